@@ -1,0 +1,81 @@
+import { didYouMean, TenonError } from "tenon";
+import type { Command, Flag, Product } from "./mod.ts";
+
+export interface CommandLine {
+  command: Command;
+  args: string[];
+  /** Each use of a flag, as `[name, value]`. The value of a switch is the empty string. */
+  flags: [string, string][];
+}
+
+type Option = Omit<Flag, "set">;
+
+/** The flags that choose or inspect the tree, where a product's flags change it. */
+const BOOT_FLAGS: Record<string, Option> = {
+  "profile": { value: "NAME", help: "The profile to compose" },
+  "patch": { value: "FILE", help: "Overlay a patch file (repeatable)" },
+  "dump-config": { help: "Print the composed rows with their origins" },
+  "dump-default-config": { help: "The same for the bundles alone" },
+  "version": { short: "V", help: "Print the version" },
+  "help": { short: "h", help: "Print this help" },
+};
+
+export function optionsOf(product: Product): Record<string, Option> {
+  return { ...product.flags, ...BOOT_FLAGS };
+}
+
+export function parseCommandLine(argv: readonly string[], product: Product): CommandLine {
+  const options = new Map(Object.entries(optionsOf(product)));
+  const flags: [string, string][] = [];
+  const words: string[] = [];
+  const rest = [...argv];
+  while (rest.length && rest[0] !== "--") {
+    const word = rest.shift()!;
+    // Words with spaces are tasks, even "- fix this" or "--json is broken".
+    const [, dashes, given, inline] = /^(--?)([^=\s]+)(?:=(.*))?$/s.exec(word) ?? [];
+    if (!dashes) {
+      words.push(word);
+      continue;
+    }
+    const name = dashes === "--" ? given : options.keys().find((key) => options.get(key)!.short === given);
+    const option = options.get(name ?? "");
+    if (!name || !option) {
+      throw usage(
+        `There is no flag ${dashes}${given}.${didYouMean(word, [...options.keys()].map((key) => `--${key}`))}`,
+      );
+    }
+    if (!option.value && inline !== undefined) throw usage(`--${name} takes no value.`);
+    const value = option.value ? inline ?? (rest[0]?.startsWith("--") ? undefined : rest.shift()) : "";
+    if (value === undefined || (option.value && !value)) {
+      throw usage(`--${name} needs a value: --${name} ${option.value}.`);
+    }
+    if (option.choices && !option.choices.includes(value)) {
+      throw usage(`--${name} cannot be "${value}"; use one of ${option.choices.join(", ")}.`);
+    }
+    flags.push([name, value]);
+  }
+  const named = Object.hasOwn(product.commands, words[0]) ? product.commands[words.shift()!] : undefined;
+  const args = [...words, ...rest.slice(1)];
+  const interactive = args.length === 0 && Deno.stdin.isTerminal() && !flags.some(([name]) => name.startsWith("dump-"));
+  return { command: named ?? (interactive ? product.defaults.bare : product.defaults.task), args, flags };
+}
+
+export function help(product: Product): string {
+  const table = (rows: string[][]) =>
+    rows.map(([left, right]) =>
+      left.length > 30 ? `  ${left}\n${" ".repeat(34)}${right}\n` : `  ${left.padEnd(32)}${right}\n`
+    ).join("");
+  const commands = [product.defaults.bare, product.defaults.task, ...Object.values(product.commands)];
+  const flags = Object.entries(optionsOf(product)).map(([name, { short, value, choices, help }]) => [
+    `${short ? `-${short}, ` : ""}--${name} ${choices?.join("|") ?? value ?? ""}`.trimEnd(),
+    help,
+  ]);
+  return `Usage:\n${table(commands.map(({ usage, help }) => [`tenon ${usage}`.trimEnd(), help]))}\nFlags:\n${
+    table(flags)
+  }` +
+    "\nExit codes: 0 done; 1 failed, blocked or over budget; 2 bad usage or config; 130 and 143 after a signal.\n";
+}
+
+function usage(problem: string): TenonError {
+  return new TenonError("USAGE", `${problem} See tenon --help.`);
+}

@@ -1,0 +1,104 @@
+/** Finds the layers of a profile, later winning: bundles, the profile's patch, the home patch, each `--patch`, flags. */
+import { didYouMean, isRecord, messageOf, TenonError } from "tenon";
+import { compose, enabled, flatten, type Layer, type Node, touch } from "./compose.ts";
+import type { Operation, Product, Row } from "./mod.ts";
+
+export interface Recipe {
+  home: string;
+  profile: string;
+  /** Absolute paths of patch files. */
+  patches: readonly string[];
+  /** A last patch given as data. */
+  operations?: readonly Operation[];
+  /** Takes the place of the profile's surface. */
+  surface?: Row;
+  /** Each use of a product flag, as `[name, value]`. */
+  flags: readonly (readonly [string, string])[];
+  /** Use the bundles alone. */
+  bundlesOnly?: boolean;
+}
+
+export interface Composition {
+  tree: Node[];
+  /** Every file that was read, or would have been had it existed. */
+  files: string[];
+}
+
+const PATCH = "tenon.patch.yml";
+const COMMAND_LINE = "command line";
+
+export async function composeProfile(
+  product: Product,
+  recipe: Recipe,
+  warn: (message: string) => void,
+): Promise<Composition> {
+  const files: string[] = [];
+  const read = (file: string, required: boolean): string | undefined => {
+    files.push(file);
+    try {
+      return Deno.readTextFileSync(file);
+    } catch (cause) {
+      if (!required && cause instanceof Deno.errors.NotFound) return undefined;
+      throw new TenonError("INVALID_CONFIG", `Cannot read ${file}: ${messageOf(cause).split(":")[0]}.`, { cause });
+    }
+  };
+  const patch = async (file: string, required: boolean): Promise<Layer[]> => {
+    const text = read(file, required);
+    return text === undefined ? [] : [(await import("./patch_file.ts")).parsePatch(text, file)];
+  };
+
+  const folder = `${recipe.home}/profiles/${recipe.profile}`;
+  const builtIn = Object.hasOwn(product.profiles, recipe.profile) ? product.profiles[recipe.profile] : undefined;
+  const listing = recipe.bundlesOnly && builtIn ? undefined : read(`${folder}/profile.yml`, false);
+  const bundles = listing === undefined
+    ? builtIn ?? unknown("profile", recipe.profile, product.profiles, `create ${folder}/profile.yml`)
+    : (await import("./patch_file.ts")).parseProfile(listing, `${folder}/profile.yml`);
+
+  const layers: Layer[] = [];
+  for (const name of bundles) {
+    if (Object.hasOwn(product.bundles, name)) {
+      layers.push({ source: `bundle ${name}`, operations: product.bundles[name] });
+    } else if (/[\\/]/.test(name)) layers.push(...await patch(`${name}/${PATCH}`, true));
+    else unknown("bundle", name, product.bundles, `write ./${name} in ${folder}/profile.yml for a folder of your own`);
+  }
+  if (recipe.surface) layers.push({ source: COMMAND_LINE, operations: [{ insert: [recipe.surface] }] });
+  if (!recipe.bundlesOnly) {
+    layers.push(...await patch(`${folder}/${PATCH}`, false), ...await patch(`${recipe.home}/${PATCH}`, false));
+    for (const file of recipe.patches) layers.push(...await patch(file, true));
+    if (recipe.operations) layers.push({ source: "boot options", operations: recipe.operations });
+  }
+
+  const tree = compose(layers, warn);
+  if (!recipe.bundlesOnly) applyFlags(tree, product, recipe);
+  return { tree, files };
+}
+
+function unknown(kind: string, name: string, known: object, otherwise: string): never {
+  const names = Object.keys(known);
+  const hint = didYouMean(name, names) || ` Use one of ${names.join(", ")}, or ${otherwise}.`;
+  throw new TenonError("INVALID_CONFIG", `There is no ${kind} "${name}".${hint}`);
+}
+
+function applyFlags(tree: Node[], product: Product, recipe: Recipe): void {
+  const surfaces = enabled(tree).filter(({ name }) => name && product.catalog[name]?.surface);
+  const surface = recipe.surface?.id ?? surfaces.at(-1)?.id ?? "surface";
+  for (const replaced of surfaces.filter(({ id }) => id !== surface)) {
+    replaced.disabled = true;
+    touch(replaced, COMMAND_LINE);
+  }
+
+  const config = (id: string) => {
+    const current = flatten(tree).find((node) => node.id === id)?.config;
+    return isRecord(current) ? current : {};
+  };
+  for (const [name, flag] of Object.entries(product.flags)) {
+    for (const [, value] of recipe.flags.filter(([used]) => used === name)) {
+      for (const [id, keys] of Object.entries(flag.set(value, { surface, config }))) {
+        const node = enabled(tree).find((node) => node.id === id);
+        if (!node) throw new TenonError("USAGE", `--${name} sets the row "${id}", which is missing or disabled here.`);
+        node.config = { ...config(id), ...keys };
+        touch(node, `--${name}`, node.origins.length > 1 ? `${node.place}, --${name}` : `--${name}`);
+      }
+    }
+  }
+}

@@ -1,0 +1,130 @@
+/**
+ * The definition of `ctx.app`, through which plugins meet the process that booted them, and of the data that a
+ * product is composed from.
+ * @module
+ */
+import type { Disposer, FiberState, Plugin } from "tenon";
+
+export { entryUrl } from "./entry.ts";
+export { inert, print, printError } from "./stdio.ts";
+
+export interface App {
+  readonly version: string;
+  /** `TENON_HOME`, absolute. It may not exist yet. */
+  readonly home: string;
+  readonly cwd: string;
+  readonly profile: string;
+  /** What the command line holds after the command and the flags. */
+  readonly args: readonly string[];
+  /**
+   * Makes `main` the program. It starts once the whole tree is up, and what it returns is the exit code. Its signal
+   * aborts on SIGINT, on SIGTERM and when the caller unloads, and it is then awaited.
+   */
+  run(main: (signal: AbortSignal) => Promise<number>): Disposer;
+  /** The composed rows, groups flattened, with their live states. */
+  rows(): RowStatus[];
+  /** The paths whose contents decide what this process may do: every patch file it would read, and every module. */
+  configPaths(): string[];
+}
+
+declare module "tenon" {
+  interface Services {
+    app: App;
+  }
+}
+
+/** What a row grants, or a built-in needs. `true` is the whole kind. */
+export type Permissions =
+  & Partial<Record<"read" | "write" | "net" | "env" | "run" | "ffi", true | readonly string[]>>
+  & {
+    services?: readonly string[];
+  };
+
+export interface Row {
+  id: string;
+  /** A built-in such as `fs/local`, or the path of a module. */
+  name?: string;
+  /** For a group, its child rows. */
+  config?: unknown;
+  disabled?: boolean;
+  inject?: readonly string[];
+  isolate?: Readonly<Record<string, true | string>>;
+  group?: boolean;
+  when?: { os: readonly string[] };
+  permissions?: "inherit" | Permissions;
+}
+
+/** Appends rows, at the root or inside the group `id`; or replaces the keys that it states in the row `id`. */
+export type Operation = { id?: string; insert: readonly Row[] } | Row;
+
+export interface RowStatus {
+  id: string;
+  name?: string;
+  state: FiberState | "DISABLED";
+  /** The layer that inserted it, then those that changed it. */
+  origins: readonly string[];
+  permissions?: Row["permissions"];
+  error?: string;
+}
+
+export interface BuiltIn {
+  load(): Promise<Plugin>;
+  /** The Deno permissions that it uses. In paths, `$HOME` is Tenon's home and `$CWD` the working folder. */
+  needs?: Permissions;
+  /** Without its permissions it is left out, where any other stops the boot. */
+  optional?: boolean;
+  /** It calls `app.run`. A tree has one such row at most. */
+  surface?: boolean;
+}
+
+/** Built-in plugins by name. */
+export type Catalog = Readonly<Record<string, BuiltIn>>;
+
+export interface Command {
+  /** As `--help` shows it, after `tenon`. */
+  usage: string;
+  help: string;
+  profile: string;
+  /** A row that takes the place of the profile's surface. */
+  surface?: Row;
+}
+
+/** A flag is sugar for a last patch layer that changes only the config keys it names. */
+export interface Flag {
+  help: string;
+  short?: string;
+  /** The placeholder of its value in `--help`. A flag without one takes no value. */
+  value?: string;
+  choices?: readonly string[];
+  /** Config keys by row id. Called once for each use, in the order of the flag table. */
+  set(value: string, tree: FlagTarget): Record<string, Record<string, unknown>>;
+}
+
+export interface FlagTarget {
+  /** The id of the row that runs the program. */
+  surface: string;
+  config(id: string): Record<string, unknown>;
+}
+
+/** Everything that makes the kernel one particular program. */
+export interface Product {
+  version: string;
+  catalog: Catalog;
+  bundles: Readonly<Record<string, readonly Operation[]>>;
+  /** The bundles of each built-in profile. */
+  profiles: Readonly<Record<string, readonly string[]>>;
+  /** By first argument. */
+  commands: Readonly<Record<string, Command>>;
+  /** What runs with no arguments, and with arguments that name no command. */
+  defaults: { bare: Command; task: Command };
+  flags: Readonly<Record<string, Flag>>;
+}
+
+/** Parses YAML, loading the parser on first use. Errors name `file` and the line. */
+export async function parseYaml(text: string, file: string): Promise<unknown> {
+  return (await import("./yaml.ts")).parse(text, file).value;
+}
+
+export async function stringifyYaml(value: unknown): Promise<string> {
+  return (await import("./yaml.ts")).stringify(value);
+}

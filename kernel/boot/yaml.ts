@@ -1,0 +1,65 @@
+/** The only module that imports a YAML library. */
+import { messageOf, TenonError } from "tenon";
+import {
+  type CollectionTag,
+  isNode,
+  LineCounter,
+  parseDocument,
+  type ScalarTag,
+  stringify as write,
+  YAMLSeq,
+} from "yaml";
+import { EnvTag } from "./env_tag.ts";
+
+export interface Parsed {
+  value: unknown;
+  /** The line of the node at `path`, or of its nearest ancestor. */
+  lineOf(path: readonly PropertyKey[]): number;
+}
+
+const envName: ScalarTag = {
+  tag: "!env",
+  identify: (value) => value instanceof EnvTag,
+  resolve: (name) => new EnvTag(name),
+  stringify({ value }) {
+    const { name, fallback } = value as EnvTag;
+    return fallback === undefined ? name : `[${name}, ${JSON.stringify(fallback)}]`;
+  },
+};
+
+const envWithDefault: CollectionTag = {
+  tag: "!env",
+  collection: "seq",
+  resolve(list, onError) {
+    const [name, fallback, ...rest] = (list as YAMLSeq).toJSON();
+    if (typeof name !== "string" || typeof fallback === "object" || rest.length) onError("Write !env [NAME, default]");
+    return new EnvTag(String(name), fallback as string);
+  },
+};
+
+/** Errors give a position and never quote the text, which may hold secrets. */
+export function parse(text: string, file: string): Parsed {
+  const lineCounter = new LineCounter();
+  const options = { lineCounter, prettyErrors: false, resolveKnownTags: false, customTags: [envName, envWithDefault] };
+  const document = parseDocument(text, options);
+  const [problem] = [...document.errors, ...document.warnings];
+  if (problem) {
+    const hint = problem.code === "TAG_RESOLVE_FAILED" ? "; the only tag is !env" : "";
+    const { line } = lineCounter.linePos(problem.pos[0]);
+    throw new TenonError("INVALID_CONFIG", `${file}:${line}: invalid YAML: ${problem.message}${hint}.`);
+  }
+  const lineOf = (path: readonly PropertyKey[]): number => {
+    const node = document.getIn(path, true);
+    if (isNode(node) && node.range) return lineCounter.linePos(node.range[0]).line;
+    return path.length ? lineOf(path.slice(0, -1)) : 1;
+  };
+  try {
+    return { value: document.toJS(), lineOf };
+  } catch (cause) {
+    throw new TenonError("INVALID_CONFIG", `${file}: invalid YAML: ${messageOf(cause)}.`, { cause });
+  }
+}
+
+export function stringify(value: unknown): string {
+  return write(value, { customTags: [envName], lineWidth: 0, aliasDuplicateObjects: false });
+}
