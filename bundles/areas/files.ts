@@ -1,0 +1,3 @@
+import type { Area } from "./mod.ts";
+
+export const area: Area = {};

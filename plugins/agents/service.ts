@@ -1,0 +1,125 @@
+import { type Context, type Disposer, Registry, Scope } from "tenon";
+import * as z from "zod";
+import { type CallConfig, parseModel } from "../llm/mod.ts";
+import type { Session } from "../sessions/mod.ts";
+import { LiveAgent } from "./_agent.ts";
+import type { Agent, AgentOptions, Agents, Driver } from "./mod.ts";
+
+export const name = "agents/service";
+export const inject = ["app", "sessions"] as const;
+
+const Settings = z.object({
+  model: z.string().min(1).optional().describe("[PROVIDER/]ID; by default deepseek/deepseek-v4-flash"),
+  effort: z.string().optional().describe("Reasoning effort"),
+  maxTokens: z.int().positive().optional().describe("The most that one reply may use"),
+  temperature: z.number().min(0).optional(),
+});
+export const Config = Settings.extend({
+  override: Settings.optional().describe("Settings that also replace those of a resumed session, as flags do"),
+});
+
+type Attacher = (agent: Agent) => Promise<void>;
+
+export function apply(ctx: Context<typeof inject>, config: z.infer<typeof Config>): void {
+  const live = new Map<string, Agent>();
+  const loops = new Registry<Driver>("loop");
+  const attachers = new Registry<Attacher>("agent plugin");
+
+  function open(options: AgentOptions): Session | Promise<Session> {
+    const { resume, fork, parent, config: _config, setup: _setup, ...header } = options;
+    if (resume) return ctx.sessions.resume(resume);
+    if (fork) return ctx.sessions.fork(fork.id, { ...header, through: fork.through });
+    return ctx.sessions.create({ ...header, cwd: header.cwd ?? parent?.cwd ?? ctx.app.cwd });
+  }
+
+  async function create(caller: Context, options: AgentOptions): Promise<Agent> {
+    const session = await open(options);
+    let agent: LiveAgent | undefined;
+    // Effects unwind newest first: the turn stops, the scope is undone, the agent is withdrawn, the session closes.
+    const start = async (own: Context<["sessions"]>): Promise<void> => {
+      own.sessions.attach(session);
+      const created = agent = new LiveAgent({
+        ctx: own,
+        session,
+        parent: options.parent,
+        config: lastConfig(session) ?? { provider: "deepseek", model: "deepseek-v4-flash", ...callConfig(config) },
+        loop: () => loops.get(own.scope, "loop"),
+        dispose,
+      });
+      own.effect(() => () => {
+        if (live.delete(created.id)) own.emit("agent/disposed", { agent: created });
+      });
+      created.configure(callConfig(config.override ?? {}));
+      created.configure(options.config ?? {});
+      await own.serial("agent/setup", { agent: created });
+      await Promise.all(attachers.list(own.scope).map((attach) => attach(created)));
+      await options.setup?.(created);
+      own.effect(() => () => created.stop());
+    };
+    const dispose = async (): Promise<void> => {
+      await agent?.stop();
+      await fiber.dispose();
+      session.close();
+      release();
+    };
+    const fiber = ctx.plugin({ apply: start }, undefined, { name: "agent", scope: new Scope(caller.scope) });
+    let release = (): unknown => undefined;
+    try {
+      release = (options.parent?.ctx ?? caller).effect(() => dispose);
+      await fiber;
+      live.set(session.id, agent!);
+      const source = options.resume ? "resume" : options.fork ? "fork" : "startup";
+      await agent!.ctx.serial("agent/session-start", { agent: agent!, source });
+      return agent!;
+    } catch (error) {
+      await dispose();
+      throw error;
+    }
+  }
+
+  function each(caller: Context, apply: Parameters<Agents["each"]>[0]): Disposer {
+    return caller.plugin({
+      async apply(owner: Context) {
+        const attach: Attacher = async (agent) => {
+          const fiber = owner.plugin(
+            {
+              apply(own: Context) {
+                own.effect(() => () => void release());
+                return apply(own, agent);
+              },
+            },
+            undefined,
+            { scope: agent.ctx.scope },
+          );
+          const release: Disposer = agent.ctx.effect(() => fiber.dispose);
+          await fiber;
+        };
+        attachers.add(owner, Symbol(), attach);
+        await Promise.all(
+          [...live.values()].filter((agent) => agent.ctx.scope.chain().includes(owner.scope)).map(attach),
+        );
+      },
+    }).dispose;
+  }
+
+  ctx.provide("agents", (caller): Agents => ({
+    create: (options = {}) => create(caller, options),
+    get: (id) => live.get(id),
+    list: () => [...live.values()],
+    registerLoop: (driver) => loops.add(caller, "loop", driver),
+    each: (apply) => each(caller, apply),
+  }));
+}
+
+function callConfig({ model, effort, maxTokens, temperature }: z.infer<typeof Settings>): Partial<CallConfig> {
+  return { ...model ? parseModel(model) : {}, reasoningEffort: effort, maxTokens, temperature };
+}
+
+/** The settings of a session's last request, less those that the adapter chose. */
+function lastConfig(session: Session): CallConfig | undefined {
+  const header = session.latest("request/header")?.data.header;
+  if (!header) return undefined;
+  const config: Partial<CallConfig> = { ...header.config };
+  for (const field of header.adapterDefaults ?? []) delete config[field];
+  return config as CallConfig;
+}

@@ -1,0 +1,44 @@
+/** Asking a person before a tool call goes ahead. */
+import type { JsonObject } from "tenon";
+import type { Agent } from "../agents/mod.ts";
+
+/** Only `allowed-once` permits, and for that call alone. */
+export type ApprovalOutcome = "allowed-once" | "rejected" | "cancelled" | "unavailable";
+
+/** `never` rejects without asking. */
+export type ApprovalPolicy = "ask" | "never";
+
+export interface ApprovalRequest {
+  agent: Agent;
+  toolName: string;
+  callId?: string;
+  /** Exactly what will run. */
+  arguments?: JsonObject;
+  reason?: string;
+  signal: AbortSignal;
+}
+
+export interface Approval {
+  /** Logs the question and its outcome. Needs an open turn. */
+  request(request: ApprovalRequest): Promise<ApprovalOutcome>;
+  policy(agent: Agent): ApprovalPolicy;
+  setPolicy(agent: Agent, policy: ApprovalPolicy): void;
+}
+
+declare module "tenon" {
+  interface Services {
+    approval: Approval;
+  }
+  interface Waterfalls {
+    /** Surfaces answer here. No answer, or a throw, is `unavailable`. */
+    "approval/request": (request: ApprovalRequest & { id: string }) => ApprovalOutcome;
+  }
+}
+
+declare module "../sessions/mod.ts" {
+  interface SessionEvents {
+    "approval/asked": { id: string; toolName: string; callId?: string; reason?: string };
+    "approval/decided": { id: string; outcome: ApprovalOutcome };
+    "approval/policy": { policy: ApprovalPolicy };
+  }
+}

@@ -1,0 +1,40 @@
+/** Slash commands: what people say to the harness rather than to the model. */
+import type { Disposer } from "tenon";
+import type { Agent } from "../agents/mod.ts";
+
+export interface Command {
+  /** Lowercase, without the slash. */
+  name: string;
+  description: string;
+  /** What may follow the name, such as `[message]`. */
+  hint?: string;
+  /** Returns text for the person, which the model never sees. A throw is reported as the command's failure. */
+  execute(invocation: { agent: Agent; input: string; signal: AbortSignal }): string | void | Promise<string | void>;
+}
+
+export interface CommandResult {
+  ok: boolean;
+  text: string;
+}
+
+export interface Commands {
+  register(command: Command): Disposer;
+  /** By name. */
+  list(agent?: Agent): Command[];
+  find(name: string, agent?: Agent): Command | undefined;
+  /** Runs `line` if it starts with `/name`; an unknown name is a failure. `undefined` means it is for the model. */
+  execute(agent: Agent, line: string, signal?: AbortSignal): Promise<CommandResult | undefined>;
+}
+
+declare module "tenon" {
+  interface Services {
+    commands: Commands;
+  }
+}
+
+declare module "../sessions/mod.ts" {
+  interface SessionEvents {
+    "command/run": { name: string; input: string };
+    "command/done": CommandResult & { name: string };
+  }
+}

@@ -1,0 +1,63 @@
+/** Credentials from the environment, then from `credentials.yml` in Tenon's home. */
+import { type Context, isRecord, TenonError } from "tenon";
+import { parseYaml, stringifyYaml } from "../../kernel/boot/mod.ts";
+import type { Credentials } from "./mod.ts";
+
+export const name = "credentials/store";
+export const inject = ["app"] as const;
+
+export async function apply(ctx: Context<typeof inject>): Promise<void> {
+  const file = `${ctx.app.home}/credentials.yml`;
+  await read(file);
+
+  const resolve: Credentials["resolve"] = async (name) => {
+    const given = Deno.env.get(name)?.trim();
+    if (given) return { value: given, source: "env" };
+    const stored = (await read(file)).get(name)?.trim();
+    return stored ? { value: stored, source: "store" } : undefined;
+  };
+
+  const change = async (name: string, value: string | undefined): Promise<void> => {
+    if (Deno.env.get(name)?.trim()) {
+      throw new TenonError(
+        "CREDENTIAL_SHADOWED",
+        `Cannot store ${name}: the environment sets it, and would win. Unset it there first.`,
+      );
+    }
+    await Deno.mkdir(ctx.app.home, { recursive: true, mode: 0o700 });
+    using lock = await Deno.open(`${file}.lock`, { write: true, create: true, mode: 0o600 });
+    await lock.lock(true);
+    const staged = `${file}.${crypto.randomUUID()}`;
+    const text = await stringifyYaml({ ...Object.fromEntries(await read(file)), [name]: value });
+    await Deno.writeTextFile(staged, text, { createNew: true, mode: 0o600 });
+    await Deno.rename(staged, file);
+  };
+
+  ctx.provide("credentials", {
+    resolve,
+    async describe(name) {
+      const source = (await resolve(name))?.source;
+      return { configured: source !== undefined, source, writable: source !== "env" };
+    },
+    set: (name, value) => change(name, value.trim()),
+    unset: (name) => change(name, undefined),
+  });
+}
+
+async function read(file: string): Promise<Map<string, string | null>> {
+  let mode: number;
+  try {
+    mode = Deno.statSync(file).mode ?? 0;
+  } catch (error) {
+    if (error instanceof Deno.errors.NotFound) return new Map();
+    throw error;
+  }
+  if (mode & 0o077 && Deno.build.os !== "windows") {
+    throw new TenonError("INVALID_CONFIG", `Other users can reach ${file}; run: chmod 600 "${file}"`);
+  }
+  const stored = await parseYaml(Deno.readTextFileSync(file), file) ?? {};
+  if (isRecord(stored) && Object.values(stored).every((value) => typeof value === "string" || value === null)) {
+    return new Map(Object.entries(stored as Record<string, string | null>));
+  }
+  throw new TenonError("INVALID_CONFIG", `${file} must hold lines of the form NAME: "value".`);
+}

@@ -1,0 +1,119 @@
+import { type Context, snapshot, TenonError } from "tenon";
+import * as z from "zod";
+import { Log } from "./_log.ts";
+import { recordRequest } from "./_record.ts";
+import {
+  FORMAT_VERSION,
+  type NewSession,
+  type SessionEvent,
+  type SessionHeader,
+  type Sessions,
+  type SessionStore,
+} from "./mod.ts";
+
+export const name = "sessions/service";
+export const Config = z.object({
+  ephemeral: z.boolean().default(false).describe("Store nothing; stored sessions can still be read"),
+});
+
+export function apply(ctx: Context<[]>, config: z.infer<typeof Config>): void {
+  const live = new Map<string, Log>();
+
+  const store = (id: string): SessionStore => {
+    const found = ctx.get("sessionStore");
+    if (found) return found;
+    throw new TenonError("SESSION_NOT_FOUND", `There is no session "${id}": no session storage is mounted.`);
+  };
+
+  const create = (options: NewSession, seed: readonly SessionEvent[] = []): Log => {
+    const { id = crypto.randomUUID(), delegationDepth = 0, ...rest } = options;
+    if (!/^[\w-][\w.-]{0,127}$/.test(id)) {
+      throw new TenonError(
+        "INVALID_SESSION_ID",
+        `A session id is up to 128 letters, digits, "_", "-" or ".", not "${id}".`,
+      );
+    }
+    const seedLength = seed.length || undefined;
+    const header: SessionHeader = snapshot({
+      type: "session",
+      version: FORMAT_VERSION,
+      id,
+      createdAt: Date.now(),
+      ...rest,
+      seedLength,
+      delegationDepth,
+    });
+    const writer = config.ephemeral ? undefined : ctx.get("sessionStore")?.create(header);
+    if (seedLength) writer?.write(seed);
+    return new Log(header, seed, writer);
+  };
+
+  const read = async (id: string): Promise<Log> => {
+    if (live.has(id)) return live.get(id)!;
+    const { header, events } = await store(id).read(id);
+    const log = new Log(header, events);
+    log.closeTurn();
+    return log;
+  };
+
+  const resume = async (id: string): Promise<Log> => {
+    if (live.has(id)) throw new TenonError("SESSION_LOCKED", `Session ${id} is already open in this process.`);
+    if (config.ephemeral) return endSeed(await read(id));
+    const { header, events, writer } = await store(id).open(id);
+    try {
+      const log = new Log(header, events, writer);
+      log.closeTurn();
+      return endSeed(log);
+    } catch (error) {
+      writer.close();
+      throw error;
+    }
+  };
+
+  const fork: Sessions["fork"] = async (id, options = {}) => {
+    const { header: { cwd, agentPreset, delegationDepth }, events } = await read(id);
+    const { through = events.length - 1, ...overrides } = options;
+    if (!Number.isInteger(through) || through < -1 || through >= events.length) {
+      throw new TenonError(
+        "INVALID_BOUNDARY",
+        `Cannot fork at seq ${through}: the session has 0 to ${events.length - 1}.`,
+      );
+    }
+    const seed = events.slice(0, through + 1);
+    if (seed.findLast(({ type }) => type === "turn/start" || type === "turn/end")?.type === "turn/start") {
+      throw new TenonError("OPEN_TURN", `Cannot fork at seq ${through}, inside a turn; choose the seq of a turn/end.`);
+    }
+    return endSeed(create({ cwd, agentPreset, delegationDepth, parentSession: id, ...overrides }, seed));
+  };
+
+  ctx.on("llm/request", (request) => {
+    const session = request.purpose ? undefined : live.get(request.sessionId ?? "");
+    if (session) recordRequest(session, request);
+  }, { global: true });
+
+  ctx.provide("sessions", (caller): Sessions => ({
+    create: (options) => create(options),
+    resume,
+    fork,
+    read,
+    attach: (session) =>
+      caller.effect(() => {
+        if (live.has(session.id)) throw new TenonError("SESSION_LOCKED", `Session ${session.id} is already open.`);
+        const log = session as Log;
+        log.observer = (event) => caller.emit("session/event", { session, event });
+        live.set(log.id, log);
+        return () => {
+          live.delete(log.id);
+          log.close();
+        };
+      }),
+    get: (id) => live.get(id),
+    list: () => [...live.values()],
+  }));
+}
+
+/** Marks where inherited history ends. */
+function endSeed(log: Log): Log {
+  if (log.events.length && log.events.at(-1)!.type !== "session/end-seed") log.append("session/end-seed", {});
+  return log;
+}

@@ -1,0 +1,40 @@
+/** The one bundle that both forms of the single file are made from. */
+import { globSync, rmSync } from "node:fs";
+import { resolve } from "node:path";
+
+export const ROOT = resolve(import.meta.dirname!, "..");
+export const DIST = `${ROOT}/dist`;
+export const UNSTABLE = ["--unstable-worker-options"];
+
+/** Minified and split, so that a run parses only what it uses. */
+export async function bundle(folder: string): Promise<void> {
+  const sources = globSync("{kernel,plugins,codemode}/**/*.ts", { cwd: ROOT }).map((file) =>
+    Deno.readTextFileSync(`${ROOT}/${file}`)
+  );
+  const started = new Set(
+    sources.flatMap((text) => [...text.matchAll(/entryUrl\("(.+?)"\)/g)].map(([, path]) => path)),
+  );
+  rmSync(folder, { recursive: true, force: true });
+  // The browser builds of packages leave out `node:*`, which is slow to load.
+  const options = [
+    "--quiet",
+    "--minify",
+    "--code-splitting",
+    "--platform=browser",
+    "--external=node:*",
+    `--outdir=${folder}`,
+  ];
+  await run(Deno.execPath(), ["bundle", ...options, "mod.ts", ...started]);
+}
+
+/** Runs a program in the project's root and returns its stdout. A failure is thrown, with its stderr. */
+export async function run(command: string, args: string[], options: Deno.CommandOptions = {}): Promise<Uint8Array> {
+  const { success, stdout, stderr } = await new Deno.Command(command, {
+    args,
+    cwd: ROOT,
+    env: { NO_COLOR: "1" },
+    ...options,
+  }).output();
+  if (!success) throw new Error(new TextDecoder().decode(stderr));
+  return stdout;
+}

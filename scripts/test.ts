@@ -1,0 +1,26 @@
+/** Builds the single file, runs every test, and ends with one line of totals. In CI a skipped test fails. */
+import { DIST, ROOT } from "./bundle.ts";
+
+const deno = (...args: string[]) =>
+  new Deno.Command(Deno.execPath(), { args, cwd: ROOT, stdin: "null" }).spawn().status;
+
+if (!Deno.env.get("TENON_BIN") && !(await deno("task", "build", "--pack")).success) Deno.exit(1);
+
+const report = `${DIST}/tests.xml`;
+await Deno.mkdir(DIST, { recursive: true });
+await Deno.writeTextFile(report, "");
+const { success } = await deno(
+  "test",
+  "-A",
+  "--no-check",
+  "--parallel",
+  `--junit-path=${report}`,
+  ...Deno.args.length ? Deno.args : ["tests"],
+);
+
+const count = (tag: RegExp) => Deno.readTextFileSync(report).match(tag)?.length ?? 0;
+const skipped = count(/<skipped\b/g);
+const failed = count(/<(failure|error)\b/g) || Number(!success);
+const passed = Math.max(0, count(/<testcase\b/g) - failed - skipped);
+console.log(`${passed} passed, ${failed} failed${skipped ? `, ${skipped} skipped` : ""}`);
+Deno.exit(failed || (skipped && Deno.env.get("CI")) ? 1 : 0);
