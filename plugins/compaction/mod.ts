@@ -1,0 +1,47 @@
+/** Keeps a conversation inside the model's window by logging replacements. Nothing is ever deleted from the log. */
+import type { Agent } from "../agents/mod.ts";
+import type { Usage } from "../llm/mod.ts";
+import type { Session } from "../sessions/mod.ts";
+
+/** `source.plugin` of the message that stands for what was compacted. */
+export const SUMMARY = "compaction/summary";
+
+/** Estimates of the whole request. */
+export interface Shrunk {
+  tokensBefore: number;
+  tokensAfter: number;
+}
+
+/** Each resolves to `undefined` if it changed nothing. Call them inside a turn, between steps; see `agent.run`. */
+export interface Compaction {
+  /** Only if the window is nearly full. */
+  compactIfNeeded(agent: Agent, signal: AbortSignal): Promise<Shrunk | undefined>;
+  /** Summarises the whole conversation. `focus` tells the summariser what matters. */
+  compactNow(agent: Agent, signal: AbortSignal, focus?: string): Promise<Shrunk | undefined>;
+  /** Summarises the surface from seq `start` to seq `end`, which may not part a call from its result. */
+  compactRegion(agent: Agent, range: { start: number; end: number }, signal: AbortSignal): Promise<Shrunk | undefined>;
+}
+
+export interface ToolResultPruner {
+  /** Replaces each long result before the surface position `before` with its head and tail. Returns how many. */
+  prune(session: Session, before?: number): number;
+}
+
+declare module "tenon" {
+  interface Services {
+    compaction: Compaction;
+    toolResultPruner: ToolResultPruner;
+  }
+}
+
+declare module "../sessions/mod.ts" {
+  interface SessionEvents {
+    /** The message at `seq` is about to be replaced by its head and tail. */
+    "compaction/prune": { seq: number; removedChars: number };
+    "compaction/start": { trigger: "pressure" | "overflow" | "manual" };
+    /** What the model wrote for the surface from seq `start` to seq `end`. The replacement follows. */
+    "compaction/summary": { start: number; end: number; text: string; usage?: Usage };
+    /** Without `error`, the replacement was made. */
+    "compaction/end": Shrunk & { error?: string };
+  }
+}

@@ -1,0 +1,49 @@
+/** How full a session's context window is, and what the session has cost. It only measures. */
+import type { Message, Usage } from "../llm/mod.ts";
+import { projection, type SessionView } from "../sessions/mod.ts";
+
+export interface Measurement {
+  /** What a request would take now: the provider's last count, plus an estimate of what has changed since. */
+  tokens: number;
+  /** Absent until the first request, and for a model whose window is unknown. */
+  contextWindow?: number;
+  /** `tokens` as a share of the window. */
+  pressure?: number;
+  /** Estimates, which need not add up to `tokens`. */
+  breakdown: { system: number; tools: number; messages: number };
+}
+
+export interface TokenMeter {
+  /** Costs only the events since it was last asked. */
+  measure(session: SessionView): Measurement;
+  estimateMessage(message: Message): number;
+  /** Four characters a token, but one for Chinese, Japanese and Korean. */
+  estimateText(text: string): number;
+}
+
+declare module "tenon" {
+  interface Services {
+    tokenMeter: TokenMeter;
+  }
+}
+
+/** The sum of all that providers reported for a session's own requests, summaries included. A fork starts at zero. */
+export const tokenUsage: (session: SessionView) => Readonly<Required<Usage>> = projection<Required<Usage>>(
+  () => ({ inputTokens: 0, outputTokens: 0, cacheReadTokens: 0, cacheWriteTokens: 0, reasoningTokens: 0 }),
+  (total, { seq, data }, { header }) => {
+    const { usage } = data as { usage?: Usage };
+    if (!usage || seq < (header.seedLength ?? 0)) return total;
+    const sums = Object.entries(total).map(([key, sum]) => [key, sum + (usage[key as keyof Usage] ?? 0)]);
+    return Object.fromEntries(sums);
+  },
+);
+
+/** All that was sent, cached or not. */
+export function promptTokens({ inputTokens, cacheReadTokens = 0, cacheWriteTokens = 0 }: Usage): number {
+  return inputTokens + cacheReadTokens + cacheWriteTokens;
+}
+
+/** The share of what was sent that the provider's cache served, from 0 to 1. */
+export function cacheHitRate(usage: Usage): number {
+  return (usage.cacheReadTokens ?? 0) / (promptTokens(usage) || 1);
+}
