@@ -1,6 +1,8 @@
 /** Boots a composed tree, with `ctx.app` at its root. */
 import { createRoot, type Fiber, messageOf, type Root } from "tenon";
 import { flatten } from "./compose.ts";
+import { codeFolder } from "./entry.ts";
+import { grantsOf } from "./grants.ts";
 import { composeProfile, type Recipe } from "./layers.ts";
 import { mount } from "./loader.ts";
 import type { App, Product } from "./mod.ts";
@@ -20,6 +22,7 @@ export interface Booted {
 /** Resolves once every enabled row is active. On failure, whatever started has been disposed. */
 export async function boot(product: Product, launch: Launch): Promise<Booted> {
   const { tree, files } = await composeProfile(product, launch, launch.warn);
+  const grants = grantsOf(launch.flags, launch.cwd);
   const root = createRoot(launch.warn);
   const fibers = new Map<string, Fiber>();
   const started = Promise.withResolvers<AbortSignal>();
@@ -32,6 +35,8 @@ export async function boot(product: Product, launch: Launch): Promise<Booted> {
     cwd: launch.cwd,
     profile: launch.profile,
     args: launch.args,
+    codeFolder: codeFolder(),
+    grants,
     run: (main) =>
       caller.effect(() => {
         hasSurface = true;
@@ -58,7 +63,7 @@ export async function boot(product: Product, launch: Launch): Promise<Booted> {
           name,
           origins,
           state: fiber?.state ?? "DISABLED",
-          permissions: permissions ?? product.catalog[name!]?.needs,
+          permissions,
           error: fiber?.state === "FAILED" ? messageOf(fiber.error) : undefined,
         };
       }),

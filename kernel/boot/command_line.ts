@@ -8,12 +8,17 @@ export interface CommandLine {
   flags: [string, string][];
 }
 
-type Option = Omit<Flag, "set">;
+type Option = Omit<Flag, "set"> & { /** It may be followed by `=a,b`. */ list?: boolean };
 
 /** The flags that choose or inspect the tree, where a product's flags change it. */
 const BOOT_FLAGS: Record<string, Option> = {
   "profile": { value: "NAME", help: "The profile to compose" },
   "patch": { value: "FILE", help: "Overlay a patch file (repeatable)" },
+  "allow-read": { list: true, help: "With any --allow flag, only what is granted: paths to read" },
+  "allow-write": { list: true, help: "Paths to write" },
+  "allow-net": { list: true, help: "Hosts to reach" },
+  "allow-env": { list: true, help: "Environment variables to see" },
+  "allow-run": { list: true, help: "Programs to start; the shell needs all" },
   "dump-config": { help: "Print the composed rows with their origins" },
   "dump-default-config": { help: "The same for the bundles alone" },
   "version": { short: "V", help: "Print the version" },
@@ -44,8 +49,9 @@ export function parseCommandLine(argv: readonly string[], product: Product): Com
         `There is no flag ${dashes}${given}.${didYouMean(word, [...options.keys()].map((key) => `--${key}`))}`,
       );
     }
-    if (!option.value && inline !== undefined) throw usage(`--${name} takes no value.`);
-    const value = option.value ? inline ?? (rest[0]?.startsWith("--") ? undefined : rest.shift()) : "";
+    if (option.list && inline === "") throw usage(`--${name}= needs a list; to grant all, drop the "=".`);
+    if (!option.value && !option.list && inline !== undefined) throw usage(`--${name} takes no value.`);
+    const value = option.value ? inline ?? (rest[0]?.startsWith("--") ? undefined : rest.shift()) : inline ?? "";
     if (value === undefined || (option.value && !value)) {
       throw usage(`--${name} needs a value: --${name} ${option.value}.`);
     }
@@ -66,8 +72,8 @@ export function help(product: Product): string {
       left.length > 30 ? `  ${left}\n${" ".repeat(34)}${right}\n` : `  ${left.padEnd(32)}${right}\n`
     ).join("");
   const commands = [product.defaults.bare, product.defaults.task, ...Object.values(product.commands)];
-  const flags = Object.entries(optionsOf(product)).map(([name, { short, value, choices, help }]) => [
-    `${short ? `-${short}, ` : ""}--${name} ${choices?.join("|") ?? value ?? ""}`.trimEnd(),
+  const flags = Object.entries(optionsOf(product)).map(([name, { short, value, choices, list, help }]) => [
+    `${short ? `-${short}, ` : ""}--${name}${list ? "[=LIST]" : ""} ${choices?.join("|") ?? value ?? ""}`.trimEnd(),
     help,
   ]);
   return `Usage:\n${table(commands.map(({ usage, help }) => [`tenon ${usage}`.trimEnd(), help]))}\nFlags:\n${

@@ -15,7 +15,8 @@ export function dump(tree: readonly Node[], catalog: Catalog): string {
     const comment = history === last ? "" : `# == ${history.replaceAll("\n", " ")}\n`;
     last = history;
     const builtIn = node.name === undefined ? undefined : catalog[node.name];
-    const permissions = node.permissions ?? (node.group ? undefined : builtIn?.needs ?? {});
+    const permissions = node.permissions ??
+      (node.group ? undefined : typeof builtIn?.needs === "object" ? builtIn.needs : {});
     const text = comment + stringify([{ ...row, config: redact(config), permissions }]);
     if (!children) return text;
     return `${text}  config:${children.length ? `\n${dump(children, catalog).replace(/^(?=.)/gm, "    ")}` : " []\n"}`;

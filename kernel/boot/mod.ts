@@ -6,6 +6,8 @@
 import type { Disposer, FiberState, Plugin } from "tenon";
 
 export { entryUrl } from "./entry.ts";
+export { covers } from "./grants.ts";
+export { isInside, realPath } from "./paths.ts";
 export { inert, print, printError } from "./stdio.ts";
 
 export interface App {
@@ -16,6 +18,13 @@ export interface App {
   readonly profile: string;
   /** What the command line holds after the command and the flags. */
   readonly args: readonly string[];
+  /** The folder that Tenon's own code runs from. An agent that could write there would be rid of every limit. */
+  readonly codeFolder: string;
+  /**
+   * What tools, commands and plugins may reach, from `--allow-*` or Deno's own flags; absent when nothing limits them.
+   * Providers must enforce it, since the process itself may hold more.
+   */
+  readonly grants?: Grants;
   /**
    * Makes `main` the program. It starts once the whole tree is up, and what it returns is the exit code. Its signal
    * aborts on SIGINT, on SIGTERM and when the caller unloads, and it is then awaited.
@@ -33,12 +42,23 @@ declare module "tenon" {
   }
 }
 
+export type Kind = "read" | "write" | "net" | "env" | "run";
+
 /** What a row grants, or a built-in needs. `true` is the whole kind. */
-export type Permissions =
-  & Partial<Record<"read" | "write" | "net" | "env" | "run" | "ffi", true | readonly string[]>>
-  & {
-    services?: readonly string[];
-  };
+export interface Permissions extends Partial<Record<Kind | "ffi", true | readonly string[]>> {
+  services?: readonly string[];
+}
+
+/**
+ * Each kind is `true` for all of it, or a list for building a sandbox: real paths, `host[:port]`, variable names or
+ * programs. Deno does not tell its own lists, so under its flags `allows` may say yes to more than is listed.
+ */
+export interface Grants extends Readonly<Record<Kind, true | readonly string[]>> {
+  /** Give a path as a real path, so that no symlink widens a grant. With no value: is the whole kind granted? */
+  allows(kind: Kind, value?: string): boolean;
+  /** Throws `PERMISSION_DENIED`, naming the flag to add, unless `allows` says yes. */
+  check(kind: Kind, value?: string): void;
+}
 
 export interface Row {
   id: string;
@@ -69,8 +89,12 @@ export interface RowStatus {
 
 export interface BuiltIn {
   load(): Promise<Plugin>;
-  /** The Deno permissions that it uses. In paths, `$HOME` is Tenon's home and `$CWD` the working folder. */
-  needs?: Permissions;
+  /**
+   * The Deno permissions that it uses, which may depend on its config as written. In paths, `$HOME` is Tenon's home and
+   * `$CWD` the working folder. It mounts without `$CWD`, since access there is checked call by call.
+   */
+  // deno-lint-ignore no-explicit-any
+  needs?: Permissions | ((config: Record<string, any>, env: (name: string) => string | undefined) => Permissions);
   /** Without its permissions it is left out, where any other stops the boot. */
   optional?: boolean;
   /** It calls `app.run`. A tree has one such row at most. */

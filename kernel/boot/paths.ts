@@ -1,0 +1,42 @@
+/** The little of `node:path` that a boot needs, which would otherwise pay 5 ms to load it. */
+
+export function isAbsolute(path: string): boolean {
+  return /^([A-Za-z]:)?[\\/]/.test(path);
+}
+
+/** `path` as seen from the folder `base`, with no `.` or `..` left. */
+export function resolve(base: string, path: string): string {
+  const [root, ...names] = (isAbsolute(path) ? path : `${base}/${path}`).split(SEPARATOR);
+  const kept: string[] = [];
+  for (const name of names) {
+    if (name === "..") kept.pop();
+    else if (name && name !== ".") kept.push(name);
+  }
+  return `${root}/${kept.join("/")}`;
+}
+
+export function isInside(path: string, folder: string): boolean {
+  const [inner, outer] = [path, folder].map((each) => resolve("/", each).replace(/\/?$/, "/"));
+  return inner.startsWith(outer);
+}
+
+/** Where `path` leads on this machine. The part of it that does not exist, or may not be read, stays as written. */
+export function realPath(path: string): string {
+  try {
+    if (Deno.permissions.querySync({ name: "read", path }).state !== "granted") return path;
+    return resolve("/", Deno.realPathSync(path));
+  } catch {
+    const parent = resolve(path, "..");
+    return parent === path ? path : resolve(realPath(parent), `./${path.slice(parent.length)}`);
+  }
+}
+
+export function fileUrl(path: string): URL {
+  return new URL(`file://${resolve("/", path).replace(/^\/?/, "/").replace(/[%#?\\\s]/g, encodeURIComponent)}`);
+}
+
+export function pathOf(url: string | URL): string {
+  return resolve("/", decodeURIComponent(new URL(url).pathname).replace(/^\/(?=[A-Za-z]:)/, ""));
+}
+
+const SEPARATOR = Deno.build.os === "windows" ? /[\\/]/ : "/";
