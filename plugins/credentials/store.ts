@@ -55,9 +55,14 @@ async function read(file: string): Promise<Map<string, string | null>> {
   if (mode & 0o077 && Deno.build.os !== "windows") {
     throw new TenonError("INVALID_CONFIG", `Other users can reach ${file}; run: chmod 600 "${file}"`);
   }
-  const stored = await parseYaml(Deno.readTextFileSync(file), file) ?? {};
+  // The parser's own message may quote a secret, so only its position is kept.
+  const malformed = (line = "") =>
+    new TenonError("INVALID_CONFIG", `${file}${line}: expected lines of the form NAME: "value".`);
+  const stored = await parseYaml(Deno.readTextFileSync(file), file).catch(({ message }: Error) => {
+    throw malformed(message.slice(file.length).match(/^:\d+/)?.[0]);
+  }) ?? {};
   if (isRecord(stored) && Object.values(stored).every((value) => typeof value === "string" || value === null)) {
     return new Map(Object.entries(stored as Record<string, string | null>));
   }
-  throw new TenonError("INVALID_CONFIG", `${file} must hold lines of the form NAME: "value".`);
+  throw malformed();
 }

@@ -39,7 +39,7 @@ export class Call {
       annotate: (meta) => void (this.#meta = snapshot({ ...this.#meta, ...meta })),
       concludeTurn: () => void (this.#concludes = true),
     };
-    Object.defineProperty(this.exec, "arguments", { writable: false, configurable: false });
+    for (const key of ["name", "arguments"]) Object.defineProperty(this.exec, key, { writable: false });
   }
 
   async admit(guards: () => readonly Guard[]): Promise<void> {

@@ -122,5 +122,8 @@ function checked(tool: Tool): Tool {
   if (tool.name === RUN_CODE && !tool.runsPrograms) refuse("that name is reserved");
   if (typeof tool.description !== "string") refuse("it needs a description");
   if (typeof tool.execute !== "function") refuse("it needs an execute function");
+  if (tool.timeoutMs! > 2 ** 31 - 1) refuse("timeoutMs can be 2147483647 at most");
+  const type = (tool.parameters as { type?: unknown } | undefined)?.type;
+  if (typeof type === "string" && !["object", "pipe"].includes(type)) refuse("its parameters must be an object");
   return tool;
 }

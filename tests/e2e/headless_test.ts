@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
-import { serveModel } from "../support/model.ts";
-import { tenon } from "../support/tenon.ts";
+import { call, serveModel } from "../support/model.ts";
+import { finished, spawn, tenon } from "../support/tenon.ts";
 import { workspace } from "../support/workspace.ts";
 
 Deno.test("stdout carries the answer and nothing else", async () => {
@@ -8,4 +8,87 @@ Deno.test("stdout carries the answer and nothing else", async () => {
   await using model = serveModel([{ reasoning: "Hm.", text: ["Hel", "lo."] }]);
   assert.deepEqual(await tenon(ws, ["say", "hello"], { model }), { code: 0, stdout: "Hello.\n", stderr: "" });
   assert.deepEqual(model.requests[0].messages.at(-1), { role: "user", content: "say hello" });
+});
+
+const task = (model) => model.requests[0].messages.at(-1).content;
+
+Deno.test("piped input is added to the task, or is the task", async () => {
+  using ws = workspace();
+  for (const [args, expected] of [[["sum"], "sum\n\n1 2"], [["sum", "-"], "sum\n\n1 2"], [[], "1 2"]]) {
+    await using model = serveModel(["3"]);
+    await tenon(ws, args, { model, input: "\ufeff1 2" });
+    assert.equal(task(model), expected);
+  }
+});
+
+Deno.test("a stdin that stays open and silent is given up on, with a word", async () => {
+  using ws = workspace();
+  await using model = serveModel(["Ok."]);
+  const child = spawn(ws, ["go"], { model });
+  const { code, stderr } = await finished(child);
+  await child.stdin.close();
+  assert.deepEqual([code, task(model)], [0, "go"]);
+  assert.match(stderr, /stdin was silent for 3 s/);
+});
+
+Deno.test("--json prints the session's events, then the result with the run's usage", async () => {
+  using ws = workspace();
+  const usage = { prompt_tokens: 100, completion_tokens: 7, prompt_cache_hit_tokens: 60 };
+  await using model = serveModel([{ text: "Ok.", usage }]);
+  const lines = (await tenon(ws, ["--json", "go"], { model })).stdout.trimEnd().split("\n").map((line) =>
+    JSON.parse(line)
+  );
+  const [{ header, events }] = ws.logs();
+  assert.deepEqual(lines, [...events, {
+    type: "result",
+    ok: true,
+    sessionId: header.id,
+    text: "Ok.",
+    usage: { inputTokens: 40, outputTokens: 7, cacheReadTokens: 60 },
+  }]);
+});
+
+Deno.test("each budget ends an endless run with exit code 1, but not one that answers in time", async () => {
+  using ws = workspace();
+  for (const [flag, value, requests] of [["--max-steps", "3", 3], ["--max-tokens", "250", 3], ["--timeout", "1"]]) {
+    await using model = serveModel(() => ({ ...call("nothing"), usage: { prompt_tokens: 90, completion_tokens: 10 } }));
+    const { code, stdout, stderr } = await tenon(ws, [flag, value, "go"], { model });
+    assert.deepEqual([code, stdout, requests && model.requests.length], [1, "", requests]);
+    assert.match(stderr, new RegExp(`Stopped at the budget .*${flag}`));
+  }
+  await using model = serveModel([call("nothing"), "Ok."]);
+  assert.equal((await tenon(ws, ["--max-steps=2", "go"], { model })).code, 0);
+});
+
+for (const [signal, code] of [["SIGINT", 130], ["SIGTERM", 143]]) {
+  Deno.test(`${signal} closes the turn in the log and exits ${code}`, async () => {
+    using ws = workspace();
+    await using model = serveModel([() => (child.kill(signal), child.status.then(() => "Late."))]);
+    const child = spawn(ws, ["go"], { model, stdin: "null" });
+    assert.equal((await finished(child)).code, code);
+    assert.deepEqual(ws.logs()[0].events.findLast(({ type }) => type === "turn/end").data.reason, {
+      kind: "aborted",
+      reason: { kind: "user" },
+    });
+  });
+}
+
+Deno.test("an expected error is a line or two with the way out, and the right exit code", async () => {
+  using ws = workspace();
+  for (
+    const [args, code, message] of [
+      [["  "], 2, /There is no task/],
+      [["--modle", "x", "go"], 2, /Did you mean "--model"/],
+      [["--max-steps", "many", "go"], 2, /number above 0/],
+      [["-c", "go"], 2, /no conversation to continue/],
+      [["/nope"], 1, /no command \/nope/],
+      [["go"], 1, /DEEPSEEK_API_KEY/],
+    ]
+  ) {
+    const result = await tenon(ws, args);
+    assert.deepEqual([result.code, result.stdout], [code, ""]);
+    assert.match(result.stderr, message);
+    assert.ok(result.stderr.split("\n").length <= 3);
+  }
+  assert.match((await tenon(ws, ["--help"])).stdout, /--max-steps N/);
 });

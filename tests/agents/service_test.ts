@@ -1,0 +1,55 @@
+import assert from "node:assert/strict";
+import { ask, boot, logged } from "../support/boot.ts";
+import { call } from "../support/model.ts";
+
+Deno.test("an agent whose setup fails is never published", async () => {
+  await using ctx = await boot();
+  await assert.rejects(ctx.agents.create({ setup: () => Promise.reject(new Error("no")) }), /no/);
+  assert.deepEqual([ctx.agents.list(), ctx.sessions.list()], [[], []]);
+});
+
+Deno.test("a per-agent plugin joins agents old and new, and goes with the agent or with its owner", async () => {
+  await using ctx = await boot();
+  const old = await ctx.agents.create();
+  const joined = new Set();
+  const off = ctx.agents.each((own, agent) => void own.effect(() => (joined.add(agent), () => joined.delete(agent))));
+  await ctx.settled();
+  const fresh = await ctx.agents.create();
+  assert.equal(joined.size, 2);
+  await old.dispose();
+  assert.deepEqual([...joined].map(({ id }) => id), [fresh.id]);
+  await off();
+  assert.equal(joined.size, 0);
+});
+
+Deno.test("disposal waits for the running tool, closes the turn, and takes the children along", async () => {
+  await using ctx = await boot({ script: [call("wait")] });
+  const started = Promise.withResolvers();
+  const execute = (_args, { signal }) =>
+    new Promise((resolve) => (signal.onabort = () => resolve(1), started.resolve()));
+  ctx.tools.register({ name: "wait", description: "", execute });
+  const agent = await ctx.agents.create();
+  await ctx.agents.create({ parent: agent });
+  agent.followup("go");
+  await started.promise;
+  await agent.dispose();
+  assert.deepEqual(agent.session.latest("turn/end").data.reason, { kind: "aborted", reason: { kind: "disposed" } });
+  assert.deepEqual([logged(agent.session, "tool/result").length, ctx.agents.list(), ctx.sessions.list()], [1, [], []]);
+});
+
+Deno.test("an agent has not settled while something holds it", async () => {
+  await using ctx = await boot({ script: ["One.", "Two."] });
+  const agent = await ctx.agents.create();
+  const release = agent.hold();
+  const settled = ask(agent);
+  await agent.whenIdle();
+  agent.followup("more");
+  release();
+  await settled;
+  assert.equal(logged(agent.session, "turn/end").length, 2);
+});
+
+Deno.test("with no loop a turn fails and says why", async () => {
+  await using ctx = await boot({ patch: [{ id: "agent-loop", disabled: true }] });
+  assert.match((await ask(await ctx.agents.create())).problem, /No agent loop is mounted/);
+});
