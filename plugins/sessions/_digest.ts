@@ -13,7 +13,15 @@ export function digestRequest(header: RequestHeader, messages: readonly Message[
   if (!ofHeaders.has(header)) {
     ofHeaders.set(header, mix(SEED, JSON.stringify([header.config, header.system, header.tools])));
   }
-  const lanes = mix(ofMessages(messages), ofHeaders.get(header)!.join());
+  return hex(mix(ofMessages(messages), ofHeaders.get(header)!.join()));
+}
+
+/** Sixteen hex digits that stand for a text. */
+export function digestText(text: string): string {
+  return hex(mix(SEED, text));
+}
+
+function hex(lanes: Lanes): string {
   return lanes.map((lane) => lane.toString(16).padStart(8, "0")).join("");
 }
 

@@ -1,10 +1,22 @@
 /** The session log: the only truth about a conversation. Everything else is a projection of it. */
 import type { Disposer, JsonObject } from "tenon";
-import type { Block, CallConfig, Failure, Message, ToolSchema, Usage } from "../llm/mod.ts";
+import {
+  type Block,
+  type CallConfig,
+  type Failure,
+  type Message,
+  textOf,
+  type ToolSchema,
+  type Usage,
+} from "../llm/mod.ts";
+import { oneLine } from "../text/mod.ts";
 
 export { digestRequest } from "./_digest.ts";
 
 export const FORMAT_VERSION = 1;
+
+/** An id is safe to use as a file name. */
+export const SESSION_ID = /^[\w-][\w.-]{0,127}$/;
 
 /** The first line of a log. */
 export interface SessionHeader {
@@ -64,7 +76,10 @@ export interface SessionEvents {
   "request/context": { provider: string; model: string; contextWindow?: number };
   /** `digest` is `digestRequest` of what was handed to the model. */
   "request/sent": { digest: string };
+  /** The latest wins. */
   "session/title": { title: string };
+  /** The latest wins. An archived session is kept, but put out of the way. */
+  "session/archived": { archived: boolean };
   "session/end-seed": Record<string, never>;
 }
 
@@ -148,22 +163,26 @@ export interface SessionSummary {
   cwd: string;
   createdAt: number;
   updatedAt: number;
+  /** Of the stored log, in bytes. */
+  size: number;
   parentSession?: string;
   origin?: string;
+  archived?: boolean;
 }
 
 /** Where logs are kept. Without a provider, sessions last as long as the process. */
 export interface SessionStore {
-  /** Nothing is stored before the first write. */
+  /** Nothing is stored before the first write. Fails with `SESSION_EXISTS`. */
   create(header: SessionHeader): SessionWriter;
   /** Becomes the one writer, or fails with `SESSION_LOCKED`. */
   open(id: string): Promise<StoredSession & { writer: SessionWriter }>;
   /** Fails with `SESSION_NOT_FOUND`. */
   read(id: string): Promise<StoredSession>;
-  /** Newest first. */
+  /** Newest first, less those that were opened and never used. */
   list(): Promise<SessionSummary[]>;
   /** The id of the top-level conversation that was last used in `cwd`. */
   lastUsed(cwd: string): Promise<string | undefined>;
+  /** Fails with `SESSION_LOCKED` while the session has a writer. */
   remove(id: string): Promise<void>;
   /** The file that holds a session, if it has one. */
   locate(id: string): string | undefined;
@@ -177,11 +196,24 @@ declare module "tenon" {
   interface Events {
     /** Sent once the event is committed. Appending to the same session from a listener throws. */
     "session/event": { session: Session; event: SessionEvent };
+    /** Serial, once a stored log is deleted: the moment to drop what was derived from it. */
+    "session/removed": { id: string };
   }
 }
 
 export function messageIn(event: SurfaceEvent): Message {
   return event.type === "user/message" ? event.data : event.data.message;
+}
+
+/** The first words that a person wrote among `messages`, or the empty string. */
+export function titleOf(messages: readonly Message[]): string {
+  return oneLine(textOf(messages.find(({ source }) => source.kind === "user")?.content ?? []), 80);
+}
+
+/** Whether an event shows that a session was put to use, and not just opened. */
+export function isUse(header: SessionHeader, event: SessionEvent): boolean {
+  if (event.type === "agent/inbox/spliced") return event.data.inserted.some(({ source }) => source.kind === "user");
+  return event.type === (header.origin ? "turn/start" : "user/message");
 }
 
 /** State folded from a log. Each call pays only for the events since the last; `step` may change the state in place. */

@@ -5,6 +5,7 @@ import { recordRequest } from "./_record.ts";
 import {
   FORMAT_VERSION,
   type NewSession,
+  SESSION_ID,
   type SessionEvent,
   type SessionHeader,
   type Sessions,
@@ -27,12 +28,13 @@ export function apply(ctx: Context<[]>, config: z.infer<typeof Config>): void {
 
   const create = (options: NewSession, seed: readonly SessionEvent[] = []): Log => {
     const { id = crypto.randomUUID(), delegationDepth = 0, ...rest } = options;
-    if (!/^[\w-][\w.-]{0,127}$/.test(id)) {
+    if (!SESSION_ID.test(id)) {
       throw new TenonError(
         "INVALID_SESSION_ID",
         `A session id is up to 128 letters, digits, "_", "-" or ".", not "${id}".`,
       );
     }
+    if (live.has(id)) throw new TenonError("SESSION_EXISTS", `Session ${id} exists already; choose another id.`);
     const seedLength = seed.length || undefined;
     const header: SessionHeader = snapshot({
       type: "session",

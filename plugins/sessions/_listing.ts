@@ -1,0 +1,84 @@
+/** Summaries of a folder of logs. They are cached beside the logs, so that a listing reads only what has changed. */
+import { isHeader, parseLine } from "./_format.ts";
+import { isUse, SESSION_ID, type SessionEvent, type SessionSummary, titleOf } from "./mod.ts";
+
+/** A log that is not listed is remembered too, without a `cwd`. */
+type Entry = Pick<SessionSummary, "id" | "size" | "updatedAt"> & Partial<SessionSummary>;
+
+const CACHE = "listing.json";
+/** The lines worth parsing, before a session's first message and after it. */
+const OPENING = /"(user\/message|agent\/inbox\/spliced|turn\/start)"/;
+const LABELS = /"session\/(title|archived)"/;
+
+export function listLogs(folder: string): SessionSummary[] {
+  const cached = new Map(readCache(folder).map((entry) => [entry.id, entry]));
+  const entries: Entry[] = [];
+  let changed = false;
+  for (const { name } of unlessMissing(() => [...Deno.readDirSync(folder)]) ?? []) {
+    const id = name.slice(0, -".jsonl".length);
+    const file = `${folder}/${name}`;
+    const stat = name.endsWith(".jsonl") && SESSION_ID.test(id) && unlessMissing(() => Deno.statSync(file));
+    if (!stat || !stat.isFile) continue;
+    const stamp = { id, size: stat.size, updatedAt: stat.mtime?.getTime() ?? 0 };
+    const known = cached.get(id);
+    const fresh = known?.size === stamp.size && known.updatedAt === stamp.updatedAt;
+    changed ||= !fresh;
+    entries.push(fresh ? known : { ...stamp, ...summarize(unlessMissing(() => Deno.readTextFileSync(file)) ?? "") });
+  }
+  if (changed || entries.length !== cached.size) writeCache(folder, entries);
+  return entries.filter((entry): entry is SessionSummary => entry.cwd !== undefined)
+    .sort((a, b) => b.createdAt - a.createdAt);
+}
+
+/** Drops a deleted session's title from the cache. */
+export function forget(folder: string, id: string): void {
+  writeCache(folder, readCache(folder).filter((entry) => entry.id !== id));
+}
+
+export function unlessMissing<T>(read: () => T): T | undefined {
+  try {
+    return read();
+  } catch (error) {
+    if (error instanceof Deno.errors.NotFound) return undefined;
+    throw error;
+  }
+}
+
+/** A damaged log is still listed, so that it can be found and mended or deleted. */
+function summarize(text: string): Partial<SessionSummary> {
+  const [first, ...lines] = text.split("\n");
+  const header = parseLine(first.trim());
+  if (!isHeader(header)) return {};
+  let used = false;
+  let title = "";
+  let archived: true | undefined;
+  for (const line of lines) {
+    const start = line.slice(0, 80);
+    if (!LABELS.test(start) && (title && used || !OPENING.test(start))) continue;
+    const event = parseLine(line) as SessionEvent | undefined;
+    if (!event?.data) continue;
+    used ||= isUse(header, event);
+    if (event.type === "session/title") title = String(event.data.title);
+    else if (event.type === "session/archived") archived = event.data.archived || undefined;
+    else if (event.type === "user/message") title ||= titleOf([event.data]);
+    else if (event.type === "agent/inbox/spliced") title ||= titleOf(event.data.inserted);
+  }
+  const { cwd, createdAt, parentSession, origin } = header;
+  return used ? { title, cwd, createdAt, parentSession, origin, archived } : {};
+}
+
+function readCache(folder: string): Entry[] {
+  try {
+    return JSON.parse(Deno.readTextFileSync(`${folder}/${CACHE}`)).filter((entry: Entry) => entry.id);
+  } catch {
+    return [];
+  }
+}
+
+function writeCache(folder: string, entries: readonly Entry[]): void {
+  try {
+    Deno.writeTextFileSync(`${folder}/${CACHE}`, JSON.stringify(entries), { mode: 0o600 });
+  } catch {
+    // A cache that is missing or torn is rebuilt, and on a full disk a listing is how one finds what to delete.
+  }
+}
