@@ -142,6 +142,8 @@ export interface Product {
   /** What runs with no arguments, and with arguments that name no command. */
   defaults: { bare: Command; task: Command };
   flags: Readonly<Record<string, Flag>>;
+  /** What runs a module that is not trusted. */
+  confine?: () => Promise<unknown>;
 }
 
 /** Parses YAML, loading the parser on first use. Errors name `file` and the line. */
