@@ -23,6 +23,7 @@ export const product: Product = {
   profiles: merged("profiles"),
   commands: merged("commands"),
   flags: merged("flags"),
+  confine: boot.confine,
   defaults: {
     bare: { usage: "", help: "Chat in the terminal", profile: "terminal" },
     task: {

@@ -1,2 +1,24 @@
 /** Brings in every definition, so that a plugin checked alone sees all services and events. */
-import type {} from "../bundles/product.ts";
+import type {} from "../kernel/boot/mod.ts";
+import type {} from "./agents/mod.ts";
+import type {} from "./approval/mod.ts";
+import type {} from "./attachments/mod.ts";
+import type {} from "./commands/mod.ts";
+import type {} from "./compaction/mod.ts";
+import type {} from "./context/mod.ts";
+import type {} from "./credentials/mod.ts";
+import type {} from "./doctor/mod.ts";
+import type {} from "./feedback/mod.ts";
+import type {} from "./goal/mod.ts";
+import type {} from "./jobs/mod.ts";
+import type {} from "./llm/mod.ts";
+import type {} from "./mcp/mod.ts";
+import type {} from "./plan/mod.ts";
+import type {} from "./prompt/mod.ts";
+import type {} from "./questions/mod.ts";
+import type {} from "./sessions/mod.ts";
+import type {} from "./spill/mod.ts";
+import type {} from "./subagent/mod.ts";
+import type {} from "./todo/mod.ts";
+import type {} from "./tokens/mod.ts";
+import type {} from "./tools/mod.ts";

@@ -1,0 +1,96 @@
+/** How each harness is started, and what its tools are called. */
+import { existsSync, globSync } from "node:fs";
+import { environment, TENON } from "../support/tenon.ts";
+
+const PEERS = Deno.env.get("TENON_PEERS");
+const WINDOW = 100_000_000;
+
+export const HOW_TO_ADD_PEERS =
+  `To time pi and Codex as well, install them outside the checkout, with a current Node on the PATH:
+  npm install --prefix DIR @earendil-works/pi-coding-agent@latest @openai/codex
+  TENON_PEERS=DIR deno task bench`;
+
+export const tenon = {
+  name: "Tenon",
+  version: [TENON, "--version"],
+  start: (ws, model, { resume }) => ({
+    argv: [TENON, "--context-window", `${WINDOW}`, ...resume ? ["-c"] : [], "go"],
+    env: environment(ws, model),
+  }),
+  read: (path) => ({ name: "read", args: { file_path: path } }),
+  bash: (command) => ({ name: "bash", args: { command } }),
+  program: (code) => ({ name: "run_code", args: { code } }),
+  readInProgram: "(await tools.read({ file_path: path })).text",
+};
+
+const piScript = `${PEERS}/node_modules/.bin/pi`;
+const pi = {
+  name: "pi",
+  version: [piScript, "--version"],
+  start(ws, model, { resume, programs }) {
+    const mock = {
+      baseUrl: model.url,
+      api: "openai-completions",
+      apiKey: "mock",
+      models: [{ id: "mock", contextWindow: WINDOW, maxTokens: 32000 }],
+    };
+    ws.write(`${ws.user}/.pi/agent/models.json`, JSON.stringify({ providers: { mock } }));
+    ws.write(
+      `${ws.user}/.pi/agent/settings.json`,
+      JSON.stringify({ enableInstallTelemetry: false, compaction: { enabled: false } }),
+    );
+    return {
+      argv: [
+        piScript,
+        "--model",
+        "mock/mock",
+        ...programs ? ["--tools", "+codemode"] : [],
+        ...resume ? ["-c"] : [],
+        "-p",
+        "go",
+      ],
+      env: {
+        HOME: ws.user,
+        PATH: Deno.env.get("PATH"),
+        PI_OFFLINE: "1",
+        PI_SKIP_VERSION_CHECK: "1",
+        PI_TELEMETRY: "0",
+      },
+    };
+  },
+  read: (path) => ({ name: "read", args: { path } }),
+  bash: tenon.bash,
+  program: (code) => ({ name: "codemode", args: { code } }),
+  readInProgram: "(await tools.read({ path }))",
+};
+
+const [codexBinary] = PEERS ? globSync(`${PEERS}/node_modules/@openai/codex-*/vendor/*/*/codex`) : [];
+const codex = {
+  name: "Codex",
+  version: [codexBinary, "--version"],
+  start(ws, model, { resume }) {
+    ws.write(
+      `${ws.user}/.codex/config.toml`,
+      [
+        'model = "mock"',
+        'model_provider = "mock"',
+        `model_context_window = ${WINDOW}`,
+        "check_for_update_on_startup = false",
+        'web_search = "disabled"',
+        "analytics.enabled = false",
+        "feedback.enabled = false",
+        'otel.metrics_exporter = "none"',
+        "features = { plugins = false, remote_plugin = false, apps = false, daemon_auto_start = false, daemon_updates = false }",
+        `model_providers.mock = { name = "mock", base_url = "${model.url}", wire_api = "responses", env_key = "MOCK_API_KEY" }`,
+      ].join("\n"),
+    );
+    return {
+      argv: [codexBinary, "exec", ...resume ? ["resume", "--last"] : [], "go"],
+      env: { HOME: ws.user, PATH: Deno.env.get("PATH"), MOCK_API_KEY: "mock" },
+    };
+  },
+  read: (path) => codex.bash(`cat ${path}`),
+  bash: (cmd) => ({ name: "exec_command", args: { cmd } }),
+};
+
+export const peers = [...PEERS && existsSync(piScript) ? [pi] : [], ...codexBinary ? [codex] : []];

@@ -1,0 +1,102 @@
+/** The same scripted work for Tenon and each peer, in turn. Every run is checked for having done it. */
+import assert from "node:assert/strict";
+import { workspace } from "../support/workspace.ts";
+import { peers, tenon } from "./harnesses.ts";
+import { decode, figure, heading, median, proseFiles, row, timed } from "./measure.ts";
+import { serveFast } from "./server.ts";
+
+const DONE = { text: "All done." };
+const LONG = { text: [...Array(19_999).fill("word "), "All done."] };
+
+/** One run in which the model makes `calls`, one a step, and then answers. `expect` is text of the last request. */
+async function converse(harness, ws, { calls = [], answer = DONE, expect = [], ...options }) {
+  await using model = serveFast((index) => index < calls.length ? { calls: [calls[index]] } : answer);
+  const result = await timed(ws, harness.start(ws, model, options));
+  assert.equal(model.times.length, calls.length + 1);
+  assert.ok(result.stdout.includes([answer.text].flat().join("")), `${harness.name} did not print the answer`);
+  const last = decode(model.last);
+  for (const text of expect) {
+    assert.ok(last.includes(text), `${harness.name} did not send ${text}: ${last.slice(-1500)}`);
+  }
+  return { ...result, sinceLastRequest: model.times.at(-1) - model.times.at(-2) };
+}
+
+const marks = (count) => Array.from({ length: count }, (_, n) => `mark${n}end`);
+
+const reads = (count) => (harness, ws) =>
+  converse(harness, ws, { calls: marks(count).map((_, n) => harness.read(`notes/${n}.md`)), expect: marks(count) });
+
+/** The time between the last two requests, which is what the last program took. */
+const programs = (write, expected) => async (harness, ws) => {
+  if (!harness.program) return undefined;
+  const result = await converse(harness, ws, {
+    calls: write(harness).map(harness.program),
+    expect: [expected],
+    programs: true,
+  });
+  return { ...result, ms: result.sinceLastRequest };
+};
+
+function counting(count, together) {
+  const total = Object.values(proseFiles(count)).join(" ").match(/\S+/g).length;
+  return programs(({ readInProgram }) => [`
+    const paths = Array.from({ length: ${count} }, (_, n) => "notes/" + n + ".md");
+    const words = async (path) => ${readInProgram}.split(/\\s+/).filter(Boolean).length;
+    let total = 0;
+    ${
+    together
+      ? "for (const n of await Promise.all(paths.map(words))) total += n;"
+      : "for (const path of paths) total += await words(path);"
+  }
+    return "total=" + total;`], `total=${total}`);
+}
+
+const WORK = [
+  { name: "One request, then exit", run: (harness, ws) => converse(harness, ws, {}) },
+  { name: "200 steps of `read`", files: 200, run: reads(200) },
+  { name: "1,000 steps of `read`", files: 1000, run: reads(1000), slow: true },
+  {
+    name: "50 steps of `true`",
+    run: (harness, ws) =>
+      converse(harness, ws, {
+        calls: [...Array(49).fill("true"), "echo $((6*7))ok"].map(harness.bash),
+        expect: ["42ok"],
+      }),
+  },
+  { name: "One answer in 20,000 chunks", run: (harness, ws) => converse(harness, ws, { answer: LONG }) },
+  {
+    name: "Resume 1,000 steps, one answer",
+    files: 1000,
+    prepare: reads(1000),
+    run: (harness, ws) => converse(harness, ws, { resume: true, expect: marks(1000) }),
+  },
+  { name: "Trivial program, after the first", run: programs(() => ["return 1", 'return "sum=" + (40 + 2)'], "sum=42") },
+  ...[300, 3000].flatMap((files) => [
+    { name: `Count words of ${figure(files)} files, one by one`, files, run: counting(files, false) },
+    { name: `Count words of ${figure(files)} files, all at once`, files, run: counting(files, true) },
+  ]),
+];
+
+export async function besidePeers({ runs, only }) {
+  const harnesses = [tenon, ...peers];
+  heading("Work", ...harnesses.map(({ name }) => `${name}, ms / MiB`), ...peers.map(({ name }) => `${name} ÷ Tenon`));
+  for (const { name, files = 0, prepare, run, slow } of WORK.filter(({ name }) => only.test(name))) {
+    using cleanup = new DisposableStack();
+    const entrants = [];
+    for (const harness of harnesses) {
+      const ws = cleanup.use(workspace(proseFiles(files)));
+      await new Deno.Command("git", { args: ["init", "-q"], cwd: ws.cwd }).output();
+      await converse(harness, ws, {}); // Fills the harness's caches.
+      await prepare?.(harness, ws);
+      entrants.push({ harness, ws, results: [] });
+    }
+    for (let round = 0; round < (slow ? Math.min(runs, 3) : runs); round++) {
+      for (const { harness, ws, results } of entrants) results.push(await run(harness, ws));
+    }
+    const [own, ...others] = entrants.map(({ results }) =>
+      results[0] && { ms: median(results.map(({ ms }) => ms)), mib: median(results.map(({ mib }) => mib)) }
+    );
+    const cells = [own, ...others].map((result) => result ? `${figure(result.ms)} / ${figure(result.mib)}` : "");
+    row(name, ...cells, ...others.map((result) => result ? `${(result.ms / own.ms).toFixed(1)}x` : ""));
+  }
+}
