@@ -1,6 +1,8 @@
 /** Images, stored by the hash of their bytes so that a log holds only references. */
 import type { Attachment } from "../llm/mod.ts";
 
+export const MAX_IMAGE_BYTES = 20 * 1024 * 1024;
+
 export interface NewImage {
   /** PNG, JPEG, WebP or GIF. The bytes decide which, never a name or a declared type. */
   data: Uint8Array;

@@ -1,7 +1,7 @@
 /** Keeps a conversation inside the model's window by logging replacements. Nothing is ever deleted from the log. */
 import type { Agent } from "../agents/mod.ts";
 import type { Usage } from "../llm/mod.ts";
-import type { Session } from "../sessions/mod.ts";
+import type { Session, SurfaceEvent } from "../sessions/mod.ts";
 
 /** `source.plugin` of the message that stands for what was compacted. */
 export const SUMMARY = "compaction/summary";
@@ -23,8 +23,10 @@ export interface Compaction {
 }
 
 export interface ToolResultPruner {
-  /** Replaces each long result before the surface position `before` with its head and tail. Returns how many. */
-  prune(session: Session, before?: number): number;
+  /** Replaces each long result among `nodes` with its head and tail. */
+  prune(session: Session, nodes: readonly SurfaceEvent[]): void;
+  /** The same with a limit of the caller's, and for injected context too. What a person wrote is never cut. */
+  squeeze(session: Session, nodes: readonly SurfaceEvent[], maxChars: number): void;
 }
 
 declare module "tenon" {
@@ -40,8 +42,8 @@ declare module "../sessions/mod.ts" {
     "compaction/prune": { seq: number; removedChars: number };
     "compaction/start": { trigger: "pressure" | "overflow" | "manual" };
     /** What the model wrote for the surface from seq `start` to seq `end`. The replacement follows. */
-    "compaction/summary": { start: number; end: number; text: string; usage?: Usage };
-    /** Without `error`, the replacement was made. */
-    "compaction/end": Shrunk & { error?: string };
+    "compaction/summary": { start: number; end: number; text: string };
+    /** Without `error`, the replacement was made. `usage` covers every try. */
+    "compaction/end": Shrunk & { usage?: Usage; error?: string };
   }
 }

@@ -34,6 +34,10 @@ declare module "tenon" {
     fileReferences: FileReferences;
     sessionReferenceResolver: SessionReferenceResolver;
   }
+  interface Waterfalls {
+    /** The IANA zone of the person at an agent, for a surface that knows it, as a browser does. */
+    "context/time-zone": (about: { agent: Agent }) => string | undefined;
+  }
 }
 
 /** The mention that is being typed at the end of `text`, if any. A completion replaces everything from `start`. */

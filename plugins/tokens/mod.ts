@@ -1,11 +1,11 @@
 /** How full a session's context window is, and what the session has cost. It only measures. */
-import type { Message, Usage } from "../llm/mod.ts";
+import type { CallConfig, Message, Usage } from "../llm/mod.ts";
 import { projection, type SessionView } from "../sessions/mod.ts";
 
 export interface Measurement {
   /** What a request would take now: the provider's last count, plus an estimate of what has changed since. */
   tokens: number;
-  /** Absent until the first request, and for a model whose window is unknown. */
+  /** As configured, or less once the provider has refused a request that should have fitted. Absent if unknown. */
   contextWindow?: number;
   /** `tokens` as a share of the window. */
   pressure?: number;
@@ -14,8 +14,8 @@ export interface Measurement {
 }
 
 export interface TokenMeter {
-  /** Costs only the events since it was last asked. */
-  measure(session: SessionView): Measurement;
+  /** For the model of the last request, unless `config` names another. Costs only the events since it was last asked. */
+  measure(session: SessionView, config?: CallConfig): Measurement;
   estimateMessage(message: Message): number;
   /** Four characters a token, but one for Chinese, Japanese and Korean. */
   estimateText(text: string): number;
@@ -32,11 +32,20 @@ export const tokenUsage: (session: SessionView) => Readonly<Required<Usage>> = p
   () => ({ inputTokens: 0, outputTokens: 0, cacheReadTokens: 0, cacheWriteTokens: 0, reasoningTokens: 0 }),
   (total, { seq, data }, { header }) => {
     const { usage } = data as { usage?: Usage };
-    if (!usage || seq < (header.seedLength ?? 0)) return total;
-    const sums = Object.entries(total).map(([key, sum]) => [key, sum + (usage[key as keyof Usage] ?? 0)]);
-    return Object.fromEntries(sums);
+    return usage && seq >= (header.seedLength ?? 0) ? addUsage(total, usage) : total;
   },
 );
+
+export function addUsage(a: Usage | undefined, b: Usage): Required<Usage> {
+  const sum = (key: keyof Usage) => (a?.[key] ?? 0) + (b[key] ?? 0);
+  return {
+    inputTokens: sum("inputTokens"),
+    outputTokens: sum("outputTokens"),
+    cacheReadTokens: sum("cacheReadTokens"),
+    cacheWriteTokens: sum("cacheWriteTokens"),
+    reasoningTokens: sum("reasoningTokens"),
+  };
+}
 
 /** All that was sent, cached or not. */
 export function promptTokens({ inputTokens, cacheReadTokens = 0, cacheWriteTokens = 0 }: Usage): number {
