@@ -1,0 +1,103 @@
+/** What a call may touch. One policy binds file tools and commands alike; whether to ask first is `approval`'s job. */
+import type { Disposer } from "tenon";
+import * as z from "zod";
+import type { Agent } from "../agents/mod.ts";
+import type { Spawner } from "../subprocess/mod.ts";
+import type { Execution } from "../tools/mod.ts";
+
+/** Narrowest first. */
+export const SANDBOX_MODES = ["read-only", "workspace-write", "danger-full-access"] as const;
+export type SandboxMode = typeof SANDBOX_MODES[number];
+
+/**
+ * Spread into a tool's `z.object` to let a call ask for more. The policy has the request approved before the tool's
+ * body runs, and `resolve(exec)` then includes it.
+ */
+export const escalation = {
+  sandbox_permissions: z.enum(["network", "workspace-write", "danger-full-access"]).optional(),
+  justification: z.string().optional(),
+};
+
+/** Paths are absolute, real and on this machine; each stands for all that is under it. */
+export interface Bounds {
+  network: boolean;
+  /** Absent: everything. */
+  readable?: readonly string[];
+  writable: readonly string[];
+  /** Unwritable even inside `writable`. They need not exist. */
+  protected: readonly string[];
+  /** Neither readable nor writable. */
+  hidden: readonly string[];
+  /** Readable even inside `hidden`. */
+  exposed: readonly string[];
+  /** The environment variables that a command inherits. Absent: all but secrets. */
+  env?: readonly string[];
+}
+
+export interface Policy {
+  readonly mode: SandboxMode;
+  /** Whether the network may be used without asking. */
+  readonly network: boolean;
+  /** Absent when nothing is confined. */
+  readonly bounds?: Bounds;
+  /** The agent at the top of the caller's family, whose commands share a loopback network and a temp folder. */
+  readonly owner?: Agent;
+  readonly temp?: string;
+  /** Why the real path may not be read or written, with the way out; `undefined` if it may. It does no I/O. */
+  denial(access: "read" | "write", realPath: string): string | undefined;
+}
+
+/** Paths that depend on the agent, such as its session's own folder. */
+export type PathsFor = string | ((agent: Agent) => string | readonly string[] | undefined);
+
+export interface SandboxPolicy {
+  /** For a call: its approved grant, else its session's mode, else the default. Cheap enough to call every time. */
+  resolve(call: Execution | { agent?: Agent }): Policy;
+  /** The mode in force, after limits and the parent's mode. It touches no file. */
+  mode(agent: Agent): SandboxMode;
+  setMode(agent: Agent, mode: SandboxMode): void;
+  /** Caps the mode of the agents for which `cap` names one, and of their children. No grant goes past it. */
+  limit(cap: (agent: Agent) => SandboxMode | undefined): Disposer;
+  /** Keeps a path, which need not exist, unwritable in confined modes: for files that decide what Tenon may do. */
+  protect(paths: PathsFor): Disposer;
+  /** Lets a path inside a hidden folder be read, as skills and spill files are in Tenon's home. */
+  expose(paths: PathsFor): Disposer;
+}
+
+export interface Enforcement {
+  backend: string;
+  /** What this backend cannot stop here. With none, enforcement is full. */
+  gaps: readonly string[];
+  /** Matches the error output of a command that it stopped. */
+  denial: RegExp;
+}
+
+/** Confinement on this machine. Every method rejects with `SANDBOX_UNAVAILABLE` rather than run anything unconfined. */
+export interface Sandbox {
+  /** Finds the backend, on first use. */
+  enforcement(): Promise<Enforcement>;
+  /** Starts processes inside `policy.bounds`. Those of one owner see each other and end with it. */
+  enter(policy: Policy): Promise<Spawner>;
+  /** Wraps one command line that the caller will spawn itself, with a network of its own unless it has the host's. */
+  confine(argv: readonly string[], bounds: Bounds): Promise<string[]>;
+}
+
+declare module "tenon" {
+  interface Services {
+    sandbox: Sandbox;
+    sandboxPolicy: SandboxPolicy;
+  }
+}
+
+declare module "../sessions/mod.ts" {
+  interface SessionEvents {
+    "sandbox/mode": { mode: SandboxMode };
+    /** A preset is a mode with its usual approval policy; any other pair is `custom`. */
+    "permission/preset": { preset: SandboxMode | "custom" };
+  }
+}
+
+/** Whether `path` is `root` or lies under it. */
+export function within(root: string, path: string): boolean {
+  return path.startsWith(root) && (path.length === root.length || /[\\/]/.test(root.at(-1) + path[root.length]));
+}

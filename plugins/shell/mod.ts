@@ -1,0 +1,35 @@
+/** The command language of the machine where the agent works, and the one way to start things there under a policy. */
+import { type Context, TenonError } from "tenon";
+import type { Policy } from "../sandbox/mod.ts";
+import type { Spawner, SpawnSpec } from "../subprocess/mod.ts";
+
+export type Launch = Pick<SpawnSpec, "argv" | "env">;
+
+export interface Shell {
+  /** As the model is told: `bash`, `PowerShell`. */
+  readonly language: string;
+  /** Runs `command` once, with no start-up files. */
+  command(command: string): Launch;
+  /** A shell for a terminal, which prints `marker` whenever it shows its prompt. */
+  interactive(marker: string): Launch;
+}
+
+declare module "tenon" {
+  interface Services {
+    shell: Shell;
+  }
+}
+
+/** Where processes start under `policy`: in the sandbox if it confines anything on this machine. */
+export function spawnerFor(ctx: Context<["subprocess"]>, policy: Policy): Spawner | Promise<Spawner> {
+  const { remote } = ctx.subprocess;
+  if (!policy.bounds || (remote && policy.mode !== "read-only")) return ctx.subprocess;
+  const sandbox = remote ? undefined : ctx.get("sandbox");
+  if (sandbox) return sandbox.enter(policy);
+  throw new TenonError(
+    "SANDBOX_UNAVAILABLE",
+    remote
+      ? "Cannot run commands in read-only mode: nothing on the remote machine would hold them to it."
+      : "Cannot run commands: the sandbox-backend row is off. Enable it, or use --sandbox danger-full-access.",
+  );
+}

@@ -1,0 +1,77 @@
+/** Processes where the agent works, which may be another machine. */
+
+export interface SpawnSpec {
+  /** The program, found on the PATH, and its arguments. No shell reads them. */
+  argv: readonly string[];
+  /** Absolute. */
+  cwd: string;
+  /** Set on top of that machine's own environment, from which secrets have been dropped. */
+  env?: Readonly<Record<string, string>>;
+  /** Without it, the process sees the end of its input at once. */
+  stdin?: "piped";
+}
+
+export interface TerminalSize {
+  columns: number;
+  rows: number;
+}
+
+/** Exactly one of the two is set. */
+export interface Exit {
+  exitCode: number | null;
+  signal: string | null;
+}
+
+interface Running {
+  /** Rejects only if the way to the process was lost. */
+  readonly done: Promise<Exit>;
+  /** Sends its whole group SIGTERM and, after a grace period, SIGKILL. Resolves once they are gone; never rejects. */
+  terminate(): Promise<void>;
+}
+
+/** It leads a process group. Read both streams: they end soon after `done`, even if a child of it still holds them. */
+export interface Process extends Running {
+  readonly stdin?: WritableStream<Uint8Array>;
+  readonly stdout: ReadableStream<Uint8Array>;
+  readonly stderr: ReadableStream<Uint8Array>;
+}
+
+export const TERMINAL_SIGNALS = ["SIGINT", "SIGTERM", "SIGKILL", "SIGTSTP", "SIGHUP"] as const;
+export type TerminalSignal = typeof TERMINAL_SIGNALS[number];
+
+/** A process on a pseudo-terminal of its own. */
+export interface TerminalProcess extends Running {
+  readonly output: ReadableStream<Uint8Array>;
+  write(text: string): Promise<void>;
+  resize(size: TerminalSize): Promise<void>;
+  /** Signals the foreground group. Rejects SIGKILL if that group is the first process's own. */
+  signal(signal: TerminalSignal): Promise<void>;
+}
+
+/** Both reject with `CWD_NOT_FOUND` or `SPAWN_FAILED`, naming the folder or the program. */
+export interface Spawner {
+  spawn(spec: SpawnSpec): Promise<Process>;
+  spawnTerminal(spec: SpawnSpec & TerminalSize): Promise<TerminalProcess>;
+}
+
+/** Whatever is still running when the provider unloads is terminated. */
+export interface Subprocess extends Spawner {
+  /**
+   * Set when processes run on another machine, where this one's sandbox has no say: a sentence for the model on where
+   * that is and what confines commands there.
+   */
+  readonly remote?: string;
+}
+
+declare module "tenon" {
+  interface Services {
+    subprocess: Subprocess;
+  }
+}
+
+const PRIVATE = /KEY|PASSWORD|PASSPHRASE|SECRET|TOKEN|CREDENTIAL|^TENON_|^DENO_(DIR|NO_UPDATE_CHECK)$/i;
+
+/** What a child may inherit of `env`: no secrets, and nothing that is Tenon's own or its launcher's. */
+export function inheritable(env: Readonly<Record<string, string>>): Record<string, string> {
+  return Object.fromEntries(Object.entries(env).filter(([name]) => !PRIVATE.test(name)));
+}
