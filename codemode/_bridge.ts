@@ -1,0 +1,124 @@
+/** Joins a program to the tools: each call takes the whole policy chain and is logged off the surface. */
+import { codeOf, type Context, isRecord, type Json, messageOf, snapshot, TenonError } from "tenon";
+import type { Execution, ToolResult } from "../plugins/tools/mod.ts";
+import { failureOf, type ProgramOutput } from "./_report.ts";
+import type { Answer, Dispatch } from "./mod.ts";
+
+/** Runs in the host. `call` makes a tool call in the program's name. */
+type Helper = (argument: Json, call: (name: string, args: Json) => Promise<unknown>) => unknown;
+
+export interface ProgramOptions {
+  code: string;
+  prelude?: string;
+  /** Members of `tools` that are no tools, and so meet no policy. A tool of the same name wins. */
+  helpers?: Readonly<Record<string, Helper>>;
+  /** Ends the program early, with its reason as the error. */
+  signal?: AbortSignal;
+}
+
+/** Runs a program as the body of the call `exec`. However it ends, its calls have ended first. */
+export async function runProgram(
+  ctx: Context<readonly ["tools", "codeRuntime"]>,
+  exec: Execution,
+  { code, prelude, helpers = {}, signal: early }: ProgramOptions,
+): Promise<ProgramOutput> {
+  const { agent } = exec;
+  const ended = new AbortController();
+  const signal = AbortSignal.any([exec.signal, ended.signal, ...early ? [early] : []]);
+  const open = new Map<string, Dispatch>();
+  const pending = new Set<Promise<unknown>>();
+  /** The calls that may have changed something. */
+  const effects: Dispatch[] = [];
+  let count = 0;
+
+  const queue = ctx.tools.queue({
+    parent: exec,
+    signal,
+    onStart({ callId }, tool) {
+      if (tool && !tool.readOnly && !signal.aborted) {
+        agent?.session.append("tool/code-dispatch-start", open.get(callId)!);
+      }
+    },
+    onResult({ callId, name }, result) {
+      const dispatch = open.get(callId)!;
+      const { isError, error, value } = result;
+      open.delete(callId);
+      if (!NOT_RUN.includes(error?.code) && !ctx.tools.get(name, agent)?.readOnly) effects.push(dispatch);
+      agent?.session.append("tool/code-dispatch", {
+        ...dispatch,
+        isError,
+        ...error ? { error: { code: error.code, message: error.message } } : { size: sizeOf(value) },
+      });
+      passOn(result, exec);
+    },
+  });
+
+  async function callTool(name: string, args: Json): Promise<unknown> {
+    if (isWithin(exec, name)) {
+      throw new TenonError("TOOL_DENIED", `${name} cannot be called from its own program; put the code here instead.`);
+    }
+    const callId = `${exec.callId}:code:${++count}`;
+    open.set(callId, { parentCallId: exec.callId, subCallId: callId, name, arguments: args });
+    // The queue reads a string as JSON text.
+    const submitted = queue.submit({ callId, name, arguments: isRecord(args) ? args : JSON.stringify(args) });
+    // It rejects only when the log cannot be written, and a program may not go on unlogged.
+    submitted.catch((error) => ended.abort(error));
+    const { error, value } = await submitted;
+    if (error) throw new TenonError(error.code, error.message);
+    return value;
+  }
+
+  async function answer(name: string, text: string): Promise<Answer> {
+    try {
+      const argument = snapshot(JSON.parse(text));
+      const helps = Object.hasOwn(helpers, name) && !ctx.tools.get(name, agent);
+      return { value: await (helps ? helpers[name](argument, callTool) : callTool(name, argument)) };
+    } catch (error) {
+      return { error: { code: codeOf(error), message: messageOf(error) } };
+    }
+  }
+
+  function call(name: string, text: string): Promise<Answer> {
+    const answered = answer(name, text).finally(() => pending.delete(answered));
+    pending.add(answered);
+    return answered;
+  }
+
+  const names = ctx.tools.names(agent).filter((name) => !isWithin(exec, name));
+  const { logs, warnings, value, failure } = await ctx.codeRuntime.run({ code, prelude, names, call, signal })
+    .finally(() => {
+      if (!pending.size) return;
+      ended.abort();
+      return Promise.all(pending);
+    });
+  if (failure) throw failureOf(exec, code, failure, { logs, warnings }, effects);
+  return { logs, value, warnings: warnings.length ? warnings : undefined };
+}
+
+/** The errors of a call whose body never ran. */
+const NOT_RUN: readonly (string | undefined)[] = [
+  "UNKNOWN_TOOL",
+  "INVALID_ARGS",
+  "TOOL_DENIED",
+  "ABORTED_BEFORE_DISPATCH",
+];
+
+/** A program that could start itself again would have no limits. */
+function isWithin(exec: Execution | undefined, name: string): boolean {
+  return exec !== undefined && (exec.name === name || isWithin(exec.parent, name));
+}
+
+/** What an inner call has for the model goes out with the outer result. */
+function passOn({ additionalContexts, content, concludesTurn }: ToolResult, outer: Execution): void {
+  for (const message of additionalContexts) outer.deferContext(message);
+  for (const block of content) if (block.type === "image") outer.attachImage(block.attachment);
+  if (concludesTurn) outer.concludeTurn();
+}
+
+/** The length of a value as JSON, escapes aside, without the cost of writing it. */
+function sizeOf(value: unknown): number {
+  if (typeof value === "string") return value.length + 2;
+  if (Array.isArray(value)) return value.reduce((sum, item) => sum + sizeOf(item) + 1, value.length ? 1 : 2);
+  if (!isRecord(value)) return String(value).length;
+  return Object.keys(value).reduce((sum, key) => sum + key.length + sizeOf(value[key]) + 4, 0) + 1;
+}

@@ -1,0 +1,187 @@
+/**
+ * The program's side of the bridge. This function is sent into QuickJS as its own text, so it may use nothing from
+ * outside itself. It runs in the program's world and guards nothing: the checks are all in `_run.ts`.
+ */
+
+/** Takes a `Message` as JSON. */
+export type Send = (text: string) => void;
+/** Calls one of `SERVICES`. */
+export type Ask = (name: string, ...args: string[]) => string | undefined;
+
+export type Message =
+  | [kind: "call", id: number, name: string, argument: string]
+  | [kind: "timer", id: number, ms: number | null]
+  | [kind: "log" | "warn", text: string]
+  | [kind: "return", json: string | null]
+  | [kind: "throw", name: string, message: string, stack: string];
+
+/** The strings of `rawKeys` follow the JSON, in order. */
+export interface Delivery {
+  id: number;
+  value?: Record<string, unknown>;
+  rawKeys?: string[];
+  error?: { code: string; message: string };
+}
+
+interface Entries {
+  start(names: string, prelude: string, program: (watch: (value: unknown) => void) => Promise<unknown>): void;
+  deliver(json: string, ...raw: string[]): void;
+  /** No call is pending and no job is left. */
+  idle(): void;
+}
+
+export function guest(sendText: Send, ask: Ask): Entries {
+  const { parse, stringify } = JSON;
+  const evaluate = eval;
+  const send = (...message: Message) => sendText(stringify(message));
+  const define = (target: object, key: PropertyKey, value: unknown) =>
+    Object.defineProperty(target, key, { value, writable: true, configurable: true });
+  const parts: Record<string, never> = {};
+  /** Most programs need few of the larger parts, so each is compiled when first used. */
+  const load = (name: string) => parts[name] ??= evaluate(ask("source", name)!)(ask) as never;
+  const format = () => load("format") as import("./_guest_format.ts").Format;
+
+  const waiting = new Map<number, (delivery: Delivery) => void>();
+  const timers = new Set<number>();
+  const unawaited = new Map<object, string>();
+  const unread = new Set<ToolCallError>();
+  let lastId = 0;
+  let returned: { json?: string } | undefined;
+
+  class ToolCallError extends Error {
+    override name = "ToolCallError";
+    constructor(readonly toolName: string, details: { code: string; message: string }, stack?: string) {
+      super();
+      this.stack = stack;
+      unread.add(this);
+      for (const key of ["code", "message"] as const) {
+        const get = () => (unread.delete(this), details[key]);
+        Object.defineProperty(this, key, { get, set: (text) => details[key] = text, enumerable: true });
+      }
+    }
+  }
+
+  // QuickJS tells nobody of dropped promises. But `await` and `then` both look up `constructor`.
+  class Call extends Promise<unknown> {}
+  Object.defineProperty(Call.prototype, "constructor", {
+    get() {
+      unawaited.delete(this);
+      return Promise;
+    },
+  });
+  define(Promise.prototype, "toJSON", function (this: Promise<unknown>) {
+    return format().promiseToJson(this);
+  });
+
+  function call(name: string, argument: unknown = {}): Promise<unknown> {
+    const id = ++lastId;
+    const { stack } = new Error();
+    send("call", id, name, stringify(argument));
+    const promise = new Call((resolve, reject) =>
+      waiting.set(id, ({ value, error }) => error ? reject(new ToolCallError(name, error, stack)) : resolve(value))
+    );
+    unawaited.set(promise, name);
+    return promise;
+  }
+
+  function fail(error: unknown): void {
+    if (error instanceof Error) send("throw", error.name, error.message, error.stack ?? "");
+    else send("throw", "", `Uncaught ${format().line([error])}`, "");
+  }
+
+  function watch(value: unknown): void {
+    if (value instanceof Promise) value.catch(fail);
+  }
+
+  const { forEach } = Array.prototype;
+  const AsyncFunction = (async () => {}).constructor;
+  define(Array.prototype, "forEach", function (this: unknown[], visit: () => unknown, self?: unknown) {
+    forEach.call(
+      this,
+      visit instanceof AsyncFunction ? (...args) => watch(Reflect.apply(visit, self, args)) : visit,
+      self,
+    );
+  });
+
+  for (const key of [Symbol.split, Symbol.match] as const) {
+    const native = RegExp.prototype[key] as (text: string, limit?: number) => unknown;
+    const { exec } = RegExp.prototype;
+    // QuickJS is many times slower than V8 at cutting text by a pattern, so a plain pattern on a long text goes there.
+    define(RegExp.prototype, key, function (this: RegExp, text: string, limit?: number) {
+      const plain = typeof text === "string" && text.length >= 200 && limit === undefined && this.exec === exec &&
+        this.constructor === RegExp && (key === Symbol.split || this.global);
+      const joined = plain ? ask(key.description!, stringify([this.source, this.flags, text.length]), text) : undefined;
+      if (joined === undefined) return native.call(this, text, limit);
+      if (key === Symbol.match) this.lastIndex = 0;
+      return joined ? joined.slice(1).split("\x01") : null;
+    });
+  }
+
+  const log = (...values: unknown[]) =>
+    send("log", values.length === 1 && typeof values[0] === "string" ? values[0] : format().line(values));
+  const globals = {
+    ToolCallError,
+    console: { log, info: log, warn: log, error: log, debug: log, table: log, dir: (value: unknown) => log(value) },
+    queueMicrotask: (callback: () => unknown) => watch(Promise.resolve().then(callback)),
+    setTimeout(callback: (...args: unknown[]) => unknown, ms?: number, ...args: unknown[]): number {
+      const id = ++lastId;
+      timers.add(id);
+      waiting.set(id, () => watch((async () => timers.delete(id) && await callback(...args))()));
+      send("timer", id, Math.min(Number(ms) || 0, 2 ** 31));
+      return id;
+    },
+    clearTimeout(id: number): void {
+      if (timers.delete(id) && waiting.delete(id)) send("timer", id, null);
+    },
+  };
+  Object.assign(globalThis, globals);
+  for (const name of ["URL", "URLSearchParams", "TextEncoder", "TextDecoder", "atob", "btoa", "structuredClone"]) {
+    const set = (value: unknown) => define(globalThis, name, value);
+    Object.defineProperty(globalThis, name, { get: () => load("web")[name], set, configurable: true });
+  }
+
+  return {
+    start(json, prelude, program) {
+      const names: string[] = parse(json);
+      const member = (name: string) => (argument?: unknown) => call(name, argument);
+      const tools = new Proxy({}, {
+        get: (_, name) => typeof name === "string" && name !== "then" && name !== "toJSON" ? member(name) : undefined,
+        has: (_, name) => names.includes(name as string),
+        ownKeys: () => names,
+        getOwnPropertyDescriptor: (_, name: string) =>
+          names.includes(name) ? { value: member(name), enumerable: true, configurable: true } : undefined,
+      });
+      define(globalThis, "tools", tools);
+      if (prelude) evaluate(prelude);
+      watch(
+        program(watch).then(async (value) => {
+          const simple = value === undefined || typeof value === "string" || Number.isFinite(value);
+          returned = { json: simple ? stringify(value) : await format().settledJson(value) };
+        }),
+      );
+    },
+
+    deliver(json, ...raw) {
+      let next = 0;
+      for (const delivery of parse(json) as Delivery[]) {
+        for (const key of delivery.rawKeys ?? []) delivery.value![key] = raw[next++];
+        waiting.get(delivery.id)?.(delivery);
+        waiting.delete(delivery.id);
+      }
+    },
+
+    idle() {
+      // With a value in hand, a timer is most likely the loser of a race; without one, it is the rest of the program.
+      if (!returned || (timers.size && returned.json === undefined)) return;
+      if (timers.size) send("warn", `The program returned before ${timers.size} of its timers had fired.`);
+      if (unawaited.size) {
+        send("warn", `A call to ${[...new Set(unawaited.values())].join(", ")} lacks await, so its result was lost.`);
+      }
+      for (const { toolName, message } of [...unread].slice(0, 1)) {
+        const others = unread.size ? ` ${unread.size} more failed unseen.` : "";
+        send("warn", `A call to ${toolName} failed, and the program never looked at why: ${message}${others}`);
+      }
+      send("return", returned.json ?? null);
+    },
+  };
+}

@@ -1,0 +1,73 @@
+/** How a program's end reads, to the model and to a person. */
+import { type Json, TenonError } from "tenon";
+import { clip, oneLine } from "../plugins/text/mod.ts";
+import type { Execution } from "../plugins/tools/mod.ts";
+import type { Dispatch, ProgramFailure } from "./mod.ts";
+
+/** The value of `run_code`. */
+export interface ProgramOutput {
+  logs: readonly string[];
+  value?: Json;
+  warnings?: readonly string[];
+}
+
+const LISTED_EFFECTS = 20;
+const LOGS_HEADING = "\nLogs:\n";
+const FILES = "Use tools.read, tools.write, tools.glob or tools.bash.";
+const INSTEAD = new Map([
+  ["require", `Programs cannot load modules. ${FILES}`],
+  ["fetch", "Programs have no network of their own. Use tools.web_fetch({ url })."],
+  ["Buffer", "Use TextEncoder, TextDecoder, atob or btoa."],
+  ["setInterval", "Use a loop that awaits a setTimeout."],
+  ["Intl", "Format and compare by hand."],
+  ...["process", "Deno", "Bun", "fs", "__dirname"].map((name) => [name, FILES] as const),
+]);
+
+/** The logs, then the value: a string as it is, anything else as JSON. */
+export function renderOutput({ logs, value, warnings = [] }: ProgramOutput): string {
+  const shown = value === undefined ? [] : [typeof value === "string" ? value : JSON.stringify(value)];
+  return [...logs, ...shown, ...warnings.map((warning) => `Warning: ${warning}`)].join("\n");
+}
+
+/** The error of a failed program: what went wrong and where, what had already been done, and what it logged. */
+export function failureOf(
+  exec: Execution,
+  code: string,
+  { kind, message, line }: ProgramFailure,
+  { logs, warnings = [] }: ProgramOutput,
+  effects: readonly Dispatch[],
+): TenonError {
+  const instead = INSTEAD.get(message.match(/^ReferenceError: '(\w+)' is not defined/)?.[1] ?? "");
+  const problem = [
+    `${line ? `Line ${line}: ` : ""}${clip(message, 10_000)}${instead ? `. ${instead}` : ""}`,
+    // A parser often notices on the next line what is missing from this one.
+    ...line ? quote(code, kind === "syntax" ? [line - 1, line] : [line]) : [],
+    ...warnings.map((warning) => `Warning: ${warning}`),
+    ...describeEffects(effects),
+  ].join("\n");
+  exec.annotate({ kind, line, problemLength: problem.length });
+  return new TenonError(
+    `PROGRAM_${kind.toUpperCase().replace("-", "_")}`,
+    logs.length ? problem + LOGS_HEADING + logs.join("\n") : problem,
+  );
+}
+
+/** Takes the message of `failureOf` apart again, given the length that it annotated. */
+export function splitFailure(message: string, problemLength = message.length): { problem: string; logs: string } {
+  return { problem: message.slice(0, problemLength), logs: message.slice(problemLength + LOGS_HEADING.length) };
+}
+
+function quote(code: string, numbers: number[]): string[] {
+  const lines = code.split(/\r\n?|\n/);
+  return numbers.filter((n) => lines[n - 1]?.trim()).map((n) => `  ${n} | ${clip(lines[n - 1].trimEnd(), 300)}`);
+}
+
+function describeEffects(effects: readonly Dispatch[]): string[] {
+  if (!effects.length) return [];
+  const earlier = effects.length - LISTED_EFFECTS;
+  return [
+    "These calls with side effects already ran, and are not undone:",
+    ...earlier > 0 ? [`  ${earlier} earlier ones, then`] : [],
+    ...effects.slice(-LISTED_EFFECTS).map((call) => `  ${call.name}(${oneLine(JSON.stringify(call.arguments), 160)})`),
+  ];
+}

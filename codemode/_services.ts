@@ -1,0 +1,63 @@
+/** All that a program can ask of its thread without going through `tools`: pure functions from text to text. */
+import { format } from "./_guest_format.ts";
+import { web } from "./_guest_web.ts";
+
+type Service = (...args: string[]) => string | undefined;
+
+const URL_PARTS = "href origin protocol username password host hostname port pathname search hash".split(" ");
+const SEPARATOR = "\x01";
+/** The thread's heap has no cap of its own, so what it takes from a program has. */
+const MAX_CUT_LENGTH = 2 ** 22;
+const MAX_JSON_LENGTH = 2 ** 26;
+
+export const SERVICES = new Map<string, Service>(Object.entries({
+  "source": (name: string) => `(${name === "web" ? web : format})`,
+  "Symbol.split": cutting((text, pattern) => hasGroups(pattern) ? undefined : text.split(pattern)),
+  "Symbol.match": cutting((text, pattern) => text.match(pattern) ?? []),
+  "atob": json(atob),
+  "btoa": json(btoa),
+  "decode": json((bytes: number[], encoding: string, options: TextDecoderOptions) =>
+    new TextDecoder(encoding, options).decode(Uint8Array.from(bytes))
+  ),
+  "url": json((href: string, base: string | null, changes: Record<string, string>) => {
+    const url = new URL(href, base ?? undefined);
+    for (const part of URL_PARTS) if (Object.hasOwn(changes, part)) Reflect.set(url, part, changes[part]);
+    return Object.fromEntries(URL_PARTS.map((part) => [part, Reflect.get(url, part)]));
+  }),
+  "query": json((init: string, method: string, ...args: string[]) => {
+    const query = new URLSearchParams(init);
+    if (!Object.hasOwn(URLSearchParams.prototype, method)) throw new TypeError("No such method.");
+    const result = Reflect.get(query, method).apply(query, args);
+    return { query: String(query), changed: result === undefined, result: result?.next ? [...result] : result };
+  }),
+}));
+
+/** Arguments and result travel as JSON, which carries any string unharmed. */
+function json(service: (...args: never[]) => unknown): Service {
+  return (args) => {
+    if (args.length > MAX_JSON_LENGTH) throw new RangeError("The input is too long. Work on it in pieces.");
+    return JSON.stringify(service(...JSON.parse(args) as never[]));
+  };
+}
+
+/**
+ * Gives each piece with a separator before it. Wherever the result could differ from QuickJS's own, as for a text that
+ * did not cross whole, it gives nothing, and QuickJS does the work.
+ */
+function cutting(cut: (text: string, pattern: RegExp) => string[] | undefined): Service {
+  return (details, text) => {
+    const [source, flags, length] = JSON.parse(details);
+    // A NUL ends a string on its way here, and a lone surrogate arrives as U+FFFD.
+    if (text.length !== length || length > MAX_CUT_LENGTH || text.includes("\ufffd") || text.includes(SEPARATOR)) {
+      return;
+    }
+    const pieces = cut(text, new RegExp(source, flags));
+    const joined = pieces && (pieces.length ? SEPARATOR + pieces.join(SEPARATOR) : "");
+    return joined?.isWellFormed() ? joined : undefined;
+  };
+}
+
+/** `split` adds what groups capture, which may be `undefined`, or longer than the text. */
+function hasGroups({ source, flags }: RegExp): boolean {
+  return source.includes("(") && new RegExp(`|${source}`, flags).exec("")!.length > 1;
+}

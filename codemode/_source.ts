@@ -1,0 +1,125 @@
+/** Turns what models write into the text of one async function. Every line keeps its number. */
+import { type Node, parse, type Program, type Token } from "acorn";
+
+export const NO_MODULES = "Programs cannot import modules. Use tools.read, tools.write, tools.glob or tools.bash.";
+
+/** The program has types, and `loadStripper` has not been awaited. Most have none, and the stripper is slow to load. */
+export class NeedsStripper extends Error {}
+
+type Statement = Program["body"][number];
+type Edit = [start: number, end: number, text: string];
+
+const FENCED = /^(\s*)(`{3,}|~{3,})[\w ]*(\r?\n[^]*)\2\s*$/;
+/** `f<T>(x)` is also JavaScript, where it means two comparisons. */
+const TYPE_ARGUMENTS = /[^=]>\s*[(`]/;
+const FUNCTIONS = ["FunctionDeclaration", "FunctionExpression", "ArrowFunctionExpression"];
+
+let stripper: typeof import("sucrase") | undefined;
+
+export async function loadStripper(): Promise<void> {
+  stripper ??= await import("sucrase");
+}
+
+/** The function takes `$watch`, which is shown each promise that a top-level statement drops. */
+export function toFunction(written: string): string {
+  const { code, body, tokens } = read(written.replace(FENCED, "$1$3").replace(/^\ufeff?#!/, "//"));
+  const edits: Edit[] = [];
+  const replace = (start: number, end: number, text = "") =>
+    edits.push([start, end, text + code.slice(start, end).replace(/[^\n]/g, "")]);
+  const wrap = ({ start, end }: Node, before: string, after: string) =>
+    edits.push([start, start, before], [end, end, after]);
+
+  const functions = new Map<string, Node>();
+  let exported: { name: string; node: Node } | undefined;
+  for (const node of body) {
+    if (node.type === "ImportDeclaration" || ("source" in node && node.source)) {
+      throw syntaxError(NO_MODULES, code.slice(0, node.start).split("\n").length);
+    } else if (node.type === "ExportNamedDeclaration") {
+      replace(node.start, node.declaration?.start ?? node.end, ";");
+    } else if (node.type === "ExportDefaultDeclaration") {
+      const { declaration } = node;
+      const own = declaration.type === "FunctionDeclaration" && declaration.id?.name;
+      const keywords = code.slice(node.start, declaration.start).replace(/[\s(]*$/, "");
+      replace(node.start, node.start + keywords.length, own ? ";" : ";const $default =");
+      replace(node.end, node.end, ";");
+      exported = { name: own || (declaration.type === "Identifier" ? declaration.name : "$default"), node };
+    }
+    for (const name of functionsIn(node)) functions.set(name, node);
+  }
+
+  const isUnused = (name: string) =>
+    tokens.every((token, index) =>
+      code.slice(token.start, token.end) !== name || tokens[index - 1]?.type.label === "." ||
+      [functions.get(name), exported?.node].some((node) => node && node.start <= token.start && token.end <= node.end)
+    );
+  const name = exported?.name ?? (body.length === 1 ? [...functions.keys()][0] : functions.has("main") && "main");
+  const entry = name && (!functions.has(name) || isUnused(name)) && name;
+
+  // Function declarations are hoisted, so the result may come before them.
+  const last = entry ? undefined : body.findLast((node) => node.type !== "EmptyStatement" && !isHoisted(node));
+  for (const node of body) {
+    if (node.type !== "ExpressionStatement") continue;
+    const { expression } = node;
+    if (node !== last) {
+      if (expression.type === "CallExpression") wrap(expression, "$watch(", ")");
+      continue;
+    }
+    replace(node.start, node.start, ";return ");
+    if (FUNCTIONS.includes(expression.type)) wrap(expression, "(", ")(tools)");
+  }
+
+  let result = "";
+  let done = 0;
+  for (const [start, end, text] of edits.sort((a, b) => a[0] - b[0])) {
+    result += code.slice(done, start) + text;
+    done = end;
+  }
+  const call = entry ? `;return typeof ${entry} === "function" ? ${entry}(tools) : ${entry}` : "";
+  return `(async function ($watch) {${result}${code.slice(done)}\n${call}})`;
+}
+
+/** Parses `text` as JavaScript, or else as TypeScript. */
+function read(text: string): { code: string; body: Statement[]; tokens: Token[] } {
+  const parsed = (code: string) => {
+    const tokens: Token[] = [];
+    const { body } = parse(code, {
+      ecmaVersion: "latest",
+      allowAwaitOutsideFunction: true,
+      allowReturnOutsideFunction: true,
+      allowImportExportEverywhere: true,
+      onToken: tokens,
+    });
+    return { code, body, tokens };
+  };
+  try {
+    if (!TYPE_ARGUMENTS.test(text)) return parsed(text);
+  } catch {
+    // The stripper's verdict is the one to report: to this parser, the first type is an error.
+  }
+  if (!stripper) throw new NeedsStripper();
+  try {
+    const options = { disableESTransforms: true, keepUnusedImports: true };
+    return parsed(stripper.transform(text, { transforms: ["typescript"], ...options }).code);
+  } catch (error) {
+    const { message, loc } = error as Error & { loc?: { line: number } };
+    throw syntaxError(message.replace(/ \(\d+:\d+\)$/, ""), loc?.line);
+  }
+}
+
+function functionsIn(node: Statement): string[] {
+  const inner = "declaration" in node ? node.declaration : node;
+  if (inner?.type === "FunctionDeclaration") return inner.id ? [inner.id.name] : [];
+  if (inner?.type !== "VariableDeclaration") return [];
+  return inner.declarations.flatMap(({ id, init }) =>
+    id.type === "Identifier" && init && FUNCTIONS.includes(init.type) ? [id.name] : []
+  );
+}
+
+function isHoisted(node: Statement): boolean {
+  const inner = "declaration" in node ? node.declaration : node;
+  return !inner || inner.type === "FunctionDeclaration";
+}
+
+function syntaxError(message: string, line?: number): SyntaxError {
+  return Object.assign(new SyntaxError(message), { line });
+}

@@ -1,0 +1,135 @@
+/** The host's side of the runtime: a pool of worker threads, and the traffic of each run. */
+import { TenonError } from "tenon";
+import { entryUrl } from "../kernel/boot/mod.ts";
+import { type Answers, CANCELLED, type End, type FromWorker, type Limits, type ToWorker } from "./_protocol.ts";
+import type { Program, ProgramResult } from "./mod.ts";
+
+const IDLE_THREADS = 2;
+/** Answers go out in batches this big, so that the program works on one while the host makes the next. */
+const BATCH = 64;
+/** How long a cancelled program has to hand over its logs. Inside a native call it cannot. */
+const GRACE_MS = 500;
+
+interface Thread {
+  worker: Worker;
+  /** A run stays here until the thread says that it has stopped, even if its caller has long had a result. */
+  runs: Map<number, { receive(message: FromWorker): void; fail(error: Error): void }>;
+}
+
+/**
+ * QuickJS cannot be made to yield, so a program gets a thread to itself, and a busy one starves nobody. Past the cap,
+ * programs share threads rather than queue: one that waits for a subagent's program must not hold it up.
+ */
+export class Threads {
+  #threads = new Set<Thread>();
+  #closing = new AbortController();
+  #results = new Set<Promise<unknown>>();
+  #lastId = 0;
+
+  constructor(readonly limits: Limits, readonly maxThreads: number) {}
+
+  warm(): void {
+    this.#pick();
+  }
+
+  async run(program: Program): Promise<ProgramResult> {
+    const signal = AbortSignal.any([program.signal, this.#closing.signal]);
+    if (signal.aborted) return { logs: [], warnings: [], failure: CANCELLED };
+    const result = converse(this.#pick(), ++this.#lastId, { ...program, signal });
+    this.#results.add(result);
+    return await result.finally(() => this.#results.delete(result));
+  }
+
+  async close(): Promise<void> {
+    this.#closing.abort();
+    await Promise.allSettled(this.#results);
+    for (const thread of this.#threads) this.#retire(thread);
+  }
+
+  #pick(): Thread {
+    const [calmest] = [...this.#threads].sort((a, b) => a.runs.size - b.runs.size);
+    return calmest && (!calmest.runs.size || this.#threads.size >= this.maxThreads) ? calmest : this.#start();
+  }
+
+  #start(): Thread {
+    const worker = new Worker(entryUrl("codemode/_worker.ts"), { type: "module" });
+    const thread: Thread = { worker, runs: new Map() };
+    worker.onmessage = ({ data }: MessageEvent<FromWorker>) => {
+      thread.runs.get(data.id)?.receive(data);
+      if (!data.end) return;
+      thread.runs.delete(data.id);
+      [...this.#threads].filter(({ runs }) => !runs.size).slice(IDLE_THREADS).forEach((idle) => this.#retire(idle));
+    };
+    worker.onerror = (event) => {
+      event.preventDefault();
+      this.#retire(thread);
+      const error = new TenonError("CODE_RUNTIME_FAILED", `The thread that runs programs failed: ${event.message}`);
+      for (const run of thread.runs.values()) run.fail(error);
+    };
+    worker.postMessage({ limits: this.limits } satisfies ToWorker);
+    this.#threads.add(thread);
+    return thread;
+  }
+
+  #retire(thread: Thread): void {
+    this.#threads.delete(thread);
+    thread.worker.terminate();
+  }
+}
+
+/** Starts a program on `thread` and answers its calls until it ends. */
+async function converse({ worker, runs }: Thread, id: number, program: Program): Promise<ProgramResult> {
+  const { code, prelude, names, signal } = program;
+  const post = (message: ToWorker) => worker.postMessage(message);
+  const cancelled = new Int32Array(new SharedArrayBuffer(4));
+  const ending = Promise.withResolvers<End>();
+  const batches: Pick<FromWorker, "logs" | "warnings">[] = [];
+  const answers: Answers = [];
+  let unanswered = 0;
+  let over = false;
+  let flushTimer: ReturnType<typeof setTimeout> | undefined;
+  let graceTimer: typeof flushTimer;
+
+  function flush(): void {
+    clearTimeout(flushTimer);
+    flushTimer = undefined;
+    post({ id, answers: answers.splice(0) });
+  }
+
+  async function answer([call, name, argument]: FromWorker["calls"][number]): Promise<void> {
+    unanswered++;
+    const answered = await program.call(name, argument);
+    if (over) return;
+    answers.push([call, answered]);
+    if (--unanswered === 0 || answers.length >= BATCH) flush();
+    else flushTimer ??= setTimeout(flush);
+  }
+
+  function cancel(): void {
+    Atomics.store(cancelled, 0, 1);
+    flush();
+    graceTimer = setTimeout(ending.resolve, GRACE_MS, { failure: CANCELLED });
+  }
+
+  runs.set(id, {
+    receive({ calls, logs, warnings, end }) {
+      if (over) return;
+      if (logs.length || warnings.length) batches.push({ logs, warnings });
+      if (end) ending.resolve(end);
+      else if (!signal.aborted) calls.forEach(answer);
+    },
+    fail: ending.reject,
+  });
+  signal.addEventListener("abort", cancel);
+  post({ id, start: { code, prelude, names, cancelled } });
+  try {
+    const { value, failure } = await ending.promise;
+    const all = (key: "logs" | "warnings") => batches.flatMap((batch) => batch[key]);
+    return { logs: all("logs"), warnings: all("warnings"), value: value && JSON.parse(value), failure };
+  } finally {
+    over = true;
+    signal.removeEventListener("abort", cancel);
+    clearTimeout(flushTimer);
+    clearTimeout(graceTimer);
+  }
+}

@@ -1,0 +1,81 @@
+/** `tenon code FILE`: a program with no model, through the whole policy chain, as a logged session. */
+import { type Context, messageOf, TenonError } from "tenon";
+import * as z from "zod";
+import { inert, print } from "../kernel/boot/mod.ts";
+import { type Agent, problemOf } from "../plugins/agents/mod.ts";
+import { RUN_CODE } from "../plugins/tools/mod.ts";
+import { splitFailure } from "./_report.ts";
+import { type ProgramOutput, renderOutput } from "./mod.ts";
+
+export const name = "codemode/command";
+export const inject = ["app", "agents", "tools", "codeRuntime"] as const;
+export const Config = z.object({
+  json: z.boolean().default(false).describe("Print the session's events as JSON Lines, then the result"),
+});
+
+export function apply(ctx: Context<typeof inject>, { json }: z.infer<typeof Config>): void {
+  ctx.codeRuntime.warm();
+  ctx.app.run(async (signal) => {
+    const [file, ...extra] = ctx.app.args;
+    if (!file || extra.length) throw new TenonError("USAGE", "Name one program: tenon code FILE, or - for stdin.");
+    const code = await readProgram(file, signal);
+
+    const id = crypto.randomUUID();
+    const usage = { inputTokens: 0, outputTokens: 0, cacheReadTokens: 0 };
+    ctx.on("llm/usage", ({ usage: used }) => {
+      for (const key of Object.keys(usage) as (keyof typeof usage)[]) usage[key] += used[key] ?? 0;
+    });
+    if (json) ctx.on("session/event", ({ session, event }) => session.id === id && print(`${JSON.stringify(event)}\n`));
+    // A job's notice may wake the agent, but this session has no model.
+    ctx.on("agent/pre-step", ({ agent }, next) => agent.id === id ? { kind: "reject" } : next(), { prepend: true });
+
+    const agent = await ctx.agents.create({ id, origin: "code" });
+    signal.throwIfAborted();
+    signal.addEventListener("abort", () => agent.cancel({ kind: "user" }));
+    agent.session.append("session/title", { title: `tenon code ${file}` });
+    const { text, problem } = await perform(ctx, agent, code);
+    await agent.dispose();
+
+    if (json) {
+      print(`${JSON.stringify({ type: "result", ok: !problem, sessionId: id, text, usage, error: problem })}\n`);
+    } else if (text) print(`${(Deno.stdout.isTerminal() ? inert(text) : text).replace(/\n$/, "")}\n`);
+    if (problem) ctx.warn(problem);
+    return problem ? 1 : 0;
+  });
+}
+
+async function perform(
+  ctx: Context<typeof inject>,
+  agent: Agent,
+  code: string,
+): Promise<{ text: string; problem?: string }> {
+  const callId = "program";
+  let text = "";
+  const end = await agent.run(async ({ signal }) => {
+    agent.session.append("code/start", { callId, code });
+    // Not a direct call, so the value is whole: nothing clips or spills it.
+    const result = await ctx.tools.queue({ agent, signal }).submit({ callId, name: RUN_CODE, arguments: { code } });
+    if (!result.error) {
+      const { warnings = [], ...output } = result.value as ProgramOutput;
+      for (const warning of warnings) ctx.warn(warning);
+      agent.session.append("code/end", { callId, text: text = renderOutput(output) });
+      return { kind: "completed" };
+    }
+    const { problem, logs } = splitFailure(result.error.message, result.meta?.problemLength as number | undefined);
+    const error = { code: result.error.code, message: problem };
+    agent.session.append("code/end", { callId, text: text = logs, error });
+    return { kind: "error", error };
+  });
+  return { text, problem: problemOf(end) };
+}
+
+async function readProgram(file: string, signal: AbortSignal): Promise<string> {
+  const aborted = new Promise<never>((_, reject) => signal.addEventListener("abort", () => reject(signal.reason)));
+  try {
+    const read = file === "-" ? new Response(Deno.stdin.readable).bytes() : Deno.readFile(file);
+    return new TextDecoder("utf-8", { fatal: true }).decode(await Promise.race([read, aborted]));
+  } catch (cause) {
+    const reason = cause instanceof TypeError ? "it is not UTF-8; save it as that" : messageOf(cause);
+    throw new TenonError("USAGE", `Cannot read the program ${file}: ${reason}`, { cause });
+  }
+}

@@ -1,0 +1,71 @@
+/** Code mode: the model writes a program, and `tools` is that program's only way out. */
+import type { Json } from "tenon";
+
+export { type ProgramOptions, runProgram } from "./_bridge.ts";
+export { type ProgramOutput, renderOutput } from "./_report.ts";
+
+export interface Program {
+  /** TypeScript as a model writes it, with top-level `await` and `return`. */
+  code: string;
+  /** JavaScript that runs first, with `tools` in reach, to add globals. Errors never point into it. */
+  prelude?: string;
+  /** The keys of `tools`. Calls to other names reach `call` too, so that it can say what to use instead. */
+  names: readonly string[];
+  /** Answers `tools[name](argument)`, given as JSON text that is not to be trusted. Never rejects. */
+  call(name: string, argument: string): Promise<Answer>;
+  signal: AbortSignal;
+}
+
+export type Answer = { value: unknown; error?: undefined } | { error: { code: string; message: string } };
+
+export interface ProgramFailure {
+  /** `stalled` is waiting for something that can never happen. */
+  kind: "syntax" | "exception" | "timeout" | "memory" | "abort" | "output-limit" | "stalled";
+  message: string;
+  /** In `code`, from 1. */
+  line?: number;
+}
+
+export interface ProgramResult {
+  /** One entry for each `console` call, kept however the program ends. */
+  logs: string[];
+  /** Likely mistakes that did not stop it, such as a call that nothing awaited. */
+  warnings: string[];
+  value?: Json;
+  failure?: ProgramFailure;
+}
+
+/** Runs programs that nobody trusts. They share no state, and none waits for another to end. */
+export interface CodeRuntime {
+  /** Rejects only if the runtime itself is broken. Once it has settled, `call` is not called again. */
+  run(program: Program): Promise<ProgramResult>;
+  /** Says that a program is on its way. */
+  warm(): void;
+}
+
+declare module "tenon" {
+  interface Services {
+    codeRuntime: CodeRuntime;
+  }
+}
+
+export interface Dispatch {
+  parentCallId: string;
+  /** `<parentCallId>:code:<n>`, from 1 in the order that the program made its calls. */
+  subCallId: string;
+  name: string;
+  arguments: Json;
+}
+
+declare module "../plugins/sessions/mod.ts" {
+  interface SessionEvents {
+    /** A program is about to make a call that may have side effects. */
+    "tool/code-dispatch-start": Dispatch;
+    /** A program's call has ended. `size` is about the length of the value as JSON; the value is never logged. */
+    "tool/code-dispatch": Dispatch & { isError: boolean; error?: { code: string; message: string }; size?: number };
+    /** `tenon code` is about to run a program. */
+    "code/start": { callId: string; code: string };
+    /** What `tenon code` printed. */
+    "code/end": { callId: string; text: string; error?: { code: string; message: string } };
+  }
+}
