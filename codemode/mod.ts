@@ -2,6 +2,7 @@
 import type { Json } from "tenon";
 
 export { type ProgramOptions, runProgram } from "./_bridge.ts";
+export { promptFor } from "./_declarations.ts";
 export { type ProgramOutput, renderOutput } from "./_report.ts";
 
 export interface Program {
