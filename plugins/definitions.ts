@@ -1,5 +1,6 @@
 /** Brings in every definition, so that a plugin checked alone sees all services and events. */
 import type {} from "../kernel/boot/mod.ts";
+import type {} from "../codemode/mod.ts";
 import type {} from "./agents/mod.ts";
 import type {} from "./approval/mod.ts";
 import type {} from "./attachments/mod.ts";
@@ -16,9 +17,12 @@ import type {} from "./mcp/mod.ts";
 import type {} from "./plan/mod.ts";
 import type {} from "./prompt/mod.ts";
 import type {} from "./questions/mod.ts";
+import type {} from "./sandbox/mod.ts";
 import type {} from "./sessions/mod.ts";
+import type {} from "./shell/mod.ts";
 import type {} from "./spill/mod.ts";
 import type {} from "./subagent/mod.ts";
+import type {} from "./subprocess/mod.ts";
 import type {} from "./todo/mod.ts";
 import type {} from "./tokens/mod.ts";
 import type {} from "./tools/mod.ts";
