@@ -1,26 +1,31 @@
 /** Spill files, kept where the agent's tools can read them. */
 import type { Context } from "tenon";
 import type {} from "../agents/mod.ts";
+import type {} from "../sandbox/mod.ts";
+import type { Sink } from "./_remote.ts";
 import { spillFolder, type SpillWriter } from "./mod.ts";
 
 export const name = "spill/store";
 export const inject = ["app"] as const;
 
-/** A new private file. */
-interface Sink {
-  path: string;
-  stream: WritableStream<Uint8Array>;
-}
-
 export function apply(ctx: Context<typeof inject>): void {
-  const used = new Set<string>();
+  const folderOf = (sessionId: string) => spillFolder(ctx.app.home, sessionId);
+  /** By session: what removes its files. */
+  const removers = new Map<string, () => unknown>();
 
   async function create(sessionId: string): Promise<Sink> {
-    const folder = spillFolder(ctx.app.home, sessionId);
-    await Deno.mkdir(folder, { recursive: true, mode: 0o700 });
-    used.add(sessionId);
-    const path = `${folder}/${crypto.randomUUID().slice(0, 13)}.txt`;
-    return { path, stream: (await Deno.open(path, { createNew: true, write: true, mode: 0o600 })).writable };
+    const file = `${crypto.randomUUID().slice(0, 13)}.txt`;
+    const subprocess = ctx.get("subprocess");
+    if (subprocess?.remote) {
+      const { createRemote, removeRemote } = await import("./_remote.ts");
+      removers.set(sessionId, () => removeRemote(subprocess, sessionId));
+      return createRemote(subprocess, sessionId, file);
+    }
+    await Deno.mkdir(folderOf(sessionId), { recursive: true, mode: 0o700 });
+    removers.set(sessionId, () => Deno.remove(folderOf(sessionId), { recursive: true }));
+    const path = `${folderOf(sessionId)}/${file}`;
+    const { writable } = await Deno.open(path, { createNew: true, write: true, mode: 0o600 });
+    return { stream: writable, stored: () => Promise.resolve(path) };
   }
 
   const open = (sessionId: string): SpillWriter => writerTo(create(sessionId));
@@ -33,11 +38,18 @@ export function apply(ctx: Context<typeof inject>): void {
     },
   });
 
-  // A session that is not stored ends here, and its files with it.
-  ctx.on("agent/disposed", ({ agent: { id } }) => {
-    if (used.delete(id) && !ctx.get("sessionStore")?.locate(id)) {
-      Deno.removeSync(spillFolder(ctx.app.home, id), { recursive: true });
-    }
+  // A fork's history cites the files of its source.
+  ctx.inject(["sandboxPolicy"], ({ sandboxPolicy }) => {
+    sandboxPolicy.expose(({ session: { header } }) => [header.id, header.parentSession ?? []].flat().map(folderOf));
+  });
+
+  // A session that is not stored ends with its agent, and so do its files.
+  ctx.on("agent/setup", ({ agent: { id, ctx: own } }) => {
+    own.effect(() => async () => {
+      const remove = removers.get(id);
+      removers.delete(id);
+      if (remove && !ctx.get("sessionStore")?.locate(id)) await remove();
+    });
   });
 }
 
@@ -54,7 +66,7 @@ function writerTo(sink: Promise<Sink>): SpillWriter {
     },
     async close() {
       await (await written).close();
-      const { path } = await sink;
+      const path = await (await sink).stored();
       return { locator: path, bytes, retrievalHint: `${bytes} bytes are saved in ${path}; read or grep it for more.` };
     },
   };

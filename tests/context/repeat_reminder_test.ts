@@ -12,7 +12,8 @@ async function reminded(turns, setUp = () => {}) {
   for (const _ of turns) assert.equal((await ask(agent)).ok, true);
   return ctx.model.requests.flatMap(({ messages }, index) => /in a row/.test(messages.at(-1).content) ? [index] : []);
 }
-const probes = (count) => Array.from({ length: count }, (_, n) => call("probe", n % 2 ? { a: 1, b: 2 } : { b: 2, a: 1 }));
+const probes = (count) =>
+  Array.from({ length: count }, (_, n) => call("probe", n % 2 ? { a: 1, b: 2 } : { b: 2, a: 1 }));
 
 Deno.test("the third, fifth and eighth equal call get a reminder, whatever the order of keys", async () => {
   assert.deepEqual(await reminded([probes(10)]), [3, 5, 8]);

@@ -2,7 +2,8 @@ import assert from "node:assert/strict";
 import { ask, boot } from "../support/boot.ts";
 
 const withTime = (config) => boot({ script: () => "Ok.", patch: [{ id: "time", disabled: false, config }] });
-const told = ({ model }) => model.requests.at(-1).messages.map(({ content }) => content).filter((text) => /^The time/.test(text));
+const told = ({ model }) =>
+  model.requests.at(-1).messages.map(({ content }) => content).filter((text) => /^The time/.test(text));
 
 Deno.test("the time is told once an interval, ahead of the person's message", async () => {
   await using ctx = await withTime({ timeZone: "Asia/Kolkata", refreshIntervalMs: 3_600_000 });

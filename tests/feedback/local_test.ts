@@ -27,7 +27,9 @@ Deno.test("only an answer can be rated, with a note of bounded size", async () =
   await using ctx = await answered();
   const good = { messageId: ctx.messageId, rating: "positive" };
   for (const bad of [{ messageId: "nope" }, { rating: "meh" }, { note: "界".repeat(2731) }]) {
-    await assert.rejects(ctx.messageFeedback.put(ctx.agent.id, { ...good, ...bad }, null), { code: "INVALID_FEEDBACK" });
+    await assert.rejects(ctx.messageFeedback.put(ctx.agent.id, { ...good, ...bad }, null), {
+      code: "INVALID_FEEDBACK",
+    });
   }
   await assert.rejects(ctx.messageFeedback.list("../credentials"), { code: "INVALID_FEEDBACK" });
 });
