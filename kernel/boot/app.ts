@@ -1,11 +1,15 @@
 /** Boots a composed tree, with `ctx.app` at its root. */
-import { createRoot, type Fiber, messageOf, type Root } from "tenon";
-import { flatten } from "./compose.ts";
+import { type Context, createRoot, messageOf, type Root, TenonError } from "tenon";
+import { compose, flatten } from "./compose.ts";
 import { codeFolder } from "./entry.ts";
-import { grantsOf } from "./grants.ts";
-import { composeProfile, type Recipe } from "./layers.ts";
-import { mount } from "./loader.ts";
+import { denoAllows, flagFor, grantsOf, SEE_PERMISSIONS } from "./grants.ts";
+import { composeProfile, readPatch, type Recipe } from "./layers.ts";
+import { Loader } from "./loader.ts";
 import type { App, Product } from "./mod.ts";
+import { HOME_VARIABLES, scopeOf } from "./needs.ts";
+import { isAbsolute, resolve } from "./paths.ts";
+import { type Host, plan } from "./rows.ts";
+import { Surface } from "./surface.ts";
 
 export interface Launch extends Recipe {
   cwd: string;
@@ -21,78 +25,81 @@ export interface Booted {
 
 /** Resolves once every enabled row is active. On failure, whatever started has been disposed. */
 export async function boot(product: Product, launch: Launch): Promise<Booted> {
-  const { tree, files } = await composeProfile(product, launch, launch.warn);
-  const grants = grantsOf(launch.flags, launch.cwd);
-  const root = createRoot(launch.warn);
-  const fibers = new Map<string, Fiber>();
-  const started = Promise.withResolvers<AbortSignal>();
-  const exit = Promise.withResolvers<number>();
-  let hasSurface = false;
+  const { home, cwd, profile, args, warn } = launch;
+  // A file that once decided anything stays listed: a failed reload, or an older preset, may still rest on it.
+  const files = new Set<string>();
+  const onFile = (path: string) => void files.add(path);
+  const facts = { home, cwd, codeFolder: codeFolder(), grants: grantsOf(launch.flags, cwd) };
+  const host: Host = { product, app: { ...facts, configPaths: () => [...files] }, onFile };
+
+  let current = await composeProfile(product, launch, warn, onFile);
+  const root = createRoot(warn);
+  const loader = new Loader(root, host, () => root.settled());
+  const surface = new Surface();
+  let updates: Promise<unknown>;
+
+  async function reload(): Promise<void> {
+    try {
+      const next = await composeProfile(product, launch, warn, onFile);
+      if (String(next.bundles) !== String(current.bundles)) {
+        throw new TenonError("INVALID_CONFIG", `The bundles of the profile "${profile}" changed; restart Tenon.`);
+      }
+      const change = await loader.update(await plan(next.tree, host));
+      current = next;
+      if (change.started.length || change.stopped.length) root.emit("app/changed", change);
+    } catch (error) {
+      root.emit("hmr/config-update-failed", { message: messageOf(error) });
+      throw error;
+    }
+  }
 
   root.provide("app", (caller): App => ({
+    ...host.app,
     version: product.version,
-    home: launch.home,
-    cwd: launch.cwd,
-    profile: launch.profile,
-    args: launch.args,
-    codeFolder: codeFolder(),
-    grants,
-    run: (main) =>
-      caller.effect(() => {
-        hasSurface = true;
-        const unload = new AbortController();
-        let running: Promise<void> | undefined;
-        started.promise.then((signal) => {
-          if (unload.signal.aborted) return;
-          // A surface that is being reloaded ends without ending the process.
-          const unlessUnloaded = <T>(settle: (value: T) => void) => (value: T) =>
-            void (unload.signal.aborted || settle(value));
-          running = main(AbortSignal.any([signal, unload.signal]))
-            .then(unlessUnloaded(exit.resolve), unlessUnloaded(exit.reject));
-        });
-        return () => {
-          unload.abort();
-          return running;
-        };
-      }),
+    profile,
+    args,
+    run: (main) => caller.effect(() => surface.add(main)),
     rows: () =>
-      flatten(tree).map(({ id, name, origins, permissions }) => {
-        const fiber = fibers.get(id);
-        return {
-          id,
-          name,
-          origins,
-          state: fiber?.state ?? "DISABLED",
-          permissions,
-          error: fiber?.state === "FAILED" ? messageOf(fiber.error) : undefined,
-        };
+      flatten(current.tree).map((node) => {
+        const { id, name, origins } = node;
+        return { id, name, origins, permissions: scopeOf(node, product.catalog), ...loader.status(id) };
       }),
-    configPaths: () => [...files, ...flatten(tree).flatMap(({ name }) => name && !product.catalog[name] ? [name] : [])],
+    reload: () => updates = updates.then(reload, reload),
+    isWhole: () => loader.isWhole,
+    subtree: (source) => subtree(source, host, warn),
   }));
 
   try {
-    await mount(root, tree, product.catalog, fibers);
+    await (updates = plan(current.tree, host).then((planned) => loader.update(planned)));
   } catch (error) {
     await root.dispose();
     throw error;
   }
+  return { root, run: (signal) => surface.start(signal) };
+}
+
+async function subtree(source: string, host: Host, warn: (message: string) => void): ReturnType<App["subtree"]> {
+  const layers = isAbsolute(source)
+    ? await readPatch(source, true, host.onFile)
+    : [{ source: `bundle ${source}`, operations: host.product.bundles[source] }];
+  const planned = await plan(compose(layers, warn), host);
   return {
-    root,
-    run(signal) {
-      started.resolve(signal);
-      return hasSurface ? exit.promise : undefined;
-    },
+    version: planned.rows.map(({ key }) => key).join(),
+    apply: async (ctx: Context) => void await new Loader(ctx, host).update(planned),
   };
 }
 
 /** `TENON_HOME`, else `.tenon` in the user's home folder. */
-export function defaultHome(): string {
-  return absolute(
-    Deno.env.get("TENON_HOME") || `${Deno.env.get(Deno.build.os === "windows" ? "USERPROFILE" : "HOME")}/.tenon`,
-  );
-}
-
-/** A path from the command line or the environment, made independent of the working folder. */
-export function absolute(path: string): string {
-  return /^([A-Za-z]:)?[\\/]/.test(path) ? path : `${Deno.cwd()}/${path.replace(/^\.\//, "")}`;
+export async function defaultHome(): Promise<string> {
+  const [own, user] = HOME_VARIABLES.map((name) => Deno.env.get(name));
+  if (own || user) return resolve(Deno.cwd(), own || `${user}/.tenon`);
+  if (!HOME_VARIABLES.every((name) => denoAllows("env", name))) {
+    throw new TenonError("USAGE", `Tenon needs ${flagFor("env", HOME_VARIABLES)} to find its home. ${SEE_PERMISSIONS}`);
+  }
+  try {
+    if (Deno.permissions.querySync({ name: "sys" }).state === "granted") {
+      return resolve((await import("node:os")).userInfo().homedir, ".tenon");
+    }
+  } catch { /* The user has no entry in the system's database, as in many containers. */ }
+  throw new TenonError("USAGE", `${HOME_VARIABLES[1]} is not set; set TENON_HOME to a folder for Tenon's files.`);
 }

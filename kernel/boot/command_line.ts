@@ -3,12 +3,17 @@ import type { Command, Flag, Product } from "./mod.ts";
 
 export interface CommandLine {
   command: Command;
+  /** The word that chose the command, if one did. */
+  name?: string;
   args: string[];
   /** Each use of a flag, as `[name, value]`. The value of a switch is the empty string. */
   flags: [string, string][];
 }
 
-type Option = Omit<Flag, "set"> & { /** It may be followed by `=a,b`. */ list?: boolean };
+export interface Option extends Omit<Flag, "set"> {
+  /** It may be followed by `=a,b`. */
+  list?: boolean;
+}
 
 /** The flags that choose or inspect the tree, where a product's flags change it. */
 const BOOT_FLAGS: Record<string, Option> = {
@@ -27,6 +32,15 @@ const BOOT_FLAGS: Record<string, Option> = {
 
 export function optionsOf(product: Product): Record<string, Option> {
   return { ...product.flags, ...BOOT_FLAGS };
+}
+
+/** With the two that describe the product and boot nothing. */
+export function commandsOf({ commands, defaults: { task: { profile } } }: Product): Record<string, Command> {
+  return {
+    ...commands,
+    permissions: { usage: "permissions", help: "Print the least Deno flags that the profile needs", profile },
+    completions: { usage: "completions bash|zsh|fish", help: "Print a completion script for that shell", profile },
+  };
 }
 
 export function parseCommandLine(argv: readonly string[], product: Product): CommandLine {
@@ -60,10 +74,11 @@ export function parseCommandLine(argv: readonly string[], product: Product): Com
     }
     flags.push([name, value]);
   }
-  const named = Object.hasOwn(product.commands, words[0]) ? product.commands[words.shift()!] : undefined;
+  const commands = commandsOf(product);
+  const name = Object.hasOwn(commands, words[0]) ? words.shift() : undefined;
   const args = [...words, ...rest.slice(1)];
   const interactive = args.length === 0 && Deno.stdin.isTerminal() && !flags.some(([name]) => name.startsWith("dump-"));
-  return { command: named ?? (interactive ? product.defaults.bare : product.defaults.task), args, flags };
+  return { command: name ? commands[name] : product.defaults[interactive ? "bare" : "task"], name, args, flags };
 }
 
 export function help(product: Product): string {
@@ -71,7 +86,7 @@ export function help(product: Product): string {
     rows.map(([left, right]) =>
       left.length > 30 ? `  ${left}\n${" ".repeat(34)}${right}\n` : `  ${left.padEnd(32)}${right}\n`
     ).join("");
-  const commands = [product.defaults.bare, product.defaults.task, ...Object.values(product.commands)];
+  const commands = [product.defaults.bare, product.defaults.task, ...Object.values(commandsOf(product))];
   const flags = Object.entries(optionsOf(product)).map(([name, { short, value, choices, list, help }]) => [
     `${short ? `-${short}, ` : ""}--${name}${list ? "[=LIST]" : ""} ${choices?.join("|") ?? value ?? ""}`.trimEnd(),
     help,
@@ -82,6 +97,6 @@ export function help(product: Product): string {
     "\nExit codes: 0 done; 1 failed, blocked or over budget; 2 bad usage or config; 130 and 143 after a signal.\n";
 }
 
-function usage(problem: string): TenonError {
+export function usage(problem: string): TenonError {
   return new TenonError("USAGE", `${problem} See tenon --help.`);
 }

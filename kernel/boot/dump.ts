@@ -1,25 +1,32 @@
 import { isRecord } from "tenon";
+import type { Launch } from "./app.ts";
 import type { Node } from "./compose.ts";
 import { EnvTag } from "./env_tag.ts";
-import type { Catalog } from "./mod.ts";
+import { composeProfile } from "./layers.ts";
+import type { Catalog, Product } from "./mod.ts";
+import { scopeOf } from "./needs.ts";
 import { stringify } from "./yaml.ts";
 
 const SECRET_KEY = /(key|token|secret|password|passphrase|credentials?|authorization|cookie)$/i;
 
-/** The rows as YAML. Each run of rows with the same history follows a comment that names the layers. */
-export function dump(tree: readonly Node[], catalog: Catalog): string {
+/** The composed rows as YAML. No plugin is imported. */
+export async function dump(product: Product, launch: Launch): Promise<string> {
+  return rowsOf((await composeProfile(product, launch, launch.warn)).tree, product.catalog);
+}
+
+/** Each run of rows with the same history follows a comment that names the layers. */
+function rowsOf(tree: readonly Node[], catalog: Catalog): string {
   let last: string | undefined;
   return tree.map((node) => {
     const { origins: [source, ...changes], place: _, children, config, ...row } = node;
     const history = changes.length ? `${source}, changed by ${changes.join(", ")}` : source;
     const comment = history === last ? "" : `# == ${history.replaceAll("\n", " ")}\n`;
     last = history;
-    const builtIn = node.name === undefined ? undefined : catalog[node.name];
-    const permissions = node.permissions ??
-      (node.group ? undefined : typeof builtIn?.needs === "object" ? builtIn.needs : {});
-    const text = comment + stringify([{ ...row, config: redact(config), permissions }]);
+    const text = comment + stringify([{ ...row, config: redact(config), permissions: scopeOf(node, catalog) }]);
     if (!children) return text;
-    return `${text}  config:${children.length ? `\n${dump(children, catalog).replace(/^(?=.)/gm, "    ")}` : " []\n"}`;
+    return `${text}  config:${
+      children.length ? `\n${rowsOf(children, catalog).replace(/^(?=.)/gm, "    ")}` : " []\n"
+    }`;
   }).join("");
 }
 

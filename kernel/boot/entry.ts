@@ -1,4 +1,6 @@
 /** Where Tenon's own code is, which differs between a checkout and the single file. */
+import { flagFor, KINDS } from "./grants.ts";
+import type { Permissions } from "./mod.ts";
 import { pathOf } from "./paths.ts";
 
 const BUNDLED = import.meta.url.endsWith(".js");
@@ -16,4 +18,34 @@ export function entryUrl(path: `${string}.ts`): URL {
 export function codeFolder(): string {
   if (Deno.build.standalone) return Deno.execPath();
   return pathOf(BUNDLED ? new URL("..", ROOT) : ROOT);
+}
+
+/** The first argument with which the compiled file runs another entry in place of the program. */
+export const RUN_ENTRY = "--run-entry";
+
+/**
+ * The command line that starts an entry as a process, with all permissions or only `permissions`. Arguments added to it
+ * arrive at the end of `Deno.args`. The compiled file takes no Deno flags, so it uses a scoped worker instead.
+ */
+export function entryCommand(entry: URL, permissions?: Permissions): string[] {
+  if (Deno.build.standalone) return [Deno.execPath(), RUN_ENTRY, JSON.stringify({ entry, permissions })];
+  const granted = KINDS.filter((kind) => permissions?.[kind] === true || permissions?.[kind]?.length);
+  return [
+    ...[Deno.execPath(), "run", "--quiet", "--no-prompt", "--no-remote", "--unstable-raw-imports"],
+    ...BUNDLED ? ["--no-config", "--no-lock", "--no-npm"] : [`--config=${pathOf(ROOT)}/deno.json`, "--cached-only"],
+    ...permissions ? granted.map((kind) => flagFor(kind, permissions[kind])) : ["-A"],
+    ...permissions?.memoryMb ? [`--v8-flags=--max-old-space-size=${permissions.memoryMb}`] : [],
+    pathOf(entry),
+  ];
+}
+
+/** What such a process needs in its environment, and must be able to read, in order to start. */
+export function entryNeeds(): { env: Record<string, string>; read: string[] } {
+  const get = (name: string) => Deno.env.get(name);
+  const caches = Deno.build.os === "darwin" ? `${get("HOME")}/Library/Caches` : `${get("HOME")}/.cache`;
+  const cache = get("DENO_DIR") ?? `${get("XDG_CACHE_HOME") ?? get("LOCALAPPDATA") ?? caches}/deno`;
+  return {
+    env: { DENO_DIR: cache, DENO_NO_UPDATE_CHECK: "1", NO_COLOR: "1" },
+    read: [Deno.execPath(), codeFolder(), ...BUNDLED ? [] : [cache]],
+  };
 }

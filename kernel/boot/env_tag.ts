@@ -18,10 +18,10 @@ export class EnvTag {
   }
 }
 
-/** A copy of `config` with each tag replaced by its value. */
-export function expandEnv(config: unknown): unknown {
-  if (config instanceof EnvTag) return config.value();
-  if (Array.isArray(config)) return config.map(expandEnv);
+/** A copy of `config` with each tag replaced, by default with its value. */
+export function expandEnv(config: unknown, expand = (tag: EnvTag): unknown => tag.value()): unknown {
+  if (config instanceof EnvTag) return expand(config);
+  if (Array.isArray(config)) return config.map((item) => expandEnv(item, expand));
   if (!isRecord(config)) return config;
-  return Object.fromEntries(Object.entries(config).map(([key, value]) => [key, expandEnv(value)]));
+  return Object.fromEntries(Object.entries(config).map(([key, value]) => [key, expandEnv(value, expand)]));
 }

@@ -4,6 +4,7 @@ import type { Grants, Kind, Permissions } from "./mod.ts";
 import { isInside, realPath, resolve } from "./paths.ts";
 
 export const KINDS = ["read", "write", "net", "env", "run"] as const;
+export const SEE_PERMISSIONS = '"tenon permissions" prints all the flags that a run needs.';
 
 /** Whether `permissions` holds `value` of that kind or, with no value, the whole kind. */
 export function covers(permissions: Permissions, kind: Kind | "ffi", value?: string): boolean {

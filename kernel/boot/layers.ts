@@ -1,7 +1,9 @@
 /** Finds the layers of a profile, later winning: bundles, the profile's patch, the home patch, each `--patch`, flags. */
 import { didYouMean, isRecord, messageOf, TenonError } from "tenon";
 import { compose, enabled, flatten, type Layer, type Node, touch } from "./compose.ts";
+import { denoAllows, flagFor, SEE_PERMISSIONS } from "./grants.ts";
 import type { Operation, Product, Row } from "./mod.ts";
+import { realPath, resolve } from "./paths.ts";
 
 export interface Recipe {
   home: string;
@@ -20,9 +22,12 @@ export interface Recipe {
 
 export interface Composition {
   tree: Node[];
-  /** Every file that was read, or would have been had it existed. */
-  files: string[];
+  /** The bundles that it began with. */
+  bundles: readonly string[];
 }
+
+/** Hears of every file that is read, or would be if it existed. */
+type OnFile = (path: string) => void;
 
 const PATCH = "tenon.patch.yml";
 const COMMAND_LINE = "command line";
@@ -31,25 +36,12 @@ export async function composeProfile(
   product: Product,
   recipe: Recipe,
   warn: (message: string) => void,
+  onFile: OnFile = () => {},
 ): Promise<Composition> {
-  const files: string[] = [];
-  const read = (file: string, required: boolean): string | undefined => {
-    files.push(file);
-    try {
-      return Deno.readTextFileSync(file);
-    } catch (cause) {
-      if (!required && cause instanceof Deno.errors.NotFound) return undefined;
-      throw new TenonError("INVALID_CONFIG", `Cannot read ${file}: ${messageOf(cause).split(":")[0]}.`, { cause });
-    }
-  };
-  const patch = async (file: string, required: boolean): Promise<Layer[]> => {
-    const text = read(file, required);
-    return text === undefined ? [] : [(await import("./patch_file.ts")).parsePatch(text, file)];
-  };
-
+  const patch = (file: string, required: boolean) => readPatch(file, required, onFile);
   const folder = `${recipe.home}/profiles/${recipe.profile}`;
   const builtIn = Object.hasOwn(product.profiles, recipe.profile) ? product.profiles[recipe.profile] : undefined;
-  const listing = recipe.bundlesOnly && builtIn ? undefined : read(`${folder}/profile.yml`, false);
+  const listing = recipe.bundlesOnly && builtIn ? undefined : read(`${folder}/profile.yml`, false, onFile);
   const bundles = listing === undefined
     ? builtIn ?? unknown("profile", recipe.profile, product.profiles, `create ${folder}/profile.yml`)
     : (await import("./patch_file.ts")).parseProfile(listing, `${folder}/profile.yml`);
@@ -70,7 +62,30 @@ export async function composeProfile(
 
   const tree = compose(layers, warn);
   if (!recipe.bundlesOnly) applyFlags(tree, product, recipe);
-  return { tree, files };
+  return { tree, bundles };
+}
+
+export async function readPatch(file: string, required: boolean, onFile: OnFile): Promise<Layer[]> {
+  const text = read(file, required, onFile);
+  return text === undefined ? [] : [(await import("./patch_file.ts")).parsePatch(text, file)];
+}
+
+function read(file: string, required: boolean, onFile: OnFile): string | undefined {
+  onFile(file);
+  if (!denoAllows("read", file)) {
+    // Even an optional layer may hold policy, so it cannot be passed over.
+    const flag = flagFor("read", [required ? file : resolve(file, file.includes("/profiles/") ? "../../.." : "..")]);
+    throw new TenonError("INVALID_CONFIG", `Cannot read ${file} without ${flag}. ${SEE_PERMISSIONS}`);
+  }
+  try {
+    const text = new TextDecoder().decode(Deno.readFileSync(file));
+    onFile(realPath(file));
+    return text;
+  } catch (cause) {
+    const isAbsent = cause instanceof Deno.errors.NotFound || cause instanceof Deno.errors.NotADirectory;
+    if (isAbsent && !required) return undefined;
+    throw new TenonError("INVALID_CONFIG", `Cannot read ${file}: ${messageOf(cause).split(":")[0]}.`, { cause });
+  }
 }
 
 function unknown(kind: string, name: string, known: object, otherwise: string): never {

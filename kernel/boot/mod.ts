@@ -3,11 +3,12 @@
  * product is composed from.
  * @module
  */
-import type { Disposer, FiberState, Plugin } from "tenon";
+import type { Context, Disposer, FiberState, Plugin } from "tenon";
+import type { LinkOptions } from "./link.ts";
 
-export { entryUrl } from "./entry.ts";
-export { covers } from "./grants.ts";
-export { isInside, realPath } from "./paths.ts";
+export { entryCommand, entryNeeds, entryUrl } from "./entry.ts";
+export { covers, KINDS } from "./grants.ts";
+export { isInside, realPath, resolve as resolvePath } from "./paths.ts";
 export { inert, print, printError } from "./stdio.ts";
 
 export interface App {
@@ -34,11 +35,29 @@ export interface App {
   rows(): RowStatus[];
   /** The paths whose contents decide what this process may do: every patch file it would read, and every module. */
   configPaths(): string[];
+  /**
+   * Composes the layers anew and remounts the rows that differ, with their dependants, one reload at a time. On any
+   * failure it rejects and the last good tree stands. A plugin may not await it while it loads or unloads.
+   */
+  reload(): Promise<void>;
+  /** False while a reload has rows down, which may be the rows that hold policy. */
+  isWhole(): boolean;
+  /**
+   * A built-in bundle, or the patch file at an absolute path, as one plugin that fails unless all its rows start.
+   * `version` changes when the rows or their modules do.
+   */
+  subtree(source: string): Promise<Plugin & { version: string }>;
 }
 
 declare module "tenon" {
   interface Services {
     app: App;
+  }
+  interface Events {
+    /** A reload changed the tree. A row that restarted is in both lists of ids. */
+    "app/changed": { started: readonly string[]; stopped: readonly string[] };
+    /** A reload failed, and the last good tree stands. */
+    "hmr/config-update-failed": { message: string };
   }
 }
 
@@ -46,7 +65,12 @@ export type Kind = "read" | "write" | "net" | "env" | "run";
 
 /** What a row grants, or a built-in needs. `true` is the whole kind. */
 export interface Permissions extends Partial<Record<Kind | "ffi", true | readonly string[]>> {
+  /** The services that a confined plugin may use in full, and whose events it may hear. */
   services?: readonly string[];
+  /** The heap of a confined plugin. */
+  memoryMb?: number;
+  /** How long a confined plugin may compute without a pause. */
+  busyMs?: number;
 }
 
 /**
@@ -143,7 +167,37 @@ export interface Product {
   defaults: { bare: Command; task: Command };
   flags: Readonly<Record<string, Flag>>;
   /** What runs a module that is not trusted. */
-  confine?: () => Promise<unknown>;
+  confine?: () => Promise<Confine>;
+}
+
+/** A module and its imports as data. Each file is its text, cut where it names another file, `zod` or `tenon`. */
+export interface Linked {
+  entry: string;
+  files: Record<string, (string | { file: string })[]>;
+}
+
+export interface Confinement {
+  name: string;
+  module: Linked;
+  config?: unknown;
+  permissions: Permissions;
+  inject?: readonly string[];
+  app: Pick<App, "home" | "cwd" | "grants" | "codeFolder" | "configPaths">;
+  /** Resolves once the rows that are not confined are up. */
+  services: Promise<Context>;
+  /** Its process ended while it was active. */
+  onFailure(error: unknown): void;
+}
+
+/** Imports a module and checks its config in a process of its own. `discard` ends that if the plugin never ran. */
+export type Confine = (confinement: Confinement) => Promise<{ plugin: Plugin; discard(): Promise<void> }>;
+
+export async function link(name: string, options: LinkOptions): Promise<Linked> {
+  return (await import("./link.ts")).link(name, options);
+}
+
+export async function importLinked(module: Linked): Promise<Plugin> {
+  return (await import("./import_linked.ts")).importLinked(module);
 }
 
 /** Parses YAML, loading the parser on first use. Errors name `file` and the line. */

@@ -1,12 +1,13 @@
 /** Reads the YAML that users write: patch files and `profile.yml`. */
-import { dirname, resolve } from "node:path";
 import { didYouMean, isRecord, TenonError } from "tenon";
 import * as z from "zod";
 import type { Layer } from "./compose.ts";
 import type { Operation, Row } from "./mod.ts";
+import { HOME_VARIABLES } from "./needs.ts";
+import { resolve } from "./paths.ts";
 import { parse, type Parsed } from "./yaml.ts";
 
-const names = z.array(z.string());
+const names = z.array(z.string().min(1));
 const grant = z.union([z.literal(true), names], "expected a list").optional();
 const systems = z.array(z.enum(["linux", "darwin", "windows"]));
 
@@ -28,6 +29,8 @@ const permissions = strict({
   env: grant,
   run: grant,
   services: names.optional(),
+  memoryMb: z.int().min(16).optional(),
+  busyMs: z.int().min(100).optional(),
 });
 const insertion = strict({ id: z.string().optional(), insert: z.array(z.unknown()) });
 const profile = strict({ bundles: names.min(1) });
@@ -49,11 +52,11 @@ export function parsePatch(text: string, file: string): Layer {
     items.map((item, index) => readRow(item, [...path, index]));
   const readRow = (item: unknown, path: PropertyKey[]): Row => {
     const read = check(row, item, path, file, parsed) as Row;
-    if (read.name?.startsWith(".")) read.name = resolve(dirname(file), read.name);
+    if (read.name && /^~?[./]/.test(read.name)) read.name = beside(file, read.name);
     if (read.permissions !== undefined && read.permissions !== "inherit") {
       const grants = check(permissions, read.permissions, [...path, "permissions"], file, parsed);
       for (const kind of ["read", "write"] as const) {
-        if (Array.isArray(grants[kind])) grants[kind] = grants[kind].map((granted) => resolve(dirname(file), granted));
+        if (Array.isArray(grants[kind])) grants[kind] = grants[kind].map((granted) => beside(file, granted));
       }
       read.permissions = grants;
     }
@@ -74,7 +77,12 @@ export function parsePatch(text: string, file: string): Layer {
 export function parseProfile(text: string, file: string): string[] {
   const parsed = parse(text, file);
   const { bundles } = check(profile, parsed.value, [], file, parsed);
-  return bundles.map((name) => name.startsWith(".") ? resolve(dirname(file), name) : name);
+  return bundles.map((name) => /^~?[./]/.test(name) ? beside(file, name) : name);
+}
+
+/** A path as a file means it: from the file's own folder, or with `~` from the user's. */
+function beside(file: string, path: string): string {
+  return resolve(`${file}/..`, path.replace(/^~(?=\/|$)/, (tilde) => Deno.env.get(HOME_VARIABLES[1]) ?? tilde));
 }
 
 function strict<Shape extends z.ZodRawShape>(shape: Shape): z.ZodObject<Shape, z.core.$strict> {

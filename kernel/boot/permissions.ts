@@ -1,0 +1,42 @@
+/** The two uses of a whole tree's needs: printing them as Deno flags, and holding trusted modules to `--allow-*`. */
+import type { Launch } from "./app.ts";
+import { quote } from "./completions.ts";
+import { codeFolder } from "./entry.ts";
+import { grantsOf } from "./grants.ts";
+import { composeProfile } from "./layers.ts";
+import type { Grants, Permissions, Product } from "./mod.ts";
+import { flagsFor, leastPermissions, merged } from "./needs.ts";
+import { plan, type Planned } from "./rows.ts";
+import { runScoped } from "./scoped.ts";
+
+/** What `tenon permissions` prints. */
+export async function leastFlags(product: Product, launch: Launch): Promise<string> {
+  const { needs } = await survey(product, launch, launch.cwd);
+  return `${[...flagsFor(needs), "--no-prompt"].map(quote).join(" ")}\n`;
+}
+
+/**
+ * Built-in providers enforce `--allow-*` themselves, but a trusted module can call Deno directly. So a run that has one
+ * goes on in a worker that holds just the grants and the harness's own needs. `undefined` if there is none.
+ */
+export async function runBounded(product: Product, launch: Launch): Promise<number | undefined> {
+  const grants = grantsOf(launch.flags, launch.cwd)!;
+  // The working folder is the grants' to give, so the home folder stands in for it.
+  const { rows, needs } = await survey(product, { ...launch, warn() {} }, launch.home, grants);
+  if (!rows.some(({ module, confined }) => module && !confined)) return undefined;
+  return runScoped(Deno.mainModule, merged(needs, grants));
+}
+
+async function survey(
+  product: Product,
+  launch: Launch,
+  cwd: string,
+  grants?: Grants,
+): Promise<{ rows: Planned[]; needs: Permissions }> {
+  const files: string[] = [];
+  const onFile = (path: string) => void files.push(path);
+  const { tree } = await composeProfile(product, launch, launch.warn, onFile);
+  const app = { home: launch.home, cwd, grants, codeFolder: codeFolder(), configPaths: () => files };
+  const { rows } = await plan(tree, { product, app, onFile });
+  return { rows, needs: leastPermissions(rows.map(({ node }) => node), files, product.catalog, app) };
+}
