@@ -146,6 +146,8 @@ export interface Adapter {
   listModels?(provider: string): readonly ModelInfo[];
   resolveModel?(provider: string, model: string): ModelInfo;
   retryPolicy?: RetryPolicy;
+  /** Where it sends its key, for other features of the same provider, which must send it nowhere else. */
+  endpoint?: { baseUrl: string; apiKeyEnv: string };
 }
 
 export interface Llm {
@@ -155,6 +157,7 @@ export interface Llm {
   listModels(provider: string): readonly ModelInfo[];
   resolveModel(provider: string, model: string): ModelInfo;
   retryPolicy(provider: string): RetryPolicy | undefined;
+  endpoint(provider: string): Adapter["endpoint"];
   /**
    * One attempt through the `llm/stream` waterfall, as heard from the caller's scope. An adapter's failure is the
    * reply's `finish`; a listener's failure is thrown.

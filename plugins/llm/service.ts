@@ -41,6 +41,7 @@ export function apply(ctx: Context<[]>): void {
       listModels: (provider) => find(provider)?.listModels?.(provider) ?? [],
       resolveModel: (provider, model) => find(provider)?.resolveModel?.(provider, model) ?? { id: model },
       retryPolicy: (provider) => find(provider)?.retryPolicy,
+      endpoint: (provider) => find(provider)?.endpoint,
       async generate(request, onChunk) {
         await caller.serial("llm/request", Object.freeze(request));
         const reply = await collect(
