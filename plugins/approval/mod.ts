@@ -21,8 +21,11 @@ export interface ApprovalRequest {
 export interface Approval {
   /** Logs the question and its outcome. Needs an open turn. */
   request(request: ApprovalRequest): Promise<ApprovalOutcome>;
+  /** Always `never` for a child agent. */
   policy(agent: Agent): ApprovalPolicy;
   setPolicy(agent: Agent, policy: ApprovalPolicy): void;
+  /** What the user chose, if anything: for new sessions, and for resumed ones too. */
+  readonly configured: { policy?: ApprovalPolicy; override?: ApprovalPolicy };
 }
 
 declare module "tenon" {

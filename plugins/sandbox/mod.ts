@@ -40,7 +40,8 @@ export interface Policy {
   readonly network: boolean;
   /** Absent when nothing is confined. */
   readonly bounds?: Bounds;
-  /** The agent at the top of the caller's family, whose commands share a loopback network and a temp folder. */
+  readonly agent?: Agent;
+  /** The agent at the top of its family, which shares one loopback network and one temp folder. */
   readonly owner?: Agent;
   readonly temp?: string;
   /** Why the real path may not be read or written, with the way out; `undefined` if it may. It does no I/O. */
@@ -76,7 +77,7 @@ export interface Enforcement {
 export interface Sandbox {
   /** Finds the backend, on first use. */
   enforcement(): Promise<Enforcement>;
-  /** Starts processes inside `policy.bounds`. Those of one owner see each other and end with it. */
+  /** Starts processes inside `policy.bounds`. Those of one agent see each other, and end with it. */
   enter(policy: Policy): Promise<Spawner>;
   /** Wraps one command line that the caller will spawn itself, with a network of its own unless it has the host's. */
   confine(argv: readonly string[], bounds: Bounds): Promise<string[]>;
@@ -97,7 +98,7 @@ declare module "../sessions/mod.ts" {
   }
 }
 
-/** Whether `path` is `root` or lies under it. */
+/** Whether `path` is `root` or lies under it. Both are normal already, so it is cheap enough for every file. */
 export function within(root: string, path: string): boolean {
   return path.startsWith(root) && (path.length === root.length || /[\\/]/.test(root.at(-1) + path[root.length]));
 }

@@ -75,3 +75,15 @@ const PRIVATE = /KEY|PASSWORD|PASSPHRASE|SECRET|TOKEN|CREDENTIAL|^TENON_|^DENO_(
 export function inheritable(env: Readonly<Record<string, string>>): Record<string, string> {
   return Object.fromEntries(Object.entries(env).filter(([name]) => !PRIVATE.test(name)));
 }
+
+export interface LocalSpawner extends Spawner {
+  /** Whether any process, or any child left in its group, is still running. */
+  isBusy(): boolean;
+  /** Terminates all of them. */
+  close(): Promise<void>;
+}
+
+/** This machine's processes, for providers: the local one, and the sandbox on the inside of its walls. */
+export async function localSpawner(inherited: () => Record<string, string>): Promise<LocalSpawner> {
+  return (await import("./_spawner.ts")).createSpawner(inherited);
+}
