@@ -53,10 +53,7 @@ export class LiveAgent implements Agent {
   }
 
   configure(settings: Partial<CallConfig>): void {
-    const given = Object.fromEntries(Object.entries(settings).filter(([, value]) => value !== undefined));
-    const { provider, model } = this.config;
-    const switching = (given.provider ?? provider) !== provider || (given.model ?? model) !== model;
-    this.config = { ...switching ? { provider, model } : this.config, ...given };
+    this.config = withSettings(this.config, settings);
   }
 
   followup(message: Message | string): Message {
@@ -178,6 +175,14 @@ export class LiveAgent implements Agent {
     if (this.#lastEnd.kind === "error") this.ctx.emit("agent/error", { agent: this, error: this.#lastEnd.error });
     return this.#lastEnd;
   }
+}
+
+/** One model's effort or output cap may be invalid for another, so a switch of model drops them. */
+export function withSettings(config: CallConfig, settings: Partial<CallConfig>): CallConfig {
+  const given = Object.fromEntries(Object.entries(settings).filter(([, value]) => value !== undefined));
+  const { provider, model } = config;
+  const switching = (given.provider ?? provider) !== provider || (given.model ?? model) !== model;
+  return { ...switching ? { provider, model } : config, ...given };
 }
 
 function failed(error: unknown): TurnEnd {

@@ -3,7 +3,7 @@ import type { Context, Disposer } from "tenon";
 import type { CallConfig, Chunk, Failure, Message, RetryPolicy } from "../llm/mod.ts";
 import type { CancelCause, NewSession, Session, Step, TurnEnd } from "../sessions/mod.ts";
 
-export { startOptions } from "./_start.ts";
+export { checkFolder, contentOf, startOptions } from "./_input.ts";
 
 export type Queue = "next-turn" | "next-step";
 
@@ -77,6 +77,8 @@ export interface Agents {
   create(options?: AgentOptions): Promise<Agent>;
   get(id: string): Agent | undefined;
   list(): Agent[];
+  /** The model settings that a new agent starts with. */
+  defaultConfig(): CallConfig;
   /** Makes `driver` the loop of the agents in the caller's scope. */
   registerLoop(driver: Driver): Disposer;
   /**

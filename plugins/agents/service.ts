@@ -2,7 +2,7 @@ import { type Context, type Disposer, Registry, Scope } from "tenon";
 import * as z from "zod";
 import { type CallConfig, parseModel } from "../llm/mod.ts";
 import type { Session } from "../sessions/mod.ts";
-import { LiveAgent } from "./_agent.ts";
+import { LiveAgent, withSettings } from "./_agent.ts";
 import type { Agent, AgentOptions, Agents, Driver } from "./mod.ts";
 
 export const name = "agents/service";
@@ -24,6 +24,8 @@ export function apply(ctx: Context<typeof inject>, config: z.infer<typeof Config
   const live = new Map<string, Agent>();
   const loops = new Registry<Driver>("loop");
   const attachers = new Registry<Attacher>("agent plugin");
+  const configured = withSettings({ provider: "deepseek", model: "deepseek-v4-flash" }, callConfig(config));
+  const override = callConfig(config.override ?? {});
 
   function open(options: AgentOptions): Session | Promise<Session> {
     const { resume, fork, parent, config: _config, setup: _setup, ...header } = options;
@@ -42,14 +44,13 @@ export function apply(ctx: Context<typeof inject>, config: z.infer<typeof Config
         ctx: own,
         session,
         parent: options.parent,
-        config: lastConfig(session) ?? { provider: "deepseek", model: "deepseek-v4-flash", ...callConfig(config) },
+        config: withSettings(lastConfig(session) ?? configured, override),
         loop: () => loops.get(own.scope, "loop"),
         dispose,
       });
       own.effect(() => () => {
         if (live.delete(created.id)) own.emit("agent/disposed", { agent: created });
       });
-      created.configure(callConfig(config.override ?? {}));
       created.configure(options.config ?? {});
       await own.serial("agent/setup", { agent: created });
       await Promise.all(attachers.list(own.scope).map((attach) => attach(created)));
@@ -106,6 +107,7 @@ export function apply(ctx: Context<typeof inject>, config: z.infer<typeof Config
     create: (options = {}) => create(caller, options),
     get: (id) => live.get(id),
     list: () => [...live.values()],
+    defaultConfig: () => withSettings(configured, override),
     registerLoop: (driver) => loops.add(caller, "loop", driver),
     each: (apply) => each(caller, apply),
   }));
@@ -115,10 +117,11 @@ function callConfig({ model, effort, maxTokens, temperature }: z.infer<typeof Se
   return { ...model ? parseModel(model) : {}, reasoningEffort: effort, maxTokens, temperature };
 }
 
-/** The settings of a session's last request, less those that the adapter chose. */
+/** What was chosen since a session's last request, else that request's settings less those that the adapter chose. */
 function lastConfig(session: Session): CallConfig | undefined {
-  const header = session.latest("request/header")?.data.header;
-  if (!header) return undefined;
+  const [selected, sent] = [session.latest("request/selected"), session.latest("request/header")];
+  if (!sent || (selected && selected.seq > sent.seq)) return selected?.data;
+  const { header } = sent.data;
   const config: Partial<CallConfig> = { ...header.config };
   for (const field of header.adapterDefaults ?? []) delete config[field];
   return config as CallConfig;
