@@ -1,17 +1,50 @@
+import type { BuiltIn } from "../../kernel/boot/mod.ts";
 import type { Area } from "./mod.ts";
+
+const HOME = { read: ["$HOME"], write: ["$HOME"] };
 
 export const area: Area = {
   catalog: {
-    "llm/deepseek": { load: () => import("../../plugins/llm/deepseek.ts") },
-    "llm/openai": { load: () => import("../../plugins/llm/openai.ts") },
-    "sessions/jsonl": {
-      load: () => import("../../plugins/sessions/jsonl.ts"),
-      needs: { read: ["$HOME"], write: ["$HOME"] },
+    "doctor/run": { load: () => import("../../plugins/doctor/run.ts"), surface: true },
+    "llm/deepseek": {
+      load: () => import("../../plugins/llm/deepseek.ts"),
+      needs: endpoint("deepseek", "https://api.deepseek.com"),
+      optional: true,
     },
+    "llm/model_command": { load: () => import("../../plugins/llm/model_command.ts"), optional: true },
+    "llm/openai": {
+      load: () => import("../../plugins/llm/openai.ts"),
+      needs: endpoint("openai", "https://api.openai.com"),
+      optional: true,
+    },
+    "llm/retry": { load: () => import("../../plugins/llm/retry.ts"), optional: true },
+    "sessions/jsonl": { load: () => import("../../plugins/sessions/jsonl.ts"), needs: HOME },
   },
   base: [
     { id: "session-store", name: "sessions/jsonl" },
     { id: "llm-deepseek", name: "llm/deepseek" },
     { id: "llm-openai", name: "llm/openai" },
+    { id: "retry", name: "llm/retry" },
+    { id: "model-command", name: "llm/model_command" },
   ],
+  commands: {
+    doctor: {
+      usage: "doctor",
+      help: "Check the key, the endpoint, the sandbox and MCP servers",
+      profile: "headless",
+      surface: { id: "doctor", name: "doctor/run" },
+    },
+  },
 };
+
+/** A provider's row needs its own endpoint and its own two variables. */
+function endpoint(defaultProvider: string, defaultUrl: string): BuiltIn["needs"] {
+  return ({ provider = defaultProvider, baseUrl, apiKeyEnv }, env) => {
+    const prefix = String(provider).toUpperCase().replaceAll("-", "_");
+    const url = URL.parse(baseUrl ?? (env(`${prefix}_BASE_URL`) || defaultUrl));
+    return {
+      env: [`${prefix}_BASE_URL`, apiKeyEnv ?? `${prefix}_API_KEY`],
+      net: url ? [`${url.hostname}:${url.port || (url.protocol === "http:" ? 80 : 443)}`] : [],
+    };
+  };
+}

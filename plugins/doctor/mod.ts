@@ -1,4 +1,5 @@
 /** `tenon doctor`: what works here, and the fix for what does not. Each plugin checks its own ground. */
+import type { CallConfig } from "../llm/mod.ts";
 
 export interface Finding {
   /** What was checked, in a word or two: `sandbox`, `mcp github`. */
@@ -11,6 +12,8 @@ export interface Finding {
 }
 
 export interface Checkup {
+  /** The model that a new session would use. */
+  config: CallConfig;
   report(finding: Finding): void;
   /** Aborts when the user interrupts, or when the checks have had their time. */
   signal: AbortSignal;

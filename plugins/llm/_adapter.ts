@@ -1,76 +1,140 @@
-/** The Chat Completions wire. */
-import { createParser } from "eventsource-parser";
+/** One attempt at a reply over Chat Completions, for any server. */
 import { TenonError } from "tenon";
-import * as z from "zod";
-import type { Credentials } from "../credentials/mod.ts";
-import { type Adapter, type Block, type Chunk, type Message, textOf, type Usage } from "./mod.ts";
+import { connect } from "./_client.ts";
+import { Conversation } from "./_conversation.ts";
+import { failureOf } from "./_failure.ts";
+import { imageUrl, loadImages } from "./_images.ts";
+import type { ProviderContext } from "./_provider.ts";
+import { ReplyReader } from "./_reply.ts";
+import { describeModel, type Provider, THINKING_EFFORTS } from "./_settings.ts";
+import { readStream } from "./_stream.ts";
+import { type Adapter, type Block, type Failure, foldMessages, LlmError, type Message, type Request } from "./mod.ts";
 
-export function settings(defaults: { provider: string; apiKeyEnv: string }) {
-  return z.object({
-    provider: z.string().default(defaults.provider),
-    apiKeyEnv: z.string().default(defaults.apiKeyEnv),
-    baseUrl: z.url().optional(),
-    contextWindow: z.int().positive().default(1_000_000),
-  });
-}
+const CHARS_PER_TOKEN = 4;
+/** With less room than this for a reply, the window counts as full. */
+const LEAST_CAP = 512;
 
-export function createAdapter(credentials: Credentials, config: z.infer<ReturnType<typeof settings>>): Adapter {
-  return {
-    resolveModel: (_provider, id) => ({ id, contextWindow: config.contextWindow }),
-    async *stream({ model, system, tools, messages, signal }): AsyncIterable<Chunk> {
-      const key = await credentials.resolve(config.apiKeyEnv);
-      if (!key) throw new TenonError("MISSING_CREDENTIAL", `There is no API key; set ${config.apiKeyEnv}.`);
-      const { OpenAI } = await import("openai");
-      const client = new OpenAI({ apiKey: key.value, baseURL: config.baseUrl, maxRetries: 0 });
-      const body = {
-        model,
-        stream: true,
-        stream_options: { include_usage: true },
-        tools: tools?.map((tool) => ({ type: "function", function: tool })),
-        messages: [...system ? [{ role: "system", content: system }] : [], ...messages.map(encode)],
-      };
-      const response = await client.post("/chat/completions", { body, signal }).asResponse();
-      const frames: string[] = [];
-      const parser = createParser({ onEvent: ({ data }) => frames.push(data) });
-      const calls: Extract<Block, { type: "tool-call" }>[] = [];
-      let finish: string | undefined;
-      let usage: Usage | undefined;
-      for await (const text of response.body!.pipeThrough(new TextDecoderStream())) {
-        parser.feed(text);
-        for (const frame of frames.splice(0).filter((frame) => frame !== "[DONE]")) {
-          const { choices: [choice], usage: used } = JSON.parse(frame);
-          if (used) usage = { inputTokens: used.prompt_tokens, outputTokens: used.completion_tokens };
-          finish ??= choice?.finish_reason ?? undefined;
-          const { content, reasoning_content, tool_calls } = choice?.delta ?? {};
-          if (reasoning_content) yield { type: "reasoning-delta", index: 0, text: reasoning_content };
-          if (content) yield { type: "text-delta", index: 1, text: content };
-          for (const { index, id, function: { name, arguments: piece = "" } } of tool_calls ?? []) {
-            (calls[index] ??= { type: "tool-call", id, name, arguments: "" }).arguments += piece;
-            yield { type: "tool-call-delta", index: index + 2, id: calls[index].id, name, argumentsDelta: piece };
-          }
-        }
-      }
-      if (!finish) return;
-      for (const [index, block] of calls.entries()) yield { type: "block-end", index: index + 2, block };
-      if (usage) yield { type: "usage", usage };
-      yield {
-        type: "finish",
-        reason: { kind: finish === "length" ? "max-tokens" : calls.length ? "tool-calls" : "stop" },
-      };
-    },
+export function createStreamer(ctx: ProviderContext, provider: Provider): Adapter["stream"] {
+  const folds = new Map<string, (messages: readonly Message[]) => Conversation>();
+  /** The sessions and models whose images the server has refused. */
+  const blind = new Set<string>();
+  let warnedOfCut = false;
+
+  function conversationOf({ model, messages }: Request, images: boolean): Conversation {
+    const key = `${images} ${model}`;
+    const start = () => new Conversation(provider, model, images ? imageUrl : () => undefined);
+    if (!folds.has(key)) folds.set(key, foldMessages(start, (conversation, message) => conversation.add(message)));
+    return folds.get(key)!(messages);
+  }
+
+  /** A refusal that the same messages can get past, with a lower output limit or without images, is no failure. */
+  async function send(request: Request): Promise<{ response: Response; promptLength: number; key?: string }> {
+    const { model, system = "", signal } = request;
+    const info = describeModel(provider, model);
+    const fields = fieldsOf(provider, request);
+    const { client, key } = await connect(provider, ctx.credentials);
+    const viewer = `${request.sessionId} ${model}`;
+    const seeing = Boolean(info.images) && !blind.has(viewer);
+    const hasImages = seeing && await loadImages(request.messages, ctx.get("attachments"));
+    const conversation = conversationOf(request, seeing);
+    const promptLength = system.length + conversation.textLength;
+    const cap = request.maxTokens && Math.min(request.maxTokens, conversation.cap);
+    try {
+      using body = conversation.lend({ ...fields, [capField(provider)]: cap }, system);
+      const options = { body: body.bytes, headers: { "content-type": "application/json" }, signal };
+      return { response: await client.post("/chat/completions", options).asResponse(), promptLength, key };
+    } catch (error) {
+      const failure = failureOf(error, provider, key);
+      const lower = cap && lowerCap(failure, cap, info.contextWindow! - promptLength / CHARS_PER_TOKEN);
+      if (lower) conversation.cap = lower;
+      else if (hasImages && refusesImages(failure)) {
+        blind.add(viewer);
+        ctx.warn(`going on without images: ${failure.message}`);
+      } else throw new LlmError(failure, { cause: error });
+      return send(request);
+    }
+  }
+
+  return async function* (request) {
+    const { response, promptLength, key } = await send(request);
+    const reply = new ReplyReader();
+    try {
+      yield* readStream(response, reply, provider);
+    } catch (error) {
+      throw new LlmError(failureOf(error, provider, key), { cause: error });
+    }
+    const blocks = reply.blocks();
+    for (const [index, block] of blocks) yield { type: "block-end", index, block };
+
+    const { inputTokens = 0, cacheReadTokens = 0, cacheWriteTokens = 0 } = reply.usage ?? {};
+    const counted = inputTokens + cacheReadTokens + cacheWriteTokens;
+    if (!warnedOfCut && looksCut(counted, promptLength)) {
+      warnedOfCut = true;
+      ctx.warn(
+        `${provider.url.host} counted ${counted} prompt tokens of about ${tokensIn(promptLength)} sent, so it may be ` +
+          "cutting the prompt. Raise its window (for Ollama, OLLAMA_CONTEXT_LENGTH) and give the same --context-window.",
+      );
+    }
+    const usage = reply.usage ?? {
+      inputTokens: tokensIn(promptLength + JSON.stringify(request.tools ?? "").length),
+      outputTokens: tokensIn(blocks.values().reduce((sum, block) => sum + lengthOf(block), 0)),
+    };
+    yield { type: "usage", usage };
+    yield { type: "finish", reason: reply.finish() };
   };
 }
 
-function encode({ role, content }: Message): object {
-  const [first] = content;
-  if (first?.type === "tool-result") {
-    return { role: "tool", tool_call_id: first.toolCallId, content: textOf(first.content) || "(no output)" };
+function fieldsOf(provider: Provider, { model, reasoningEffort: effort, temperature, stop, tools }: Request): object {
+  if (provider.thinking && effort && !THINKING_EFFORTS.includes(effort)) {
+    throw new TenonError(
+      "UNSUPPORTED_REASONING_EFFORT",
+      `${provider.name} has no reasoning effort "${effort}"; use one of ${THINKING_EFFORTS.join(", ")}.`,
+    );
   }
-  const calls = content.filter((block) => block.type === "tool-call");
-  const tool_calls = calls.map(({ id, name, arguments: text }) => ({
-    id,
-    type: "function",
-    function: { name, arguments: text },
-  }));
-  return { role, content: textOf(content), tool_calls: calls.length ? tool_calls : undefined };
+  const off = effort === "off";
+  return {
+    model,
+    stream: true,
+    stream_options: provider.streamUsage === false ? undefined : { include_usage: true },
+    thinking: provider.thinking && effort ? { type: off ? "disabled" : "enabled" } : undefined,
+    reasoning_effort: off ? provider.thinking ? undefined : "none" : effort,
+    temperature,
+    stop,
+    ...provider.body,
+    tools: tools?.length ? tools.map((tool) => ({ type: "function", function: tool })) : undefined,
+  };
+}
+
+function capField({ maxTokensField, url }: Provider): string {
+  return maxTokensField ?? (/\.(openai|azure)\.com$/.test(url.hostname) ? "max_completion_tokens" : "max_tokens");
+}
+
+/** An output limit to try next, if it is the limit and not the prompt that overflows. `room` is our own estimate. */
+function lowerCap({ code, message }: Failure, cap: number, room: number): number | undefined {
+  if (code !== "CONTEXT_WINDOW_EXCEEDED") return undefined;
+  const window = /context length is (\d+)/.exec(message)?.[1];
+  const prompt = /(\d+) (?:in the messages|in your prompt|input tokens|of text input)/.exec(message)?.[1];
+  if (window && prompt) room = Number(window) - Number(prompt);
+  else if (room >= cap && !new RegExp(`\\b${cap}\\b`).test(message)) return undefined;
+  // Halving too, because vLLM counts a prompt only as far as it needs to.
+  const lower = Math.floor(Math.min(room, cap / 2));
+  return lower >= LEAST_CAP ? lower : undefined;
+}
+
+function refusesImages({ status, code, message }: Failure): boolean {
+  return status === 413 || /^(INVALID_REQUEST|SERVER|HTTP_)/.test(code) && /image|vision|multi.?modal/i.test(message);
+}
+
+/** Far fewer tokens than the text can make, or fewer than it should and as many as a small default window holds. */
+function looksCut(counted: number, promptLength: number): boolean {
+  const fillsWindow = [2048, 4096, 8192].some((window) => Math.abs(counted - window) <= 4);
+  return counted >= 2000 && counted * (fillsWindow ? 1.25 : 3) < tokensIn(promptLength);
+}
+
+function tokensIn(length: number): number {
+  return Math.ceil(length / CHARS_PER_TOKEN);
+}
+
+function lengthOf(block: Block): number {
+  return "text" in block ? block.text.length : "arguments" in block ? block.arguments.length : 0;
 }

@@ -1,12 +1,24 @@
+/** DeepSeek's own API. */
 import type { Context } from "tenon";
-import type * as z from "zod";
-import { createAdapter, settings } from "./_adapter.ts";
+import { registerProvider } from "./_provider.ts";
+import { Settings } from "./_settings.ts";
 
 export const name = "llm/deepseek";
 export const inject = ["llm", "credentials"] as const;
-export const Config = settings({ provider: "deepseek", apiKeyEnv: "DEEPSEEK_API_KEY" });
+export const Config = Settings;
 
-export function apply(ctx: Context<typeof inject>, config: z.infer<typeof Config>): void {
-  const baseUrl = config.baseUrl ?? (Deno.env.get("DEEPSEEK_BASE_URL") || "https://api.deepseek.com");
-  ctx.llm.registerAdapter([config.provider], createAdapter(ctx.credentials, { ...config, baseUrl }));
+export function apply(ctx: Context<typeof inject>, config: Settings): void {
+  registerProvider(ctx, config, {
+    provider: "deepseek",
+    baseUrl: "https://api.deepseek.com",
+    contextWindow: 1_000_000,
+    maxTokens: 256_000,
+    images: false,
+    thinking: true,
+    roles: "free",
+    models: [{ id: "deepseek-v4-flash" }, { id: "deepseek-v4-pro" }, {
+      id: "deepseek-v4-flash-vision-exp",
+      images: true,
+    }],
+  });
 }

@@ -1,12 +1,17 @@
+/** OpenAI, or any server that speaks its Chat Completions. Each further row with a `provider` adds one more. */
 import type { Context } from "tenon";
-import type * as z from "zod";
-import { createAdapter, settings } from "./_adapter.ts";
+import { registerProvider } from "./_provider.ts";
+import { Settings } from "./_settings.ts";
 
 export const name = "llm/openai";
 export const inject = ["llm", "credentials"] as const;
-export const Config = settings({ provider: "openai", apiKeyEnv: "OPENAI_API_KEY" });
+export const Config = Settings;
 
-export function apply(ctx: Context<typeof inject>, config: z.infer<typeof Config>): void {
-  const baseUrl = config.baseUrl ?? (Deno.env.get("OPENAI_BASE_URL") || "https://api.openai.com/v1");
-  ctx.llm.registerAdapter([config.provider], createAdapter(ctx.credentials, { ...config, baseUrl }));
+export function apply(ctx: Context<typeof inject>, config: Settings): void {
+  registerProvider(ctx, config, {
+    provider: "openai",
+    baseUrl: "https://api.openai.com/v1",
+    images: true,
+    roles: "merged",
+  });
 }

@@ -74,6 +74,8 @@ export interface SessionEvents {
   "tool/result": Step & { message: Message; error?: { name: string; code: string }; meta?: JsonObject };
   "request/header": { header: RequestHeader; reason: "initial" | "resume" | "change" };
   "request/context": { provider: string; model: string; contextWindow?: number };
+  /** A person chose these settings for the requests to come. */
+  "request/selected": CallConfig;
   /** `digest` is `digestRequest` of what was handed to the model. */
   "request/sent": { digest: string };
   /** The latest wins. */

@@ -1,0 +1,48 @@
+const encoder = new TextEncoder();
+
+/** A request's body: a head that rarely changes, a middle that only grows, and a tail. It is sent without a copy. */
+export class BodyBuffer {
+  #store = { bytes: new Uint8Array(0), loans: 0 };
+  #head = "";
+  /** Where the middle lies. */
+  #start = 0;
+  #end = 0;
+  #queued: string[] = [];
+
+  append(text: string): void {
+    this.#queued.push(text);
+  }
+
+  /** The whole body. Its bytes stay as they are until it is disposed. */
+  lend(head: string, tail: string): Disposable & { bytes: Uint8Array } {
+    const added = this.#queued.splice(0);
+    const least = added.reduce((sum, text) => sum + text.length, tail.length);
+    if (head !== this.#head || this.#store.loans || this.#end + least > this.#store.bytes.length) {
+      this.#move(head, least);
+    }
+    for (const text of added) this.#end += this.#write(text);
+    const length = this.#write(tail);
+    const store = this.#store;
+    store.loans++;
+    return { bytes: store.bytes.subarray(0, this.#end + length), [Symbol.dispose]: () => void store.loans-- };
+  }
+
+  /** Writes after the middle, and returns how many bytes that took. */
+  #write(text: string): number {
+    const { read, written } = encoder.encodeInto(text, this.#store.bytes.subarray(this.#end));
+    if (read === text.length) return written;
+    this.#move(this.#head, text.length * 3);
+    return this.#write(text);
+  }
+
+  #move(head: string, room: number): void {
+    const front = encoder.encode(head);
+    const middle = this.#store.bytes.subarray(this.#start, this.#end);
+    this.#head = head;
+    this.#start = front.length;
+    this.#end = front.length + middle.length;
+    this.#store = { bytes: new Uint8Array(Math.ceil((this.#end + room) * 1.5)), loans: 0 };
+    this.#store.bytes.set(front);
+    this.#store.bytes.set(middle, front.length);
+  }
+}

@@ -1,0 +1,86 @@
+/** What servers say when they refuse, as a code to branch on and a message that names the way out. */
+import { APIConnectionTimeoutError, APIError } from "openai/core/error";
+import { isRecord, messageOf, TenonError } from "tenon";
+import { oneLine } from "../text/mod.ts";
+import type { Provider } from "./_settings.ts";
+import { type Failure, LlmError } from "./mod.ts";
+
+const SPENT = /quota|balance|credits|billing/i;
+/** Gemini and Azure speak of quota for a limit that lifts within the minute. */
+const PASSING = /(retry|try again) (in|after)|rate.?limit|per.?min/i;
+const OVERFLOW =
+  /context.(length|window|size|limit)|prompt is too long|input is too long|input token count|maximum model length/i;
+
+/** The failure behind anything that a request threw. `key` is blanked wherever the server repeats it. */
+export function failureOf(error: unknown, provider: Provider, key?: string): Failure {
+  const failure = classify(error, provider);
+  return key && key.length >= 8 ? { ...failure, message: failure.message.replaceAll(key, "[key]") } : failure;
+}
+
+/** An error that arrives inside a stream, as the HTTP error that it stands for. */
+export function streamedError(error: unknown): APIError {
+  const status = Number(isRecord(error) && (error.code ?? error.status));
+  return new APIError(status >= 400 && status < 600 ? status : undefined, { error }, undefined, new Headers());
+}
+
+export function silence({ url, idleTimeoutMs }: Provider): LlmError {
+  return new LlmError({ code: "TIMEOUT", message: `${url.host} sent nothing for ${idleTimeoutMs / 1000} s.` });
+}
+
+function classify(error: unknown, provider: Provider): Failure {
+  if (error instanceof LlmError) return error.failure;
+  if (error instanceof TenonError) return { code: error.code, message: error.message };
+  if (error instanceof APIConnectionTimeoutError) return silence(provider).failure;
+  if (error instanceof APIError && error.headers) return refusal(error, provider);
+  let cause = error;
+  while (cause instanceof Error && cause.cause) cause = cause.cause;
+  // Deno's message starts with the whole URL, whose query may hold a secret.
+  const reason = messageOf(cause).replace(/^error sending request.*? for (url )?\S+( \(\S+\))?: /, "");
+  return {
+    code: cause instanceof Deno.errors.NotCapable ? "PERMISSION_DENIED" : "TRANSPORT",
+    message: `The connection to ${provider.url.host} failed: ${reason}`,
+  };
+}
+
+function refusal(error: APIError, { url, apiKeyEnv }: Provider): Failure {
+  const { status, headers, requestID } = error;
+  const said = oneLine(wordsOf(error.error) || error.message.replace(/^\d+ (status code )?/, ""), 1000);
+  const code = codeFor(status, `${said} ${JSON.stringify(error.error) ?? ""}`);
+  const hints: Record<string, string> = {
+    AUTH: `Check the key${apiKeyEnv ? ` in ${apiKeyEnv}` : ""}.`,
+    QUOTA: "Top up the account, or choose another model.",
+    HTTP_404: "Check the model's id and the base URL, which often ends in /v1.",
+  };
+  const moved = headers?.has("location") ? `It redirects to ${headers.get("location")}; correct the base URL.` : "";
+  return {
+    code,
+    message: `${url.host} answered ${status ?? "with an error"}: ${said} ${hints[code] ?? moved}`.trimEnd(),
+    status,
+    providerRetryAfterMs: retryAfter(headers?.get("retry-after") ?? /retry in ([\d.]+)s/i.exec(said)?.[1]),
+    requestId: requestID ?? undefined,
+  };
+}
+
+/** Servers nest the message in objects and lists. OpenRouter keeps the upstream server's apart, in `metadata.raw`. */
+function wordsOf(error: unknown, depth = 0): string {
+  if (typeof error === "string") return error;
+  const inner = Array.isArray(error) ? error[0] : error;
+  if (!isRecord(inner) || depth > 4) return "";
+  const raw = isRecord(inner.metadata) && inner.metadata.raw;
+  return wordsOf(inner.error ?? inner.message ?? inner.detail, depth + 1) + (typeof raw === "string" ? ` ${raw}` : "");
+}
+
+function codeFor(status: number | undefined, body: string): string {
+  if (status === 401 || status === 403) return "AUTH";
+  if (status === 402 || SPENT.test(body) && !PASSING.test(body)) return "QUOTA";
+  if (status === 429) return "RATE_LIMIT";
+  if (OVERFLOW.test(body)) return "CONTEXT_WINDOW_EXCEEDED";
+  if (status === 400 || status === 413) return "INVALID_REQUEST";
+  return !status || status >= 500 ? "SERVER" : `HTTP_${status}`;
+}
+
+/** Seconds or a date. */
+function retryAfter(value: string | undefined): number | undefined {
+  const ms = /^[\d.]+$/.test(value ?? "") ? Number(value) * 1000 : Date.parse(value ?? "") - Date.now();
+  return Number.isFinite(ms) ? Math.max(0, Math.ceil(ms)) : undefined;
+}
