@@ -18,11 +18,19 @@ export function registerProvider(
     (Deno.env.get(`${prefix}_BASE_URL`)?.trim() || (name === defaults.provider ? defaults.baseUrl : ""));
   const url = URL.parse(baseUrl.replace(/\/chat\/completions\/?(?=$|\?)/, ""));
   if (!url || !/^https?:$/.test(url.protocol)) {
-    throw new TenonError(
+    const error = new TenonError(
       "INVALID_CONFIG",
       `The provider "${name}" needs a base URL that starts with http:// or https://, as in http://localhost:8080/v1. ` +
         `Set it with --base-url, ${prefix}_BASE_URL or the row's baseUrl.`,
     );
+    if (config.baseUrl || !baseUrl) throw error;
+    // A stray variable must not stop those who use another provider.
+    ctx.on("doctor/check", ({ config }) => config.provider === name && Promise.reject(error));
+    return void ctx.llm.registerAdapter([name], {
+      stream() {
+        throw error;
+      },
+    });
   }
   const provider: Provider = { apiKeyEnv: `${prefix}_API_KEY`, ...defaults, ...config, name, url };
 

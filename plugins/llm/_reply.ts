@@ -38,7 +38,7 @@ export class ReplyReader {
   finishReason?: string;
   usage?: Usage;
   #texts = ["", ""];
-  #reasoningField?: string;
+  #reasoningField?: "reasoning";
   #details: Record<string, unknown>[] = [];
   #calls = new Calls();
   #started = new Set<number>();
