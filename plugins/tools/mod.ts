@@ -96,6 +96,8 @@ export interface CallOptions {
   /** By default the parent's. */
   signal?: AbortSignal;
   direct?: boolean;
+  /** A person asked for the call, as with `@file`, so it runs however tools are offered to the model. */
+  byUser?: boolean;
 }
 
 export interface QueueOptions extends CallOptions {

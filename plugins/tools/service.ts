@@ -46,10 +46,10 @@ export function apply(ctx: Context<[]>, config: z.infer<typeof Config>): void {
     return listingOf(scope).byName.has(RUN_CODE) ? modes.get(scope, "mode") ?? config.mode : "native";
   }
 
-  function resolve(scope: Scope, name: string, direct: boolean): Tool {
+  function resolve(scope: Scope, name: string, byModel: boolean): Tool {
     const { byName, sorted } = listingOf(scope);
     const mode = modeOf(scope);
-    const tool = name === RUN_CODE && direct && mode === "native" ? undefined : byName.get(name);
+    const tool = name === RUN_CODE && byModel && mode === "native" ? undefined : byName.get(name);
     if (!tool) {
       const names = sorted.filter((other) => other.name !== name && !other.deferred).map((other) => other.name);
       throw new TenonError(
@@ -57,7 +57,7 @@ export function apply(ctx: Context<[]>, config: z.infer<typeof Config>): void {
         `There is no tool "${name}".${didYouMean(name, names) || ` Use one of: ${names.join(", ")}.`}`,
       );
     }
-    if (direct && mode === "code" && name !== RUN_CODE) {
+    if (byModel && mode === "code" && name !== RUN_CODE) {
       const member = /^[a-z_$][\w$]*$/i.test(name) ? `.${name}` : `['${name}']`;
       throw new TenonError(
         "UNKNOWN_TOOL",
@@ -75,7 +75,7 @@ export function apply(ctx: Context<[]>, config: z.infer<typeof Config>): void {
       return new Queue({
         ctx: agent?.ctx ?? caller,
         limit: config.maxParallelToolCalls,
-        resolve: (name) => resolve(scope, name, direct),
+        resolve: (name) => resolve(scope, name, direct && !options.byUser),
         guards: () => guards.list(scope),
       }, { ...options, agent, signal });
     };
