@@ -29,7 +29,7 @@ export async function importLinked({ entry, files }: Linked): Promise<Plugin> {
   for (const [path, alias] of cyclic) await addAlias(alias, made.get(path)!);
   const module = await import(url).catch((cause) => {
     const message = messageOf(cause).replace(/blob:[\w/-]+/g, (blob) => pathOfBlob(blob) ?? blob);
-    throw new TenonError("INVALID_CONFIG", `Cannot load ${entry}: ${message.replace(/\n\s+at .*/g, "")}`, { cause });
+    throw new TenonError("INVALID_CONFIG", `Cannot load ${entry}: ${message}`, { cause });
   });
   if (module.default && (module.apply || module.inject)) {
     throw new Error(`${entry} has both a default export and named plugin exports; keep one of the two.`);

@@ -182,6 +182,8 @@ export interface Confinement {
   config?: unknown;
   permissions: Permissions;
   inject?: readonly string[];
+  /** Its listeners cannot go ahead of others, and so cannot skip them. */
+  innermost?: boolean;
   app: Pick<App, "home" | "cwd" | "grants" | "codeFolder" | "configPaths">;
   /** Resolves once the rows that are not confined are up. */
   services: Promise<Context>;

@@ -1,0 +1,165 @@
+/** The child process of one confined plugin: its limits, its watchdog, and its end. */
+import { codeOf, messageOf, TenonError } from "tenon";
+import {
+  type Confinement,
+  covers,
+  entryCommand,
+  entryNeeds,
+  entryUrl,
+  type Permissions,
+  printError,
+  realPath,
+} from "../../kernel/boot/mod.ts";
+import type {} from "../sandbox/mod.ts";
+import { Channel, type ChannelOptions, readLines } from "./_channel.ts";
+
+const DEFAULTS = { memoryMb: 512, busyMs: 10_000 };
+/** What Deno itself maps and mostly never touches: 512 MiB for compiled code, and the stacks of its threads. */
+const RUNTIME_MB = 768;
+const MAX_MESSAGE = 128 * 2 ** 20;
+/** How long a plugin's cleanup may take. */
+const STOP_MS = 3000;
+const BEATS = 5;
+
+export interface Child {
+  channel: Channel;
+  /** Resolves, once the process is gone, to why. `undefined` if it was stopped. */
+  ended: Promise<Error | undefined>;
+  /** Lets it clean up, then ends it. */
+  stop(): Promise<void>;
+}
+
+export async function start(
+  confinement: Confinement,
+  options: Pick<ChannelOptions, "handlers" | "handleOf">,
+): Promise<Child> {
+  const { name, app } = confinement;
+  const limits = { ...DEFAULTS, ...confinement.permissions };
+  const tag = crypto.randomUUID();
+  const [command, ...args] = capped(await commandOf({ ...confinement, permissions: limits }, tag), limits.memoryMb);
+  const child = new Deno.Command(command, {
+    args,
+    cwd: app.cwd,
+    env: { ...environmentOf(limits), ...entryNeeds().env },
+    clearEnv: true,
+    // In a group of its own it does not hear the terminal's Ctrl-C, and what it starts ends with it.
+    detached: true,
+    stdin: "piped",
+    stdout: "piped",
+    stderr: "piped",
+  }).spawn();
+
+  const [writer, encoder] = [child.stdin.getWriter(), new TextEncoder()];
+  const channel = new Channel({ ...options, tag, send: (line) => writer.write(encoder.encode(line)).catch(() => {}) });
+  let problem: string | undefined;
+  let stopping = false;
+  const kill = (): void => {
+    try {
+      if (Deno.build.os === "windows") child.kill();
+      else Deno.kill(-child.pid, "SIGKILL");
+    } catch { /* It has already gone. */ }
+  };
+  const fail = (why: string): void => {
+    problem ??= why;
+    kill();
+  };
+  addEventListener("unload", kill);
+
+  // Beats are counted rather than timed, so that a host that was itself held up blames nobody.
+  let missed = 0;
+  const watchdog = setInterval(() => {
+    if (missed++ === 0) channel.request("ping").then(() => missed = 0, () => {});
+    if (missed > BEATS + 1) {
+      fail(`it was busy for over ${limits.busyMs} ms (raise busyMs in its permissions if need be)`);
+    }
+  }, limits.busyMs / BEATS);
+  Deno.unrefTimer(watchdog);
+
+  let lastWords = "";
+  const hear = (line: string): void => {
+    const at = line.indexOf(tag);
+    if (at !== 0) printError(at < 0 ? line : line.slice(0, at));
+    if (at >= 0) channel.receive(line.slice(at + tag.length));
+  };
+  const streams = Promise.all([
+    readLines(child.stdout, hear, MAX_MESSAGE),
+    readLines(child.stderr, (line) => lastWords = `${lastWords}${line}\n`.slice(0, 2000), MAX_MESSAGE),
+  ].map((reading) => reading.catch((error) => fail(messageOf(error)))));
+
+  const ended = child.status.then(async ({ code, signal }) => {
+    kill();
+    clearInterval(watchdog);
+    removeEventListener("unload", kill);
+    await Promise.all([streams, writer.abort().catch(() => {})]);
+    problem ??= /out of memory|memory allocation/i.test(lastWords)
+      ? `it used over ${limits.memoryMb} MiB of memory (raise memoryMb in its permissions if need be)`
+      : `it exited with ${signal ?? `code ${code}`}${lastWords.trim().split("\n")[0].replace(/^(?=.)/, ": ")}`;
+    const error = new TenonError(
+      "PLUGIN_STOPPED",
+      `The plugin "${name}" has stopped${stopping ? "" : `: ${problem}`}.`,
+    );
+    channel.close(error);
+    return stopping ? undefined : error;
+  });
+
+  async function stop(): Promise<void> {
+    stopping = true;
+    const deadline = setTimeout(kill, STOP_MS);
+    await channel.request("stop").catch(() => {});
+    clearTimeout(deadline);
+    if (channel.isOpen) kill();
+    await ended;
+  }
+  return { channel, ended, stop };
+}
+
+/**
+ * Deno's lists follow a symlink out of a granted folder, and do not bind what a plugin starts. So a plugin that holds
+ * any such list also runs in the OS sandbox; where there is none, it gets its files through `ctx.fs` alone.
+ */
+async function commandOf({ name, app, permissions, services }: Confinement, tag: string): Promise<string[]> {
+  const commandWith = (held: Permissions) => [...entryCommand(entryUrl("plugins/confine/_guest.ts"), held), tag];
+  const has = (kind: "read" | "write" | "run" | "net") => permissions[kind] === true || !!permissions[kind]?.length;
+  const needsSandbox = has("write") || has("run") || (has("read") && permissions.read !== true);
+  // The compiled file's module loader may not check reads.
+  if (!needsSandbox && !Deno.build.standalone) return commandWith(permissions);
+
+  const ctx = await services;
+  const [read, write] = [permissions.read ?? [], permissions.write ?? []].map((paths) =>
+    paths === true ? ["/"] : paths.map(realPath)
+  );
+  // A granted path is held under both its names: the one that the row gives, and the real one.
+  const both = (given: Permissions["read"], real: string[]) => given === true || [...given ?? [], ...real];
+  const held = { ...permissions, read: both(permissions.read, read), write: both(permissions.write, write) };
+  try {
+    const sandbox = ctx.get("sandbox");
+    if (!sandbox) throw new TenonError("SANDBOX_UNAVAILABLE", "no row provides one");
+    return await sandbox.confine(commandWith(held), {
+      network: has("net"),
+      readable: permissions.read === true ? undefined : [...read, ...write, ...entryNeeds().read.map(realPath)],
+      writable: write,
+      protected: [app.codeFolder, ...app.configPaths()].map(realPath),
+      hidden: [],
+      exposed: [],
+    });
+  } catch (error) {
+    if (codeOf(error) !== "SANDBOX_UNAVAILABLE" || has("run")) throw error;
+    if (needsSandbox) ctx.warn(`"${name}" can reach its files only through ctx.fs, as there is no OS sandbox here.`);
+    return commandWith({ ...permissions, read: permissions.read === true || [], write: [] });
+  }
+}
+
+/** V8's own limit leaves out buffers, so the system caps the rest. */
+function capped(argv: string[], memoryMb: number): string[] {
+  if (Deno.build.os === "windows") return argv;
+  const limits = `ulimit -c 0; ulimit -d ${(memoryMb + RUNTIME_MB) * 1024} 2>/dev/null`;
+  return ["/bin/sh", "-c", `${limits}; exec "$@"`, "sh", ...argv];
+}
+
+function environmentOf(permissions: Permissions): Record<string, string> {
+  const { env = [], run } = permissions;
+  const isListed = env !== true && !env.some((name) => name.endsWith("*"));
+  const names = isListed ? env : Object.keys(Deno.env.toObject()).filter((name) => covers(permissions, "env", name));
+  const entries = [...names, ...run ? ["PATH"] : []].map((name) => [name, Deno.env.get(name)]);
+  return Object.fromEntries(entries.filter(([, value]) => value !== undefined));
+}

@@ -1,0 +1,33 @@
+/**
+ * A preset is a list of rows, mounted once in a scope that its agents share. To choose one for a new session, pass
+ * `agentPreset` to `agents.create`; a session that is still blank switches by being replaced with such a one.
+ * @module
+ */
+import type { Agent } from "../agents/mod.ts";
+
+export interface Preset {
+  id: string;
+  description: string;
+  /** Why its rows cannot be read. */
+  problem?: string;
+}
+
+export interface AgentPresets {
+  /** The built-in ones, then the user's. */
+  list(): Promise<Preset[]>;
+  /** The id of an agent's preset. */
+  of(agent: Agent): string;
+}
+
+declare module "tenon" {
+  interface Services {
+    agentPresets: AgentPresets;
+  }
+}
+
+declare module "../sessions/mod.ts" {
+  interface SessionEvents {
+    /** The latest wins over the header's `agentPreset`. With neither, the preset is `standard`. */
+    "agent-preset/selected": { preset: string };
+  }
+}

@@ -1,0 +1,117 @@
+import { type Context, didYouMean, type Disposer, type Fiber, messageOf, Scope, TenonError } from "tenon";
+import * as z from "zod";
+import type { Agent } from "../agents/mod.ts";
+import type { AgentPresets } from "./mod.ts";
+
+export const name = "presets/service";
+export const inject = ["app"] as const;
+export const Config = z.object({
+  default: z.string().default("standard").describe("The preset of new sessions"),
+  override: z.string().optional().describe("The preset of new and resumed sessions, as --preset sets it"),
+});
+
+/** The rows of each are the bundle `preset/<id>`. `standard` has none: it is what `base` registers for everyone. */
+const BUILT_IN: Record<string, string> = {
+  standard: "The everyday tools",
+  code: "The same tools, through programs alone",
+  minimal: "Only read, write, edit and bash",
+  full: "Adds terminals, session search and plugins that the agent writes",
+};
+const ID = /^[a-z0-9][a-z0-9-]*$/;
+
+/** One version of a preset. An edit makes another, and agents keep the one that they joined. */
+interface Mounted {
+  version: string;
+  scope: Scope;
+  fiber: Fiber;
+  users: number;
+}
+
+/** It outlives a restart of this plugin, which must find the agents' old scopes in order to replace them. */
+const presetScopes = new WeakSet<Scope>();
+
+export async function apply(ctx: Context<typeof inject>, config: z.infer<typeof Config>): Promise<void> {
+  const folder = `${ctx.app.home}/presets`;
+  const latest = new Map<string, Mounted>();
+
+  function ids(): string[] {
+    try {
+      const own = Array.from(Deno.readDirSync(folder), ({ name }) => name).filter((name) => ID.test(name));
+      return [...new Set([...Object.keys(BUILT_IN), ...own.sort()])];
+    } catch (error) {
+      if (error instanceof Deno.errors.NotFound) return Object.keys(BUILT_IN);
+      throw error;
+    }
+  }
+
+  function sourceOf(id: string): string {
+    if (Object.hasOwn(BUILT_IN, id)) return `preset/${id}`;
+    const file = `${folder}/${id}/tenon.patch.yml`;
+    if (ids().includes(id)) return file;
+    const hint = didYouMean(id, ids()) || ` Use one of ${ids().join(", ")}, or create ${file}.`;
+    throw new TenonError("INVALID_CONFIG", `There is no preset "${id}".${hint}`);
+  }
+
+  async function join(agent: Agent, id: string): Promise<void> {
+    const outermost = agent.ctx.scope.chain().findLast((scope) => scope.parent && !presetScopes.has(scope))!;
+    if (id === "standard") return;
+    const plugin = await ctx.app.subtree(sourceOf(id));
+    const old = latest.get(id);
+    let mounted = old!;
+    if (old?.version !== plugin.version || old.fiber.state === "FAILED") {
+      const scope = new Scope(ctx.scope);
+      presetScopes.add(scope);
+      const fiber = ctx.plugin(plugin, undefined, { name: `preset ${id}`, scope });
+      latest.set(id, mounted = { version: plugin.version, scope, fiber, users: 0 });
+    }
+    const unloadIfUnused = (each: Mounted) => each.users || latest.get(id) === each || each.fiber.dispose();
+    mounted.users++;
+    const leave: Disposer = ctx.effect(() => () => void release());
+    const release: Disposer = agent.ctx.effect(() => () => {
+      mounted.users--;
+      leave();
+      return unloadIfUnused(mounted);
+    });
+    if (old) await unloadIfUnused(old);
+    await mounted.fiber.ready();
+    outermost.parent = mounted.scope;
+  }
+
+  ctx.on("agent/setup", async ({ agent }) => {
+    const { session, parent } = agent;
+    const isNew = !session.latest("turn/start");
+    const chosen = isNew ? session.header.agentPreset ?? config.override : config.override;
+    const id = parent ? presetOf(parent) : chosen ?? loggedIn(agent) ?? (isNew ? config.default : "standard");
+    // A child's scope lies inside its parent's, and so inside the same version of the preset.
+    if (!parent || !agent.ctx.scope.chain().includes(parent.ctx.scope)) await join(agent, id);
+    if (id !== presetOf(agent)) session.append("agent-preset/selected", { preset: id });
+  });
+
+  ctx.provide(
+    "agentPresets",
+    {
+      of: presetOf,
+      list: () =>
+        Promise.all(
+          ids().map(async (id) => ({
+            id,
+            description: Object.hasOwn(BUILT_IN, id) ? BUILT_IN[id] : `${folder}/${id}`,
+            problem: Object.hasOwn(BUILT_IN, id)
+              ? undefined
+              : await ctx.app.subtree(sourceOf(id)).then(() => undefined, messageOf),
+          })),
+        ),
+    } satisfies AgentPresets,
+  );
+
+  sourceOf(config.override ?? config.default);
+  for (const agent of ctx.get("agents")?.list() ?? []) if (!agent.parent) await join(agent, presetOf(agent));
+}
+
+function loggedIn({ session }: Agent): string | undefined {
+  return session.latest("agent-preset/selected")?.data.preset ?? session.header.agentPreset;
+}
+
+function presetOf(agent: Agent): string {
+  return loggedIn(agent) ?? "standard";
+}
