@@ -1,16 +1,26 @@
 #!/bin/sh
 # Tenon, packed. The first run unpacks the two archives that follow this script into the user's cache.
-cache="${XDG_CACHE_HOME:-${HOME:-}/.cache}/tenon"
+
+# Code is run from the cache, so it must be this user's alone. With no home to write to, it goes among the temp files.
+usable() {
+  [ -d "$1" ] || (PATH="$PATH:/usr/bin:/bin" && umask 077 && mkdir -p "$1") 2>/dev/null || return
+  [ -O "$1" ] && { [ -d "$1/@APP@" ] || [ -w "$1" ]; } && cache=$1
+}
+case ${XDG_CACHE_HOME:-} in /*) base=$XDG_CACHE_HOME ;; *) base=${HOME:+$HOME/.cache} ;; esac
+if ! { [ -n "$base" ] && usable "$base/tenon"; }; then
+  spare="${TMPDIR:-/tmp}/tenon-cache-$(PATH="$PATH:/usr/bin:/bin" && id -u)"
+  if [ -L "$spare" ] || ! usable "$spare"; then
+    echo "tenon: there is nowhere to unpack; set XDG_CACHE_HOME to a folder of your own." >&2
+    exit 1
+  fi
+fi
 
 # NAME FIRST_BYTE LENGTH. Unpacks in private and renames, so that first runs side by side are safe.
 unpack() (
   [ -d "$cache/$1" ] && exit
   PATH="$PATH:/usr/bin:/bin"
   umask 077
-  if ! { mkdir -p "$cache" && stage=$(mktemp -d "$cache/.new-XXXXXX"); } 2>/dev/null; then
-    echo "tenon: cannot unpack into $cache; set XDG_CACHE_HOME to a folder that you can write to." >&2
-    exit 1
-  fi
+  stage=$(mktemp -d "$cache/.new-XXXXXX") || exit
   trap 'rm -rf "$stage"' EXIT
   mkdir "$stage/$1"
   if ! tail -c "+$2" "$0" | head -c "$3" | tar -xzof - -C "$stage/$1" 2>/dev/null; then
@@ -20,8 +30,23 @@ unpack() (
   mv "$stage/$1" "$cache/" 2>/dev/null || [ -d "$cache/$1" ]
 )
 
+# Each start marks its two folders. What has not been started for 30 days goes when another version arrives.
+mark() {
+  echo 2>/dev/null >"$cache/@RUNTIME@.used"
+  echo 2>/dev/null >"$cache/@APP@.used"
+}
+prune() (
+  PATH="$PATH:/usr/bin:/bin"
+  cd "$cache" || exit
+  find . -maxdepth 1 \( -name '*.used' -o -name '.new-*' \) -mtime +30 | while read -r old; do
+    rm -rf "${old%.used}" "$old"
+  done
+)
+
+mark
 if [ ! -d "$cache/@RUNTIME@" ] || [ ! -d "$cache/@APP@" ]; then
+  prune
   unpack @RUNTIME@ @RUNTIME_RANGE@ && unpack @APP@ @APP_RANGE@ || exit 1
 fi
 DENO_DIR="$cache/@APP@/.deno" DENO_NO_UPDATE_CHECK=1 exec "$cache/@RUNTIME@/@DENO@" run \
-  -A --quiet --no-config --no-lock --cached-only @FLAGS@ "$cache/@APP@/mod.js" "$@"
+  -A --quiet --no-prompt --no-config --no-lock --cached-only @FLAGS@ "$cache/@APP@/mod.js" "$@"

@@ -22,6 +22,7 @@ const CODE = /\.m?[jt]s$/;
 export async function link(name: string, { permissions, code, onFile }: LinkOptions = {}): Promise<Linked> {
   await init();
   const entry = code === undefined ? realPath(name) : name;
+  const readable = permissions?.read === true || permissions?.read?.map(realPath);
   const files: Linked["files"] = {};
   if (!CODE.test(entry)) throw invalid(`${name} is no module: name a .ts, .js, .mts or .mjs file.`);
 
@@ -47,7 +48,7 @@ export async function link(name: string, { permissions, code, onFile }: LinkOpti
     const path = pathOf(new URL(specifier, fileUrl(from)));
     const real = realPath(path);
     const isOwn = code === undefined && CODE.test(real) && isInside(real, resolve(entry, ".."));
-    if (permissions && !isOwn && !covers(permissions, "read", real)) {
+    if (permissions && !isOwn && !covers({ read: readable }, "read", real)) {
       throw invalid(`${from} may not import ${real}; add read: [${real}] to its permissions.`);
     }
     if (!Object.hasOwn(files, real)) add(real, read(path, real));

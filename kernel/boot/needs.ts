@@ -46,7 +46,7 @@ export function leftOut(tree: Node[], catalog: Catalog, at: Folders, grants?: Gr
     const builtIn = Object.hasOwn(catalog, node.name!) ? catalog[node.name!] : undefined;
     // The harness keeps what its built-ins name for themselves, but not the right to run or reach anything at all.
     const isKept = ([kind, value]: Need) => builtIn && kind !== "run" && (kind !== "net" || value !== undefined);
-    const own = ownNeeds(node, catalog).filter(([, value]) => !value?.startsWith("$CWD")).map((n) => located(n, at));
+    const own = ownNeeds(node, catalog).filter(([, value]) => !builtIn || !value?.startsWith("$CWD")).map((n) => located(n, at));
     const lacking = [
       ...own.filter((need) => !(isKept(need) ? denoAllows(...need) : grants!.allows(...need as [Kind, string]))),
       ...hostNeeds(node, catalog).filter((need) => !denoAllows(...need)),
@@ -87,10 +87,19 @@ function listOf(permissions: Permissions): Need[] {
   });
 }
 
-function located([kind, value]: Need, { home, cwd }: Folders): Need {
+/** With `$HOME` and `$CWD` filled in. */
+export function placed(permissions: Permissions, at: Folders): Permissions {
+  const place = (paths: Permissions["read"]) => paths === true || paths?.map((path) => placedPath(path, at));
+  return { ...permissions, read: place(permissions.read), write: place(permissions.write) };
+}
+
+function placedPath(path: string, { home, cwd }: Folders): string {
+  return resolve(cwd, path.replace(/^\$HOME/, () => home).replace(/^\$CWD/, () => cwd));
+}
+
+function located([kind, value]: Need, at: Folders): Need {
   if (value === undefined || (kind !== "read" && kind !== "write")) return [kind, value];
-  const path = resolve(cwd, value.replace(/^\$HOME/, () => home).replace(/^\$CWD/, () => cwd));
-  return [kind, value.startsWith("$") ? path : realPath(path)];
+  return [kind, value.startsWith("$HOME") ? placedPath(value, at) : realPath(placedPath(value, at))];
 }
 
 /** Without the entries that others already cover. */

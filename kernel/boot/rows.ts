@@ -3,7 +3,7 @@ import { type Context, didYouMean, isRecord, messageOf, type Plugin } from "teno
 import { isEnabled, type Node, rowError } from "./compose.ts";
 import { expandEnv } from "./env_tag.ts";
 import type { App, Linked, Permissions, Product } from "./mod.ts";
-import { leftOut } from "./needs.ts";
+import { leftOut, placed } from "./needs.ts";
 import { isAbsolute } from "./paths.ts";
 
 export interface Host {
@@ -18,7 +18,8 @@ export interface Planned {
   /** The id of its group. */
   parent?: string;
   module?: Linked;
-  confined: boolean;
+  /** The permissions of a module that is not trusted. */
+  confined?: Permissions;
   /** Equal keys mean that nothing about the row, its groups or its code has changed. */
   key: string;
 }
@@ -43,14 +44,15 @@ export async function plan(tree: Node[], host: Host): Promise<Plan> {
   const rows: Planned[] = [];
   const visit = async (nodes: readonly Node[], group?: Planned): Promise<void> => {
     for (const node of nodes.filter((node) => isEnabled(node) && !short.has(node.id))) {
-      const { id, name, config, inject, isolate, permissions } = node;
+      const { id, name, config, inject, isolate } = node;
+      const permissions = node.permissions === "inherit" ? undefined : placed(node.permissions ?? {}, host.app);
       const isBuiltIn = node.group || Object.hasOwn(host.product.catalog, name!);
-      if (isBuiltIn && permissions && permissions !== "inherit") {
+      if (isBuiltIn && permissions && node.permissions) {
         throw rowError(node, '"permissions" is for modules of your own; limit the whole run with --allow-* flags.');
       }
-      const module = isBuiltIn ? undefined : await linkRow(node, host);
+      const module = isBuiltIn ? undefined : await linkRow(node, permissions, host);
       const key = JSON.stringify([id, name, config, inject, isolate, permissions, module]) + (group?.key ?? "");
-      rows.push({ node, parent: group?.node.id, module, confined: !!module && permissions !== "inherit", key });
+      rows.push({ node, parent: group?.node.id, module, confined: module && permissions, key });
       if (node.children) await visit(node.children, rows.at(-1));
     }
   };
@@ -58,14 +60,14 @@ export async function plan(tree: Node[], host: Host): Promise<Plan> {
   return { rows, short };
 }
 
-async function linkRow(node: Node, { product, onFile }: Host): Promise<Linked> {
-  const { name = "", permissions = {} } = node;
+async function linkRow(node: Node, permissions: Permissions | undefined, { product, onFile }: Host): Promise<Linked> {
+  const { name = "" } = node;
   if (!isAbsolute(name)) {
     const hint = didYouMean(name, Object.keys(product.catalog)) || ` For a module of your own, write ./${name}.`;
     throw rowError(node, `there is no built-in plugin "${name}".${hint}`);
   }
   const { link } = await import("./link.ts");
-  return link(name, { onFile, permissions: permissions === "inherit" ? undefined : permissions }).catch((cause) => {
+  return link(name, { onFile, permissions }).catch((cause) => {
     throw rowError(node, messageOf(cause), cause);
   });
 }
@@ -85,7 +87,6 @@ export async function load(
   }
   if (!confined) return { plugin: await (await import("./import_linked.ts")).importLinked(module), config };
   if (!product.confine) throw new Error('this program cannot confine a module; write "permissions: inherit".');
-  const permissions = node.permissions as Permissions ?? {};
   const confine = await product.confine();
-  return confine({ name: node.id, module, config, permissions, inject: node.inject, app, services, onFailure });
+  return confine({ name: node.id, module, config, permissions: confined, inject: node.inject, app, services, onFailure });
 }

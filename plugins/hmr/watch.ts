@@ -1,7 +1,7 @@
 /** Reloads the tree when a patch file or a module is saved, unless an agent may have been the one who saved it. */
 import { type Context, messageOf } from "tenon";
 import * as z from "zod";
-import { isInside, realPath } from "../../kernel/boot/mod.ts";
+import { realPath } from "../../kernel/boot/mod.ts";
 import type {} from "../commands/mod.ts";
 import type {} from "../tools/mod.ts";
 
@@ -15,39 +15,41 @@ const RELOADING = "Tenon is reloading its plugins, so the call did not run; try 
 
 export function apply(ctx: Context<typeof inject>, config: z.infer<typeof Config>): void {
   const homes = [ctx.app.home, realPath(ctx.app.home)];
-  const files = new Files(() => ctx.app.configPaths());
-  /** Calls that may write: those running, and whether any ran since the last look. */
+  const isAtHome = (path: string) => homes.some((home) => path.startsWith(`${home}/`));
+  const atHome = new Files(() => ctx.app.configPaths().filter(isAtHome));
+  /** These may lie where agents work. The sandbox keeps them unwritable, and this is the second line. */
+  const exposed = new Files(() => ctx.app.configPaths().filter((path) => !isAtHome(path)));
+  /** How many calls that may write are running. */
   let writing = 0;
-  let wrote = false;
-  let state: "idle" | "changed" | "reloading" | "held" = "idle";
+  let isChanged = false;
+  let isHeld = false;
+  let isReloading = false;
 
   async function reload(): Promise<void> {
-    state = "reloading";
-    try {
-      await ctx.app.reload();
-    } finally {
-      state = "idle";
-    }
+    [isReloading, isChanged, isHeld] = [true, false, false];
+    await ctx.app.reload().finally(() => isReloading = false);
   }
 
-  function look(): void {
-    if (state === "reloading") return;
+  /** Whether anything has changed since the last look. */
+  function look(files: Files): boolean {
     const changes = files.changes();
-    const suspect = changes.find(({ path, moved }) => (wrote || moved) && !homes.some((home) => isInside(path, home)));
-    wrote = writing > 0;
-    if (state === "held") return;
+    const suspect = files === exposed && changes.find(({ moved }) => writing > 0 || moved);
     if (suspect) {
-      state = "held";
+      isHeld = true;
       const message = `${suspect.path} may have been changed by an agent; check it, then type /reload to apply it.`;
       ctx.emit("hmr/config-update-failed", { message });
       ctx.warn(message);
-    } else if (changes.length) state = "changed";
-    // An editor may save in several steps, so a reload waits for one quiet look.
-    else if (state === "changed") reload().catch((error) => ctx.warn(`not reloaded: ${messageOf(error)}`));
+    }
+    isChanged ||= changes.length > 0;
+    return changes.length > 0;
   }
 
   ctx.effect(() => {
-    const timer = setInterval(look, config.intervalMs);
+    const timer = setInterval(() => {
+      // An editor may save in several steps, so a reload waits for one quiet look.
+      if ([atHome, exposed].map(look).includes(true) || !isChanged || isHeld || isReloading) return;
+      reload().catch((error) => ctx.warn(`not reloaded: ${messageOf(error)}`));
+    }, config.intervalMs);
     Deno.unrefTimer(timer);
     return () => clearInterval(timer);
   });
@@ -58,9 +60,12 @@ export function apply(ctx: Context<typeof inject>, config: z.infer<typeof Config
     ctx.tools.guard(() => (ctx as Context).app.isWhole() ? undefined : RELOADING);
     ctx.on("tools/execute", (exec, next) => {
       if (ctx.tools.get(exec.name, exec.agent)?.readOnly) return next();
+      look(exposed);
       writing++;
-      wrote = true;
-      return next().finally(() => writing--);
+      return next().finally(() => {
+        look(exposed);
+        writing--;
+      });
     });
   });
   ctx.inject(["commands"], (ctx) =>
@@ -68,7 +73,7 @@ export function apply(ctx: Context<typeof inject>, config: z.infer<typeof Config
       name: "reload",
       description: "Apply the patch files and plugin modules as they are now",
       async execute() {
-        files.changes();
+        for (const files of [atHome, exposed]) files.changes();
         await reload();
         return "Reloaded.";
       },
