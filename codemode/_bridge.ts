@@ -4,8 +4,11 @@ import type { Execution, ToolResult } from "../plugins/tools/mod.ts";
 import { failureOf, type ProgramOutput } from "./_report.ts";
 import type { Answer, Dispatch } from "./mod.ts";
 
-/** Runs in the host. `call` makes a tool call in the program's name. */
-type Helper = (argument: Json, call: (name: string, args: Json) => Promise<unknown>) => unknown;
+/** Makes a tool call in the program's name. No policy has seen the call yet when this returns. */
+export type CallTool = (name: string, args: Json) => { callId: string; value: Promise<unknown> };
+
+/** Runs in the host. `signal` aborts when the program ends. */
+type Helper = (argument: Json, call: CallTool, signal: AbortSignal) => unknown;
 
 export interface ProgramOptions {
   code: string;
@@ -53,7 +56,7 @@ export async function runProgram(
     },
   });
 
-  async function callTool(name: string, args: Json): Promise<unknown> {
+  const callTool: CallTool = (name, args) => {
     if (isWithin(exec, name)) {
       throw new TenonError("TOOL_DENIED", `${name} cannot be called from its own program; put the code here instead.`);
     }
@@ -61,18 +64,22 @@ export async function runProgram(
     open.set(callId, { parentCallId: exec.callId, subCallId: callId, name, arguments: args });
     // The queue reads a string as JSON text.
     const submitted = queue.submit({ callId, name, arguments: isRecord(args) ? args : JSON.stringify(args) });
-    // It rejects only when the log cannot be written, and a program may not go on unlogged.
-    submitted.catch((error) => ended.abort(error));
-    const { error, value } = await submitted;
-    if (error) throw new TenonError(error.code, error.message);
-    return value;
-  }
+    const value = submitted.then(({ error, value }) => {
+      if (error) throw new TenonError(error.code, error.message);
+      return value;
+    }, (error) => {
+      // The log cannot be written, and a program may not go on unlogged.
+      ended.abort(error);
+      throw error;
+    });
+    return { callId, value };
+  };
 
   async function answer(name: string, text: string): Promise<Answer> {
     try {
       const argument = snapshot(JSON.parse(text));
       const helps = Object.hasOwn(helpers, name) && !ctx.tools.get(name, agent);
-      return { value: await (helps ? helpers[name](argument, callTool) : callTool(name, argument)) };
+      return { value: await (helps ? helpers[name](argument, callTool, signal) : callTool(name, argument).value) };
     } catch (error) {
       return { error: { code: codeOf(error), message: messageOf(error) } };
     }
@@ -91,7 +98,11 @@ export async function runProgram(
       ended.abort();
       return Promise.all(pending);
     });
-  if (failure) throw failureOf(exec, code, failure, { logs, warnings }, effects);
+  if (failure) {
+    const reason = failure.kind === "abort" && signal.reason instanceof Error && signal.reason.name !== "AbortError";
+    const message = reason ? signal.reason.message : failure.message;
+    throw failureOf(exec, code, { ...failure, message }, { logs, warnings }, effects);
+  }
   return { logs, value, warnings: warnings.length ? warnings : undefined };
 }
 

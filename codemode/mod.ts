@@ -1,7 +1,7 @@
 /** Code mode: the model writes a program, and `tools` is that program's only way out. */
 import type { Json } from "tenon";
 
-export { type ProgramOptions, runProgram } from "./_bridge.ts";
+export { type CallTool, type ProgramOptions, runProgram } from "./_bridge.ts";
 export { promptFor } from "./_declarations.ts";
 export { type ProgramOutput, renderOutput } from "./_report.ts";
 
