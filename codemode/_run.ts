@@ -128,7 +128,7 @@ export class Run {
       }
       this.#progress.calls.push([Number(first), String(second), String(third)]);
     } else if (kind === "timer") {
-      this.#setTimer(Number(first), second === null ? undefined : Number(second));
+      this.#setTimer(Number(first), second === null ? undefined : Number(second) || 0);
     } else if (kind === "throw") {
       this.#fail(this.#explain({ name: String(first), message: String(second), stack: String(third) }));
     } else if ((used.output += new TextEncoder().encode(String(first)).length + 1) > outputMb * MB) {
@@ -147,7 +147,7 @@ export class Run {
       this.#timers.delete(id);
       this.#deliver([[id, { value: null }]]);
     };
-    this.#timers.set(id, setTimeout(fire, Math.min(ms, 2 ** 31 - 1)));
+    this.#timers.set(id, setTimeout(fire, Math.max(0, Math.min(ms, 2 ** 31 - 1))));
   }
 
   #fail(failure: ProgramFailure): void {

@@ -1,5 +1,5 @@
 /** One run of a workflow. Its agents are calls of the `subagent` tool, so policy on that tool binds them too. */
-import { codeOf, type Context, describeIssues, type Json, type JsonSchema, messageOf, TenonError } from "tenon";
+import { codeOf, type Context, describeIssues, type Json, type JsonObject, type JsonSchema, messageOf, TenonError } from "tenon";
 import * as z from "zod";
 import { type CallTool, runProgram } from "../../codemode/mod.ts";
 import type { Agent } from "../agents/mod.ts";
@@ -114,8 +114,8 @@ function demandResult(child: Agent, schema: JsonSchema, onResult: (value: Json) 
       ? schema
       : { type: "object", properties: { result: schema }, required: ["result"], $defs, definitions },
     readOnly: true,
-    execute(args, exec) {
-      onResult(isObject ? args : args.result);
+    execute(args: JsonObject, exec) {
+      onResult(isObject ? args : args.result!);
       exec.concludeTurn();
       return "Received.";
     },
