@@ -1,5 +1,14 @@
 /** One run of a workflow. Its agents are calls of the `subagent` tool, so policy on that tool binds them too. */
-import { codeOf, type Context, describeIssues, type Json, type JsonObject, type JsonSchema, messageOf, TenonError } from "tenon";
+import {
+  codeOf,
+  type Context,
+  describeIssues,
+  type Json,
+  type JsonObject,
+  type JsonSchema,
+  messageOf,
+  TenonError,
+} from "tenon";
 import * as z from "zod";
 import { type CallTool, runProgram } from "../../codemode/mod.ts";
 import type { Agent } from "../agents/mod.ts";

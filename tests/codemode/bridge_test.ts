@@ -42,12 +42,15 @@ Deno.test("listeners, guards and masks bind calls from a program", async () => {
 
 Deno.test("a bad call says how to mend it", async () => {
   await using ctx = await bootCode();
-  assert.match(await ctx.program("tools.ecoh()"), /There is no tool "ecoh". Did you mean "echo"\?/);
+  assert.match(await ctx.program("tools.echos()"), /There is no tool "echos". Did you mean "echo"\?/);
   assert.match(await ctx.program("tools.echo('{}')"), /they must be one object/);
   assert.match(await ctx.program("tools.constructor()"), /There is no tool "constructor"/);
   assert.match(await ctx.program("tools.run_code({ code: '1' })"), /cannot be called from its own program/);
   assert.match(await ctx.program("let a = {}; for (let i = 0; i < 600; i++) a = { a }; tools.echo(a)"), /deeper than/);
-  assert.equal(await ctx.program("['echo' in tools, 'nope' in tools, Object.keys(tools).includes('save')]"), "[true,false,true]");
+  assert.equal(
+    await ctx.program("['echo' in tools, 'nope' in tools, Object.keys(tools).includes('save')]"),
+    "[true,false,true]",
+  );
 });
 
 Deno.test("calls that allow it overlap, and a slow one does not hold back earlier answers", async () => {
@@ -82,7 +85,10 @@ Deno.test("contexts, images and concludeTurn pass to the outer result", async ()
 });
 
 Deno.test("without the runtime, the rest boots and every tool is native", async () => {
-  await using ctx = await boot({ patch: [{ id: "code-runtime", disabled: true }], script: [call("run_code"), "Done."] });
+  await using ctx = await boot({
+    patch: [{ id: "code-runtime", disabled: true }],
+    script: [call("run_code"), "Done."],
+  });
   await ask(await ctx.agents.create());
   assert.equal(ctx.tools.mode(), "native");
   assert.doesNotMatch(ctx.model.bodies[0], /run_code/);

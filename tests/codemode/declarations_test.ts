@@ -62,9 +62,14 @@ Deno.test("any schema, however broken or self-referring, gives a finite, valid t
     const keys = { type, $ref, properties, items: part, anyOf: list, allOf: list, description: fc.constant("*/") };
     return { schema: fc.record({ ...keys, enum: fc.array(fc.jsonValue({ maxDepth: 1 })) }, { requiredKeys: [] }) };
   });
-  fc.assert(fc.property(schema, (schema) => void assertValid(`type T = ${typeOf(schema, true)};`)), { seed: 3, numRuns: 300 });
+  fc.assert(fc.property(schema, (schema) => void assertValid(`type T = ${typeOf(schema, true)};`)), {
+    seed: 3,
+    numRuns: 300,
+  });
 
-  const level = (n) => ({ properties: Object.fromEntries([..."abcdefghijklmnopqrst"].map((key) => [key, { $ref: `#/${n + 1}` }])) });
+  const level = (n) => ({
+    properties: Object.fromEntries([..."abcdefghijklmnopqrst"].map((key) => [key, { $ref: `#/${n + 1}` }])),
+  });
   assert.ok(typeOf({ ...Array.from({ length: 30 }, (_, n) => level(n)), $ref: "#/0" }).length < 50_000);
 });
 
@@ -83,5 +88,5 @@ Deno.test("500 deferred tools are summed up in a small request, and a program fi
   assert.equal(value.value[0], "mcp__server1__operation_321");
   assert.match(value.value[1], /^\/\*\* Archive old invoices\. \*\/\nmcp__server1__operation_321\(args: /);
   assert.deepEqual(value.value[2], { total: 1 });
-  assert.match(await ctx.program('tools.describe("ecoh")'), /Did you mean "echo"/);
+  assert.match(await ctx.program('tools.describe("echos")'), /Did you mean "echo"/);
 });

@@ -60,7 +60,7 @@ programs("C4 the last expression is the value, awaited", [
 programs("C5 a missing await is settled or warned of, and no rejection is lost", [
   ["return { a: tools.echo({ n: 1 }), b: [1].map((n) => tools.echo({ n })) }", '{"a":{"n":1},"b":[{"n":1}]}'],
   ["const r = tools.echo({ n: 1 }); return r.n", /^Warning: A call to echo lacks await/],
-  ["console.log(tools.echo())", /^\[Promise: add await\]\nWarning: A call to echo lacks await/],
+  ["console.log(tools.echo())", /^"\[Promise: add await\]"\nWarning: A call to echo lacks await/],
   ["JSON.stringify(tools.echo())", /Line 1: TypeError: A promise cannot be turned into JSON/],
   ["async function main() { return tools.echo({ n: 1 }) }\nmain().then(console.log);\nreturn 2", '{"n":1}\n2'],
   ["tools.broken();\nreturn 1", /^Error: Line 1: ToolCallError: It broke\./],
@@ -89,7 +89,10 @@ programs("C7 a failure keeps readable logs and lists the side effects", [[
 programs("C8 an error names and quotes the line of the model's own text", [
   ["const a = 1;\n\nconst b = { x: 1 y: 2 };", /^Error: Line 3: SyntaxError: .*\n {2}3 \| const b = { x: 1 y: 2 };$/],
   ["const a: number = 1;\n\nconst b = '\\u{zz}';", /^Error: Line 3: SyntaxError: .*\n {2}3 \| const b/],
-  ["enum A { B }\r\ninterface C {}\r\nthrow new Error('x');", /^Error: Line 3: Error: x\n {2}3 \| throw new Error\('x'\);$/],
+  [
+    "enum A { B }\r\ninterface C {}\r\nthrow new Error('x');",
+    /^Error: Line 3: Error: x\n {2}3 \| throw new Error\('x'\);$/,
+  ],
   ["export default\nasync () => {\n  await tools.broken();\n}", /^Error: Line 3: ToolCallError: It broke\.\n {2}3 \|/],
   ["\n\nJSON.parse('{')", /^Error: Line 3: SyntaxError/],
   ["\n\nnew URL('nothing')", /^Error: Line 3: TypeError: Invalid URL/],
@@ -107,7 +110,10 @@ Deno.test("C10 and C11 code mode shows the working form, and needs no descriptio
 });
 
 programs("values that JSON would lose are shown", [
-  ["const a = { n: 10n, x: NaN, r: /a/g, d: new Date(0) }; a.self = a; return [a, a.r, a.r]", '[{"n":"10","x":"NaN","r":"/a/g","d":"1970-01-01T00:00:00.000Z","self":"[Circular]"},"/a/g","/a/g"]'],
+  [
+    "const a = { n: 10n, x: NaN, r: /a/g, d: new Date(0) }; a.self = a; return [a, a.r, a.r]",
+    '[{"n":"10","x":"NaN","r":"/a/g","d":"1970-01-01T00:00:00.000Z","self":"[Circular]"},"/a/g","/a/g"]',
+  ],
   ["const s = { a: 1 }; return [s, s, new Map([[1, s]]), new Uint8Array([1])]", '[{"a":1},{"a":1},[[1,{"a":1}]],[1]]'],
   ["console.log('%s has %d%%', 'a', 5, undefined, null, new RangeError('x'))", "a has 5% undefined null RangeError: x"],
   ["return ''", "The program logged and returned nothing."],
@@ -115,19 +121,37 @@ programs("values that JSON would lose are shown", [
 ]);
 
 programs("the web globals that models reach for exist", [
-  ["const u = new URL('../b?x=1#h', 'https://e.test/a/c'); u.searchParams.append('y', 'é'); u.hash = ''; return [u.hostname, u, [...u.searchParams]]", '["e.test","https://e.test/b?x=1&y=%C3%A9",[["x","1"],["y","é"]]]'],
-  ["const q = new URLSearchParams({ a: '1 2' }); return [`${q}`, q.get('a'), q.get('b'), q.size, URL.canParse('x')]", '["a=1+2","1 2",null,1,false]'],
+  [
+    "const u = new URL('../b?x=1#h', 'https://e.test/a/c'); u.searchParams.append('y', 'é'); u.hash = ''; return [u.hostname, u, [...u.searchParams]]",
+    '["e.test","https://e.test/b?x=1&y=%C3%A9",[["x","1"],["y","é"]]]',
+  ],
+  [
+    "const q = new URLSearchParams({ a: '1 2' }); return [`${q}`, q.get('a'), q.get('b'), q.size, URL.canParse('x')]",
+    '["a=1+2","1 2",null,1,false]',
+  ],
   ["const b = new TextEncoder().encode('é😀'); return [b.length, new TextDecoder().decode(b.subarray(2))]", '[6,"😀"]'],
   ["return [btoa('a\\0b'), atob('YQBi')]", '["YQBi","a\\u0000b"]'],
-  ["const a = { m: new Map([[1, [2]]]) }; a.a = a; const c = structuredClone(a); return [c.a === c, c.m !== a.m, c.m.get(1)]", "[true,true,[2]]"],
-  ["const t = setTimeout(() => console.log('no'), 0); clearTimeout(t); return new Promise((r) => setTimeout(r, 1, 'yes'))", "yes"],
+  [
+    "const a = { m: new Map([[1, [2]]]) }; a.a = a; const c = structuredClone(a); return [c.a === c, c.m !== a.m, c.m.get(1)]",
+    "[true,true,[2]]",
+  ],
+  [
+    "const t = setTimeout(() => console.log('no'), 0); clearTimeout(t); return new Promise((r) => setTimeout(r, 1, 'yes'))",
+    "yes",
+  ],
 ]);
 
 Deno.test("any text crosses into a program and out again unchanged", async () => {
   await using ctx = await bootCode();
-  const pieces = fc.array(fc.constantFrom("\0", "\ufeff", "😀", "é", "\\", '"', "\n", "x".repeat(300)), { maxLength: 6 });
-  const texts = fc.sample(pieces, { seed: 1, numRuns: 200 }).map((parts) => parts.join(""));
-  ctx.tools.register({ name: "texts", description: "", execute: ({ i }) => ({ text: texts[i], other: `${i}`.repeat(300) }) });
+  const pieces = fc.array(fc.constantFrom("\0", "\ufeff", "😀", "é", "\\", '"', "\n", "x".repeat(300)), {
+    maxLength: 6,
+  });
+  const texts = [...fc.sample(pieces, { seed: 1, numRuns: 200 })].map((parts) => parts.join(""));
+  ctx.tools.register({
+    name: "texts",
+    description: "",
+    execute: ({ i }) => ({ text: texts[i], other: `${i}`.repeat(300) }),
+  });
   const { value } = await ctx.result(`Promise.all([...Array(200).keys()].map((i) => tools.texts({ i })))`);
   assert.deepEqual(value.value, texts.map((text, i) => ({ text, other: `${i}`.repeat(300) })));
 });
@@ -136,8 +160,11 @@ Deno.test("split and match give what the language says, on long texts too", asyn
   await using ctx = await bootCode();
   const unit = fc.constantFrom("a", "B", " ", "\n", "\r\n", "é", "😀", "\u00a0", ",");
   const odd = fc.constantFrom("", "", "", "\0", "\x01", "\ud800", "\ufeff", "\ufffd");
-  const texts = fc.sample(fc.tuple(odd, fc.string({ unit, minLength: 200, maxLength: 260 }), odd), { seed: 2, numRuns: 40 });
-  const code = `return ${JSON.stringify(texts.map((parts) => parts.join("")))}.flatMap((text) =>
+  const texts = fc.sample(fc.tuple(odd, fc.string({ unit, minLength: 200, maxLength: 260 }), odd), {
+    seed: 2,
+    numRuns: 40,
+  });
+  const code = `return ${JSON.stringify([...texts].map((parts) => parts.join("")))}.flatMap((text) =>
     [/\\s+/, /\\S+/g, /(?:)/, /./g, /./gu, /^/gm, /(a)|(,)/g, /b/gi, /z/g, /a*/gy, /(?<=a),/, /\\p{L}+/gu, /[^]+/].map((re) => {
       re.lastIndex = 3;
       return JSON.stringify([text.split(re), text.split(re, 2), re.lastIndex, text.match(re), re.lastIndex]);

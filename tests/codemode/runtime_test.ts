@@ -15,14 +15,17 @@ async function assertEnds(ctx, cases) {
 
 Deno.test("C9 endless work ends at the time limit with its logs, and the next program runs", async () => {
   await using ctx = await bootCode({ limits: { computeMs: 700 } });
-  await assertEnds(ctx, [
-    "while (true) {}",
-    LONG_NATIVE_CALL,
-    "while (true) await null",
-    "while (true) try { await (async () => { while (true); })() } catch {}",
-    "('a'.repeat(300) + '!').match(/(a+)+$/g)",
-    "while (true) await tools.echo()",
-  ].map((code) => [code, "timeout", /timed out after computing for 700 ms/]));
+  await assertEnds(
+    ctx,
+    [
+      "while (true) {}",
+      LONG_NATIVE_CALL,
+      "while (true) await null",
+      "while (true) try { await (async () => { while (true); })() } catch {}",
+      "('a'.repeat(300) + '!').match(/(a+)+$/g)",
+      "while (true) await tools.echo()",
+    ].map((code) => [code, "timeout", /timed out after computing for 700 ms/]),
+  );
 });
 
 Deno.test("C9 memory hogs, recursion and dead promises end clearly, and the next program runs", async () => {
@@ -78,7 +81,10 @@ Deno.test("a program that tampers with its side of the bridge harms only itself"
 
 Deno.test("cancelling ends a busy or waiting program, even inside a native call", async () => {
   await using ctx = await bootCode({ limits: { computeMs: 4000 } });
-  for (const [index, rest] of ["while (true) {}", "await new Promise((r) => setTimeout(r, 1e9))", LONG_NATIVE_CALL].entries()) {
+  for (
+    const [index, rest] of ["while (true) {}", "await new Promise((r) => setTimeout(r, 1e9))", LONG_NATIVE_CALL]
+      .entries()
+  ) {
     const stop = new AbortController();
     const [busy, other] = [gate(ctx, `first${index}`), gate(ctx, `second${index}`)];
     const running = ctx.result(`console.log("kept"); await tools.first${index}(); ${rest}`, { signal: stop.signal });
