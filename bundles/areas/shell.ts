@@ -4,6 +4,14 @@ import type { Area } from "./mod.ts";
 export const area: Area = {
   catalog: {
     "approval/service": { load: () => import("../../plugins/approval/service.ts") },
+    "sandbox/backend": {
+      load: () => import("../../plugins/sandbox/backend.ts"),
+      needs: { run: true, env: true },
+      optional: true,
+    },
+    "shell/bash": { load: () => import("../../plugins/shell/bash.ts") },
+    "shell/pwsh": { load: () => import("../../plugins/shell/pwsh.ts") },
+    "shell/tool": { load: () => import("../../plugins/shell/tool.ts"), optional: true },
     "sandbox/policy": {
       load: () => import("../../plugins/sandbox/policy.ts"),
       needs: { env: ["HOME", "USERPROFILE", "TMPDIR"] },
@@ -17,7 +25,11 @@ export const area: Area = {
   base: [
     { id: "approval", name: "approval/service" },
     { id: "sandbox", name: "sandbox/policy" },
+    { id: "sandbox-backend", name: "sandbox/backend" },
     { id: "subprocess", name: "subprocess/local" },
+    { id: "shell-bash", name: "shell/bash", when: { os: ["linux", "darwin"] } },
+    { id: "shell-pwsh", name: "shell/pwsh", when: { os: ["windows"] } },
+    { id: "tool-bash", name: "shell/tool" },
   ],
   flags: {
     "sandbox": {

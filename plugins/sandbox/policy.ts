@@ -88,7 +88,7 @@ export function apply(ctx: Context<typeof inject>, config: z.infer<typeof Config
       network,
       grants,
       temp,
-      roots: [workspace, ...config.writable.map(absolute).map(realPath)],
+      roots: [workspace, ...config.writable.map(absolute).filter((path) => !within(workspace, path)).map(realPath)],
       hidden: [app.home, ...secrets].map(realPath),
       protected: [
         ...[app.home, absolute("~/.ssh")].filter((path) => !within(realPath(path), workspace)),

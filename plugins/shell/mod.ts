@@ -1,5 +1,6 @@
 /** The command language of the machine where the agent works, and the one way to start things there under a policy. */
 import { type Context, TenonError } from "tenon";
+import { resolvePath } from "../../kernel/boot/mod.ts";
 import type { Policy } from "../sandbox/mod.ts";
 import type { Spawner, SpawnSpec } from "../subprocess/mod.ts";
 
@@ -32,4 +33,18 @@ export function spawnerFor(ctx: Context<["subprocess"]>, policy: Policy): Spawne
       ? "Cannot run commands in read-only mode: nothing on the remote machine would hold them to it."
       : "Cannot run commands: the sandbox-backend row is off. Enable it, or use --sandbox danger-full-access.",
   );
+}
+
+/** How to start something for a call: who spawns it, in which folder, and the facts that go in its environment. */
+export async function placeFor(
+  ctx: Context<["app", "subprocess"]>,
+  policy: Policy,
+  workdir = ".",
+): Promise<{ spawner: Spawner; cwd: string; env: Record<string, string> }> {
+  const { agent } = policy;
+  const cwd = resolvePath(agent?.cwd ?? ctx.app.cwd, workdir);
+  const denial = ctx.subprocess.remote ? undefined : policy.denial("read", cwd);
+  if (denial) throw new TenonError("SANDBOX_DENIED", denial);
+  const env = { TENON_HOME: ctx.app.home, ...agent && { TENON_SESSION_ID: agent.id } };
+  return { spawner: await spawnerFor(ctx, policy), cwd, env };
 }

@@ -69,7 +69,9 @@ declare module "tenon" {
   }
 }
 
-const PRIVATE = /KEY|PASSWORD|PASSPHRASE|SECRET|TOKEN|CREDENTIAL|^TENON_|^DENO_(DIR|NO_UPDATE_CHECK)$/i;
+/** Git refuses to start with `GIT_CONFIG_COUNT` but no `GIT_CONFIG_KEY_0`, so those go together. */
+const PRIVATE =
+  /KEY|PASSWORD|PASSPHRASE|SECRET|TOKEN|CREDENTIAL|^TENON_|^DENO_(DIR|NO_UPDATE_CHECK)$|^GIT_CONFIG_(COUNT|VALUE_)/i;
 
 /** What a child may inherit of `env`: no secrets, and nothing that is Tenon's own or its launcher's. */
 export function inheritable(env: Readonly<Record<string, string>>): Record<string, string> {

@@ -1,0 +1,128 @@
+/** The three ways to build walls. Each turns bounds into a command line around the warden. */
+import type { Layout } from "./_layout.ts";
+import type { Orders } from "./_wire.ts";
+import type { Bounds } from "./mod.ts";
+
+export interface Plan {
+  bounds: Bounds;
+  layout: Layout;
+  /** The command line of a warden with these orders. */
+  warden(orders: Orders): string[];
+  /** What to run in place of serving requests. */
+  argv?: readonly string[];
+  /** The process whose network to share, when the host's is not allowed. */
+  network?: number;
+}
+
+export interface Backend {
+  name: "bubblewrap" | "landlock" | "seatbelt";
+  os: string;
+  /** A quick command that succeeds where it works. Without one, it is tried for real. */
+  probe?: readonly string[];
+  denial: RegExp;
+  wrap(plan: Plan): string[];
+  gaps(landlockAbi: number): string[];
+}
+
+/** What any program needs to start, when reads are limited to a list. */
+export const SYSTEM = ["/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/etc", "/opt", "/nix/store"]
+  .concat("/run/systemd/resolve", "/sys/devices/system/cpu", "/System", "/Library", "/private/etc", "/private/var/db");
+
+const BWRAP = ["bwrap", "--unshare-all", "--die-with-parent", "--new-session", "--cap-drop", "ALL"];
+const KERNEL_MOUNTS = ["--dev", "/dev", "--proc", "/proc"];
+
+/** Keeps a network namespace alive, with only loopback in it, and prints its own id. */
+export const NETWORK_HOLDER = ["bwrap", "--unshare-user", "--unshare-net", "--die-with-parent", "--dev-bind", "/", "/"]
+  .concat("/bin/sh", "-c", "echo $$; read _");
+
+const bubblewrap: Backend = {
+  name: "bubblewrap",
+  os: "linux",
+  probe: [...BWRAP, "--ro-bind", "/", "/", ...KERNEL_MOUNTS, "/bin/sh", "-c", ":"],
+  denial: /read-only file system|resource busy|permission denied/i,
+  wrap({ bounds, layout, warden, argv, network }) {
+    const shown = (bounds.readable ?? ["/"]).map((path) => [path, "read"] as const);
+    const mounts = [...new Map([...shown, ...layout.mounts])].sort(([a], [b]) => a.length - b.length);
+    const options = mounts.map(([path, kind]) =>
+      ({
+        "read": [layout.mounts.has(path) ? "--ro-bind" : "--ro-bind-try", path, path],
+        "write": ["--bind", path, path],
+        "hide-folder": ["--tmpfs", path],
+        "hide-file": ["--ro-bind", "/dev/null", path],
+      })[kind]
+    );
+    const hasRoot = mounts[0][0] === "/";
+    options.splice(hasRoot ? 1 : 0, 0, KERNEL_MOUNTS);
+    const sealed = [
+      ...mounts.filter(([, kind]) => kind === "hide-folder").map(([path]) => path),
+      ...hasRoot ? [] : "/",
+    ];
+    return [
+      ...network ? ["nsenter", "--preserve-credentials", "--user", "--net", `--target=${network}`] : [],
+      ...BWRAP,
+      ...bounds.network || network ? ["--share-net"] : [],
+      ...options.flat(),
+      ...sealed.flatMap((path) => ["--remount-ro", path]),
+      ...warden({ linux: {}, argv }),
+    ];
+  },
+  gaps: (abi) =>
+    abi < 2 ? ["without Landlock, a command that traces bubblewrap can reach this machine's Unix sockets"] : [],
+};
+
+const landlock: Backend = {
+  name: "landlock",
+  os: "linux",
+  denial: /permission denied/i,
+  wrap: ({ bounds, warden, argv }) => warden({ linux: { bounds }, argv }),
+  gaps: (abi) => [
+    "commands can write .git/hooks, .git/config and Tenon's config files inside the workspace",
+    "commands can change the modes and times of files, and list the names in hidden folders",
+    "without the network, commands have no loopback either",
+    ...abi < 3 ? ["commands can truncate files outside the workspace"] : [],
+    ...abi < 6 ? ["commands can signal the user's other processes"] : [],
+  ],
+};
+
+const seatbelt: Backend = {
+  name: "seatbelt",
+  os: "darwin",
+  probe: ["/usr/bin/sandbox-exec", "-p", "(version 1)(allow default)", "/usr/bin/true"],
+  denial: /operation not permitted/i,
+  wrap({ bounds, layout, warden, argv }) {
+    // Paths travel as parameters, so that no file name can become part of the profile.
+    const parameters: string[] = [];
+    const rule = (head: string, paths: readonly string[], filter = "subpath") =>
+      paths.map((path) => `(${head} (${filter} (param "P${parameters.push(path)}")))`);
+    const mounted = (kind: string) => [...layout.mounts].filter(([, each]) => each === kind).map(([path]) => path);
+    const openings = bounds.exposed.filter((path) => bounds.hidden.some((hidden) => path.startsWith(`${hidden}/`)));
+    // The last rule that matches decides.
+    const profile = [
+      "(version 1)(allow default)",
+      "(deny file-write* network* appleevent-send lsopen job-creation signal)(allow signal (target same-sandbox))",
+      '(deny mach-lookup (global-name "com.apple.coreservices.launchservicesd" "com.apple.SecurityServer"))',
+      ...bounds.readable ? ['(deny file-read-data)(allow file-read-data (literal "/") (subpath "/dev"))'] : [],
+      ...rule(
+        "allow file-read-data",
+        bounds.readable ? [...bounds.readable, ...bounds.exposed, ...bounds.writable] : [],
+      ),
+      '(allow file-write* (literal "/dev/null" "/dev/tty" "/dev/ptmx") (subpath "/dev/fd"))',
+      '(deny file-read-data (regex #"^/dev/ttys"))(allow pseudo-tty)',
+      '(allow file-read-data file-write* (require-all (regex #"^/dev/ttys") (extension "com.apple.sandbox.pty")))',
+      ...rule("allow file-write*", bounds.writable),
+      ...rule("deny file-read-data file-write*", bounds.hidden),
+      ...rule("allow file-read-data", openings),
+      ...rule("deny file-write*", [...bounds.protected, ...mounted("read"), ...layout.watched.keys()]),
+      ...rule("deny file-write-unlink", mounted("write"), "literal"),
+      bounds.network
+        ? '(allow network* (local ip) (remote ip) (literal "/private/var/run/mDNSResponder"))'
+        : '(allow network-bind network-inbound (local ip "localhost:*"))(allow network-outbound (remote ip "localhost:*"))',
+    ].join("\n");
+    const definitions = parameters.map((path, index) => `-DP${index + 1}=${path}`);
+    return ["/usr/bin/sandbox-exec", "-p", profile, ...definitions, "--", ...argv ?? warden({})];
+  },
+  gaps: () => ["commands share this machine's loopback, and can reach most system services"],
+};
+
+/** In the order that they are tried. */
+export const BACKENDS = [bubblewrap, landlock, seatbelt];

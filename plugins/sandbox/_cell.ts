@@ -1,0 +1,110 @@
+import { TenonError } from "tenon";
+import type { Exit, Process, Spawner, SpawnSpec, TerminalProcess, TerminalSize } from "../subprocess/mod.ts";
+import { encode, receive, type Reply, type Request } from "./_wire.ts";
+
+/** One running sandbox, as seen from outside: a spawner whose work the warden does. */
+export class Cell implements Spawner {
+  #warden: Process;
+  #input: WritableStreamDefaultWriter<Uint8Array>;
+  #pending = new Map<number, PromiseWithResolvers<unknown>>();
+  #count = 0;
+  #failure?: Error;
+  #ended: Promise<void>;
+
+  constructor(warden: Process) {
+    this.#warden = warden;
+    this.#input = warden.stdin!.getWriter();
+    const complaints = new Response(warden.stderr).text();
+    const heard = receive<Reply>(warden.stdout, ({ id, value, error }) => {
+      if (error) this.#pending.get(id)?.reject(new TenonError(error.code ?? "UNKNOWN", error.message));
+      else this.#pending.get(id)?.resolve(value);
+      this.#pending.delete(id);
+    });
+    this.#ended = heard.catch(() => warden.terminate()).then(async () => {
+      const { exitCode, signal } = await warden.done;
+      const why = (await complaints).trim().split("\n")[0] || (signal ?? `exit code ${exitCode}`);
+      this.#failure = new TenonError("SANDBOX_UNAVAILABLE", `The sandbox has stopped (${why}).`);
+      for (const { reject } of this.#pending.values()) reject(this.#failure);
+    });
+  }
+
+  get isOpen(): boolean {
+    return !this.#failure;
+  }
+
+  /** Gives it the environment of its commands. Resolves, once it is sealed, to the version of Landlock in force. */
+  hello(env: Record<string, string>): Promise<number | undefined> {
+    return this.#call("hello", undefined, env);
+  }
+
+  isBusy(): Promise<boolean> {
+    return this.#call<boolean>("isBusy").catch(() => false);
+  }
+
+  async spawn(spec: SpawnSpec): Promise<Process> {
+    const handle = await this.#start("spawn", spec);
+    const stdin = spec.stdin && new WritableStream<Uint8Array>({
+      write: (chunk) => this.#call("input", handle, chunk.toBase64()),
+      close: () => this.#call("input", handle),
+    });
+    return { ...this.#running(handle), stdin, stdout: this.#stream(handle, 0), stderr: this.#stream(handle, 1) };
+  }
+
+  async spawnTerminal(spec: SpawnSpec & TerminalSize): Promise<TerminalProcess> {
+    const handle = await this.#start("spawnTerminal", spec);
+    return {
+      ...this.#running(handle),
+      output: this.#stream(handle, 0),
+      write: (text) => this.#call("write", handle, text),
+      resize: (size) => this.#call("resize", handle, size),
+      signal: (signal) => this.#call("signal", handle, signal),
+    };
+  }
+
+  /** At the end of its input the warden stops its commands, then itself. One that does not is killed. */
+  async close(): Promise<void> {
+    const timer = setTimeout(this.#warden.terminate, 6000);
+    this.#input.close().catch(() => {});
+    await this.#ended;
+    clearTimeout(timer);
+  }
+
+  async #start(method: string, spec: SpawnSpec): Promise<number> {
+    const handle = this.#count;
+    await this.#call(method, undefined, spec);
+    return handle;
+  }
+
+  #running(handle: number): Pick<Process, "done" | "terminate"> {
+    const done = this.#call<Exit>("done", handle);
+    done.catch(() => {});
+    const terminate = async () => {
+      // A command can stop its warden, which must not make it unstoppable.
+      const timer = setTimeout(this.#warden.terminate, 20_000);
+      await this.#call("terminate", handle).catch(() => {});
+      clearTimeout(timer);
+    };
+    return { done, terminate };
+  }
+
+  #stream(handle: number, index: number): ReadableStream<Uint8Array> {
+    return new ReadableStream({
+      pull: async (controller) => {
+        const chunk = await this.#call<string | undefined>("read", handle, index).catch(() => undefined);
+        if (chunk) controller.enqueue(Uint8Array.fromBase64(chunk));
+        else controller.close();
+      },
+      cancel: () => this.#call<void>("cancel", handle, index).catch(() => {}),
+    });
+  }
+
+  #call<T = void>(method: string, handle?: number, argument?: unknown): Promise<T> {
+    if (this.#failure) return Promise.reject(this.#failure);
+    const request: Request = { id: this.#count++, method, handle, argument };
+    const reply = Promise.withResolvers<unknown>();
+    this.#pending.set(request.id, reply);
+    // A failed write means that the warden has gone, which fails every call.
+    this.#input.write(encode(request)).catch(() => {});
+    return reply.promise as Promise<T>;
+  }
+}

@@ -1,0 +1,121 @@
+/** Bounds against the disk as it is now: what to mount where, and what no mount can hold. */
+import { verdictOn } from "./_bounds.ts";
+import { type Bounds, within } from "./mod.ts";
+
+export type Mount = "read" | "write" | "hide-folder" | "hide-file";
+
+export interface Layout {
+  /** By real path. A deeper one wins. */
+  mounts: Map<string, Mount>;
+  /** Entries that a mount cannot pin, to be put back after a command: a link's target, or `undefined` for absent. */
+  watched: Map<string, string | undefined>;
+  /** Changes when a mount would: the host's git, for one, replaces its config rather than write to it. */
+  stamp: string;
+}
+
+/** A mount needs something to stand on, so an empty folder is made for what is missing, and listed in `placeholders`. */
+export function layOut(bounds: Bounds, placeholders: Set<string>): Layout {
+  const mounts = new Map<string, Mount>();
+  const watched: Layout["watched"] = new Map();
+  const identities: unknown[] = [];
+  const shown = bounds.readable && [...bounds.readable, ...bounds.writable];
+  const isShown = (path: string) => shown?.some((root) => within(root, path)) ?? true;
+  const hasWalls = (path: string) => ["hidden", "outside"].includes(verdictOn(bounds, "write", path)!);
+
+  function mount(path: string, kind: Mount, info = look(path)): void {
+    if (!info) return;
+    mounts.set(path, kind);
+    identities.push(path, kind, info.ino, info.birthtime?.getTime(), info.isFile && info.ctime?.getTime());
+  }
+
+  function make(path: string): Deno.FileInfo | undefined {
+    try {
+      const parent = path.slice(0, path.lastIndexOf("/"));
+      if (parent && !look(parent)) make(parent);
+      Deno.mkdirSync(path, { mode: 0o700 });
+      placeholders.add(path);
+    } catch {
+      // Then a command could not make it either.
+    }
+    return look(path);
+  }
+
+  /** Each folder on the way becomes a mount too, or it could be renamed and another put in its place. */
+  function pin(path: string, kind: Mount): void {
+    const root = bounds.writable.find((root) => within(root, path));
+    for (const { index } of root ? `${path}/`.matchAll(/\//g) : []) {
+      const step = path.slice(0, index);
+      if (step.length <= root!.length || (mounts.get(step) === "write" && step !== path)) continue;
+      if (mounts.get(step) === "read") return;
+      if (step !== path && hasWalls(step)) return;
+      const found = look(step);
+      if (found?.isSymlink) return void watched.set(step, Deno.readLinkSync(step));
+      if (step === path || !found?.isDirectory) return mount(step, step === path ? kind : "read", found ?? make(step));
+      mount(step, "write", found);
+    }
+  }
+
+  const guarded = [...bounds.protected];
+  for (const root of bounds.writable) {
+    if (guarded.some((path) => within(path, root))) {
+      mount(root, "read");
+      continue;
+    }
+    mount(root, "write");
+    const git = look(`${root}/.git`);
+    if (git?.isDirectory) {
+      const present = ["config", "config.worktree", "modules", "worktrees"].filter((name) =>
+        look(`${root}/.git/${name}`)
+      );
+      guarded.push(...["hooks", ...present].map((name) => `${root}/.git/${name}`));
+      // This file would send git to another folder for its config. Git cannot run with a folder in its place.
+      if (!look(`${root}/.git/commondir`)) watched.set(`${root}/.git/commondir`, undefined);
+    } else if (git) guarded.push(`${root}/.git`);
+  }
+  for (const path of guarded.sort()) if (!hasWalls(path)) pin(path, "read");
+  for (const path of bounds.exposed) {
+    const isHidden = bounds.hidden.some((hidden) => within(hidden, path));
+    if (hasWalls(path) && (isHidden || !isShown(path))) {
+      mount(path, "read", look(path) ?? (isHidden ? make(path) : undefined));
+    }
+  }
+  for (const path of bounds.hidden.filter(isShown)) {
+    const isInTheOpen = bounds.protected.includes(path) && bounds.writable.some((root) => within(root, path));
+    const info = look(path) ?? (isInTheOpen ? make(path) : undefined);
+    if (info && !info.isSymlink) {
+      pin(path, "read");
+      mount(path, info.isDirectory ? "hide-folder" : "hide-file", info);
+    }
+  }
+  return { mounts, watched, stamp: JSON.stringify([identities, [...watched]]) };
+}
+
+/** Puts back what a command changed, and says what that was. What it left there is renamed, not lost. */
+export function restore({ watched }: Layout): string[] {
+  return [...watched].flatMap(([path, target]) => {
+    const info = look(path);
+    if (target === undefined ? !info : info?.isSymlink && Deno.readLinkSync(path) === target) return [];
+    if (info) Deno.renameSync(path, `${path}.blocked-${crypto.randomUUID().slice(0, 8)}`);
+    if (target !== undefined) Deno.symlinkSync(target, path);
+    return path;
+  });
+}
+
+export function clear(placeholders: Set<string>): void {
+  for (const path of [...placeholders].reverse()) {
+    try {
+      if (look(path)?.isDirectory) Deno.removeSync(path);
+    } catch {
+      // It is in use now.
+    }
+  }
+  placeholders.clear();
+}
+
+function look(path: string): Deno.FileInfo | undefined {
+  try {
+    return Deno.lstatSync(path);
+  } catch {
+    return undefined;
+  }
+}

@@ -1,0 +1,109 @@
+/** What a Linux process can take away from itself and all its children: capabilities, paths and sockets. */
+import { seccompFilter } from "./_seccomp.ts";
+import type { Orders } from "./_wire.ts";
+import type { Bounds } from "./mod.ts";
+
+const libc = Deno.dlopen("libc.so.6", {
+  syscall: { parameters: ["i64", "u64", "u64", "u64", "u64"], result: "i32" },
+  prctl: { parameters: ["i32", "u64", "u64", "u64", "u64"], result: "i32" },
+  capset: { parameters: ["buffer", "buffer"], result: "i32" },
+  open: { parameters: ["buffer", "i32"], result: "i32" },
+  close: { parameters: ["i32"], result: "i32" },
+  signal: { parameters: ["i32", "pointer"], result: "pointer" },
+  execvp: { parameters: ["buffer", "buffer"], result: "i32" },
+}).symbols;
+
+const [CREATE_RULESET, ADD_RULE, RESTRICT_SELF] = [444n, 445n, 446n];
+const [PR_SET_DUMPABLE, PR_SET_NAME, PR_SET_SECCOMP, PR_SET_NO_NEW_PRIVS] = [4, 15, 22, 38];
+const [O_PATH_CLOEXEC, SIGPIPE] = [0x280000, 13];
+
+// Landlock's rights over files.
+const [EXECUTE, WRITE_FILE, READ_FILE, READ_DIR] = [1n, 2n, 4n, 8n];
+const [REFER, TRUNCATE, RESOLVE_UNIX] = [1n << 13n, 1n << 14n, 1n << 16n];
+const READ = EXECUTE | READ_FILE;
+/** Writing, and removing or making each kind of entry. */
+const WRITE = WRITE_FILE | 0x1ff0n | REFER | TRUNCATE;
+const OF_A_FILE = READ | WRITE_FILE | TRUNCATE;
+const DEVICES = ["null", "zero", "full", "random", "urandom", "tty"].map((name) => `/dev/${name}`);
+
+/** Memory that the kernel has been given the address of. */
+const pinned: ArrayBufferView[] = [];
+
+/** Returns the version of Landlock that it used, 0 for none. Throws rather than leave anything open. */
+export function restrict({ bounds, maxAbi = Infinity }: NonNullable<Orders["linux"]>): number {
+  const abi = Math.min(Math.max(libc.syscall(CREATE_RULESET, 0n, 0n, 1n, 0n), 0), maxAbi);
+  if (bounds && abi === 0) throw new Error("This kernel has no Landlock.");
+  // Only this thread, which starts every command, is restricted: no command may trace its way into the others.
+  must("stop tracing", libc.prctl(PR_SET_DUMPABLE, 0n, 0n, 0n, 0n));
+  must("give up privileges", libc.prctl(PR_SET_NO_NEW_PRIVS, 1n, 0n, 0n, 0n));
+  // Or `pkill deno` would end the sandbox.
+  libc.prctl(PR_SET_NAME, address(cString("warden")), 0n, 0n, 0n);
+  if (bounds || abi >= 2) landlock(abi, bounds);
+  must("drop capabilities", libc.capset(new Uint32Array([0x20080522, 0]), new Uint32Array(6)));
+  const filter = seccompFilter({ internet: bounds?.network ?? true, unix: abi >= 9 });
+  const program = new BigUint64Array([BigInt(filter.length / 2), address(filter)]);
+  must("filter system calls", libc.prctl(PR_SET_SECCOMP, 2n, address(program), 0n, 0n));
+  return abi;
+}
+
+export function become(argv: readonly string[]): never {
+  libc.signal(SIGPIPE, null);
+  libc.execvp(cString(argv[0]), new BigUint64Array([...argv.map((word) => address(cString(word))), 0n]));
+  throw new Error(`Cannot start ${argv[0]}.`);
+}
+
+function landlock(abi: number, bounds?: Bounds): void {
+  const known = ((1n << BigInt(12 + Math.min(abi, 3))) - 1n) | (abi >= 9 ? RESOLVE_UNIX : 0n);
+  // RESOLVE_UNIX is never granted: only sockets made inside can be reached. The scopes do the same for abstract
+  // sockets and for signals.
+  const handled = known & (bounds ? ~0n : REFER | RESOLVE_UNIX);
+  const attributes = new BigUint64Array([handled, 0n, abi >= 6 ? 3n : 0n]);
+  const ruleset = must("make a ruleset", libc.syscall(CREATE_RULESET, address(attributes), 24n, 0n, 0n));
+
+  // Rules only ever grant, so a folder with an exception inside it is granted entry by entry.
+  function allow(path: string, rights: bigint, except: readonly string[] = []): void {
+    if (except.includes(path)) return;
+    const folder = path.replace(/\/?$/, "/");
+    const inner = except.filter((other) => other.startsWith(folder));
+    try {
+      if (inner.length) {
+        for (const { name, isSymlink } of Deno.readDirSync(path)) if (!isSymlink) allow(folder + name, rights, inner);
+        return;
+      }
+      rights &= handled & (Deno.statSync(path).isDirectory ? ~0n : OF_A_FILE);
+    } catch {
+      return; // What cannot be looked at stays out of bounds.
+    }
+    const fd = libc.open(cString(path), O_PATH_CLOEXEC);
+    libc.syscall(ADD_RULE, BigInt(ruleset), 1n, address(new BigUint64Array([rights, BigInt(fd)])), 0n);
+    libc.close(fd);
+  }
+
+  if (!bounds) allow("/", REFER);
+  else {
+    // The user's terminal is under /dev.
+    const hidden = [...bounds.hidden, "/dev"];
+    for (const path of [...bounds.readable ? [...bounds.readable, "/proc"] : ["/"], ...bounds.exposed]) {
+      allow(path, READ_DIR);
+      allow(path, READ, hidden);
+    }
+    for (const path of bounds.writable) allow(path, READ | READ_DIR | WRITE, hidden);
+    for (const path of [...DEVICES, ...Deno.stdin.isTerminal() ? ["/dev/stdin"] : []]) allow(path, OF_A_FILE);
+  }
+  must("enter the ruleset", libc.syscall(RESTRICT_SELF, BigInt(ruleset), 0n, 0n, 0n));
+  libc.close(ruleset);
+}
+
+function must(action: string, result: number): number {
+  if (result < 0) throw new Error(`Cannot ${action}: the kernel refused.`);
+  return result;
+}
+
+function cString(text: string): Uint8Array<ArrayBuffer> {
+  return new TextEncoder().encode(`${text}\0`);
+}
+
+function address(view: ArrayBufferView<ArrayBuffer>): bigint {
+  pinned.push(view);
+  return Deno.UnsafePointer.value(Deno.UnsafePointer.of(view));
+}

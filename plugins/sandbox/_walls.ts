@@ -1,0 +1,208 @@
+/** Finds a backend, and keeps a running sandbox for each agent and set of bounds that is in use. */
+import { type Context, messageOf, TenonError } from "tenon";
+import { entryCommand, entryNeeds, entryUrl, realPath } from "../../kernel/boot/mod.ts";
+import { inheritable, localSpawner, type Process, type Spawner } from "../subprocess/mod.ts";
+import { type Backend, BACKENDS, NETWORK_HOLDER, type Plan, SYSTEM } from "./_backends.ts";
+import { Cell } from "./_cell.ts";
+import { clear, type Layout, layOut, restore } from "./_layout.ts";
+import { type Bounds, type Enforcement, type Policy, within } from "./mod.ts";
+
+const NOTHING: Bounds = { network: false, writable: [], protected: [], hidden: [], exposed: [] };
+const ALWAYS_INHERITED = /^(PATH|HOME|USER|LANG|LC_\w+|TZ)$/;
+
+interface Running {
+  stamp: string;
+  cell: Promise<Cell>;
+  close(): Promise<void>;
+}
+
+export class Walls {
+  #ctx: Context<["app"]>;
+  #config: { backends?: readonly string[]; landlockAbi?: number };
+  #needs = entryNeeds();
+  #host = localSpawner(() => ({ ...this.#needs.env, PATH: this.#trustedPath() }));
+  #backend?: Promise<Backend>;
+  #abi?: number;
+  #running = new WeakMap<object, Map<string, Running>>();
+  #networks = new WeakMap<object, Promise<number | undefined>>();
+  #cells = new Set<Cell>();
+  #placeholders = new Set<string>();
+
+  constructor(ctx: Context<["app"]>, config: { backends?: readonly string[]; landlockAbi?: number }) {
+    this.#ctx = ctx;
+    this.#config = config;
+    this.#needs.read = this.#needs.read.map(realPath);
+  }
+
+  async enforcement(): Promise<Enforcement> {
+    const backend = await this.#choose();
+    if (this.#abi === undefined) await this.#tryOut(backend);
+    return { backend: backend.name, gaps: backend.gaps(this.#abi!), denial: backend.denial };
+  }
+
+  async confine(argv: readonly string[], bounds: Bounds): Promise<string[]> {
+    return (await this.#choose()).wrap({ ...this.#plan(bounds), argv });
+  }
+
+  async enter(policy: Policy): Promise<Spawner> {
+    const backend = await this.#choose();
+    const plan = this.#plan(policy.bounds!);
+    const cell = await this.#cellFor(backend, plan, policy);
+    const watch = <P extends Pick<Process, "done">>(process: P): P => {
+      if (plan.layout.watched.size === 0) return process;
+      const done = process.done.finally(() => this.#restore(plan.layout));
+      done.catch(() => {});
+      return { ...process, done };
+    };
+    return {
+      spawn: (spec) => cell.spawn(spec).then(watch),
+      spawnTerminal: async (spec) => {
+        if (backend.name !== "landlock") return watch(await cell.spawnTerminal(spec));
+        // Landlock cannot open one terminal and keep the user's shut, so it is opened before the walls go up.
+        const env = { ...this.#environment(policy), ...spec.env };
+        const argv = backend.wrap({
+          ...plan,
+          argv: ["env", "-u", "DENO_DIR", "-u", "DENO_NO_UPDATE_CHECK", ...spec.argv],
+        });
+        return watch(await (await this.#host).spawnTerminal({ ...spec, argv, env }));
+      },
+    };
+  }
+
+  async close(): Promise<void> {
+    await Promise.all(Array.from(this.#cells, (cell) => cell.close()));
+    await (await this.#host).close();
+    clear(this.#placeholders);
+  }
+
+  #choose(): Promise<Backend> {
+    return this.#backend ??= (async () => {
+      const problems = [];
+      for (const backend of BACKENDS) {
+        if (backend.os !== Deno.build.os || this.#config.backends?.includes(backend.name) === false) continue;
+        try {
+          await (backend.probe ? this.#succeed(backend.probe) : this.#tryOut(backend));
+          return backend;
+        } catch (error) {
+          problems.push(` ${backend.name}: ${messageOf(error)}`);
+        }
+      }
+      const fix = Deno.build.os === "linux" ? "Install bubblewrap" : "Use WSL or a remote machine";
+      throw new TenonError(
+        "SANDBOX_UNAVAILABLE",
+        `Cannot run commands: no sandbox works here.${problems.join("")} ${fix}, or run them unconfined with ` +
+          "--sandbox danger-full-access.",
+      );
+    })();
+  }
+
+  async #succeed(argv: readonly string[]): Promise<void> {
+    const { stdout, stderr, done } = await (await this.#host).spawn({ argv, cwd: "/" });
+    const [complaint, { exitCode }] = await Promise.all([new Response(stderr).text(), done, stdout.cancel()]);
+    if (exitCode !== 0) throw new Error(`${complaint.trim() || "it failed"}.`);
+  }
+
+  async #tryOut(backend: Backend): Promise<void> {
+    await this.#stop(await this.#start(backend.wrap(this.#plan(NOTHING)), {}));
+  }
+
+  /** The warden runs Tenon's own code, which it must be able to read, and which no command may change. */
+  #plan(given: Bounds): Plan {
+    const { read } = this.#needs;
+    const bounds = {
+      ...given,
+      readable: given.readable && [...SYSTEM, ...read, ...given.readable],
+      protected: [...given.protected, ...read],
+      exposed: [...given.exposed, ...read],
+    };
+    const warden: Plan["warden"] = ({ linux, argv }) => [
+      ...entryCommand(entryUrl("plugins/sandbox/_warden.ts")),
+      JSON.stringify({ argv, linux: linux && { ...linux, maxAbi: this.#config.landlockAbi } }),
+    ];
+    return { bounds, layout: layOut(bounds, this.#placeholders), warden };
+  }
+
+  async #cellFor(backend: Backend, plan: Plan, policy: Policy): Promise<Cell> {
+    const holder = policy.agent?.ctx ?? this.#ctx;
+    const running = this.#running.get(holder) ?? new Map<string, Running>();
+    this.#running.set(holder, running);
+    const key = `${policy.mode} ${policy.network}`;
+    const stamp = plan.layout.stamp + JSON.stringify(plan.bounds);
+    const last = running.get(key);
+    if (last?.stamp === stamp) {
+      const cell = await last.cell.catch(() => undefined);
+      if (cell?.isOpen) return cell;
+      if (running.get(key) !== last) return this.#cellFor(backend, plan, policy);
+    }
+    // Stale walls get no more commands, but what is running inside them goes on.
+    last?.cell.then(async (cell) => await cell.isBusy() || last.close(), last.close);
+    const { promise: cell, resolve } = Promise.withResolvers<Cell>();
+    const close = holder.effect(() => async () => {
+      await cell.then((cell) => this.#stop(cell), () => {});
+      this.#restore(plan.layout);
+    });
+    running.set(key, { stamp, cell, close });
+    resolve(this.#open(backend, plan, policy));
+    return cell;
+  }
+
+  async #open(backend: Backend, plan: Plan, policy: Policy): Promise<Cell> {
+    const env = this.#environment(policy);
+    const network = backend.name === "bubblewrap" && !plan.bounds.network && await this.#networkOf(policy);
+    // Where the family's network cannot be joined, one of its own is just as tight.
+    const joined = network && await this.#start(backend.wrap({ ...plan, network }), env).catch(() => undefined);
+    return joined || this.#start(backend.wrap(plan), env);
+  }
+
+  #networkOf({ owner }: Policy): Promise<number | undefined> {
+    const holder = owner?.ctx ?? this.#ctx;
+    const hold = async () => {
+      const { stdin, stdout, stderr, done } = await (await this.#host).spawn({
+        argv: NETWORK_HOLDER,
+        cwd: "/",
+        stdin: "piped",
+      });
+      const reader = stdout.getReader();
+      holder.effect(() => () => Promise.allSettled([stdin!.close(), reader.cancel(), stderr.cancel(), done]));
+      done.then(() => this.#networks.delete(holder));
+      return parseInt(new TextDecoder().decode((await reader.read()).value)) || undefined;
+    };
+    if (!this.#networks.has(holder)) this.#networks.set(holder, hold().catch(() => undefined));
+    return this.#networks.get(holder)!;
+  }
+
+  async #start(argv: readonly string[], env: Record<string, string>): Promise<Cell> {
+    const cell = new Cell(await (await this.#host).spawn({ argv, cwd: "/", stdin: "piped" }));
+    this.#cells.add(cell);
+    try {
+      this.#abi = await cell.hello(env) ?? 0;
+      return cell;
+    } catch (error) {
+      await this.#stop(cell);
+      throw error;
+    }
+  }
+
+  async #stop(cell: Cell): Promise<void> {
+    await cell.close();
+    this.#cells.delete(cell);
+  }
+
+  #restore(layout: Layout): void {
+    for (const path of restore(layout)) this.#ctx.warn(`A command changed the protected ${path}; that was undone.`);
+  }
+
+  #environment({ bounds, temp }: Policy): Record<string, string> {
+    const { grants } = this.#ctx.app;
+    const isGranted = (name: string) => !bounds?.env || ALWAYS_INHERITED.test(name) || grants?.allows("env", name);
+    const inherited = Object.entries(inheritable(Deno.env.toObject())).filter(([name]) => isGranted(name));
+    return { ...Object.fromEntries(inherited), ...temp && { TMPDIR: temp } };
+  }
+
+  /** A `bwrap` that a command had left in the project's `node_modules/.bin` would be run unconfined. */
+  #trustedPath(): string {
+    const { cwd } = this.#ctx.app;
+    const isTrusted = (folder: string) => /^\/(usr\/)?bin$/.test(folder) || (folder[0] === "/" && !within(cwd, folder));
+    return (Deno.env.get("PATH") ?? "").split(":").filter(isTrusted).join(":");
+  }
+}

@@ -1,0 +1,40 @@
+/** What the harness and a warden say to each other: JSON lines, each request answered once. */
+import type { Bounds } from "./mod.ts";
+
+/** The warden's one argument. */
+export interface Orders {
+  /** On Linux. With `bounds`, Landlock is the whole sandbox; without, it seals what bubblewrap leaves open. */
+  linux?: { bounds?: Bounds; maxAbi?: number };
+  /** A command to become, in place of serving requests. */
+  argv?: readonly string[];
+}
+
+export interface Request {
+  id: number;
+  method: string;
+  /** The id of the request that started the process in question. */
+  handle?: number;
+  // deno-lint-ignore no-explicit-any
+  argument?: any;
+}
+
+export interface Reply {
+  id: number;
+  value?: unknown;
+  error?: { code?: string; message: string };
+}
+
+export function encode(message: Request | Reply): Uint8Array {
+  return new TextEncoder().encode(`${JSON.stringify(message)}\n`);
+}
+
+export async function receive<T>(stream: ReadableStream<Uint8Array>, hear: (message: T) => void): Promise<void> {
+  const decoder = new TextDecoder();
+  let partial = "";
+  for await (const chunk of stream) {
+    const lines = decoder.decode(chunk, { stream: true }).split("\n");
+    lines[0] = partial + lines[0];
+    partial = lines.pop()!;
+    for (const line of lines) hear(JSON.parse(line));
+  }
+}
