@@ -12,6 +12,7 @@ export const area: Area = {
     "shell/bash": { load: () => import("../../plugins/shell/bash.ts") },
     "shell/pwsh": { load: () => import("../../plugins/shell/pwsh.ts") },
     "shell/tool": { load: () => import("../../plugins/shell/tool.ts"), optional: true },
+    "terminal/tools": { load: () => import("../../plugins/terminal/tools.ts"), optional: true },
     "sandbox/policy": {
       load: () => import("../../plugins/sandbox/policy.ts"),
       needs: { env: ["HOME", "USERPROFILE", "TMPDIR"] },
