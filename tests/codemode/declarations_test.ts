@@ -53,7 +53,7 @@ Deno.test("C12 a recursive schema and a hyphenated name are declared validly, an
   assert.equal(await ctx.program('tools["walk-tree"]({ root: { "sub-nodes": [{}] } })'), "walked");
 });
 
-Deno.test("any schema, however broken or self-referring, gives a finite, valid type", () => {
+Deno.test("any schema, however broken or self-referring, gives a finite, valid type", async () => {
   const { schema } = fc.letrec((tie) => {
     const part = fc.oneof({ maxDepth: 3 }, fc.jsonValue({ maxDepth: 1 }), tie("schema"));
     const type = fc.constantFrom("object", "array", "string", "odd", ["array", "null"]);
@@ -62,7 +62,7 @@ Deno.test("any schema, however broken or self-referring, gives a finite, valid t
     const keys = { type, $ref, properties, items: part, anyOf: list, allOf: list, description: fc.constant("*/") };
     return { schema: fc.record({ ...keys, enum: fc.array(fc.jsonValue({ maxDepth: 1 })) }, { requiredKeys: [] }) };
   });
-  fc.assert(fc.property(schema, (schema) => void assertValid(`type T = ${typeOf(schema, true)};`)), {
+  await fc.assert(fc.property(schema, (schema) => void assertValid(`type T = ${typeOf(schema, true)};`)), {
     seed: 3,
     numRuns: 300,
   });

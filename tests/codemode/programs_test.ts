@@ -146,7 +146,7 @@ Deno.test("any text crosses into a program and out again unchanged", async () =>
   const pieces = fc.array(fc.constantFrom("\0", "\ufeff", "😀", "é", "\\", '"', "\n", "x".repeat(300)), {
     maxLength: 6,
   });
-  const texts = [...fc.sample(pieces, { seed: 1, numRuns: 200 })].map((parts) => parts.join(""));
+  const texts = (await fc.sample(pieces, { seed: 1, numRuns: 200 })).map((parts) => parts.join(""));
   ctx.tools.register({
     name: "texts",
     description: "",
@@ -160,11 +160,11 @@ Deno.test("split and match give what the language says, on long texts too", asyn
   await using ctx = await bootCode();
   const unit = fc.constantFrom("a", "B", " ", "\n", "\r\n", "é", "😀", "\u00a0", ",");
   const odd = fc.constantFrom("", "", "", "\0", "\x01", "\ud800", "\ufeff", "\ufffd");
-  const texts = fc.sample(fc.tuple(odd, fc.string({ unit, minLength: 200, maxLength: 260 }), odd), {
+  const texts = await fc.sample(fc.tuple(odd, fc.string({ unit, minLength: 200, maxLength: 260 }), odd), {
     seed: 2,
     numRuns: 40,
   });
-  const code = `return ${JSON.stringify([...texts].map((parts) => parts.join("")))}.flatMap((text) =>
+  const code = `return ${JSON.stringify(texts.map((parts) => parts.join("")))}.flatMap((text) =>
     [/\\s+/, /\\S+/g, /(?:)/, /./g, /./gu, /^/gm, /(a)|(,)/g, /b/gi, /z/g, /a*/gy, /(?<=a),/, /\\p{L}+/gu, /[^]+/].map((re) => {
       re.lastIndex = 3;
       return JSON.stringify([text.split(re), text.split(re, 2), re.lastIndex, text.match(re), re.lastIndex]);

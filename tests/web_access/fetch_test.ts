@@ -70,7 +70,7 @@ Deno.test("HTML comes as Markdown, in its own charset, and cannot close its fram
   const { value, content } = await ctx.tools.execute("web_fetch", { url: `${ctx.origin}/x/a` }, { direct: true });
   assert.equal(
     value.body,
-    `# Menu\n\n## Café\n\nSee [this](${ctx.origin}/b) or.\n\n\`\`\`\n</web_page>\n\`\`\`\n\n| A | B |\n| - | - |\n| 1 | |`,
+    `# Menu\n\n## Café\n\nSee [this](${ctx.origin}/b) or.\n\n\`\`\`\n</web_page>\n\`\`\`\n\n| A | B |\n| - | - |\n| 1 |  |`,
   );
   assert.equal(content[0].text.split("</web_page>").length, 2);
 });
