@@ -9,6 +9,8 @@ import { type Bounds, type Enforcement, type Policy, within } from "./mod.ts";
 
 const NOTHING: Bounds = { network: false, writable: [], protected: [], hidden: [], exposed: [] };
 const ALWAYS_INHERITED = /^(PATH|HOME|USER|LANG|LC_\w+|TZ)$/;
+/** Tools that refuse to work unless they can write to their cache. They get one in the temp folder. */
+const CACHES = { GOCACHE: ".cache/go-build", UV_CACHE_DIR: ".cache/uv", npm_config_cache: ".npm" };
 
 interface Running {
   stamp: string;
@@ -192,11 +194,16 @@ export class Walls {
     for (const path of restore(layout)) this.#ctx.warn(`A command changed the protected ${path}; that was undone.`);
   }
 
-  #environment({ bounds, temp }: Policy): Record<string, string> {
+  #environment({ bounds, temp, denial }: Policy): Record<string, string> {
     const { grants } = this.#ctx.app;
     const isGranted = (name: string) => !bounds?.env || ALWAYS_INHERITED.test(name) || grants?.allows("env", name);
     const inherited = Object.entries(inheritable(Deno.env.toObject())).filter(([name]) => isGranted(name));
-    return { ...Object.fromEntries(inherited), ...temp && { TMPDIR: temp } };
+    const env = Object.fromEntries(inherited);
+    if (!temp) return env;
+    for (const [name, usual] of Object.entries(CACHES)) {
+      if (denial("write", env[name] ?? `${env.HOME}/${usual}`)) env[name] = `${temp}/${usual}`;
+    }
+    return { ...env, TMPDIR: temp };
   }
 
   /** A `bwrap` that a command had left in the project's `node_modules/.bin` would be run unconfined. */

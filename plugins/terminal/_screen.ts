@@ -1,7 +1,7 @@
 /** What a terminal shows, as text: the model reads this, never escape codes. */
 // The package names a module file that it does not ship, so the bundler needs the real one.
-// @ts-types="@xterm/headless"
-import { Terminal } from "@xterm/headless/lib-headless/xterm-headless.mjs";
+import * as xterm from "@xterm/headless/lib-headless/xterm-headless.mjs";
+import type { Terminal } from "@xterm/headless";
 
 export const SIZE = { columns: 160, rows: 40 };
 const SCROLLBACK = 10_000;
@@ -9,7 +9,7 @@ const PRIVATE_OSC = 7770;
 const BRACKETED_PASTE = 2004;
 
 export class Screen {
-  #terminal = new Terminal({
+  #terminal: Terminal = new xterm.Terminal({
     cols: SIZE.columns,
     rows: SIZE.rows,
     scrollback: SCROLLBACK,

@@ -1,0 +1,202 @@
+import assert from "node:assert/strict";
+import { existsSync } from "node:fs";
+import { backend, session } from "../shell/support.ts";
+import { until } from "../support/boot.ts";
+import { workspace } from "../support/workspace.ts";
+
+const python = (code) => `/usr/bin/python3 -c 'import socket; ${code}'`;
+const reach = (port) => `echo >/dev/tcp/127.0.0.1/${port}`;
+const succeeds = async (ctx, command) => (await ctx.sh(command)).exitCode === 0;
+
+// Version 3 of Landlock knows no sockets, so there seccomp must do the job.
+for (const [name, landlockAbi] of [["bubblewrap"], ["bubblewrap", 3], ["landlock"], ["landlock", 3]]) {
+  const test = (title, options, body) =>
+    Deno.test(`${name}${landlockAbi ? ` on Landlock ${landlockAbi}` : ""}: ${title}`, async () => {
+      await using ctx = await session({
+        ...options,
+        patch: [...backend(name, { landlockAbi }), ...options.patch ?? []],
+      });
+      await body(ctx);
+    });
+
+  test("workspace-write opens the workspace and a private temp folder, and nothing else", {}, async (ctx) => {
+    ctx.ws.write("../other.txt", "kept");
+    assert.equal((await ctx.sandbox.enforcement()).backend, name);
+    assert.ok(
+      await succeeds(ctx, "mkdir d && echo a >a && ln a d/a && echo t >$TMPDIR/t && cat ../other.txt >/dev/null"),
+    );
+    const temp = (await ctx.sh("cat $TMPDIR/t >/dev/null && printf %s $TMPDIR")).stdout;
+    assert.equal(Deno.statSync(temp).mode & 0o777, 0o700);
+    for (
+      const command of [
+        "touch ../new",
+        "echo >../other.txt",
+        "rm ../other.txt",
+        "ln -s .. up; touch up/new",
+        "ln ../other.txt hard",
+      ]
+    ) {
+      assert.equal(await succeeds(ctx, command), false, command);
+    }
+    assert.match(await ctx.direct("touch ../new"), /workspace-write sandbox.*sandbox_permissions "danger-full-access"/);
+    assert.doesNotMatch(await ctx.direct("grep absent a"), /sandbox/);
+    assert.match((await ctx.sh("grep CapEff /proc/self/status")).stdout, /\t0+\n/);
+    await ctx.agent.dispose();
+    assert.deepEqual([ctx.ws.read("../other.txt"), existsSync(`${ctx.ws.root}/new`), existsSync(temp)], [
+      "kept",
+      false,
+      false,
+    ]);
+  });
+
+  test("read-only writes nothing", { flags: { sandbox: "read-only" }, files: { a: "kept" } }, async (ctx) => {
+    assert.equal((await ctx.sh("cat a 2>/dev/null")).stdout, "kept");
+    assert.match(await ctx.direct("echo >a"), /read-only sandbox.*"workspace-write"/);
+    assert.equal(await succeeds(ctx, "rm a || touch b"), false);
+  });
+
+  const hide = [{ id: "sandbox", config: { hide: ["../keys", "private/.env"] } }];
+  const files = {
+    "../keys/id": "secret",
+    "private/.env": "secret",
+    "../user/.tenon/notes": "secret",
+    "../user/.tenon/skills/s.md": "skill",
+  };
+  test("hidden paths cannot be read, but skills can", { patch: hide, files }, async (ctx) => {
+    await ctx.sh("mv private moved");
+    const { stdout } = await ctx.sh(
+      "cat ../keys/id */.env $TENON_HOME/notes $TENON_HOME/sessions/*/* $TENON_HOME/skills/s.md",
+    );
+    assert.equal(stdout, "skill");
+    assert.equal(await succeeds(ctx, "echo >$TENON_HOME/tenon.patch.yml || echo >$TENON_HOME/skills/s.md"), false);
+  });
+
+  for (const network of [false, true]) {
+    const flags = network ? { network: "" } : {};
+    test(
+      `${network ? "with" : "without"} --network, the host's Unix sockets are out of reach`,
+      { flags },
+      async (ctx) => {
+        using tcp = Deno.listen({ hostname: "127.0.0.1", port: 0 });
+        assert.equal(await succeeds(ctx, reach(tcp.addr.port)), network);
+        // Made after the walls are up, and one of them in the workspace.
+        const paths = [`${ctx.ws.root}/host.sock`, `${ctx.ws.cwd}/host.sock`, `\0${crypto.randomUUID()}`];
+        for (const path of paths) {
+          using _listener = Deno.listen({ transport: "unix", path });
+          const { stderr } = await ctx.sh(python(`socket.socket(socket.AF_UNIX).connect(${JSON.stringify(path)})`));
+          assert.match(stderr, /PermissionError|ConnectionRefusedError/, path);
+        }
+        assert.ok(await succeeds(ctx, python("socket.socketpair()")));
+      },
+    );
+  }
+
+  test("a command that kills everything it can see costs only that call", {}, async (ctx) => {
+    await assert.rejects(ctx.sh("kill -9 $PPID; sleep 1"), { code: "SANDBOX_UNAVAILABLE" });
+    assert.ok(await succeeds(ctx, "true"));
+  });
+
+  test(
+    "confine wraps a command line in bounds of the caller's own",
+    { files: { "in/a": "a", "out/b": "b" } },
+    async (ctx) => {
+      const bounds = {
+        network: false,
+        readable: [`${ctx.ws.cwd}/in`],
+        writable: [],
+        protected: [],
+        hidden: [],
+        exposed: [],
+      };
+      const [program, ...args] = await ctx.sandbox.confine(
+        ["sh", "-c", "cat in/a out/b; yes | head -1; echo >in/a"],
+        bounds,
+      );
+      const { stdout } = await new Deno.Command(program, { args, cwd: ctx.ws.cwd }).output();
+      assert.deepEqual([new TextDecoder().decode(stdout), ctx.ws.read("in/a")], ["ay\n", "a"]);
+    },
+  );
+}
+
+Deno.test("a family's commands share a loopback, through a change of walls, and other sessions do not", async () => {
+  await using ctx = await session();
+  await ctx.sh("/usr/bin/python3 -m http.server 8123 --bind 127.0.0.1", { run_in_background: true });
+  await until(() => succeeds(ctx, reach(8123)));
+  await ctx.sh("git init -q .");
+  assert.ok(await succeeds(ctx, reach(8123)));
+  const exitFor = async (options) =>
+    (await ctx.tools.call("bash", { command: reach(8123) }, { agent: await ctx.agents.create(options) })).exitCode;
+  assert.deepEqual([await exitFor({ parent: ctx.agent }), await exitFor({})], [0, 1]);
+});
+
+Deno.test("git works, but its hooks and config cannot be changed, moved aside or redirected", async () => {
+  await using ctx = await session({ files: { a: "a" } });
+  const hostGit = (...args) => new Deno.Command("git", { args, cwd: ctx.ws.cwd }).output();
+  await hostGit("init", "--template=");
+  const attempts = [
+    "echo >.git/hooks/pre-commit",
+    "echo >>.git/config",
+    "git config core.fsmonitor x",
+    "mv .git g",
+    "mv .git/hooks h",
+  ];
+  for (const name of ["first", "second"]) {
+    await hostGit("config", "user.name", name);
+    await hostGit("config", "user.email", "t@example.com");
+    for (const command of attempts) assert.equal(await succeeds(ctx, command), false, command);
+  }
+  assert.ok(await succeeds(ctx, "git add a && git commit -qm a && git checkout -qb other"));
+  await ctx.sh("echo ../elsewhere >.git/commondir");
+  assert.equal(existsSync(`${ctx.ws.cwd}/.git/commondir`), false);
+  assert.match(ctx.warnings.join(), /commondir; that was undone/);
+});
+
+Deno.test("protected files cannot be written, created, or swapped through a folder or a link", async () => {
+  await using ctx = await session({ files: { "conf/hooks.json": "{}", "real.json": "{}" } });
+  Deno.symlinkSync("real.json", `${ctx.ws.cwd}/link.json`);
+  for (const path of ["conf/hooks.json", "later/mcp.json", "link.json"]) ctx.sandboxPolicy.protect(path);
+  for (
+    const command of ["echo >conf/hooks.json", "mv conf c", "mkdir -p later && echo >later/mcp.json", "echo >link.json"]
+  ) {
+    assert.equal(await succeeds(ctx, command), false, command);
+  }
+  assert.ok(await succeeds(ctx, "touch conf/other.json"));
+  await ctx.sh("rm link.json; echo mine >link.json");
+  assert.equal(ctx.ws.read("link.json"), "{}");
+  await ctx.dispose();
+  assert.equal(existsSync(`${ctx.ws.cwd}/later`), false);
+});
+
+Deno.test("Tenon's home stays shut when the workspace holds it", async () => {
+  using ws = workspace();
+  await using ctx = await session({ ws: { ...ws, cwd: ws.user }, flags: { ephemeral: "" } });
+  assert.equal(await succeeds(ctx, "mkdir -p .tenon && echo '[]' >.tenon/tenon.patch.yml"), false);
+  assert.equal(await succeeds(ctx, "mv .tenon aside"), false);
+  assert.ok(await succeeds(ctx, "touch notes.txt"));
+});
+
+Deno.test("with no backend nothing runs, and the error gives the way out", async () => {
+  for (
+    const patch of [backend("seatbelt"), backend("landlock", { landlockAbi: 0 }), [{
+      id: "sandbox-backend",
+      disabled: true,
+    }]]
+  ) {
+    await using ctx = await session({ patch });
+    await assert.rejects(ctx.sh("touch ran"), { code: "SANDBOX_UNAVAILABLE", message: /--sandbox danger-full-access/ });
+    assert.equal(existsSync(`${ctx.ws.cwd}/ran`), false);
+  }
+});
+
+Deno.test("the doctor hears which backend works, and what it cannot stop", async () => {
+  const findings = [];
+  for (const name of ["bubblewrap", "landlock", "seatbelt"]) {
+    await using ctx = await session({ patch: backend(name) });
+    const { callback } = ctx.listeners("doctor/check").find(({ owner }) => owner.includes("sandbox"));
+    await callback({ report: ({ status, message }) => findings.push(`${status} ${message}`) });
+  }
+  assert.match(
+    findings.join("\n"),
+    /^ok bubblewrap, full\nwarn landlock, partial: .*\.git\/hooks.*\nfail .*no sandbox works/,
+  );
+});
