@@ -1,5 +1,5 @@
 /** Tools, and the one way to run them: pre-execute, approval, guards, execute, post-execute. */
-import type { Disposer, JsonObject, JsonSchema, Schema } from "tenon";
+import { type Disposer, type JsonObject, type JsonSchema, type Schema, TenonError } from "tenon";
 import type { Agent } from "../agents/mod.ts";
 import type { Attachment, Content, Message, ToolSchema } from "../llm/mod.ts";
 
@@ -153,4 +153,10 @@ declare module "tenon" {
     /** Denials and failed bodies pass through here too. */
     "tools/post-execute": (exec: Execution, result: ToolResult) => PostDecision;
   }
+}
+
+/** The agent of a call to a tool that makes sense only in a session. */
+export function agentOf({ agent, name }: Execution): Agent {
+  if (agent) return agent;
+  throw new TenonError("NO_AGENT", `${name} works only in a session.`);
 }
