@@ -2,6 +2,11 @@
 import type { Agent } from "../agents/mod.ts";
 import type { SessionEvent } from "../sessions/mod.ts";
 
+/** The `blockedReason` of a goal that has used all its rounds. */
+export const ROUND_LIMIT = "round-limit";
+/** The model may not give up by itself before this round. */
+export const FIRST_BLOCKING_ROUND = 3;
+
 export interface Goal {
   id: string;
   /** Goes up with each edit and each change of phase. */
@@ -24,7 +29,7 @@ export interface Goals {
   create(agent: Agent, goal: { objective: string; maxGoalRounds?: number }): Goal;
   edit(agent: Agent, ref: GoalRef, changes: { objective?: string; maxGoalRounds?: number }): Goal;
   pause(agent: Agent, ref: GoalRef): Goal;
-  /** Arms it. */
+  /** Arms it. One that has used all its rounds gets more. */
   resume(agent: Agent, ref: GoalRef): Goal;
   complete(agent: Agent, ref: GoalRef): Goal;
   block(agent: Agent, ref: GoalRef, reason: string): Goal;

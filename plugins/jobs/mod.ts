@@ -11,6 +11,7 @@ export interface Job {
   kind: string;
   label: string;
   status: JobStatus;
+  awaited?: boolean;
   /** How it ended, such as `exit code 1`. */
   detail?: string;
 }

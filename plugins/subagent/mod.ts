@@ -38,6 +38,7 @@ export interface SubagentInfo {
   id: string;
   label: string;
   provider: string;
+  callId?: string;
 }
 
 /** What makes one kind of child. The service gives every kind its session, its limits and its parent's policy. */
@@ -57,7 +58,7 @@ export interface Subagents {
   /** Runs a child until it settles, then unloads it. Rejects only if it could not start. */
   start(request: SubagentRequest): Promise<SubagentResult>;
   /** Runs a child as a job of its parent, whose notice carries its last message. Needs `ctx.jobs`. */
-  startContinuable(request: Omit<SubagentRequest, "signal">): Promise<{ subagentId: string }>;
+  startContinuable(request: Omit<SubagentRequest, "signal">): { subagentId: string; jobId: string };
   /** Queues a turn for a direct child. One that has settled is loaded again and runs in the background. */
   followup(parent: Agent, id: string, message: string): Promise<void>;
   /** Stops a descendant. `false` if it was not running. */
@@ -80,9 +81,9 @@ declare module "tenon" {
 declare module "../sessions/mod.ts" {
   interface SessionEvents {
     /** In a child's log: what it is. */
-    "subagent/descriptor": Omit<SubagentInfo, "id">;
+    "subagent/descriptor": Pick<SubagentInfo, "label" | "provider">;
     /** In the parent's log, each time that a child is set to work. */
-    "subagent/started": SubagentInfo & { callId?: string };
+    "subagent/started": SubagentInfo;
     /** In the parent's log. */
     "subagent/ended": { id: string; stopReason: StopReason };
   }

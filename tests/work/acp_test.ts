@@ -1,0 +1,35 @@
+import assert from "node:assert/strict";
+import { existsSync } from "node:fs";
+import { boot, until } from "../support/boot.ts";
+import { ROOT } from "../support/workspace.ts";
+import { isClosed } from "./support.ts";
+
+const args = ["run", "-A", "--cached-only", "--config", `${ROOT}/deno.json`, `${ROOT}/tests/work/acp_agent.ts`];
+const env = Deno.env.has("DENO_DIR") ? { DENO_DIR: Deno.env.get("DENO_DIR") } : {};
+const patch = [{ insert: [{ id: "other", name: "subagent/acp", config: { command: Deno.execPath(), args, env } }] }];
+
+Deno.test("an ACP agent answers inside its parent's sandbox, and is refused what it asks for", async () => {
+  await using ctx = await boot({ patch });
+  const agent = await ctx.agents.create();
+  const delegate = () => ctx.tools.call("subagent", { prompt: "write", provider: "acp" }, { agent });
+  assert.equal((await delegate()).output, "reject_once, wrote");
+  ctx.sandboxPolicy.setMode(agent, "read-only");
+  assert.equal((await delegate()).output, "reject_once, could not write");
+  ctx.planMode.set(agent, true);
+  await assert.rejects(delegate(), { code: "SUBAGENT_DENIED" });
+});
+
+Deno.test("an ACP agent that crashes is an error with its last words, and one that hangs can be stopped", async () => {
+  await using ctx = await boot({ patch });
+  const parent = await ctx.agents.create();
+  const crashed = await ctx.subagents.start({ parent, prompt: "crash", provider: "acp" });
+  assert.equal(crashed.stopReason, "error");
+  assert.match(crashed.problem, /out of cheese/);
+
+  const hanging = ctx.subagents.start({ parent, prompt: "hang", provider: "acp" });
+  await until(() => existsSync(`${ctx.ws.cwd}/started`));
+  parent.cancel({ kind: "user" });
+  const { stopReason, subagentId } = await hanging;
+  assert.equal(stopReason, "aborted");
+  assert.ok(isClosed((await ctx.sessions.read(subagentId)).events));
+});

@@ -1,0 +1,76 @@
+import assert from "node:assert/strict";
+import { foldPlanMode } from "../../plugins/plan/mod.ts";
+import { foldTodos } from "../../plugins/todo/mod.ts";
+import { ask, boot, logged } from "../support/boot.ts";
+import { call } from "../support/model.ts";
+import { last } from "./support.ts";
+
+Deno.test("todos replace the list, refuse blanks and repeats, and clear at the next turn", async () => {
+  const todos = [{ content: "a", status: "completed" }, { content: "b", status: "in_progress" }];
+  const bad = [[{ ...todos[0], content: " " }], [todos[0], todos[0]]];
+  await using ctx = await boot({
+    script: [...[todos, ...bad].map((todos) => call("todo_write", { todos })), "Ok.", "Ok."],
+  });
+  const agent = await ctx.agents.create();
+  await ask(agent);
+  assert.equal(last(ctx.model.requests[1]), "0 pending, 1 in progress, 1 completed.");
+  assert.deepEqual(agent.session.events.reduce(foldTodos, []), todos);
+  await ask(agent);
+  assert.deepEqual(agent.session.events.reduce(foldTodos, []), []);
+});
+
+Deno.test("custom text replaces a single choice and adds to a multiple one; a cancel ends the wait", async () => {
+  await using ctx = await boot();
+  const agent = await ctx.agents.create();
+  const options = [{ label: "x" }, { label: "y" }];
+  const questions = ["one", "many", "none"].map((id) => ({ id, question: "?", options, multi_select: id === "many" }));
+  const put = (signal?) => ctx.tools.call("ask_user_question", { questions }, { agent, signal });
+  await assert.rejects(put(), { code: "NO_PROVIDER" });
+  const off = ctx.userQuestions.registerProvider({
+    ask: () => ["many", "one"].map((id) => ({ id, selected: ["x", "unknown"], custom: "z" })),
+  });
+  assert.deepEqual((await put()).answers, [
+    { id: "one", selected: [], custom: "z" },
+    { id: "many", selected: ["x"], custom: "z" },
+    { id: "none", selected: [] },
+  ]);
+  await off();
+  const abort = new AbortController();
+  ctx.userQuestions.registerProvider({ ask: () => new Promise(() => abort.abort()) });
+  await assert.rejects(put(abort.signal), { code: "ABORTED" });
+});
+
+Deno.test("plan mode refuses side effects, from programs too, until a person approves", async () => {
+  const submit = call("exit_plan_mode", { plan: "# Deploy" });
+  const program = call("run_code", { code: "await tools.deploy({})" });
+  await using ctx = await boot({ script: [call("deploy"), submit, program, submit, call("deploy"), submit, "Done."] });
+  let deployed = 0;
+  ctx.tools.register({ name: "deploy", description: "Deploy.", execute: () => ++deployed });
+  const answers = [{ selected: ["Approve"], custom: "but on Monday" }, { selected: ["Approve"] }];
+  ctx.userQuestions.registerProvider({
+    ask({ questions: [{ id, plan }] }) {
+      assert.deepEqual([plan, deployed, ctx.sandboxPolicy.mode(agent)], ["# Deploy", 0, "read-only"]);
+      return [{ id, ...answers.shift() }];
+    },
+  });
+  const agent = await ctx.agents.create();
+  await ctx.commands.execute(agent, "/plan ship it");
+  await agent.whenSettled();
+  const results = ctx.model.requests.slice(1).map(last);
+  [/plan mode refuses/, /but on Monday/, /plan mode refuses/, /approved/, /^1$/, /is off/]
+    .forEach((expected, index) => assert.match(results[index], expected));
+  assert.match(ctx.model.requests[0].messages[0].content, /Plan mode is on/);
+  assert.equal(agent.session.events.reduce(foldPlanMode, false), false);
+  assert.equal(ctx.sandboxPolicy.mode(agent), "workspace-write");
+});
+
+Deno.test("plan mode set during a turn starts at the next step, and outlasts a resume", async () => {
+  await using ctx = await boot({ script: [call("flip"), "Ok."] });
+  const agent = await ctx.agents.create();
+  const execute = () => (ctx.planMode.set(agent, true), ctx.planMode.get(agent));
+  ctx.tools.register({ name: "flip", description: "Flip.", execute });
+  await ask(agent);
+  assert.deepEqual([last(ctx.model.requests[1]), logged(agent.session, "plan/mode")], ["false", [{ active: true }]]);
+  await agent.dispose();
+  assert.equal(ctx.planMode.get(await ctx.agents.create({ resume: agent.id })), true);
+});
