@@ -1,9 +1,15 @@
+import { codeFolder } from "../../kernel/boot/entry.ts";
 import type { Area } from "./mod.ts";
 
 export const area: Area = {
   catalog: {
     "codemode/command": { load: () => import("../../codemode/command.ts"), needs: { read: ["$CWD"] }, surface: true },
-    "codemode/quickjs": { load: () => import("../../codemode/quickjs.ts"), optional: true },
+    "codemode/quickjs": {
+      load: () => import("../../codemode/quickjs.ts"),
+      // Deno asks for this before it starts a worker.
+      needs: () => ({ read: [codeFolder()] }),
+      optional: true,
+    },
     "codemode/tool": { load: () => import("../../codemode/tool.ts"), optional: true },
     "web_access/deepseek": { load: () => import("../../plugins/web_access/deepseek.ts"), optional: true },
     "web_access/exa": { load: () => import("../../plugins/web_access/exa.ts"), optional: true },
