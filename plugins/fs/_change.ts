@@ -1,0 +1,90 @@
+/** `write` and `edit` differ only in how they make the new content from the old. */
+import { type Context, TenonError } from "tenon";
+import * as z from "zod";
+import { escalation } from "../sandbox/mod.ts";
+import type { Arguments, Execution } from "../tools/mod.ts";
+import { permitted, readable } from "./_access.ts";
+import { tooLarge, unlessMissing } from "./_content.ts";
+import type { Edit } from "./_edit.ts";
+import { MAX_BYTES } from "./mod.ts";
+
+type Changed = { bytes: Uint8Array; replacements?: number };
+
+export function registerChanges(ctx: Context<["fs", "sandboxPolicy", "tools"]>): void {
+  async function change(kind: "write" | "edit", exec: Execution): Promise<Changed & { created: boolean }> {
+    const { agent, arguments: args } = exec;
+    const name = args.file_path;
+    if (name.endsWith("/")) throw new TenonError("FS_NOT_REGULAR_FILE", `${name} names a directory, not a file.`);
+    const path = await permitted(ctx, exec, "write", name);
+    let old: Uint8Array | undefined;
+    let changed!: Changed;
+    await ctx.fs.update(path, async (content) => {
+      // What is there shows in an edit's outcome and in the diff.
+      if ((old = content)) await readable(ctx, exec, path);
+      await agent?.ctx.serial(`fs/${kind}-intent`, { agent, path, name, content });
+      changed = await contentAfter(kind, args, content);
+      exec.signal.throwIfAborted();
+      return changed.bytes;
+    });
+    agent?.ctx.emit("fs/observed", { agent, path, name, content: changed.bytes });
+    exec.annotate({ diff: await diff(name, old, changed.bytes) });
+    return { ...changed, created: !old };
+  }
+
+  ctx.tools.register({
+    name: "write",
+    description: "Create a file, or replace one that you have read.",
+    parameters: z.object({ file_path: z.string(), content: z.string(), ...escalation }),
+    async execute({ file_path: path }, exec) {
+      const { bytes, created } = await change("write", exec);
+      return { path, bytes: bytes.length, created };
+    },
+    output: {
+      schema: z.object({ path: z.string() }),
+      render: (_, { path, bytes, created }) => `${created ? "Created" : "Replaced"} ${path} (${bytes} bytes).`,
+    },
+  });
+
+  ctx.tools.register({
+    name: "edit",
+    description: "Replace exact text, unique unless replace_all, in a file that you have read.",
+    parameters: z.object({
+      file_path: z.string(),
+      old_string: z.string(),
+      new_string: z.string(),
+      replace_all: z.boolean().optional(),
+      ...escalation,
+    }),
+    execute: async ({ file_path: path }, exec) => ({ path, replacements: (await change("edit", exec)).replacements }),
+    output: {
+      schema: z.object({ path: z.string() }),
+      render: (_, { path, replacements }) => `Edited ${path}${replacements! > 1 ? ` in ${replacements} places` : ""}.`,
+    },
+  });
+
+  // A preview is for the person who is asked to lift the policy, so the policy does not bind it.
+  ctx.on("fs/preview", async ({ agent, toolName, arguments: args }, next) => {
+    if (toolName !== "write" && toolName !== "edit") return next();
+    try {
+      const name = args!.file_path as string;
+      const old = await ctx.fs.readBytes(await ctx.fs.resolve(name, agent.cwd), MAX_BYTES).catch(unlessMissing);
+      return { diff: await diff(name, old, (await contentAfter(toolName, args!, old)).bytes) };
+    } catch {
+      return next(); // The call itself will say what is wrong.
+    }
+  });
+}
+
+async function contentAfter(kind: "write" | "edit", args: Arguments, old?: Uint8Array): Promise<Changed> {
+  if (kind === "write") {
+    const bytes = new TextEncoder().encode(args.content);
+    if (bytes.length > MAX_BYTES) throw tooLarge("The content", MAX_BYTES);
+    return { bytes };
+  }
+  if (!old) throw new TenonError("FS_NOT_FOUND", `Cannot edit ${args.file_path}: no such file. Create it with write.`);
+  return (await import("./_edit.ts")).applyEdit(old, args as Edit);
+}
+
+async function diff(name: string, old: Uint8Array | undefined, now: Uint8Array): Promise<string> {
+  return (await import("./_diff.ts")).unifiedDiff(name, old, now);
+}

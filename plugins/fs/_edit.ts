@@ -1,0 +1,79 @@
+/** A literal replacement, made on bytes so that everything around it stays exactly as it was. */
+import { TenonError } from "tenon";
+import { binary, concat, tooLarge, utf8 } from "./_content.ts";
+import { MAX_BYTES } from "./mod.ts";
+
+export interface Edit {
+  file_path: string;
+  old_string: string;
+  new_string: string;
+  replace_all?: boolean;
+}
+
+const encoder = new TextEncoder();
+/** One character for each byte, whatever the file's encoding, so an index in the text is an index in the file. */
+const bytewise = new TextDecoder("latin1");
+
+export function applyEdit(bytes: Uint8Array, edit: Edit): { bytes: Uint8Array; replacements: number } {
+  const text = bytewise.decode(bytes);
+  check(bytes, text, edit);
+  const needle = bytewise.decode(encoder.encode(withLf(edit.old_string)));
+  const starts = locate(withLf(text), needle, edit);
+  const inserted = withLf(edit.new_string);
+  const [lf, crlf] = [inserted, inserted.replaceAll("\n", "\r\n")].map((form) => encoder.encode(form));
+  if (bytes.length + starts.length * (lf.length - needle.length) > MAX_BYTES) throw tooLarge("The result", MAX_BYTES);
+
+  const offsetOf = offsets(text);
+  const lastBreak = text.lastIndexOf("\n");
+  const pieces: Uint8Array[] = [];
+  let [copied, lineBreak] = [0, -1];
+  for (const at of starts) {
+    const start = offsetOf(at);
+    // New lines end as the line that the match starts on does.
+    if (lineBreak < start) lineBreak = start > lastBreak ? lastBreak : text.indexOf("\n", start);
+    pieces.push(bytes.subarray(copied, start), text[lineBreak - 1] === "\r" ? crlf : lf);
+    copied = offsetOf(at + needle.length);
+  }
+  return { bytes: concat([...pieces, bytes.subarray(copied)]), replacements: starts.length };
+}
+
+function check(bytes: Uint8Array, text: string, { file_path, old_string, new_string }: Edit): void {
+  if (!old_string) throw new TenonError("INVALID_ARGS", "old_string is empty. To create a file, use write.");
+  if (old_string === new_string) throw new TenonError("INVALID_ARGS", "old_string and new_string are the same.");
+  if (text.includes("\0")) throw binary(file_path);
+  if (/\P{ASCII}/u.test(old_string + new_string) && utf8(bytes) === undefined) {
+    throw new TenonError("FS_NOT_TEXT", `${file_path} is not UTF-8, so old_string and new_string must be ASCII.`);
+  }
+}
+
+function locate(text: string, needle: string, { file_path, replace_all }: Edit): number[] {
+  const starts: number[] = [];
+  // Matches that overlap are ambiguous too, so a single edit steps by one.
+  for (let at = text.indexOf(needle); at >= 0; at = text.indexOf(needle, at + (replace_all ? needle.length : 1))) {
+    if (starts.push(at) === 2 && !replace_all) {
+      const [first, second] = starts.map((start) => text.slice(0, start).split("\n").length);
+      throw new TenonError(
+        "FS_AMBIGUOUS_EDIT",
+        `old_string matches more than once in ${file_path}, first on lines ${first} and ${second}. ` +
+          "Add surrounding text, or set replace_all.",
+      );
+    }
+  }
+  if (starts.length) return starts;
+  const squeeze = (text: string) => text.replace(/\s+/g, "");
+  const hint = squeeze(text).includes(squeeze(needle)) ? "Its whitespace differs: copy" : "Copy";
+  throw new TenonError("FS_EDIT_NOT_FOUND", `old_string is not in ${file_path}. ${hint} it exactly from the file.`);
+}
+
+/** Maps rising indexes in `withLf(text)` back to `text`. */
+function offsets(text: string): (index: number) => number {
+  let [next, removed] = [text.indexOf("\r\n"), 0];
+  return (index) => {
+    for (; next >= 0 && next - removed < index; removed++) next = text.indexOf("\r\n", next + 2);
+    return index + removed;
+  };
+}
+
+function withLf(text: string): string {
+  return text.replaceAll("\r\n", "\n");
+}

@@ -1,0 +1,32 @@
+/** This machine's disk. Small operations are synchronous: a trip through the thread pool costs ten times their time. */
+import { codeOf } from "tenon";
+import type { Disk, FileType } from "./mod.ts";
+
+const SMALL = 1024 * 1024;
+const WINDOWS = Deno.build.os === "windows";
+
+export const localDisk: Disk = {
+  realPath: (path) => WINDOWS ? Deno.realPathSync(path).replaceAll("\\", "/") : Deno.realPathSync(path),
+  readLink(path) {
+    try {
+      return Deno.lstatSync(path).isSymlink ? Deno.readLinkSync(path) : undefined;
+    } catch (error) {
+      if (codeOf(error) !== "ENOENT") throw error;
+    }
+  },
+  stat(path) {
+    const info = Deno.statSync(path);
+    return { type: typeOf(info), size: info.size, mtime: info.mtime?.getTime() ?? 0 };
+  },
+  list: (path) => Array.from(Deno.readDirSync(path), (entry) => ({ name: entry.name, type: typeOf(entry) })),
+  read: (path, size) => size <= SMALL ? Deno.readFileSync(path) : Deno.readFile(path),
+  async *stream(path) {
+    yield* (await Deno.open(path)).readable;
+  },
+  write: async (path, bytes, create) => (await import("./_local_write.ts")).write(path, bytes, create),
+  sift: async (...args) => (await import("./_local_sift.ts")).sift(...args),
+};
+
+function typeOf(info: Deno.FileInfo | Deno.DirEntry): FileType {
+  return info.isFile ? "file" : info.isDirectory ? "directory" : info.isSymlink ? "symlink" : "other";
+}

@@ -1,0 +1,36 @@
+/** The first pass of a search, which reads every file. A long list is shared with threads on the other cores. */
+import { entryUrl } from "../../kernel/boot/mod.ts";
+import { type Job, SHARE, siftShare } from "./_sift_worker.ts";
+import { pacer } from "./_time.ts";
+
+const FILES_PER_THREAD = 5000;
+
+export async function sift(
+  paths: string[],
+  literals: string[],
+  ignoreCase: boolean,
+  signal?: AbortSignal,
+): Promise<string[]> {
+  const job: Job = {
+    paths: paths.join("\0"),
+    pattern: new RegExp(literals.map(RegExp.escape).join("|"), ignoreCase ? "i" : ""),
+    taken: new Int32Array(new SharedArrayBuffer(4)),
+    dropped: new Uint8Array(new SharedArrayBuffer(paths.length)),
+  };
+  const threads = Math.min(navigator.hardwareConcurrency - 1, Math.floor(paths.length / FILES_PER_THREAD), 7);
+  const workers = Array.from({ length: threads }, () => {
+    const worker = new Worker(entryUrl("plugins/fs/_sift_worker.ts"), { type: "module", name: "sift" });
+    // Nobody waits for a thread: a file that it has not dropped by the end is simply searched.
+    worker.onerror = (event) => event.preventDefault();
+    worker.postMessage(job);
+    return worker;
+  });
+  try {
+    const pace = pacer(signal);
+    while (siftShare(job, paths)) await pace();
+    return paths.filter((_, index) => !job.dropped[index]);
+  } finally {
+    Atomics.add(job.taken, 0, paths.length + SHARE);
+    for (const worker of workers) worker.terminate();
+  }
+}

@@ -1,0 +1,61 @@
+/** Writing a file whole or not at all: stage it beside the target, flush it, then put it in place. */
+import { codeOf } from "tenon";
+
+export async function write(path: string, bytes: Uint8Array, create: boolean): Promise<void> {
+  const folder = path.slice(0, path.lastIndexOf("/") + 1);
+  if (create) Deno.mkdirSync(folder, { recursive: true });
+  // Opening it first makes a read-only file refuse, which a rename would not.
+  using target = create ? undefined : Deno.openSync(path, { write: true });
+  const old = target?.statSync();
+  if (old && old.nlink! > 1) return await fill(target!, bytes);
+
+  const staged = `${folder}.tenon-${crypto.randomUUID()}`;
+  let file: Deno.FsFile | undefined;
+  try {
+    try {
+      file = Deno.openSync(staged, { write: true, createNew: true, mode: old ? 0o600 : 0o666 });
+      if (old) inherit(staged, file.statSync(), old);
+    } catch (error) {
+      // The file may be written but not replaced: its folder or its owner is someone else's.
+      if (target && isRefusal(error)) return await fill(target, bytes);
+      throw error;
+    }
+    await fill(file, bytes);
+    if (create) return claim(staged, path);
+    try {
+      Deno.renameSync(staged, path);
+    } catch (error) {
+      if (codeOf(error) !== "EBUSY") throw error;
+      await fill(target!, bytes); // It is mounted there, as single files are in containers.
+    }
+  } finally {
+    file?.close();
+    await Deno.remove(staged).catch(() => {});
+  }
+}
+
+async function fill(file: Deno.FsFile, bytes: Uint8Array): Promise<void> {
+  for (let written = 0; written < bytes.length;) written += file.writeSync(bytes.subarray(written));
+  file.truncateSync(bytes.length);
+  await file.sync();
+}
+
+function inherit(path: string, own: Deno.FileInfo, old: Deno.FileInfo): void {
+  if (own.uid !== old.uid || own.gid !== old.gid) Deno.chownSync(path, old.uid, old.gid);
+  if (own.mode !== old.mode) Deno.chmodSync(path, old.mode! & 0o7777);
+}
+
+/** Unlike a rename, a link fails if the name is taken. */
+function claim(staged: string, path: string): void {
+  try {
+    Deno.linkSync(staged, path);
+  } catch {
+    // Either it is taken, and this fails too, or the file system has no links.
+    Deno.openSync(path, { write: true, createNew: true }).close();
+    Deno.renameSync(staged, path);
+  }
+}
+
+function isRefusal(error: unknown): boolean {
+  return error instanceof Deno.errors.PermissionDenied || error instanceof Deno.errors.NotCapable;
+}

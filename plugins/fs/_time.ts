@@ -1,0 +1,37 @@
+/** A search runs on the main thread, so it must keep giving way, and no pattern may hold it for long. */
+import { createContext, Script } from "node:vm";
+import { codeOf, TenonError } from "tenon";
+
+const SLICE_MS = 20;
+const LIMIT_MS = 3000;
+
+const script = new Script("work()");
+const globals = createContext({});
+
+/** Runs a small share of matching. Only `node:vm` can stop a regular expression that has run away. */
+export function limited<T>(pattern: string, work: () => T): T {
+  try {
+    globals.work = work;
+    return script.runInContext(globals, { timeout: LIMIT_MS });
+  } catch (error) {
+    if (codeOf(error) !== "ERR_SCRIPT_EXECUTION_TIMEOUT") throw error;
+    throw new TenonError(
+      "FS_SEARCH_TIMEOUT",
+      `The search was stopped: the pattern ${pattern} backtracks too much. Use fewer repeats, and none inside another.`,
+    );
+  } finally {
+    globals.work = undefined;
+  }
+}
+
+/** A function to await between shares of work. Now and then it lets the event loop turn. */
+export function pacer(signal?: AbortSignal): () => Promise<void> {
+  let since = performance.now();
+  return async () => {
+    if (performance.now() - since > SLICE_MS) {
+      await new Promise((resolve) => setTimeout(resolve));
+      since = performance.now();
+    }
+    signal?.throwIfAborted();
+  };
+}

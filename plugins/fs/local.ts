@@ -1,0 +1,9 @@
+import type { Context } from "tenon";
+import { localFiles } from "./mod.ts";
+
+export const name = "fs/local";
+export const inject = ["app"] as const;
+
+export function apply(ctx: Context<typeof inject>): void {
+  ctx.provide("fs", localFiles(ctx.app.cwd));
+}

@@ -1,0 +1,143 @@
+/** Files where the agent works, which may be another machine. */
+import type { JsonObject } from "tenon";
+import type { Agent } from "../agents/mod.ts";
+
+export { filesOn, localFiles } from "./_files.ts";
+export { readable } from "./_access.ts";
+
+/** The most that is read, changed or found in one piece. */
+export const MAX_BYTES = 32 * 1024 * 1024;
+
+export type FileType = "file" | "directory" | "symlink" | "other";
+
+export interface FileInfo {
+  type: FileType;
+  size: number;
+  /** In ms. Over SSH it counts whole seconds. */
+  mtime: number;
+}
+
+export interface Entry {
+  name: string;
+  type: FileType;
+}
+
+/**
+ * A relative path starts at `cwd`. No method applies a policy: to act for a model, get the path from `readable`.
+ * Failures have the codes `FS_NOT_FOUND`, `FS_NOT_REGULAR_FILE`, `FS_NOT_TEXT`, `FS_TOO_LARGE`, `FS_PERMISSION_DENIED`
+ * and `FS_IO`.
+ */
+export interface Fs {
+  /** Where new sessions work. */
+  readonly cwd: string;
+  readonly remote: boolean;
+  /** The real path, which is the file's identity and what processes there call it. It need not exist. */
+  resolve(path: string, cwd?: string): Promise<string>;
+  /** Follows links. `undefined` if nothing is there. */
+  stat(path: string): Promise<FileInfo | undefined>;
+  /** Sorted by name. Links are not followed. */
+  listDir(path: string): Promise<Entry[]>;
+  /** The whole of a regular file, or `FS_TOO_LARGE`. */
+  readBytes(path: string, maxBytes: number, signal?: AbortSignal): Promise<Uint8Array>;
+  /** The whole of a UTF-8 file, less its byte order mark. */
+  readText(path: string, signal?: AbortSignal): Promise<string>;
+  /** A regular file of any size. */
+  stream(path: string, signal?: AbortSignal): AsyncIterable<Uint8Array>;
+  /** `update`, for a caller that does not care what was there. */
+  writeText(path: string, text: string): Promise<void>;
+  /**
+   * Replaces the content of a real path, or creates the file and its folders, one change to a file at a time. If
+   * `change` throws, or a link has appeared in the path, nothing is touched. It keeps the promises of `Disk.write`.
+   */
+  update(realPath: string, change: (old: Uint8Array | undefined) => Uint8Array | Promise<Uint8Array>): Promise<void>;
+  /** Regular files, sorted. Hidden ones too, but nothing in `.git`, and no link is followed. */
+  glob(pattern: string, options?: Search): Promise<Found<string>>;
+  /** The lines, in order, that a JavaScript regular expression matches in the text files that `glob` would list. */
+  grep(pattern: string, options?: Search & GrepOptions): Promise<Found<Match>>;
+}
+
+export interface Search {
+  /** The folder to search; for `grep` it may be a file. */
+  path?: string;
+  /** Where `path` starts. Results under it are relative to it. */
+  cwd?: string;
+  /** Include what git ignores. */
+  ignored?: boolean;
+  /** Why a real path is off limits. Such paths are left out; if the search starts at one, it fails. */
+  denial?(realPath: string): string | undefined;
+  signal?: AbortSignal;
+}
+
+export interface GrepOptions {
+  /** A glob for the files to search. With no slash, it matches their names at any depth. */
+  include?: string;
+  ignoreCase?: boolean;
+  /** How many lines to give on each side of a match. */
+  context?: number;
+  /** Cuts lines to about this many characters, and ends the search at `MAX_BYTES` of results instead of failing. */
+  clip?: number;
+}
+
+export interface Match {
+  path: string;
+  lineNumber: number;
+  line: string;
+  before?: string[];
+  after?: string[];
+}
+
+export interface Found<T> {
+  items: T[];
+  /** What could not be searched, and why. Empty if `items` is complete. */
+  gaps: string[];
+}
+
+type Eventually<T> = T | Promise<T>;
+
+/**
+ * All that a provider writes: `filesOn` makes an `Fs` of it. Paths are absolute, with forward slashes. A missing path
+ * is an error whose code is `ENOENT`, and a forbidden one `EACCES`.
+ */
+export interface Disk {
+  realPath(path: string): Eventually<string>;
+  /** `undefined` unless the path is a link. */
+  readLink(path: string): Eventually<string | undefined>;
+  stat(path: string): Eventually<FileInfo>;
+  list(path: string): Eventually<Entry[]>;
+  /** The whole of a regular file that was `size` bytes a moment ago. */
+  read(path: string, size: number): Eventually<Uint8Array>;
+  stream(path: string): AsyncIterable<Uint8Array>;
+  /**
+   * Writes a real path so that a reader sees the old content or the new, never half, and mode and owner stay. A file
+   * with several hard links is overwritten in place. With `create`, it fails with `EEXIST` rather than replace a file.
+   */
+  write(path: string, bytes: Uint8Array, create: boolean): Promise<void>;
+  /** Drops files that hold none of the ASCII `literals`, where the files are. It keeps any that it cannot judge. */
+  sift(paths: string[], literals: string[], ignoreCase: boolean, signal?: AbortSignal): Promise<string[]>;
+}
+
+/** A file as a tool found it. `path` is real, `name` is what the call said, and a missing file has no `content`. */
+export interface Sighting {
+  agent: Agent;
+  path: string;
+  name: string;
+  content?: Uint8Array;
+}
+
+declare module "tenon" {
+  interface Services {
+    fs: Fs;
+  }
+  interface Events {
+    /** `read` has shown a file or found it missing, or `write` or `edit` has changed it. */
+    "fs/observed": Sighting;
+    /** Serial, under the file's lock, before `write` changes it. A listener refuses by throwing. */
+    "fs/write-intent": Sighting;
+    /** The same for `edit`, before the old text is looked for. */
+    "fs/edit-intent": Sighting;
+  }
+  interface Waterfalls {
+    /** The unified diff that a call would make, if it is a `write` or `edit` that can work. An approval request fits. */
+    "fs/preview": (call: { agent: Agent; toolName: string; arguments?: JsonObject }) => { diff?: string };
+  }
+}
