@@ -1,6 +1,5 @@
 /** Everything about files that is the same on every machine. */
 import { codeOf, TenonError } from "tenon";
-import { isAbsolute } from "../../kernel/boot/mod.ts";
 import { explain, textOf, tooLarge, unlessMissing } from "./_content.ts";
 import { localDisk } from "./_local_disk.ts";
 import { type Disk, type Fs, MAX_BYTES } from "./mod.ts";
@@ -88,7 +87,7 @@ export function filesOn(disk: Disk, { cwd, remote }: Pick<Fs, "cwd" | "remote">)
     writeText: async (path, text) => fs.update(await fs.resolve(path), () => new TextEncoder().encode(text)),
     update(path, change) {
       const done = (locks.get(path) ?? Promise.resolve()).then(() => replace(path, change));
-      const lock = done.catch(() => {}).then(() => locks.get(path) === lock && locks.delete(path));
+      const lock: Promise<unknown> = done.catch(() => {}).then(() => locks.get(path) === lock && locks.delete(path));
       locks.set(path, lock);
       return done;
     },
@@ -112,4 +111,8 @@ async function realPathOf(disk: Disk, path: string, links = 0): Promise<string> 
     if (target === undefined) return `${parent}/${name}`;
     return realPathOf(disk, isAbsolute(target) ? target : `${parent}/${target}`, links + 1);
   }
+}
+
+export function isAbsolute(path: string): boolean {
+  return /^([A-Za-z]:)?\//.test(path) || (Deno.build.os === "windows" && /^([A-Za-z]:)?\\/.test(path));
 }

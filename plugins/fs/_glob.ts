@@ -1,9 +1,9 @@
 /** Finding files by name: one walk for every machine, and for `grep` too. */
 import picomatch from "picomatch/posix";
 import { codeOf, TenonError } from "tenon";
-import { isAbsolute } from "../../kernel/boot/mod.ts";
 import { within } from "../sandbox/mod.ts";
 import { explain, unlessMissing } from "./_content.ts";
+import { isAbsolute } from "./_files.ts";
 import { type Ignores, NOTHING, withRules } from "./_gitignore.ts";
 import { limited, pacer } from "./_time.ts";
 import { type Disk, type Entry, type Found, type Fs, MAX_BYTES, type Search } from "./mod.ts";
