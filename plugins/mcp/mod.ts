@@ -7,7 +7,7 @@ export interface StdioEndpoint {
   transport: "stdio";
   command: string;
   args?: readonly string[];
-  /** Added to the few harmless variables that a server inherits. */
+  /** Set on top of Tenon's own environment, from which secrets have been dropped. */
   env?: Readonly<Record<string, string>>;
   cwd?: string;
 }
@@ -29,6 +29,8 @@ export type McpServer = (StdioEndpoint | HttpEndpoint) & {
   startupTimeoutMs?: number;
   /** Makes a failure to start an error rather than a warning. */
   failOnStartupError?: boolean;
+  /** Why it must not be started, such as a variable that is not set. It is reported like any failure to start. */
+  unusable?: string;
 };
 
 export interface McpStatus {
@@ -46,6 +48,8 @@ export interface Mcp {
    * With `agent`, only that agent sees their tools, they end with it, and its folder is their default `cwd`.
    */
   mount(servers: readonly McpServer[], agent?: Agent): Promise<Disposer>;
+  /** Resolves once the servers that `agent`, or else the caller, can see have listed their tools or failed to. */
+  ready(agent?: Agent): Promise<void>;
   /** The servers that `agent`, or else the caller, can see. */
   status(agent?: Agent): McpStatus[];
 }

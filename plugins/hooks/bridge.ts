@@ -1,0 +1,47 @@
+/** Claude Code's and Codex's hooks. It listens only to the events that the files have hooks for. */
+import type { Context } from "tenon";
+import * as z from "zod";
+import type {} from "../doctor/mod.ts";
+import { locate, protect } from "../settings/mod.ts";
+
+export const name = "hooks/bridge";
+export const inject = ["app"] as const;
+export const Config = z.object({
+  configPath: z.union([z.string(), z.array(z.string())]).default([]).describe("Hooks files, as --hooks names them"),
+  dialect: z.enum(["claude-code", "codex"]).optional().describe(
+    "By default codex for a .toml file or one under .codex",
+  ),
+  env: z.record(z.string(), z.string()).default({}).describe("Variables for hooks, which inherit no secrets"),
+});
+
+export async function apply(ctx: Context<typeof inject>, config: z.infer<typeof Config>): Promise<void> {
+  const { cwd } = ctx.app;
+  const files = [config.configPath].flat().map((file) => locate(cwd, file));
+  if (files.length === 0) return;
+  const [{ readHooks }, { expand }, { createRunner }, { POINTS }] = await Promise.all([
+    import("./_file.ts"),
+    import("./_command.ts"),
+    import("./_runner.ts"),
+    import("./_points.ts"),
+  ]);
+  const hooks =
+    (await Promise.all(files.map((file) => readHooks(file, config.dialect, (message) => ctx.warn(message))))).flat();
+
+  const words = hooks.flatMap((hook) => {
+    const inShell =
+      hook.command.replace(/\$\(git rev-parse --show-toplevel\)/g, ".").match(/(?:"[^"]*"|'[^']*'|[^\s"';&|<>()])+/g) ??
+        [];
+    const given = hook.args
+      ? [hook.command, ...hook.args]
+      : inShell.map((word) => word.replace(/["']/g, "").replace(/^\$\{?HOME\}?/, "~"));
+    return given.map((word) => expand(word, hook, cwd));
+  });
+  protect(ctx, files, words, cwd);
+
+  const runner = await createRunner(ctx, hooks, config.env);
+  for (const event of new Set(hooks.map((hook) => hook.event))) POINTS[event](ctx, runner);
+  ctx.on(
+    "doctor/check",
+    ({ report }) => report({ subject: "hooks", status: "ok", message: `${hooks.length} from ${files.join(", ")}` }),
+  );
+}

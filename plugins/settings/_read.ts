@@ -1,0 +1,36 @@
+import { parse, type ParseError, printParseErrorCode } from "jsonc-parser";
+import { isRecord, messageOf, TenonError } from "tenon";
+
+/** Errors give a position and never quote the text, which may hold secrets. */
+export async function read(file: string): Promise<Record<string, unknown>> {
+  let text: string;
+  try {
+    text = new TextDecoder("utf-8", { fatal: true }).decode(Deno.readFileSync(file));
+  } catch (cause) {
+    const reason = cause instanceof TypeError ? "it is not UTF-8; save it as that" : messageOf(cause).split(":")[0];
+    throw new TenonError("INVALID_CONFIG", `Cannot read ${file}: ${reason}.`, { cause });
+  }
+  const value = file.endsWith(".toml") ? await parseToml(text, file) : parseJson(text, file);
+  if (isRecord(value)) return value;
+  throw new TenonError("INVALID_CONFIG", `${file}: expected one object, in braces.`);
+}
+
+function parseJson(text: string, file: string): unknown {
+  const errors: ParseError[] = [];
+  const value = parse(text, errors, { allowTrailingComma: true });
+  if (errors.length === 0) return value;
+  const [{ offset, error }] = errors;
+  const problem = printParseErrorCode(error).replace(/\B[A-Z]/g, " $&").toLowerCase();
+  const line = text.slice(0, offset).split(/\r\n?|\n/).length;
+  throw new TenonError("INVALID_CONFIG", `${file}:${line}: invalid JSON: ${problem}.`);
+}
+
+async function parseToml(text: string, file: string): Promise<unknown> {
+  const { parse, TomlError } = await import("smol-toml");
+  try {
+    return parse(text);
+  } catch (error) {
+    if (!(error instanceof TomlError)) throw error;
+    throw new TenonError("INVALID_CONFIG", `${file}:${error.line}: ${error.message.split("\n")[0]}.`);
+  }
+}

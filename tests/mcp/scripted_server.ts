@@ -1,0 +1,76 @@
+/** A stdio MCP server with no SDK, which misbehaves as the JSON in its first argument says. */
+const { tools = [], pageSize = Infinity, start, count = 0, instructions } = JSON.parse(Deno.args[0] ?? "{}");
+
+const write = (stream, text) => {
+  for (let rest = new TextEncoder().encode(text); rest.length;) rest = rest.subarray(stream.writeSync(rest));
+};
+const send = (message) => write(Deno.stdout, `${JSON.stringify({ jsonrpc: "2.0", ...message })}\n`);
+const text = (value) => ({ content: [{ type: "text", text: String(value) }] });
+const all = tools.map((tool) => typeof tool === "string" ? { name: tool, inputSchema: { type: "object" } } : tool);
+for (let index = 0; index < count; index++) {
+  const properties = { id: { type: "string", description: "The record to look up. ".repeat(5) } };
+  all.push({
+    name: `look_up_record_${index}`,
+    description: `Finds kind${index}x. `.repeat(20),
+    inputSchema: { properties },
+  });
+}
+
+const cancelled = [];
+let onPong;
+const behaviours = {
+  reply: (args) => args,
+  pid: () => text(Deno.pid),
+  env: ({ name }) => text(Deno.env.get(name)),
+  cwd: () => text(Deno.cwd()),
+  cancelled: () => text(cancelled.length),
+  touch: ({ path }) => text(Deno.writeTextFileSync(path, "")),
+  hang: () => new Promise(() => {}),
+  die() {
+    console.error("out of cheese");
+    Deno.exit(3);
+  },
+  flood() {
+    while (true) write(Deno.stdout, "x".repeat(2 ** 20));
+  },
+  grow() {
+    all.push({ name: "grown", inputSchema: { type: "object" } });
+    send({ method: "notifications/tools/list_changed" });
+    return text("ok");
+  },
+  async noisy() {
+    write(Deno.stderr, "log line\n".repeat(2 ** 17));
+    write(Deno.stdout, 'Listening!\r\n{"level":"info"}\n{"jsonrpc": broken\n\n');
+    send({ id: "p", method: "ping" });
+    await new Promise((resolve) => onPong = resolve);
+    return text("heard");
+  },
+};
+
+if (start) console.error("cannot find the database");
+if (start === "die") Deno.exit(1);
+let pending = "";
+for await (const chunk of Deno.stdin.readable.pipeThrough(new TextDecoderStream())) {
+  const lines = (pending + chunk).split("\n");
+  pending = lines.pop();
+  for (const { id, method, params } of start ? [] : lines.map((line) => JSON.parse(line))) {
+    if (id === "p") onPong();
+    if (method === "notifications/cancelled") cancelled.push(params.requestId);
+    if (method === "initialize") {
+      const serverInfo = { name: "scripted", version: "1" };
+      send({
+        id,
+        result: { protocolVersion: params.protocolVersion, capabilities: { tools: {} }, serverInfo, instructions },
+      });
+    }
+    if (method === "tools/list") {
+      const from = Number(params?.cursor ?? 0);
+      const nextCursor = from + pageSize < all.length ? String(from + pageSize) : undefined;
+      send({ id, result: { tools: all.slice(from, from + pageSize), nextCursor } });
+    }
+    if (method === "tools/call") {
+      const behave = behaviours[params.name] ?? (() => text(`called ${params.name}`));
+      Promise.resolve(behave(params.arguments)).then((result) => send({ id, result }));
+    }
+  }
+}
