@@ -121,7 +121,7 @@ export class Link {
     let probe: Promise<unknown> | undefined;
     this.client.onerror = () => {
       probe ??= this.client.ping()
-        .catch((error) => error instanceof McpError || this.close(explain(error)))
+        .catch((error) => error instanceof McpError ? undefined : this.close(explain(error)))
         .finally(() => probe = undefined);
     };
   }

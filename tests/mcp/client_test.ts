@@ -142,14 +142,14 @@ Deno.test("a server that keeps failing has its tools withdrawn, until /mcp tries
 
 Deno.test("a call that hangs times out or is cancelled, and the server is told of those alone", async () => {
   await using ctx = await bootWith({
-    s: scripted({ tools: ["hang", "cancelled"] }),
+    s: scripted({ tools: ["hang", "hanging", "cancelled"] }),
     t: { ...scripted({ tools: ["hang"] }), timeoutMs: 50 },
   });
   await assert.rejects(ctx.tools.call("mcp__t__hang"), { code: "TOOL_TIMEOUT" });
   const stop = new AbortController();
   await ctx.tools.call("mcp__s__cancelled", {}, { signal: stop.signal });
   const hanging = ctx.tools.execute("mcp__s__hang", {}, { signal: stop.signal });
-  await shown(ctx, "mcp__s__cancelled");
+  await until(async () => await shown(ctx, "mcp__s__hanging") === "1");
   stop.abort();
   assert.equal((await hanging).error.code, "ABORTED");
   assert.equal(await shown(ctx, "mcp__s__cancelled"), "1");

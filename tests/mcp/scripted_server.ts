@@ -18,6 +18,7 @@ for (let index = 0; index < count; index++) {
 
 const cancelled = [];
 let onPong;
+let hanging = 0;
 const behaviours = {
   reply: (args) => args,
   pid: () => text(Deno.pid),
@@ -25,7 +26,8 @@ const behaviours = {
   cwd: () => text(Deno.cwd()),
   cancelled: () => text(cancelled.length),
   touch: ({ path }) => text(Deno.writeTextFileSync(path, "")),
-  hang: () => new Promise(() => {}),
+  hang: () => new Promise(() => hanging++),
+  hanging: () => text(hanging),
   die() {
     console.error("out of cheese");
     Deno.exit(3);
