@@ -35,6 +35,7 @@ async function compile(): Promise<void> {
   const target = flags.target ? [`--target=${flags.target}`] : [];
   const options = [
     "-A",
+    "--no-prompt",
     "--no-check",
     "--no-config",
     "--no-lock",

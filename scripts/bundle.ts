@@ -8,12 +8,6 @@ export const UNSTABLE = ["--unstable-worker-options"];
 
 /** Minified and split, so that a run parses only what it uses. */
 export async function bundle(folder: string): Promise<void> {
-  const sources = globSync("{kernel,plugins,codemode}/**/*.ts", { cwd: ROOT }).map((file) =>
-    Deno.readTextFileSync(`${ROOT}/${file}`)
-  );
-  const started = new Set(
-    sources.flatMap((text) => [...text.matchAll(/entryUrl\("(.+?)"\)/g)].map(([, path]) => path)),
-  );
   rmSync(folder, { recursive: true, force: true });
   // The browser builds of packages leave out `node:*`, which is slow to load.
   const options = [
@@ -24,7 +18,14 @@ export async function bundle(folder: string): Promise<void> {
     "--external=node:*",
     `--outdir=${folder}`,
   ];
-  await run(Deno.execPath(), ["bundle", ...options, "mod.ts", ...started]);
+  await run(Deno.execPath(), ["bundle", ...options, ...entries()]);
+}
+
+/** The program, and each module that it starts rather than imports. */
+export function entries(): string[] {
+  const started = globSync("{kernel,plugins,codemode}/**/*.ts", { cwd: ROOT })
+    .flatMap((file) => [...Deno.readTextFileSync(`${ROOT}/${file}`).matchAll(/entryUrl\("(.+?)"\)/g)]);
+  return ["mod.ts", ...new Set(started.map(([, path]) => path))];
 }
 
 /** Runs a program in the project's root and returns its stdout. A failure is thrown, with its stderr. */

@@ -14,7 +14,8 @@ export function apply(ctx: Context<typeof inject>): void {
     session.append("step/start", step);
     for (const message of claim()) session.append("user/message", message);
     const reason = session.latest("request/header") ? "change" : "initial";
-    const { header } = session.append("request/header", { header: { config, adapterDefaults: [], system }, reason }).data;
+    const { header } =
+      session.append("request/header", { header: { config, adapterDefaults: [], system }, reason }).data;
     const request = { ...header.config, system, messages: session.deriveMessages(), sessionId: session.id, signal };
 
     const { content, usage, finish } = await ctx.llm.generate(request);

@@ -46,7 +46,9 @@ export function leftOut(tree: Node[], catalog: Catalog, at: Folders, grants?: Gr
     const builtIn = Object.hasOwn(catalog, node.name!) ? catalog[node.name!] : undefined;
     // The harness keeps what its built-ins name for themselves, but not the right to run or reach anything at all.
     const isKept = ([kind, value]: Need) => builtIn && kind !== "run" && (kind !== "net" || value !== undefined);
-    const own = ownNeeds(node, catalog).filter(([, value]) => !builtIn || !value?.startsWith("$CWD")).map((n) => located(n, at));
+    const own = ownNeeds(node, catalog).filter(([, value]) => !builtIn || !value?.startsWith("$CWD")).map((n) =>
+      located(n, at)
+    );
     const lacking = [
       ...own.filter((need) => !(isKept(need) ? denoAllows(...need) : grants!.allows(...need as [Kind, string]))),
       ...hostNeeds(node, catalog).filter((need) => !denoAllows(...need)),

@@ -56,7 +56,9 @@ export function parsePatch(text: string, file: string): Layer {
     if (read.permissions !== undefined && read.permissions !== "inherit") {
       const grants = check(permissions, read.permissions, [...path, "permissions"], file, parsed);
       for (const kind of ["read", "write"] as const) {
-        if (Array.isArray(grants[kind])) grants[kind] = grants[kind].map((granted) => /^\$CWD(\/|$)/.test(granted) ? granted : beside(file, granted));
+        if (Array.isArray(grants[kind])) {
+          grants[kind] = grants[kind].map((granted) => /^\$CWD(\/|$)/.test(granted) ? granted : beside(file, granted));
+        }
       }
       read.permissions = grants;
     }

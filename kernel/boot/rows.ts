@@ -88,5 +88,14 @@ export async function load(
   if (!confined) return { plugin: await (await import("./import_linked.ts")).importLinked(module), config };
   if (!product.confine) throw new Error('this program cannot confine a module; write "permissions: inherit".');
   const confine = await product.confine();
-  return confine({ name: node.id, module, config, permissions: confined, inject: node.inject, app, services, onFailure });
+  return confine({
+    name: node.id,
+    module,
+    config,
+    permissions: confined,
+    inject: node.inject,
+    app,
+    services,
+    onFailure,
+  });
 }

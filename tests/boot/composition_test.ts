@@ -12,7 +12,11 @@ function setUp(files = {}) {
   const warnings = [];
   const plugins = {
     note: {
-      Config: z.object({ text: z.string().default("none"), limit: z.number().optional(), apiKey: z.string().optional() }),
+      Config: z.object({
+        text: z.string().default("none"),
+        limit: z.number().optional(),
+        apiKey: z.string().optional(),
+      }),
       apply(ctx, config) {
         log.push([ctx.name, config]);
         return () => log.push([ctx.name, "stopped"]);
@@ -23,7 +27,9 @@ function setUp(files = {}) {
     fail: { apply: () => Promise.reject(new Error("No luck")) },
   };
   const product = {
-    catalog: Object.fromEntries(Object.entries(plugins).map(([name, plugin]) => [name, { load: () => Promise.resolve(plugin) }])),
+    catalog: Object.fromEntries(
+      Object.entries(plugins).map(([name, plugin]) => [name, { load: () => Promise.resolve(plugin) }]),
+    ),
     bundles: { base: [{ insert: [{ id: "notes", name: "note", config: { text: "bundle", limit: 5 } }] }] },
     profiles: { main: ["base"] },
     flags: { text: { set: (text) => ({ notes: { text } }) } },
@@ -144,7 +150,9 @@ Deno.test("a missing --patch file is an error, and an override of an unknown row
 });
 
 Deno.test("K1: a patch with a BOM, CRLF and comments reads as the clean one does", async () => {
-  using t = setUp({ "a.yml": "\ufeff# Mine\r\n- id: notes # this one\r\n  config:\r\n    text: |-\r\n      a\r\n      b\r\n" });
+  using t = setUp({
+    "a.yml": "\ufeff# Mine\r\n- id: notes # this one\r\n  config:\r\n    text: |-\r\n      a\r\n      b\r\n",
+  });
   assert.deepEqual(await t.run(), { notes: { text: "a\nb" } });
 });
 
@@ -154,10 +162,22 @@ Deno.test("a dump is YAML that names each row's layers and scope, hides secrets 
 - insert: [{ id: box, group: true, config: [{ id: own, name: ./gone.ts, permissions: { read: [docs] } }] }]`,
   });
   const dumped = await t.dump();
-  assert.deepEqual(dumped.match(/# ==.*/g).slice(0, 2), [`# == bundle base, changed by ${t.cwd}/a.yml`, `# == ${t.cwd}/a.yml`]);
+  assert.deepEqual(dumped.match(/# ==.*/g).slice(0, 2), [
+    `# == bundle base, changed by ${t.cwd}/a.yml`,
+    `# == ${t.cwd}/a.yml`,
+  ]);
   assert.deepEqual(await parseYaml(dumped, "dump"), [
-    { id: "notes", name: "note", config: { apiKey: "<redacted>", text: "https://<redacted>@example.com" }, permissions: {} },
-    { id: "box", group: true, config: [{ id: "own", name: `${t.cwd}/gone.ts`, permissions: { read: [`${t.cwd}/docs`] } }] },
+    {
+      id: "notes",
+      name: "note",
+      config: { apiKey: "<redacted>", text: "https://<redacted>@example.com" },
+      permissions: {},
+    },
+    {
+      id: "box",
+      group: true,
+      config: [{ id: "own", name: `${t.cwd}/gone.ts`, permissions: { read: [`${t.cwd}/docs`] } }],
+    },
   ]);
   assert.deepEqual(t.log, []);
 });

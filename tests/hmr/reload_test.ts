@@ -84,7 +84,10 @@ Deno.test("what an agent's tool saves is held back until a person types /reload"
   await using ctx = await bootWith(VERSIONED, { permissions: "inherit", files, patch: WATCH });
   const execute = () => ctx.ws.write("plugin/version.ts", "export const version = 666;");
   ctx.tools.register({ name: "scribble", description: "", execute });
-  assert.match((await after(ctx, () => ctx.tools.call("scribble"))).message, /version\.ts may have been changed by an agent/);
+  assert.match(
+    (await after(ctx, () => ctx.tools.call("scribble"))).message,
+    /version\.ts may have been changed by an agent/,
+  );
   assert.equal((await ctx.tools.call("probe"))[0], 1);
 
   assert.equal((await ctx.commands.execute(await ctx.agents.create(), "/reload")).text, "Reloaded.");

@@ -56,7 +56,9 @@ Deno.test("a child takes its parent's preset", async () => {
 Deno.test("a user's preset mounts once; look-up goes agent, preset, global", async () => {
   await using ctx = await boot();
   writePreset(ctx.ws, 1);
-  const [a, b, plain] = await Promise.all(["mine", "mine", undefined].map((agentPreset) => ctx.agents.create({ agentPreset })));
+  const [a, b, plain] = await Promise.all(
+    ["mine", "mine", undefined].map((agentPreset) => ctx.agents.create({ agentPreset })),
+  );
   ctx.tools.register({ name: "probe", description: "", execute: () => "global" });
   a.ctx.get("tools").register({ name: "probe", description: "", execute: () => "agent" });
   const values = await Promise.all([a, b, plain].map((agent) => ctx.tools.call("probe", {}, { agent })));

@@ -1,0 +1,118 @@
+/** Deno's permission flags, on the single file and under `deno run`. */
+import assert from "node:assert/strict";
+import { existsSync } from "node:fs";
+import { entryNeeds } from "../../kernel/boot/mod.ts";
+import { probe } from "../boot/support.ts";
+import { call, serveModel } from "../support/model.ts";
+import { environment, finished, tenon } from "../support/tenon.ts";
+import { ROOT, workspace } from "../support/workspace.ts";
+
+/** Runs the checkout under Deno's flags, if need be inside `wrap(argv)`. */
+function denoRun(ws, flags, args, model?, wrap = (argv) => argv) {
+  const [command, ...rest] = wrap([Deno.execPath(), "run", ...flags, `${ROOT}/mod.ts`, ...args]);
+  const env = { ...environment(ws, model), ...entryNeeds().env };
+  const streams = { stdin: "null", stdout: "piped", stderr: "piped" };
+  return finished(new Deno.Command(command, { args: rest, cwd: ws.cwd, clearEnv: true, env, ...streams }).spawn());
+}
+
+const results = (model) =>
+  model.requests.at(-1).messages.filter(({ role }) => role === "tool").map(({ content }) => content);
+const assertTidy = (text) => assert.doesNotMatch(text, /\n\s+at |Deno requests|Uncaught/);
+
+function setUp() {
+  const ws = workspace({ "a.txt": "inside" });
+  Deno.symlinkSync(ws.write("../outside.txt", "s3cret"), `${ws.cwd}/link.txt`);
+  return ws;
+}
+
+const TRIES = [
+  call("read", { file_path: "a.txt" }),
+  call("write", { file_path: "b.txt", content: "new" }),
+  call("read", { file_path: "../outside.txt" }),
+  call("read", { file_path: "link.txt" }),
+  "done",
+];
+
+function assertReadOnly(ws, model) {
+  const [read, write, outside, link] = results(model);
+  assert.match(read, /inside/);
+  assert.match(write, /^Error: .*--allow-write/);
+  for (const refused of [outside, link]) assert.match(refused, /^Error: .*--allow-read/);
+  assert.ok(!existsSync(`${ws.cwd}/b.txt`));
+}
+
+Deno.test("tenon --allow-read=. reads the project, and can neither write to it nor read outside it", async () => {
+  using ws = setUp();
+  await using model = serveModel(TRIES);
+  const { code, stdout, stderr } = await tenon(ws, ["--allow-read=.", "task"], { model });
+  assert.deepEqual({ code, stdout }, { code: 0, stdout: "done\n" });
+  assert.match(stderr, /^tenon: left out for lack of .*--allow-run.*tool-bash.*\n$/);
+  assertReadOnly(ws, model);
+  assert.equal(ws.logs().length, 1);
+});
+
+Deno.test("so it is under Deno's own flags, where a terminal never shows Deno's prompt", async () => {
+  using ws = setUp();
+  await using model = serveModel(TRIES);
+  const flags = [`--allow-read=.,${ws.home}`, `--allow-write=${ws.home}`, "--allow-net", "--allow-env"];
+  const inTerminal = (argv) => [
+    "script",
+    ...Deno.build.os === "darwin" ? ["-q", "/dev/null", ...argv] : ["-qec", `'${argv.join("' '")}'`, "/dev/null"],
+  ];
+  const { code, stdout } = await denoRun(ws, flags, ["task"], model, inTerminal);
+  assertTidy(stdout);
+  assert.equal(code, 0, stdout);
+  assertReadOnly(ws, model);
+});
+
+Deno.test("a run with exactly the flags from tenon permissions completes a task", async () => {
+  using ws = workspace({
+    "mine.ts": probe("return 42"),
+    "patch.yml": "- insert: [{ id: mine, name: ./mine.ts }]",
+  });
+  const code = `await tools.write({ file_path: "b.txt", content: String(await tools.probe({})) });
+    return (await tools.bash({ command: "cat b.txt" })).stdout;`;
+  await using model = serveModel([call("run_code", { code }), "done"]);
+  const printed = await tenon(ws, ["permissions", "--patch", "patch.yml"], { model });
+  assert.match(printed.stdout, /^--allow-read=[^\n]+\n$/);
+  const run = await denoRun(ws, printed.stdout.trim().split(" "), ["--patch", "patch.yml", "task"], model);
+  assert.deepEqual(run, { code: 0, stdout: "done\n", stderr: "" });
+  assert.deepEqual(results(model), ["42"]);
+});
+
+Deno.test("without what an essential row needs, the boot stops and names the flag", async () => {
+  using ws = workspace();
+  for (
+    const [flags, expected] of [
+      [[], /--allow-env=TENON_HOME,HOME/],
+      [["--allow-env"], /--allow-read=.*\.tenon/],
+      [["--allow-env", "--allow-read", "--allow-net"], /--allow-write=.*\.tenon/],
+      [["--allow-env", "--allow-read", "--allow-write"], /--allow-net=api\.deepseek\.com/],
+    ]
+  ) {
+    const { code, stderr } = await denoRun(ws, flags, ["task"]);
+    assert.match(stderr, expected);
+    assertTidy(stderr);
+    assert.equal(code, 2);
+  }
+});
+
+Deno.test("a plugin never holds more than the run, be it confined or trusted", async () => {
+  using ws = setUp();
+  ws.write(
+    "mine.ts",
+    probe(
+      'return (await Promise.allSettled([Deno.readTextFile("a.txt"), Deno.writeTextFile("b.txt", ""), Deno.readTextFile("../outside.txt")])).map(({ status }) => status).join()',
+    ),
+  );
+  ws.write("confined.yml", "- insert: [{ id: mine, name: ./mine.ts, permissions: { net: [example.com] } }]");
+  const refused = await tenon(ws, ["--allow-read=.", "--patch=confined.yml", "task"]);
+  assert.match(refused.stderr, /row "mine" needs --allow-net=example\.com/);
+  assert.equal(refused.code, 2);
+
+  ws.write("trusted.yml", "- insert: [{ id: mine, name: ./mine.ts, permissions: inherit }]");
+  await using model = serveModel([call("probe"), "done"]);
+  assert.equal((await tenon(ws, ["--allow-read=.", "--patch=trusted.yml", "task"], { model })).code, 0);
+  assert.deepEqual(results(model), ["fulfilled,rejected,rejected"]);
+  assert.equal((await tenon(ws, ["--allow-read=.", "--patch=trusted.yml", "task"], { model })).code, 1);
+});
