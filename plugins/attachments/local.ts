@@ -1,21 +1,18 @@
 /** Images in Tenon's home, each in a file named by the SHA-256 of its bytes. */
 import { type Context, TenonError } from "tenon";
-import * as z from "zod";
 import type { Attachment } from "../llm/mod.ts";
+import type {} from "../sessions/mod.ts";
 import { type Attachments, type Image, MAX_IMAGE_BYTES, type NewImage } from "./mod.ts";
 
 export const name = "attachments/local";
 export const inject = ["app"] as const;
-export const Config = z.object({
-  ephemeral: z.boolean().default(false).describe("Keep new images in memory only"),
-});
 
 const MIB = 1024 * 1024;
 const STORED = { maxSide: 2048, maxPixels: Infinity, maxBytes: 4 * MIB };
 const MAX_IMAGES = 20;
 const MAX_BATCH_BYTES = 200 * MIB;
 
-export function apply(ctx: Context<typeof inject>, { ephemeral }: z.infer<typeof Config>): void {
+export function apply(ctx: Context<typeof inject>): void {
   const folder = `${ctx.app.home}/attachments`;
   const memory = new Map<string, Uint8Array>();
 
@@ -24,7 +21,7 @@ export function apply(ctx: Context<typeof inject>, { ephemeral }: z.infer<typeof
   }
 
   async function write(file: string, data: Uint8Array): Promise<void> {
-    if (ephemeral) return void memory.set(file, data);
+    if (ctx.get("sessions")?.ephemeral) return void memory.set(file, data);
     await Deno.mkdir(folder, { recursive: true, mode: 0o700 });
     const staged = await Deno.makeTempFile({ dir: folder });
     try {

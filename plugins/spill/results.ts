@@ -1,6 +1,7 @@
 /** Moves what is too long for the model into a file, and tells it where. The call's value is never touched. */
 import type { Context } from "tenon";
 import * as z from "zod";
+import type { Match } from "../fs/mod.ts";
 import { textOf } from "../llm/mod.ts";
 import { byteLength, head, tail } from "../text/mod.ts";
 import type { Execution, PostDecision, ToolResult } from "../tools/mod.ts";
@@ -20,7 +21,7 @@ export function apply(ctx: Context<[]>, { maxBytes, exempt }: z.infer<typeof Con
     const blocks = typeof given === "string" ? [{ type: "text", text: given } as const] : given;
     const shown = textOf(blocks);
     // Content that a listener replaced may have been redacted, and the value has not.
-    const listing = decision.content === undefined ? cutListing(exec.name, result.value) : undefined;
+    const listing = decision.content === undefined ? cutListing(exec.name, shown, result.value) : undefined;
     const bytes = byteLength(shown);
     if (!listing && bytes <= maxBytes) return decision;
 
@@ -42,12 +43,8 @@ export function apply(ctx: Context<[]>, { maxBytes, exempt }: z.infer<typeof Con
 }
 
 /** The whole of a listing that the model was shown only the start of. */
-function cutListing(tool: string, value: unknown): string | undefined {
-  const { paths, matches } = (value ?? {}) as {
-    paths?: string[];
-    matches?: { path: string; lineNumber: number; line: string }[];
-  };
-  if (tool === "glob" && paths && paths.length > 100) return `${paths.join("\n")}\n`;
-  if (tool !== "grep" || !matches || matches.length <= 250) return undefined;
-  return matches.map(({ path, lineNumber, line }) => `${path}:${lineNumber}:${line}\n`).join("");
+function cutListing(tool: string, shown: string, value: unknown): string | undefined {
+  if ((tool !== "glob" && tool !== "grep") || !/^\[The first \d+ of /m.test(shown)) return undefined;
+  const { paths, matches } = value as { paths?: string[]; matches: Match[] };
+  return `${(paths ?? matches.map(({ path, lineNumber, line }) => `${path}:${lineNumber}:${line}`)).join("\n")}\n`;
 }

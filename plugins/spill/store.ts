@@ -48,7 +48,7 @@ export function apply(ctx: Context<typeof inject>): void {
     own.effect(() => async () => {
       const remove = removers.get(id);
       removers.delete(id);
-      if (remove && !ctx.get("sessionStore")?.locate(id)) await remove();
+      if (own.sessions.ephemeral || !ctx.get("sessionStore")) await remove?.();
     });
   });
 }
