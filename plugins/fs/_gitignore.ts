@@ -1,4 +1,5 @@
-import picomatch from "picomatch/posix";
+// @ts-types="@types/picomatch"
+import picomatch from "picomatch/posix.js";
 
 /** Whether a path is ignored. `name` is its last part. */
 export type Ignores = (path: string, name: string, isFolder: boolean) => boolean;

@@ -1,5 +1,6 @@
 /** Finding files by name: one walk for every machine, and for `grep` too. */
-import picomatch from "picomatch/posix";
+// @ts-types="@types/picomatch"
+import picomatch from "picomatch/posix.js";
 import { codeOf, TenonError } from "tenon";
 import { within } from "../sandbox/mod.ts";
 import { explain, unlessMissing } from "./_content.ts";
