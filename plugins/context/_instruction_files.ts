@@ -1,5 +1,5 @@
 /** Finds the instruction files that apply to one agent. */
-import { type Context, messageOf } from "tenon";
+import { codeOf, type Context, messageOf } from "tenon";
 import type { Agent } from "../agents/mod.ts";
 import { type Fs, localFiles, readable } from "../fs/mod.ts";
 import { within } from "../sandbox/mod.ts";
@@ -89,7 +89,10 @@ export class InstructionFiles {
       const { path, real, size, mtime } = each;
       const version = [path, size, mtime].join();
       if (!reals.has(real) && this.#texts.get(real)?.version !== version) {
-        const file = await read(each).catch((error) => void this.#ctx.warn(`Skipped ${path}: ${messageOf(error)}`));
+        const file = await read(each).catch((error) => {
+          const problem = codeOf(error) === "FS_NOT_TEXT" ? "it is not UTF-8 text; save it as UTF-8." : messageOf(error);
+          return void this.#ctx.warn(`Skipped ${path}: ${problem}`);
+        });
         this.#texts.set(real, { version, file });
       }
       const file = this.#texts.get(real)?.file;
