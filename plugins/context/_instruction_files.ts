@@ -90,7 +90,9 @@ export class InstructionFiles {
       const version = [path, size, mtime].join();
       if (!reals.has(real) && this.#texts.get(real)?.version !== version) {
         const file = await read(each).catch((error) => {
-          const problem = codeOf(error) === "FS_NOT_TEXT" ? "it is not UTF-8 text; save it as UTF-8." : messageOf(error);
+          const problem = codeOf(error) === "FS_NOT_TEXT"
+            ? "it is not UTF-8 text; save it as UTF-8."
+            : messageOf(error);
           return void this.#ctx.warn(`Skipped ${path}: ${problem}`);
         });
         this.#texts.set(real, { version, file });
