@@ -1,10 +1,10 @@
 /** Joins a program to the tools: each call takes the whole policy chain and is logged off the surface. */
 import { codeOf, type Context, isRecord, type Json, messageOf, snapshot, TenonError } from "tenon";
-import type { Execution, ToolResult } from "../plugins/tools/mod.ts";
+import type { Execution, QueueOptions, ToolQueue, ToolResult } from "../plugins/tools/mod.ts";
 import { failureOf, type ProgramOutput } from "./_report.ts";
 import type { Answer, Dispatch } from "./mod.ts";
 
-/** Makes a tool call in the program's name. No policy has seen the call yet when this returns. */
+/** Makes a call in the program's name that keeps no order with others. No policy has seen it when this returns. */
 export type CallTool = (name: string, args: Json) => { callId: string; value: Promise<unknown> };
 
 /** Runs in the host. `signal` aborts when the program ends. */
@@ -34,7 +34,7 @@ export async function runProgram(
   const effects: Dispatch[] = [];
   let count = 0;
 
-  const queue = ctx.tools.queue({
+  const options: QueueOptions = {
     parent: exec,
     signal,
     onStart({ callId }, tool) {
@@ -54,9 +54,11 @@ export async function runProgram(
       });
       passOn(result, exec);
     },
-  });
+  };
+  const shared = ctx.tools.queue(options);
+  const callAlone: CallTool = (name, args) => callTool(ctx.tools.queue(options), name, args);
 
-  const callTool: CallTool = (name, args) => {
+  function callTool(queue: ToolQueue, name: string, args: Json): ReturnType<CallTool> {
     if (isWithin(exec, name)) {
       throw new TenonError("TOOL_DENIED", `${name} cannot be called from its own program; put the code here instead.`);
     }
@@ -73,13 +75,15 @@ export async function runProgram(
       throw error;
     });
     return { callId, value };
-  };
+  }
 
   async function answer(name: string, text: string): Promise<Answer> {
     try {
       const argument = snapshot(JSON.parse(text));
       const helps = Object.hasOwn(helpers, name) && !ctx.tools.get(name, agent);
-      return { value: await (helps ? helpers[name](argument, callTool, signal) : callTool(name, argument).value) };
+      return {
+        value: await (helps ? helpers[name](argument, callAlone, signal) : callTool(shared, name, argument).value),
+      };
     } catch (error) {
       return { error: { code: codeOf(error), message: messageOf(error) } };
     }

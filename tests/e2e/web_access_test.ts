@@ -43,7 +43,8 @@ Deno.test("web_fetch needs --network, and keeps within --allow-net", async () =>
   assert.match((await fetchWith(ws, url, [])).stderr, /needs approval.*--network/);
   assert.match((await fetchWith(ws, url, ["--network", "--allow-net=other.test"])).stderr, /--allow-net=docs\.test/);
   assert.equal(site.requests.length, 0);
-  assert.equal((await fetchWith(ws, url, ["--network", "--allow-net=docs.test"])).stdout, "# Hello\n");
+  const { stdout, stderr } = await fetchWith(ws, url, ["--network", "--allow-net=docs.test"]);
+  assert.equal(stdout, "# Hello\n", stderr);
 });
 
 Deno.test("web_search uses Exa when that is the only key", async () => {
