@@ -1,9 +1,11 @@
-/** Builds the single file, runs every test, and ends with one line of totals. In CI a skipped test fails. */
+/** Installs what the tests need, builds the single file, runs them and prints the totals. In CI a skip fails. */
 import { DIST, ROOT } from "./bundle.ts";
 
 const deno = (...args: string[]) =>
   new Deno.Command(Deno.execPath(), { args, cwd: ROOT, stdin: "null" }).spawn().status;
 
+if (!(await new Deno.Command(`${ROOT}/scripts/setup.sh`).spawn().status).success) Deno.exit(1);
+Deno.env.set("PATH", `${Deno.env.get("PATH")}:/usr/sbin:${DIST}/tools/bin`);
 if (!Deno.env.get("TENON_BIN") && !(await deno("task", "build", "--pack")).success) Deno.exit(1);
 
 const report = `${DIST}/tests.xml`;
