@@ -19,15 +19,20 @@ export async function startOptions(
   }
   if (fork) return { fork: { id: fork } };
   if (!last) return { resume };
-  const id = await ctx.get("sessionStore")?.lastUsed(ctx.app.cwd);
+  const id = await ctx.get("sessionStore")?.lastUsed(workingFolder(ctx));
   if (id) return { resume: id };
-  throw new TenonError("USAGE", `There is no conversation to continue in ${ctx.app.cwd}; start one without -c.`);
+  throw new TenonError("USAGE", `There is no conversation to continue in ${workingFolder(ctx)}; start one without -c.`);
+}
+
+/** Where a new session works, which is on another machine when its files are. */
+export function workingFolder(ctx: Context<["app"]>): string {
+  return ctx.get("fs")?.cwd ?? ctx.app.cwd;
 }
 
 /** Refuses a working folder that is not there, before a session is tied to it for good. */
 export async function checkFolder(ctx: Context<[]>, cwd: string): Promise<void> {
   const fs = ctx.get("fs");
-  if (/^([A-Za-z]:)?[\\/]/.test(cwd) && (!fs || (await fs.stat(cwd))?.kind === "directory")) return;
+  if (/^([A-Za-z]:)?[\\/]/.test(cwd) && (!fs || (await fs.stat(cwd))?.type === "directory")) return;
   throw new TenonError(
     "INVALID_PARAMS",
     `Cannot work in "${cwd}": cwd must be the absolute path of a folder that exists.`,

@@ -3,7 +3,7 @@ import type { Context, Disposer } from "tenon";
 import type { CallConfig, Chunk, Failure, Message, RetryPolicy } from "../llm/mod.ts";
 import type { CancelCause, NewSession, Session, Step, TurnEnd } from "../sessions/mod.ts";
 
-export { checkFolder, contentOf, startOptions } from "./_input.ts";
+export { checkFolder, contentOf, startOptions, workingFolder } from "./_input.ts";
 
 export type Queue = "next-turn" | "next-step";
 

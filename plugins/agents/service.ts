@@ -3,6 +3,7 @@ import * as z from "zod";
 import { type CallConfig, parseModel } from "../llm/mod.ts";
 import type { Session } from "../sessions/mod.ts";
 import { LiveAgent, withSettings } from "./_agent.ts";
+import { workingFolder } from "./_input.ts";
 import type { Agent, AgentOptions, Agents, Driver } from "./mod.ts";
 
 export const name = "agents/service";
@@ -31,7 +32,7 @@ export function apply(ctx: Context<typeof inject>, config: z.infer<typeof Config
     const { resume, fork, parent, config: _config, setup: _setup, ...header } = options;
     if (resume) return ctx.sessions.resume(resume);
     if (fork) return ctx.sessions.fork(fork.id, { ...header, through: fork.through });
-    return ctx.sessions.create({ ...header, cwd: header.cwd ?? parent?.cwd ?? ctx.app.cwd });
+    return ctx.sessions.create({ ...header, cwd: header.cwd ?? parent?.cwd ?? workingFolder(ctx) });
   }
 
   async function create(caller: Context, options: AgentOptions): Promise<Agent> {

@@ -1,0 +1,138 @@
+import * as acp from "@agentclientprotocol/sdk";
+import assert from "node:assert/strict";
+import { npm } from "../mcp/servers.ts";
+import { call, refusal, serveModel } from "../support/model.ts";
+import { spawn } from "../support/tenon.ts";
+import { workspace } from "../support/workspace.ts";
+
+/** The protocol's own client library, connected to `tenon acp`. */
+async function editor(ws, model, { args = [], choose = () => "reject", fill } = {}) {
+  const child = spawn(ws, ["acp", ...args], { model });
+  const stderr = new Response(child.stderr).text();
+  const writer = child.stdin.getWriter();
+  const updates = [];
+  const { agent } = acp.client({ name: "editor" })
+    .onNotification("session/update", ({ params }) => void updates.push(params.update))
+    .onRequest(
+      "session/request_permission",
+      ({ params }) => ({ outcome: { outcome: "selected", optionId: choose(params) } }),
+    )
+    .onRequest("elicitation/create", ({ params }) => ({ action: "accept", content: fill(params) }))
+    .connect(acp.ndJsonStream(new WritableStream({ write: (bytes) => writer.write(bytes) }), child.stdout));
+  await agent.request("initialize", {
+    protocolVersion: acp.PROTOCOL_VERSION,
+    clientCapabilities: fill && { elicitation: { form: {} } },
+  });
+  return {
+    agent,
+    of: (kind) => updates.filter(({ sessionUpdate }) => sessionUpdate === kind),
+    start: async (mcpServers = []) => (await agent.request("session/new", { cwd: ws.cwd, mcpServers })).sessionId,
+    prompt: async (sessionId, text) =>
+      (await agent.request("session/prompt", { sessionId, prompt: [{ type: "text", text }] })).stopReason,
+    async [Symbol.asyncDispose]() {
+      await writer.close();
+      assert.deepEqual([(await child.status).code, await stderr], [0, ""]);
+    },
+  };
+}
+
+const texts = (updates) => updates.map(({ content }) => content.text);
+
+Deno.test("an editor sees thoughts, text, diffs and the plan, live and again after a load", async () => {
+  using ws = workspace({ "a.txt": "peg\n" });
+  await using model = serveModel([
+    { reasoning: "Hm.", ...call("read", { file_path: "a.txt" }) },
+    call("edit", { file_path: "a.txt", old_string: "peg", new_string: "hole" }),
+    call("todo_write", { todos: [{ content: "Cut", status: "completed" }] }),
+    { text: ["Do", "ne."] },
+  ]);
+  const check = (client) => {
+    assert.deepEqual([texts(client.of("agent_thought_chunk")), texts(client.of("agent_message_chunk")).join("")], [[
+      "Hm.",
+    ], "Done."]);
+    assert.deepEqual(client.of("tool_call").map(({ kind }) => kind), ["read", "edit", "other"]);
+    assert.deepEqual(client.of("tool_call_update")[1].content, [{
+      type: "diff",
+      path: `${ws.cwd}/a.txt`,
+      oldText: "peg\n",
+      newText: "hole\n",
+    }]);
+    assert.equal(client.of("plan")[0].entries[0].content, "Cut");
+  };
+  let sessionId;
+  {
+    await using client = await editor(ws, model);
+    assert.equal(await client.prompt(sessionId = await client.start(), "fix it"), "end_turn");
+    check(client);
+  }
+  await using client = await editor(ws, model);
+  await client.agent.request("session/load", { sessionId, cwd: ws.cwd, mcpServers: [] });
+  check(client);
+  assert.deepEqual(texts(client.of("user_message_chunk")), ["fix it"]);
+});
+
+Deno.test("the editor allows one call and rejects the next", async () => {
+  using ws = workspace({ "ask.yml": "- {id: approval, config: {ask: [bash]}}" });
+  await using model = serveModel([
+    call("bash", { command: "touch yes" }),
+    call("bash", { command: "touch no" }),
+    "Ok.",
+  ]);
+  const choose = ({ toolCall }) => toolCall.title === "bash touch yes" ? "allow" : "reject";
+  await using client = await editor(ws, model, { args: ["--patch", "ask.yml"], choose });
+  await client.prompt(await client.start(), "go");
+  assert.deepEqual([...Deno.readDirSync(ws.cwd)].map(({ name }) => name).sort(), ["ask.yml", "yes"]);
+  assert.deepEqual(client.of("tool_call_update").map(({ status }) => status), ["completed", "failed"]);
+});
+
+Deno.test("a prompt ends cancelled, cut off or with the provider's error, and a second one must wait", async () => {
+  using ws = workspace();
+  const cancelled = Promise.withResolvers();
+  const interrupt = async () => {
+    await assert.rejects(client.prompt(sessionId, "again"), /answering a prompt/);
+    await client.agent.notify("session/cancel", { sessionId });
+    return cancelled.promise;
+  };
+  await using model = serveModel([interrupt, { text: "Lo", finish: "length" }, () => refusal(400, "Bad model.")]);
+  await using client = await editor(ws, model);
+  const sessionId = await client.start();
+  assert.equal(await client.prompt(sessionId, "one"), "cancelled");
+  cancelled.resolve("Late.");
+  assert.equal(await client.prompt(sessionId, "two"), "max_tokens");
+  await assert.rejects(client.prompt(sessionId, "three"), /Bad model/);
+  await assert.rejects(client.agent.request("session/new", { cwd: "relative", mcpServers: [] }), /absolute path/);
+});
+
+Deno.test("questions are forms, and a plan is approved like a permission", async () => {
+  using ws = workspace();
+  const questions = [{ id: "q", question: "Which wood?", options: [{ label: "oak" }, { label: "ash" }] }];
+  await using model = serveModel([
+    call("ask_user_question", { questions }),
+    call("exit_plan_mode", { plan: "# Cut" }),
+    "Ok.",
+  ]);
+  const fill = ({ requestedSchema }) => ({ selected: requestedSchema.properties.selected.enum[1] });
+  const choose = ({ toolCall, options }) => options[toolCall.content[0].content.text === "# Cut" ? 0 : 1].optionId;
+  await using client = await editor(ws, model, { fill, choose });
+  await client.prompt(await client.start(), "/plan make a joint");
+  assert.match(model.requests[1].messages.at(-1).content, /ash/);
+  assert.deepEqual(client.of("tool_call_update").map(({ status }) => status), ["completed", "completed"]);
+  assert.ok(client.of("available_commands_update")[0].availableCommands.some(({ name }) => name === "plan"));
+});
+
+Deno.test("the editor's MCP servers are mounted for its session alone", async () => {
+  using ws = workspace();
+  await using model = serveModel([call("mcp__all__echo", { message: "peg" }), "Ok.", "Ok."]);
+  await using client = await editor(ws, model);
+  const { command, args, env } = npm("server-everything");
+  const server = {
+    name: "all",
+    command,
+    args,
+    env: Object.entries(env ?? {}).map(([name, value]) => ({ name, value })),
+  };
+  await client.prompt(await client.start([server]), "go");
+  await client.prompt(await client.start(), "go");
+  assert.match(model.requests[1].messages.at(-1).content, /Echo: peg/);
+  assert.ok(!model.bodies[2].includes("mcp__all"));
+});
