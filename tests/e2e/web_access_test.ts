@@ -41,9 +41,9 @@ Deno.test("web_fetch needs --network, and keeps within --allow-net", async () =>
   await using site = serve(page);
   const url = `http://docs.test:${site.port}/`;
   assert.match((await fetchWith(ws, url, [])).stderr, /needs approval.*--network/);
-  assert.match((await fetchWith(ws, url, ["--network", "--allow-net=other.test"])).stderr, /--allow-net=docs\.test/);
+  assert.match((await fetchWith(ws, url, ["--network", "--allow-net=127.0.0.1"])).stderr, /--allow-net=docs\.test/);
   assert.equal(site.requests.length, 0);
-  const { stdout, stderr } = await fetchWith(ws, url, ["--network", "--allow-net=docs.test"]);
+  const { stdout, stderr } = await fetchWith(ws, url, ["--network", "--allow-net=docs.test,127.0.0.1"]);
   assert.equal(stdout, "# Hello\n", stderr);
 });
 
