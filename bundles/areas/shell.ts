@@ -4,6 +4,7 @@ import type { Area } from "./mod.ts";
 export const area: Area = {
   catalog: {
     "approval/service": { load: () => import("../../plugins/approval/service.ts") },
+    "lsp/tool": { load: () => import("../../plugins/lsp/tool.ts"), optional: true },
     "sandbox/backend": {
       load: () => import("../../plugins/sandbox/backend.ts"),
       needs: { run: true, env: true },
@@ -31,6 +32,7 @@ export const area: Area = {
     { id: "shell-bash", name: "shell/bash", when: { os: ["linux", "darwin"] } },
     { id: "shell-pwsh", name: "shell/pwsh", when: { os: ["windows"] } },
     { id: "tool-bash", name: "shell/tool" },
+    { id: "lsp", name: "lsp/tool" },
   ],
   flags: {
     "sandbox": {

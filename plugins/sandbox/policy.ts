@@ -83,6 +83,10 @@ export function apply(ctx: Context<typeof inject>, config: z.infer<typeof Config
     const revealed = config.reveal.map(absolute);
     const secrets = [...HIDDEN.map(absolute).filter((path) => !revealed.includes(path)), ...config.hide.map(absolute)];
     const temp = mode === "read-only" ? undefined : tempOf(owner);
+    // A project could link its skills folder to a key, so nothing outside Tenon's own home is ever exposed.
+    const exposed = [`${app.home}/skills`, ...registered(exposures)].filter((path) => within(app.home, path)).map(
+      realPath,
+    );
     const bounds = boundsOf({
       mode,
       network,
@@ -96,11 +100,10 @@ export function apply(ctx: Context<typeof inject>, config: z.infer<typeof Config
         ...app.configPaths(),
         ...registered(protections),
       ],
-      // A project could link its skills folder to a key, so nothing outside Tenon's own home is ever exposed.
-      exposed: [`${app.home}/skills`, ...registered(exposures)].filter((path) => within(app.home, path)).map(realPath),
+      exposed,
     });
     const denial: Policy["denial"] = (access, path) => {
-      const isOurs = (temp && within(temp, path)) || (access === "read" && within(app.home, path));
+      const isOurs = (temp && within(temp, path)) || (access === "read" && exposed.some((root) => within(root, path)));
       if (grants && !isOurs && !grants.allows(access, path)) {
         return `Cannot ${access} ${path}: this run was not started with --allow-${access} for it.`;
       }

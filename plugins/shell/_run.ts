@@ -6,7 +6,7 @@ import type { Execution } from "../tools/mod.ts";
 import { clipped, MAX_VALUE_BYTES, whole } from "./_output.ts";
 import { placeFor } from "./mod.ts";
 
-type Ctx = Context<["app", "sandboxPolicy", "shell", "subprocess"]>;
+type Ctx = Context<["app", "fs", "sandboxPolicy", "shell", "subprocess"]>;
 
 export interface Call {
   command: string;

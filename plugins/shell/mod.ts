@@ -1,6 +1,5 @@
 /** The command language of the machine where the agent works, and the one way to start things there under a policy. */
 import { type Context, TenonError } from "tenon";
-import { resolvePath } from "../../kernel/boot/mod.ts";
 import type { Policy } from "../sandbox/mod.ts";
 import type { Spawner, SpawnSpec } from "../subprocess/mod.ts";
 
@@ -37,12 +36,12 @@ export function spawnerFor(ctx: Context<["subprocess"]>, policy: Policy): Spawne
 
 /** How to start something for a call: who spawns it, in which folder, and the facts that go in its environment. */
 export async function placeFor(
-  ctx: Context<["app", "subprocess"]>,
+  ctx: Context<["app", "fs", "subprocess"]>,
   policy: Policy,
   workdir = ".",
 ): Promise<{ spawner: Spawner; cwd: string; env: Record<string, string> }> {
   const { agent } = policy;
-  const cwd = resolvePath(agent?.cwd ?? ctx.app.cwd, workdir);
+  const cwd = await ctx.fs.resolve(workdir, agent?.cwd);
   const denial = ctx.subprocess.remote ? undefined : policy.denial("read", cwd);
   if (denial) throw new TenonError("SANDBOX_DENIED", denial);
   const env = { TENON_HOME: ctx.app.home, ...agent && { TENON_SESSION_ID: agent.id } };

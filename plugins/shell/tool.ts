@@ -5,7 +5,7 @@ import type { Result } from "./_run.ts";
 import { spawnerFor } from "./mod.ts";
 
 export const name = "shell/tool";
-export const inject = ["app", "sandboxPolicy", "shell", "subprocess", "tools"] as const;
+export const inject = ["app", "fs", "sandboxPolicy", "shell", "subprocess", "tools"] as const;
 
 const Milliseconds = z.int().positive().max(2 ** 31 - 1);
 export const Config = z.strictObject({

@@ -7,7 +7,7 @@ import type { Execution } from "../tools/mod.ts";
 import type { Sent, Terminal } from "./_terminal.ts";
 
 export const name = "terminal/tools";
-export const inject = ["app", "sandboxPolicy", "shell", "subprocess", "tools"] as const;
+export const inject = ["app", "fs", "sandboxPolicy", "shell", "subprocess", "tools"] as const;
 
 const Milliseconds = z.int().positive().max(2 ** 31 - 1);
 export const Config = z.strictObject({
