@@ -5,7 +5,7 @@ import { type Policy, within } from "../sandbox/mod.ts";
 import { placeFor } from "../shell/mod.ts";
 import type { Execution } from "../tools/mod.ts";
 import { type Answer, uriOf } from "./_answers.ts";
-import { type Document, type Query, Server, type Spec } from "./_server.ts";
+import { CHANGED, CREATED, DELETED, type Document, type Query, Server, type Spec } from "./_server.ts";
 
 type Ctx = Context<["app", "fs", "sandboxPolicy", "subprocess"]>;
 
@@ -16,7 +16,6 @@ interface Slot {
 }
 
 const MAX_FILE_BYTES = 4_000_000;
-const [CREATED, CHANGED, DELETED] = [1, 2, 3];
 
 export class Pool {
   #ctx: Ctx;
@@ -98,7 +97,9 @@ export class Pool {
     try {
       signal.throwIfAborted();
       if (isNew) await running.server.initialize().catch((error) => running.close().then(() => Promise.reject(error)));
-      return await running.server.query(query, document, changes);
+      const answer = await running.server.query(query, [document], changes);
+      const marked = await this.#withByteOrderMarks(answer, root, document, versions);
+      return marked.length ? await running.server.query(query, [document, ...marked], []) : answer;
     } catch (error) {
       if (!signal.aborted) throw error;
       await running.close();
@@ -106,6 +107,24 @@ export class Pool {
     } finally {
       signal.removeEventListener("abort", running.close);
     }
+  }
+
+  /** Some servers count the mark as a character when they read a file themselves. Given the text, they cannot. */
+  async #withByteOrderMarks(
+    answer: Answer,
+    root: string,
+    { uri, languageId }: Document,
+    sources: Map<string, string>,
+  ): Promise<Document[]> {
+    const onFirstLines = answer.kind === "locations" ? answer.locations.filter(({ line }) => line === 1) : [];
+    const documents: Document[] = [];
+    for (const path of new Set(onFirstLines.map(({ path }) => `${root}/${path}`))) {
+      if (!sources.has(path) || uriOf(path) === uri) continue;
+      const bytes = await this.#ctx.fs.readBytes(path, MAX_FILE_BYTES).catch(() => undefined);
+      if (bytes?.subarray(0, 3).toHex() !== "efbbbf") continue;
+      documents.push({ uri: uriOf(path), languageId, text: new TextDecoder().decode(bytes) });
+    }
+    return documents;
   }
 
   /** Servers leave watching files to their client. Looking before each query works on any machine, and cannot lag. */

@@ -28,6 +28,8 @@ export interface Document {
   text: string;
 }
 
+export const [CREATED, CHANGED, DELETED] = [1, 2, 3];
+
 const METHODS = {
   goToDefinition: "definition",
   findReferences: "references",
@@ -40,13 +42,15 @@ const CAPABILITIES = {
   textDocument: {
     hover: { contentFormat: ["markdown", "plaintext"] },
     publishDiagnostics: { versionSupport: true },
-    diagnostic: { dynamicRegistration: true },
+    diagnostic: {},
   },
 };
 /** The server was busy, and the same request may work in a moment. */
 const TRY_AGAIN = [-32800, -32801, -32802];
 /** A server that pushes diagnostics may do so in several rounds, and never says which is the last. */
 const SETTLE_MS = 500;
+/** How long to wait for a first analysis from a server that may never announce one. */
+const FIRST_ANALYSIS_MS = 20_000;
 
 export class Server {
   isAlive = true;
@@ -56,6 +60,9 @@ export class Server {
   #connection: MessageConnection;
   #complaints = "";
   #version = 0;
+  /** Whether it has taken in the files that there are now. */
+  #knowsFiles = false;
+  #pushes = true;
   #working = new Set<unknown>();
   #pushed?: { path: string; at: number; diagnostics: answers.Diagnostic[] };
 
@@ -77,30 +84,44 @@ export class Server {
   async initialize(): Promise<void> {
     const uri = answers.uriOf(this.#root);
     await this.#explained(async () => {
-      await this.#connection.sendRequest("initialize", {
-        // In a sandbox or on another machine, Tenon's own id would name some other process.
-        processId: null,
-        rootUri: uri,
-        workspaceFolders: [{ uri, name: this.#root.split("/").at(-1) }],
-        capabilities: CAPABILITIES,
-        initializationOptions: this.#spec.initializationOptions,
-      });
+      const { capabilities } = await this.#connection.sendRequest<{ capabilities: Record<string, unknown> }>(
+        "initialize",
+        {
+          // In a sandbox or on another machine, Tenon's own id would name some other process.
+          processId: null,
+          rootUri: uri,
+          workspaceFolders: [{ uri, name: this.#root.split("/").at(-1) }],
+          capabilities: CAPABILITIES,
+          initializationOptions: this.#spec.initializationOptions,
+        },
+      );
+      this.#pushes = !capabilities.diagnosticProvider;
       await this.#connection.sendNotification("initialized", {});
     });
   }
 
-  /** Tells it what has changed on disk, opens the document, asks, and closes it. One query at a time. */
-  query(query: Query, document: Document, changes: readonly { uri: string; type: number }[]): Promise<answers.Answer> {
-    const textDocument = { uri: document.uri };
+  /** Tells it what has changed on disk, opens the documents, asks about the first, and closes them. One at a time. */
+  query(
+    query: Query,
+    documents: Document[],
+    changes: readonly { uri: string; type: number }[],
+  ): Promise<answers.Answer> {
+    const [{ uri }] = documents;
     const tell = (method: string, params: object) => this.#connection.sendNotification(method, params);
     return this.#explained(async () => {
+      // Servers must refuse an unknown request. By then the empty diagnostics that follow a close have come and gone.
+      if (this.#pushes && this.#version) await this.#connection.sendRequest("$/tenon/sync", {}).catch(() => {});
       if (changes.length) await tell("workspace/didChangeWatchedFiles", { changes });
-      this.#pushed = { path: answers.pathOf(document.uri), at: Infinity, diagnostics: [] };
-      await tell("textDocument/didOpen", { textDocument: { ...document, version: ++this.#version } });
+      if (changes.some(({ type }) => type !== CHANGED)) this.#knowsFiles = false;
+      this.#pushed = { path: answers.pathOf(uri), at: Infinity, diagnostics: [] };
+      const version = ++this.#version;
+      for (const document of documents) await tell("textDocument/didOpen", { textDocument: { ...document, version } });
       try {
-        return await this.#ask(query, textDocument);
+        return await this.#ask(query, { uri });
       } finally {
-        if (this.isAlive) await tell("textDocument/didClose", { textDocument });
+        for (const { uri } of this.isAlive ? documents : []) {
+          await tell("textDocument/didClose", { textDocument: { uri } });
+        }
       }
     });
   }
@@ -115,12 +136,22 @@ export class Server {
     if (operation === "diagnostics") {
       return answers.diagnostics(await this.#diagnose(textDocument), textDocument.uri, this.#root);
     }
+    if (operation === "findReferences" || operation === "goToImplementation") await this.#awaitFiles();
     const position = { line: line - 1, character: character - 1 };
     const context = operation === "findReferences" ? { includeDeclaration: true } : undefined;
     const found = await this.#request(METHODS[operation], { textDocument, position, context });
     return operation === "hover"
       ? answers.hover(found as answers.Hover)
       : answers.locations(found as answers.Location[], this.#root);
+  }
+
+  /** Pyright, for one, answers from the files that it has found so far, and analyses none until it has found all. */
+  async #awaitFiles(): Promise<void> {
+    const deadline = performance.now() + FIRST_ANALYSIS_MS;
+    if (this.#pushes && !this.#knowsFiles) {
+      await this.#until(() => this.#pushed!.at < Infinity || performance.now() > deadline);
+    }
+    this.#knowsFiles = true;
   }
 
   async #diagnose(textDocument: { uri: string }): Promise<answers.Diagnostic[]> {
@@ -135,11 +166,11 @@ export class Server {
 
   /** An answer given while the server is still indexing may be incomplete, so it is asked again. */
   async #request(method: string, params: object): Promise<unknown> {
-    while (true) {
+    for (let isRepeat = false;; isRepeat = true) {
       try {
         const wasIdle = this.#working.size === 0;
         const answer = await this.#connection.sendRequest(`textDocument/${method}`, params);
-        if (wasIdle && this.#working.size === 0) return answer;
+        if (isRepeat || (wasIdle && this.#working.size === 0)) return answer;
       } catch (error) {
         if (!TRY_AGAIN.includes((error as ResponseError).code)) throw error;
       }

@@ -1,0 +1,128 @@
+import assert from "node:assert/strict";
+import { existsSync } from "node:fs";
+import { pyright } from "../lsp/support.ts";
+import { isRunning, uniqueSleep } from "../shell/support.ts";
+import { until } from "../support/boot.ts";
+import { call, serveModel } from "../support/model.ts";
+import { finished, spawn, tenon } from "../support/tenon.ts";
+import { workspace } from "../support/workspace.ts";
+
+/** What the model reads of each call. */
+async function results(ws, calls, flags = [], options = {}) {
+  await using model = serveModel([
+    ...calls.map((each) => typeof each === "string" ? call("bash", { command: each }) : each),
+    "done",
+  ]);
+  const { code, stderr } = await tenon(ws, [...flags, "go"], { model, ...options });
+  assert.deepEqual([code, stderr], [0, ""]);
+  return model.requests.at(-1).messages.filter(({ role }) => role === "tool").map(({ content }) => content);
+}
+
+Deno.test("by default a command may write only in the workspace, and cannot read keys or change Tenon", async () => {
+  using ws = workspace({ "../user/.ssh/id": "private", "my.yml": "[]" });
+  const [inside, outside, key, patch, code, escalated] = await results(ws, [
+    "echo made >a && cat a",
+    "touch ../b",
+    "cat ~/.ssh/id",
+    "echo >>my.yml",
+    "touch $XDG_CACHE_HOME/tenon/x",
+    call("bash", { command: "touch ../b", sandbox_permissions: "danger-full-access", justification: "test" }),
+  ], ["--patch", "my.yml"]);
+  assert.equal(inside, "made");
+  for (const refused of [outside, patch, code]) assert.match(refused, /Read-only file system/);
+  assert.match(key, /No such file/);
+  assert.match(escalated, /nobody to ask/);
+  assert.equal(existsSync(`${ws.root}/b`), false);
+});
+
+for (const mode of ["workspace-write", "danger-full-access"]) {
+  Deno.test(`commands inherit no secret and nothing of the launcher's (${mode})`, async () => {
+    using ws = workspace();
+    const env = {
+      MY_TOKEN: "a",
+      db_password: "b",
+      TENON_X: "c",
+      PLAIN: "d",
+      GIT_CONFIG_COUNT: "1",
+      GIT_CONFIG_KEY_0: "a.b",
+    };
+    const [names] = await results(ws, ["compgen -e | grep -iE 'token|passw|tenon|plain|deno|key|git_config' | xargs"], [
+      "--sandbox",
+      mode,
+    ], { env });
+    assert.equal(names, "PLAIN TENON_HOME TENON_SESSION_ID");
+  });
+}
+
+for (
+  const [mode, signal] of [["danger-full-access", "SIGTERM"], ["workspace-write", "SIGINT"], [
+    "workspace-write",
+    "SIGKILL",
+  ]]
+) {
+  Deno.test(`S4 ${signal} leaves no command running (${mode})`, async () => {
+    using ws = workspace();
+    const sleep = uniqueSleep();
+    await using model = serveModel([call("bash", { command: `${sleep} & wait` })]);
+    const child = spawn(ws, ["--sandbox", mode, "go"], { model, stdin: "null", env: { TMPDIR: ws.root } });
+    await until(() => isRunning(sleep));
+    child.kill(signal);
+    assert.equal((await finished(child)).code, { SIGINT: 130, SIGTERM: 143, SIGKILL: 137 }[signal]);
+    if (signal === "SIGKILL") await until(() => !isRunning(sleep));
+    assert.equal(isRunning(sleep), false);
+  });
+}
+
+Deno.test("without bubblewrap on the PATH, Landlock confines commands, and a project's own bwrap is never run", async () => {
+  using ws = workspace();
+  ws.write("bin/bwrap", '#!/bin/sh\n: >"${0%/*}/ran"\n', { mode: 0o755 });
+  Deno.mkdirSync(`${ws.root}/path`);
+  Deno.symlinkSync("/bin/bash", `${ws.root}/path/bash`);
+  const [inside, outside] = await results(ws, ["echo >a", "echo >../b"], [], {
+    env: { PATH: `${ws.cwd}/bin:${ws.root}/path` },
+  });
+  assert.deepEqual([inside, /Permission denied/.test(outside), existsSync(`${ws.cwd}/bin/ran`)], [
+    "(no output)",
+    true,
+    false,
+  ]);
+});
+
+for (const mode of ["workspace-write", "danger-full-access"]) {
+  Deno.test(`--allow-* flags bound commands (${mode})`, async () => {
+    using ws = workspace({ "out/.keep": "", "a": "in", "../secret": "out" });
+    using server = Deno.listen({ hostname: "127.0.0.1", port: 0 });
+    const flags = [
+      "--sandbox",
+      mode,
+      "--network",
+      "--allow-run",
+      "--allow-read=.",
+      "--allow-write=out",
+      "--allow-env=SHOWN",
+    ];
+    const tries = [
+      "cat a",
+      "cat ../secret",
+      "touch out/x",
+      "touch x",
+      `: >/dev/tcp/127.0.0.1/${server.addr.port}`,
+      "printenv SHOWN",
+      "printenv OTHER",
+    ];
+    const texts = await results(ws, tries, flags, { env: { SHOWN: "1", OTHER: "2" } });
+    assert.deepEqual(texts.map((text) => !text.includes("exit code")), [true, false, true, false, false, true, false]);
+  });
+}
+
+Deno.test("the full preset has terminals, and a configured language server answers", async () => {
+  using ws = workspace({ "a.py": "x: int = 'text'\n" });
+  const patch = ws.write("../lsp.yml", JSON.stringify([{ id: "lsp", config: { servers: { pyright } } }]));
+  const [, screen, diagnostics] = await results(ws, [
+    call("terminal_open", { type: "shell" }),
+    call("terminal_send", { sessionId: "terminal-1", text: "tty; echo $((6 * 7))" }),
+    call("lsp", { operation: "diagnostics", file_path: "a.py" }),
+  ], ["--preset", "full", "--patch", patch]);
+  assert.match(screen, /^\/dev\/pts\/\d+\n42$/m);
+  assert.match(diagnostics, /^a.py:1:10 error: /);
+});
