@@ -6,6 +6,8 @@ export const ROOT = resolve(import.meta.dirname!, "..");
 export const DIST = `${ROOT}/dist`;
 export const UNSTABLE = ["--unstable-worker-options"];
 
+const DECODER = /\(\(\)=>\{for\(var [\w$]+=new Uint8Array\(128\).{0,400}?return [\w$]+\}\}\)\(\)/;
+
 /** Minified and split, so that a run parses only what it uses. */
 export async function bundle(folder: string): Promise<void> {
   rmSync(folder, { recursive: true, force: true });
@@ -19,6 +21,11 @@ export async function bundle(folder: string): Promise<void> {
     `--outdir=${folder}`,
   ];
   await run(Deno.execPath(), ["bundle", ...options, ...entries()]);
+  // The bundler decodes embedded bytes, such as QuickJS, with a loop of its own that is far slower than the built-in.
+  for (const file of globSync(`${folder}/**/*.js`)) {
+    const text = Deno.readTextFileSync(file);
+    if (DECODER.test(text)) Deno.writeTextFileSync(file, text.replace(DECODER, "Uint8Array.fromBase64"));
+  }
 }
 
 /** The program, and each module that it starts rather than imports. */

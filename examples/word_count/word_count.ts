@@ -11,8 +11,8 @@ export function apply(ctx: Context<typeof inject>): void {
     description: "Count the words in a text file.",
     parameters: z.object({ path: z.string().describe("The file to count") }),
     readOnly: true,
-    async execute({ path }, exec) {
-      const text = await ctx.fs.readText(path, exec);
+    async execute({ path }, { agent, signal }) {
+      const text = await ctx.fs.readText(await ctx.fs.resolve(path, agent?.cwd), signal);
       return { words: text.match(/\S+/g)?.length ?? 0 };
     },
   });

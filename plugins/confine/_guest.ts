@@ -20,8 +20,8 @@ const handlers: Handlers = {
     loaded = { ...row, plugin };
     return [...plugin.inject ?? [], ...row.inject ?? []];
   },
-  async apply(services: string[]) {
-    for (const service of services) provide.call(root, service, (caller: Context) => standIn(caller, service));
+  async apply(services: [string, object][]) {
+    for (const [name, fields] of services) provide.call(root, name, (caller: Context) => standIn(caller, name, fields));
     const { plugin, config, name, inject } = loaded;
     const failure = await root.plugin(plugin, config, { name, inject }).then(() => undefined, explained);
     await root.settled();
@@ -35,7 +35,7 @@ const handlers: Handlers = {
 const channel: Channel = new Channel({ tag, send: print, handlers, sharesFunctions: true });
 
 /** A method of a service answers with a promise here, and so does everything else but a registration. */
-function standIn(caller: Context, service: string): unknown {
+function standIn(caller: Context, service: string, fields: Any): unknown {
   const use = (method: string, args: unknown[]): Promise<unknown> => {
     const used = channel.request("use", service, method, args).then(({ value, effect }) =>
       effect === undefined ? value : caller.effect(() => () => channel.request("undo", effect))
@@ -49,7 +49,9 @@ function standIn(caller: Context, service: string): unknown {
     const what = service === "tools" && method === "register" ? remoteTool(args[0]) : bound(args[0]);
     return register(caller, "register", service, method, what);
   };
-  return new Proxy({}, { get: (_, key) => typeof key === "string" && key !== "then" ? methodOf(key) : undefined });
+  return new Proxy(fields, {
+    get: (_, key) => typeof key !== "string" || key === "then" || key in fields ? fields[key] : methodOf(key),
+  });
 }
 
 function register(caller: Context, method: string, ...args: unknown[]): unknown {

@@ -4,7 +4,7 @@ import type { Confine, Confinement } from "../../kernel/boot/mod.ts";
 import { type Any, type Handlers, own } from "./_channel.ts";
 import { handleOf, untilAborted } from "./_handles.ts";
 import { type Child, start } from "./_process.ts";
-import { callService, cannotCross, notGranted, REGISTRATIONS } from "./_services.ts";
+import { callerFor, cannotCross, notGranted, REGISTRATIONS } from "./_services.ts";
 import { DEFAULT_EVENTS, DEFAULT_SERVICES } from "./mod.ts";
 
 const MAX_REGISTRATIONS = 10_000;
@@ -24,7 +24,13 @@ export const confine: Confine = async (confinement) => {
     const { child, attach } = take() ?? await open(confinement);
     ctx.effect(() => child.stop);
     attach(ctx);
-    await child.channel.request("apply", servicesOf(confinement).filter((name) => ctx.get(name as "app")));
+    // Functions do not cross, so this leaves each service's plain fields, such as `fs.cwd`.
+    const services = servicesOf(confinement).map((name) => [name, ctx.get(name as "app")] as const);
+    const fieldsOf = (service: object) => Object.entries(service).filter(([, value]) => typeof value !== "object");
+    await child.channel.request(
+      "apply",
+      services.flatMap(([name, service]) => service ? [[name, Object.fromEntries(fieldsOf(service))]] : []),
+    );
     // What it registered stays and now throws, which is what keeps its policy closed.
     child.ended.then((error) => {
       if (!error) return;
@@ -40,6 +46,7 @@ async function open(confinement: Confinement): Promise<Guest> {
   let attached: Context | undefined;
   const disposers = new Map<number, Disposer>();
   const nexts = new Map<number, () => unknown>();
+  const callService = callerFor(confinement);
   let count = 0;
 
   const context = (): Context => {
@@ -65,7 +72,8 @@ async function open(confinement: Confinement): Promise<Guest> {
         const signal = args[0]?.signal ?? args[0]?.exec?.signal;
         if (typeof args.at(-1) !== "function") {
           // What it returns is dropped, or it could stop a serial event from reaching the listeners after it.
-          return void (child.channel.isOpen && await untilAborted(listener(args), signal));
+          const isMuted = !child.channel.isOpen && !event.endsWith("-intent"); // An intent is refused by throwing.
+          return void (isMuted || await untilAborted(listener(args), signal));
         }
         const id = ++count;
         nexts.set(id, args.pop());
@@ -89,7 +97,7 @@ async function open(confinement: Confinement): Promise<Guest> {
       return keep((await context().inject([service as "app"], (ctx) => register(ctx as Context, what, child))).dispose);
     },
     async use(service: string, method: string, args: unknown[]) {
-      const value = await callService(context(), confinement, service, method, args);
+      const value = await callService(context(), service, method, args);
       return typeof value === "function" ? { effect: keep(value as Disposer) } : { value };
     },
     undo,

@@ -12,6 +12,7 @@ import {
 } from "../../kernel/boot/mod.ts";
 import type {} from "../sandbox/mod.ts";
 import { Channel, type ChannelOptions, readLines } from "./_channel.ts";
+import { realLists, unwritable } from "./_fs.ts";
 
 const DEFAULTS = { memoryMb: 512, busyMs: 10_000 };
 /** What Deno itself maps and mostly never touches: 512 MiB for compiled code, and the stacks of its threads. */
@@ -117,7 +118,8 @@ export async function start(
  * Deno's lists follow a symlink out of a granted folder, and do not bind what a plugin starts. So a plugin that holds
  * any such list also runs in the OS sandbox; where there is none, it gets its files through `ctx.fs` alone.
  */
-async function commandOf({ name, app, permissions, services }: Confinement, tag: string): Promise<string[]> {
+async function commandOf(confinement: Confinement, tag: string): Promise<string[]> {
+  const { name, permissions, services } = confinement;
   const commandWith = (held: Permissions) => [...entryCommand(entryUrl("plugins/confine/_guest.ts"), held), tag];
   const has = (kind: "read" | "write" | "run" | "net") => permissions[kind] === true || !!permissions[kind]?.length;
   const needsSandbox = has("write") || has("run") || (has("read") && permissions.read !== true);
@@ -125,9 +127,8 @@ async function commandOf({ name, app, permissions, services }: Confinement, tag:
   if (!needsSandbox && !Deno.build.standalone) return commandWith(permissions);
 
   const ctx = await services;
-  const [read, write] = [permissions.read ?? [], permissions.write ?? []].map((paths) =>
-    paths === true ? ["/"] : paths.map(realPath)
-  );
+  const lists = realLists(permissions);
+  const [read, write] = [lists.read, lists.write].map((paths) => paths === true ? ["/"] : paths);
   // A granted path is held under both its names: the one that the row gives, and the real one.
   const both = (given: Permissions["read"], real: string[]) => given === true || [...given ?? [], ...real];
   const held = { ...permissions, read: both(permissions.read, read), write: both(permissions.write, write) };
@@ -138,7 +139,7 @@ async function commandOf({ name, app, permissions, services }: Confinement, tag:
       network: has("net"),
       readable: permissions.read === true ? undefined : [...read, ...write, ...entryNeeds().read.map(realPath)],
       writable: write,
-      protected: [app.codeFolder, ...app.configPaths()].map(realPath),
+      protected: unwritable(confinement),
       hidden: [],
       exposed: [],
     });

@@ -6,7 +6,7 @@ import type { Content } from "../llm/mod.ts";
 import type { Section } from "../prompt/mod.ts";
 import type { Execution, Tool } from "../tools/mod.ts";
 import type { Any } from "./_channel.ts";
-import { callFs } from "./_fs.ts";
+import { checkedFs } from "./_fs.ts";
 import { untilAborted } from "./_handles.ts";
 import type { Child } from "./_process.ts";
 
@@ -45,27 +45,27 @@ export const REGISTRATIONS: Record<string, (ctx: Context, what: Any, child: Chil
 /** These only look. */
 const QUERIES = ["tools.names", "tools.mode", "commands.list"];
 /** These take callbacks that must answer at once, stream, or hold live objects. */
-const HOST_ONLY = ["agents.registerLoop", "agents.each", "llm.registerAdapter", "systemPrompt.variable", "app.run"];
+const HOST_ONLY = ["agents.registerLoop", "agents.each", "llm.registerAdapter", "systemPrompt.variable", "app.run", "fs.stream"];
 
-export function callService(
-  ctx: Context,
+/** Calls the methods of services for one plugin. */
+export function callerFor(
   confinement: Confinement,
-  service: string,
-  method: string,
-  args: unknown[],
-): unknown {
+): (ctx: Context, service: string, method: string, args: unknown[]) => unknown {
   const { name, permissions } = confinement;
-  const member = `${service}.${method}`;
-  if (HOST_ONLY.includes(member)) throw cannotCross(name, `use ctx.${member}`);
-  if (service === "fs") return callFs(ctx, confinement, method, args);
-  if (!QUERIES.includes(member) && !permissions.services?.includes(service)) {
-    throw notGranted(name, `ctx.${member}`, service);
-  }
-  const target: Any = ctx.get(service as "app");
-  if (typeof target?.[method] !== "function" || method in Object.prototype) {
-    throw new TenonError("UNKNOWN_METHOD", `There is no method ctx.${member}.`);
-  }
-  return target[method](...args);
+  const files = checkedFs(confinement);
+  return (ctx, service, method, args) => {
+    const member = `${service}.${method}`;
+    if (HOST_ONLY.includes(member)) throw cannotCross(name, `use ctx.${member}`);
+    if (service === "fs") return files(ctx, method, args);
+    if (!QUERIES.includes(member) && !permissions.services?.includes(service)) {
+      throw notGranted(name, `ctx.${member}`, service);
+    }
+    const target: Any = ctx.get(service as "app");
+    if (typeof target?.[method] !== "function" || method in Object.prototype) {
+      throw new TenonError("UNKNOWN_METHOD", `There is no method ctx.${member}.`);
+    }
+    return target[method](...args);
+  };
 }
 
 export function notGranted(plugin: string, what: string, service: string): TenonError {

@@ -9,6 +9,6 @@ import type { Confine } from "../../kernel/boot/mod.ts";
 export const DEFAULT_SERVICES = ["tools", "systemPrompt", "commands", "fs"] as const;
 
 /** The families of events that every confined plugin may hear. Any other takes `services: [family]`. */
-export const DEFAULT_EVENTS = ["tools", "agent", "session", "fs", "app", "hmr"] as const;
+export const DEFAULT_EVENTS = ["tools", "agent", "session", "app", "hmr"] as const;
 
 export const confine: Confine = async (confinement) => (await import("./_host.ts")).confine(confinement);

@@ -9,6 +9,14 @@ export const probe = (body, more = "") =>
     ${more}
   }`;
 
+/** Runs whatever it is sent, so that one process serves for many tries. */
+export const EVALUATE = probe(`return await eval("(async () => " + args.code + ")()");`);
+
+export const attempt = async (ctx, code) => {
+  const { error, value } = await ctx.tools.execute("probe", { code });
+  return error?.message ?? value;
+};
+
 /**
  * Boots with the module `plugin/main.ts` as the row `mine`, named by the home patch. `permissions` may be a function of
  * the workspace, and `prepare` may add to the workspace first.

@@ -1,14 +1,8 @@
 import assert from "node:assert/strict";
-import { bootWith, isAlive, probe } from "../boot/support.ts";
+import { attempt, bootWith, EVALUATE, isAlive, probe } from "../boot/support.ts";
 import { ask, boot, until } from "../support/boot.ts";
 import { workspace } from "../support/workspace.ts";
 
-/** Runs whatever it is sent, so that one process serves for many tries. */
-const EVALUATE = probe(`return await eval("(async () => " + args.code + ")()");`);
-const attempt = async (ctx, code) => {
-  const { error, value } = await ctx.tools.execute("probe", { code });
-  return error?.message ?? value;
-};
 const SECRETS = { "secret.txt": "s3cret", "secret.json": '"s3cret"', "secret.ts": 'export default "s3cret";' };
 
 Deno.test("with no grant a plugin reaches no file, host, program or variable, and is told the line to add", async () => {
