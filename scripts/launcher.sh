@@ -6,6 +6,7 @@ usable() {
   [ -d "$1" ] || (PATH="$PATH:/usr/bin:/bin" && umask 077 && mkdir -p "$1") 2>/dev/null || return
   [ -O "$1" ] && { [ -d "$1/@APP@" ] || [ -w "$1" ]; } && cache=$1
 }
+[ -d "${HOME:-}" ] || [ ! -e "${HOME:-}" ] || unset HOME # Deno cannot start with a HOME such as /dev/null.
 case ${XDG_CACHE_HOME:-} in /*) base=$XDG_CACHE_HOME ;; *) base=${HOME:+$HOME/.cache} ;; esac
 if ! { [ -n "$base" ] && usable "$base/tenon"; }; then
   spare="${TMPDIR:-/tmp}/tenon-cache-$(PATH="$PATH:/usr/bin:/bin" && id -u)"

@@ -19,7 +19,9 @@ export const area: Area = {
         { id: "offer", name: "presets/tools", config: { mode: "native", allow: ["read", "write", "edit", "bash"] } },
       ],
     }],
-    "preset/full": [{ insert: [{ id: "dynamic", name: "dynamic/tools" }] }],
+    "preset/full": [{
+      insert: [{ id: "dynamic", name: "dynamic/tools" }, { id: "terminals", name: "terminal/tools" }],
+    }],
   },
   flags: {
     preset: {

@@ -24,6 +24,8 @@ const BOOT_FLAGS: Record<string, Option> = {
   "allow-net": { list: true, help: "Hosts to reach" },
   "allow-env": { list: true, help: "Environment variables to see" },
   "allow-run": { list: true, help: "Programs to start; the shell needs all" },
+  "allow-ffi": { list: true, help: "Taken as in deno run; plugins never get it" },
+  "no-prompt": { help: "Taken as in deno run; Tenon never prompts for these" },
   "dump-config": { help: "Print the composed rows with their origins" },
   "dump-default-config": { help: "The same for the bundles alone" },
   "version": { short: "V", help: "Print the version" },

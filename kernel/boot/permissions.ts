@@ -12,7 +12,7 @@ import { runScoped } from "./scoped.ts";
 /** What `tenon permissions` prints. */
 export async function leastFlags(product: Product, launch: Launch): Promise<string> {
   const { needs } = await survey(product, launch, launch.cwd);
-  return `${[...flagsFor(needs), "--no-prompt"].map(quote).join(" ")}\n`;
+  return `${flagsFor(needs).map(quote).join(" ")}\n`;
 }
 
 /**

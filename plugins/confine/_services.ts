@@ -45,7 +45,14 @@ export const REGISTRATIONS: Record<string, (ctx: Context, what: Any, child: Chil
 /** These only look. */
 const QUERIES = ["tools.names", "tools.mode", "commands.list"];
 /** These take callbacks that must answer at once, stream, or hold live objects. */
-const HOST_ONLY = ["agents.registerLoop", "agents.each", "llm.registerAdapter", "systemPrompt.variable", "app.run", "fs.stream"];
+const HOST_ONLY = [
+  "agents.registerLoop",
+  "agents.each",
+  "llm.registerAdapter",
+  "systemPrompt.variable",
+  "app.run",
+  "fs.stream",
+];
 
 /** Calls the methods of services for one plugin. */
 export function callerFor(

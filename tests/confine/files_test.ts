@@ -73,7 +73,7 @@ Deno.test("a program that a plugin may run has no more than the plugin", async (
 });
 
 Deno.test("with no OS sandbox, files are reached through ctx.fs alone", async () => {
-  await using ctx = await setUp(lists, { patch: [{ id: "mine", isolate: { sandbox: true } }] });
+  await using ctx = await setUp(lists, { patch: [{ id: "sandbox-backend", disabled: true }] });
   assert.match(await attempt(ctx, 'Deno.readTextFile("docs/link/secret.txt")'), /no read access/);
   assert.equal(await attempt(ctx, 'ctx.fs.readText("docs/a.txt")'), "open");
 });

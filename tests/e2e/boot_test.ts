@@ -50,9 +50,9 @@ Deno.test("what a plugin logs stays off stdout, and its cleanup runs before the 
 });
 
 Deno.test("it runs with no home folder to write to", async () => {
-  using ws = workspace({ file: "" });
+  using ws = workspace();
   await using model = serveModel(() => "fine");
-  for (const HOME of ["", `${ws.cwd}/file/home`]) {
+  for (const HOME of ["", "/dev/null"]) {
     const env = { HOME, XDG_CACHE_HOME: "", TMPDIR: ws.root };
     const run = await tenon(ws, ["--ephemeral", "task"], { model, env: { ...env, TENON_HOME: ws.home } });
     assert.deepEqual(run, { code: 0, stdout: "fine\n", stderr: "" });

@@ -72,12 +72,15 @@ Deno.test("a run with exactly the flags from tenon permissions completes a task"
   });
   const code = `await tools.write({ file_path: "b.txt", content: String(await tools.probe({})) });
     return (await tools.bash({ command: "cat b.txt" })).stdout;`;
-  await using model = serveModel([call("run_code", { code }), "done"]);
-  const printed = await tenon(ws, ["permissions", "--patch", "patch.yml"], { model });
+  await using model = serveModel((body) => body.messages.at(-1).role === "tool" ? "done" : call("run_code", { code }));
+  const printed = await denoRun(ws, ["-A"], ["permissions", "--patch", "patch.yml"], model);
   assert.match(printed.stdout, /^--allow-read=[^\n]+\n$/);
-  const run = await denoRun(ws, printed.stdout.trim().split(" "), ["--patch", "patch.yml", "task"], model);
-  assert.deepEqual(run, { code: 0, stdout: "done\n", stderr: "" });
-  assert.deepEqual(results(model), ["42"]);
+  const [flags, args] = [printed.stdout.trim().split(" "), ["--patch", "patch.yml", "task"]];
+  for (const run of [() => denoRun(ws, flags, args, model), () => tenon(ws, [...flags, ...args], { model })]) {
+    assert.deepEqual(await run(), { code: 0, stdout: "done\n", stderr: "" });
+    assert.deepEqual(results(model), ["42"]);
+    Deno.removeSync(`${ws.cwd}/b.txt`);
+  }
 });
 
 Deno.test("without what an essential row needs, the boot stops and names the flag", async () => {
