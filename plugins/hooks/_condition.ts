@@ -1,6 +1,6 @@
 /** A handler's `if`. Where it cannot tell, the hook runs. */
 import picomatch from "picomatch";
-import { locate } from "../settings/mod.ts";
+import { locate, wildcard } from "../settings/mod.ts";
 import type { ForeignCall } from "./_dialects.ts";
 import type { Hook } from "./_file.ts";
 
@@ -26,8 +26,4 @@ export function holds({ tool, pattern }: NonNullable<Hook["condition"]>, call: F
     );
     return /^\$./.test(words) || matcher.test(words) || matcher.test(`${words} `);
   });
-}
-
-function wildcard(pattern: string): RegExp {
-  return new RegExp(`^${pattern.split("*").map(RegExp.escape).join(".*")}$`);
 }

@@ -11,7 +11,6 @@ import { unlessAborted } from "./_wait.ts";
 import { explain, type Host, Link, NO_TIMEOUT, statusOf } from "./_link.ts";
 import type { McpServer, McpStatus } from "./mod.ts";
 
-const FIRST_DELAY_MS = 500;
 const MAX_DELAY_MS = 30_000;
 /** A link that lasted this long wipes out the failures before it. */
 const STABLE_MS = 30_000;
@@ -42,7 +41,7 @@ export class Connection {
 
   /** Tries once. Only a server that has worked is tried again unasked. */
   start(): Promise<unknown> {
-    this.#failures = MAX_FAILURES;
+    [this.state, this.#failures] = ["connecting", MAX_FAILURES];
     return this.settled = this.#connect();
   }
 
@@ -55,9 +54,8 @@ export class Connection {
 
   /** A call is repeated only when the server has said that it did not take it. */
   async call(name: string, args: JsonObject, signal: AbortSignal, mayRepeat = true): Promise<Record<string, unknown>> {
-    if (this.state !== "connected" || this.#link!.problem) {
-      await unlessAborted(this.#link!.lost.then(() => this.#connect()), signal);
-    }
+    if (this.#link?.problem) await this.#link.lost; // Lets `state` catch up.
+    if (this.state === "connecting") await unlessAborted(this.#connect(), signal);
     if (this.state !== "connected") throw this.#error("MCP_UNAVAILABLE", `is not connected: ${this.problem}`);
     const [link, timeout] = [this.#link!, this.#server.timeoutMs ?? 60_000];
     // The SDK never removes its listener, and would later cancel calls that have long ended.
@@ -78,7 +76,8 @@ export class Connection {
         ResultSchema,
         options,
       );
-      await this.settled; // The call may have changed the list, and a program's next call may rely on that.
+      // The call may have changed the list, and a program's next call may rely on that.
+      await unlessAborted(this.settled, signal);
       return result;
     } catch (error) {
       signal.throwIfAborted();
@@ -102,7 +101,6 @@ export class Connection {
   }
 
   #connect(): Promise<void> {
-    clearTimeout(this.#timer);
     if (this.stopped || this.state === "connected") return Promise.resolve();
     return this.#attempt ??= this.#open().finally(() => this.#attempt = undefined);
   }
@@ -128,6 +126,8 @@ export class Connection {
     if (link.problem) return await this.#retry(link.problem);
 
     const since = Date.now();
+    clearTimeout(this.#timer);
+    this.#timer = undefined;
     if (this.#failures >= MAX_FAILURES) this.#failures = 0;
     [this.state, this.problem, this.instructions] = ["connected", undefined, link.client.getInstructions()];
     link.lost.then((problem) => {
@@ -138,11 +138,16 @@ export class Connection {
 
   async #retry(problem: string): Promise<void> {
     this.problem = problem;
+    // A call tries at once. That does not count, or a busy program would use up every try in a moment.
+    if (this.#timer !== undefined) return;
     this.state = this.stopped || ++this.#failures >= MAX_FAILURES ? "failed" : "connecting";
     if (this.stopped) return;
     if (this.state === "connecting") {
-      const delay = Math.min(FIRST_DELAY_MS * 2 ** (this.#failures - 1), MAX_DELAY_MS);
-      this.#timer = setTimeout(() => this.#connect(), delay);
+      const delay = Math.min((this.#server.reconnectDelayMs ?? 500) * 2 ** (this.#failures - 1), MAX_DELAY_MS);
+      this.#timer = setTimeout(() => {
+        this.#timer = undefined;
+        this.#connect();
+      }, delay);
     } else if (this.#failures === MAX_FAILURES) {
       this.#host.warn(`MCP server "${this.#server.name}" keeps failing, so its tools are withdrawn: ${problem}`);
       await this.#onTools([]);

@@ -25,12 +25,15 @@ const Entry = z.object({
   timeout: Duration,
   timeoutMs: Duration,
   startupTimeoutMs: Duration,
+  reconnectDelayMs: Duration,
   startup_timeout_sec: Duration,
   failOnStartupError: z.boolean(),
   env_vars: Names,
   env_http_headers: Texts,
   bearer_token_env_var: z.string(),
 }).partial();
+
+const VARIABLE = /\$\{(?:env:)?(input:[\w.-]+|[A-Za-z_]\w*)(?::-([^}]*))?\}/g;
 
 const SYNONYMS = new Map(Object.entries({
   transport: "type",
@@ -90,12 +93,14 @@ function parseEntry(name: string, given: unknown, place: string, cwd: string): M
     if ((value ?? fallback) === undefined) unset.add(key);
     return value || fallback || "";
   };
-  const expand = (text: string): string =>
-    text.replace(/\$\{(?:env:)?(input:[\w.-]+|\w+)(?::-([^}]*))?\}/g, (_, key, fallback) => variable(key, fallback));
+  const expand = (text: string): string => text.replace(VARIABLE, (_, key, fallback) => variable(key, fallback));
   const expandAll = (texts: Record<string, string> = {}, each = expand): Record<string, string> =>
     Object.fromEntries(Object.entries(texts).map(([key, text]) => [key, each(text)]));
 
-  const [command, ...args] = wordsOf(entry).map((word) => expand(word).replace(/^~(?=\/|$)/, userHome));
+  // A variable of the entry's own is left for the server, which keeps a secret off its command line.
+  const expandWord = (word: string): string =>
+    word.replace(VARIABLE, (whole, key) => Object.hasOwn(entry.env ?? {}, key) ? whole : expand(whole));
+  const [command, ...args] = wordsOf(entry).map((word) => expandWord(word).replace(/^~(?=\/|$)/, userHome));
   const endpoint = entry.url
     ? {
       transport: entry.type?.toLowerCase() === "sse" ? "sse" as const : "streamable-http" as const,
@@ -124,6 +129,7 @@ function parseEntry(name: string, given: unknown, place: string, cwd: string): M
     // Some programs give `timeout` in seconds, up to an hour, and others in milliseconds.
     timeoutMs: entry.timeoutMs ?? (entry.timeout && entry.timeout * (entry.timeout <= 3600 ? 1000 : 1)),
     startupTimeoutMs: entry.startupTimeoutMs ?? (entry.startup_timeout_sec && entry.startup_timeout_sec * 1000),
+    reconnectDelayMs: entry.reconnectDelayMs,
     failOnStartupError: entry.failOnStartupError,
     unusable: unset.size ? `it needs ${[...unset].join(" and ")}, which is not set in the environment` : undefined,
   };

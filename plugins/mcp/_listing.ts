@@ -1,5 +1,6 @@
 /** From what a server lists to what providers accept. */
 import { isRecord, type JsonSchema, messageOf, snapshot } from "tenon";
+import { wildcard } from "../settings/mod.ts";
 import { clip } from "../text/mod.ts";
 import type { McpServer } from "./mod.ts";
 
@@ -21,9 +22,13 @@ export async function usableTools(
   warn: (problem: string) => void,
 ): Promise<Listed[]> {
   const { allow = ["*"], deny = [] } = server.tools ?? {};
-  const [allowed, denied] = [allow, deny].map((patterns) =>
-    new RegExp(`^(${patterns.map((pattern) => pattern.split("*").map(RegExp.escape).join(".*")).join("|")})$`, "s")
-  );
+  const [allowed, denied] = [allow.map(wildcard), deny.map(wildcard)];
+  const matches = (pattern: RegExp) => (entry: unknown) => isRecord(entry) && pattern.test(String(entry.name));
+  for (const pattern of [...server.tools?.allow ?? [], ...deny]) {
+    if (entries.length && !entries.some(matches(wildcard(pattern)))) {
+      warn(`its filter "${pattern}" matches no tool; use the server's own names, without mcp__.`);
+    }
+  }
   const plain = /^[ -~]{1,32}$/.test(server.name);
   const prefix = `mcp__${plain ? safe(server.name) : await hashed(server.name, 32, [server.name])}__`;
   const tools: Listed[] = [];
@@ -35,7 +40,7 @@ export async function usableTools(
       if (typeof rawName !== "string" || !rawName) throw new Error("it has no name");
       const full = prefix + rawName;
       const name = /^[\w-]{1,64}$/.test(full) ? full : await hashed(full, 64, [server.name, rawName]);
-      if (!allowed.test(rawName) || denied.test(rawName)) continue;
+      if (!allowed.some((each) => each.test(rawName)) || denied.some((each) => each.test(rawName))) continue;
       if (isRecord(execution) && execution.taskSupport === "required") continue;
       const input = inputSchema ?? {};
       if (!isRecord(input) || (input.type ?? "object") !== "object") {

@@ -76,8 +76,9 @@ export async function apply(ctx: Client, config: z.infer<typeof Config>): Promis
     const visible = (agent?: Agent) => servers.list((agent?.ctx ?? caller).scope);
     return {
       mount(list, agent) {
+        const folder = ctx.get("subprocess")?.remote ? undefined : agent?.cwd;
         const placed = list.map((server) =>
-          server.transport === "stdio" ? { ...server, cwd: server.cwd ?? agent?.cwd } : server
+          server.transport === "stdio" ? { ...server, cwd: server.cwd ?? folder } : server
         );
         return mount(placed, agent ? [agent.ctx, caller] : [caller], false);
       },

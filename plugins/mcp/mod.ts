@@ -27,6 +27,8 @@ export type McpServer = (StdioEndpoint | HttpEndpoint) & {
   /** For one call. */
   timeoutMs?: number;
   startupTimeoutMs?: number;
+  /** The first wait before reconnecting, which then doubles. */
+  reconnectDelayMs?: number;
   /** Makes a failure to start an error rather than a warning. */
   failOnStartupError?: boolean;
   /** Why it must not be started, such as a variable that is not set. It is reported like any failure to start. */

@@ -20,11 +20,11 @@ const IN_PROJECT = [".tenon/skills", ".agents/skills", ".claude/skills"];
 const MAX_BYTES = 2 ** 20;
 
 export function apply(ctx: Context<typeof inject>, { dirs, userDirs }: z.infer<typeof Config>): void {
-  const own = [...dirs, `${ctx.app.home}/skills`, ...userDirs].map((dir) => locate(ctx.app.cwd, dir));
+  const home = resolvePath(ctx.app.home, "skills");
+  const own = [...dirs, home, ...userDirs].map((dir) => locate(ctx.app.cwd, dir));
   const known = new Map<string, { version: string; skill?: Stored }>();
-  ctx.inject(["sandboxPolicy"], ({ sandboxPolicy }) => own.forEach((dir) => sandboxPolicy.expose(dir)));
 
-  async function skillAt(file: string, fileName: string, inProject: boolean): Promise<Stored | undefined> {
+  async function skillAt(file: string, fileName: string, inHome: boolean): Promise<Stored | undefined> {
     const info = probe(() => Deno.statSync(file));
     if (!info?.isFile) return undefined;
     const version = `${info.ino} ${info.size} ${info.mtime?.getTime()} ${info.ctime?.getTime()}`;
@@ -33,8 +33,8 @@ export function apply(ctx: Context<typeof inject>, { dirs, userDirs }: z.infer<t
     const { parseHeader, split } = await import("./_header.ts");
     const read = (): { text: string; real: string } => {
       const real = Deno.realPathSync(file);
-      if (inProject) {
-        // The project's links are the agent's to change, and must not open what the sandbox hides.
+      if (!inHome) {
+        // Elsewhere the agent may be able to plant a link, which must not open what the sandbox hides.
         const denial = ctx.get("sandboxPolicy")?.resolve({}).denial("read", real);
         if (denial || !/\.md$/i.test(real)) throw new Error("it leads to a file that is hidden or is not Markdown");
       }
@@ -61,7 +61,9 @@ export function apply(ctx: Context<typeof inject>, { dirs, userDirs }: z.infer<t
   ctx.skills.registerProvider({
     name: "folders",
     async list(cwd) {
-      const inProject = projectFolders(cwd).flatMap((folder) => IN_PROJECT.map((dir) => `${folder}/${dir}`));
+      const inProject = projectFolders(ctx.get("subprocess")?.remote ? ctx.app.cwd : cwd).flatMap((folder) =>
+        IN_PROJECT.map((dir) => `${folder}/${dir}`)
+      );
       const skills = new Map<string, Stored>();
       for (const dir of new Set([...inProject, ...own])) {
         const names = probe(() => Array.from(Deno.readDirSync(dir), ({ name }) => name).sort()) ?? [];
@@ -70,7 +72,7 @@ export function apply(ctx: Context<typeof inject>, { dirs, userDirs }: z.infer<t
           const skill = await skillAt(
             stem === name ? `${dir}/${name}/SKILL.md` : `${dir}/${name}`,
             stem,
-            !own.includes(dir),
+            dir === home,
           );
           // One file may be reached by several paths, even under several names.
           if (skill && !skills.has(skill.real)) skills.set(skill.real, skill);

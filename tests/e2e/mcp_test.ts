@@ -35,7 +35,7 @@ Deno.test("a task uses stdio servers, which get no key, and goes on without one 
   ]);
   const { code, stdout, stderr } = await tenon(ws, ["--mcp-config", "mcp.json", "go"], { model });
   assert.deepEqual([code, stdout], [0, "Done.\n"]);
-  assert.match(stderr, /^tenon: MCP server "bad" did not start.*\n  cannot find the database\n$/);
+  assert.match(stderr, /^tenon: MCP server "bad" did not start.*\n +cannot find the database\n$/);
   assert.deepEqual(model.requests.slice(1).map(({ messages }) => messages.at(-1).content), ["peg", "undefined"]);
 
   const doctor = await tenon(ws, ["doctor", "--mcp-config", "mcp.json"], { model });

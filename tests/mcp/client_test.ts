@@ -70,8 +70,9 @@ Deno.test("M3: every page of the list appears, less what the filters leave out",
   const tools = ["get_a", "get_b", "get_c", "put_a", "put_b", "zap"];
   await using ctx = await bootWith({
     all: scripted({ tools, pageSize: 2 }),
-    few: { ...scripted({ tools, pageSize: 2 }), includeTools: ["get_*", "zap"], excludeTools: ["*_b"] },
+    few: { ...scripted({ tools, pageSize: 2 }), includeTools: ["get_*", "zap"], excludeTools: ["*_b", "zip"] },
   });
+  assert.match(ctx.warnings.join(), /^[^,]*"zip" matches no tool/);
   assert.deepEqual(mcpNames(ctx), [
     ...tools.map((name) => `mcp__all__${name}`),
     "mcp__few__get_a",
@@ -122,21 +123,38 @@ Deno.test("M6: a death fails the call with the server's last words, and the next
   assert.equal(isAlive(second), false);
 });
 
-Deno.test("a server that keeps failing has its tools withdrawn, until /mcp tries again", async () => {
-  const { command, args, env } = scripted({ tools: ["die"] });
-  await using ctx = await bootWith({
-    s: { command: "sh", args: ["-c", 'test -e broken || exec "$@"', "sh", command, ...args], env },
-  });
+/** A server that starts only while there is no file `broken`, and says so with the file `tried`. */
+function fragile(more) {
+  const { command, args, env } = scripted({ tools: ["die", "hi"] });
+  return { command: "sh", args: ["-c", ': >tried; test -e broken || exec "$@"', "sh", command, ...args], env, ...more };
+}
+
+Deno.test("calls during an outage fail without using up the server's tries", async () => {
+  await using ctx = await bootWith({ s: fragile({ reconnectDelayMs: 30_000 }) });
   const broken = ctx.ws.write("broken", "");
-  for (let failures = 0; failures < 10 && mcpNames(ctx).length; failures++) {
-    await assert.rejects(ctx.tools.call("mcp__s__die"));
-  }
-  assert.deepEqual(mcpNames(ctx), []);
+  for (let calls = 0; calls < 12; calls++) await assert.rejects(ctx.tools.call("mcp__s__die"), /MCP server "s"/);
+  Deno.removeSync(broken);
+  assert.equal(await shown(ctx, "mcp__s__hi"), "called hi");
+});
+
+Deno.test("a call made while the server is starting again waits for it", async () => {
+  await using ctx = await bootWith({ s: fragile({ reconnectDelayMs: 1 }) });
+  Deno.removeSync(`${ctx.ws.cwd}/tried`);
+  await assert.rejects(ctx.tools.call("mcp__s__die"));
+  await until(() => Deno.stat(`${ctx.ws.cwd}/tried`).catch(() => false));
+  assert.equal(await shown(ctx, "mcp__s__hi"), "called hi");
+});
+
+Deno.test("a server that keeps failing has its tools withdrawn, until /mcp tries again", async () => {
+  await using ctx = await bootWith({ s: fragile({ reconnectDelayMs: 0.1 }) });
+  const broken = ctx.ws.write("broken", "");
+  await assert.rejects(ctx.tools.call("mcp__s__die"));
+  await until(() => mcpNames(ctx).length === 0);
   assert.match(ctx.warnings.join(), /keeps failing/);
   Deno.removeSync(broken);
   assert.deepEqual(await ctx.commands.execute(await ctx.agents.create(), "/mcp"), {
     ok: true,
-    text: "s: connected, 1 tool",
+    text: "s: connected, 2 tools",
   });
 });
 

@@ -38,6 +38,8 @@ Deno.test("variables expand, and one that is not set stops only its server", asy
   });
   assert.deepEqual([set.headers, set.unusable], [{ X: Deno.env.get("PATH") }, undefined]);
   assert.match(unset.unusable, /TENON_TEST_UNSET/);
+  const [own] = await read({ s: { command: "proxy", args: ["Authorization:${AUTH}", "${1}"], env: { AUTH: "x" } } });
+  assert.deepEqual([own.args, own.unusable], [["Authorization:${AUTH}", "${1}"], undefined]);
 });
 
 Deno.test("a mistake names the file and the line or key, and quotes no value", async () => {

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
-import fc from "fast-check";
-import { stringify } from "yaml";
+import * as fc from "fast-check";
+import { parse, stringify } from "yaml";
 import { parseHeader } from "../../plugins/skills/_header.ts";
 import { ask, boot as bootBase } from "../support/boot.ts";
 import { call } from "../support/model.ts";
@@ -30,7 +30,7 @@ Deno.test("the model sees a catalog once, loads a body as it is now, and hears o
   });
   const agent = await ctx.agents.create();
   await ask(agent);
-  assert.doesNotMatch(ctx.model.bodies[0], /steps\./);
+  assert.doesNotMatch(ctx.model.bodies[0], /Old steps/);
   assert.match(ctx.model.requests[1].messages.at(-1).content, /folder=".*\/deploy">\nNew steps\./);
   await ask(agent);
   assert.equal(catalogs(ctx.model.requests[2]).length, 1);
@@ -109,7 +109,10 @@ Deno.test("a header that is valid YAML reads as YAML does, and no text makes the
         defaultKeyType: "PLAIN",
         lineWidth: 40,
       });
-      assert.equal((await parseHeader(skill(header), "a")).description, description.trim().replace(/\s+/g, " "));
+      assert.equal(
+        (await parseHeader(skill(header), "a")).description,
+        parse(header).description.trim().replace(/\s+/g, " "),
+      );
       await parseHeader(skill(`description: ${description}`), "a").catch((error) =>
         assert.match(error.message, /description/)
       );
