@@ -17,7 +17,9 @@ export const Config = z.object({
   args: z.array(z.string()).default([]),
   env: z.record(z.string(), z.string()).default({}).describe("It inherits no secret, so give its key here"),
   network: z.boolean().default(false).describe("Lets it reach its model even when its parent has no network"),
-  writable: z.array(z.string()).default([]).describe("Absolute folders for its own state"),
+  writable: z.array(z.string().regex(/^([A-Za-z]:)?[\\/]/, "must be an absolute path")).default([]).describe(
+    "Absolute folders for its own state",
+  ),
 });
 
 type Host = Context<typeof inject>;

@@ -23,7 +23,7 @@ Deno.test("an ACP agent that crashes is an error with its last words, and one th
   await using ctx = await boot({ patch });
   const parent = await ctx.agents.create();
   const crashed = await ctx.subagents.start({ parent, prompt: "crash", provider: "acp" });
-  assert.equal(crashed.stopReason, "error");
+  assert.deepEqual([crashed.stopReason, crashed.output], ["error", "Let me see."]);
   assert.match(crashed.problem, /out of cheese/);
 
   const hanging = ctx.subagents.start({ parent, prompt: "hang", provider: "acp" });
