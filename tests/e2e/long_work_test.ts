@@ -4,7 +4,7 @@ import { until } from "../support/boot.ts";
 import { call, serveModel } from "../support/model.ts";
 import { finished, spawn, tenon } from "../support/tenon.ts";
 import { workspace } from "../support/workspace.ts";
-import { goalRef, hang, isChild, isClosed, last, mentions } from "../work/support.ts";
+import { acpPatch, goalRef, hang, isChild, isClosed, last, mentions } from "../work/support.ts";
 
 /** Whether any process has `word` in its command line. */
 const isRunning = (word) => new Deno.Command("pgrep", { args: ["-f", word] }).outputSync().success;
@@ -96,4 +96,23 @@ Deno.test("in plan mode nothing is written, even with full access, and the plan 
   assert.deepEqual([code, stdout, existsSync(`${ws.cwd}/made`)], [0, "Make it.\n", false]);
   assert.match(last(model.requests[1]), /oak/);
   assert.match(last(model.requests[4]), /nobody to approve/);
+});
+
+Deno.test("plan mode binds commands in a session that has already written", async () => {
+  using ws = workspace();
+  const touch = (name) => call("bash", { command: `touch ${name}` });
+  await using model = serveModel([touch("before"), "Ok.", touch("during"), "Ok.", touch("after"), "Ok."]);
+  for (const args of [["go"], ["-c", "/plan go"], ["-c", "/plan off"], ["-c", "go"]]) await tenon(ws, args, { model });
+  assert.deepEqual(["before", "during", "after"].map((name) => existsSync(`${ws.cwd}/${name}`)), [true, false, true]);
+});
+
+Deno.test("a program fans out to 100 subagents and an ACP agent, and no answer is crossed", async () => {
+  using ws = workspace({ "acp.yml": JSON.stringify(acpPatch) });
+  await using model = serveModel(last);
+  const input = `const prompts = Array.from({ length: 100 }, (_, n) => "task " + n);
+    const answers = await Promise.all(prompts.map((prompt) => tools.subagent({ prompt })));
+    const other = await tools.subagent({ prompt: "write", provider: "acp" });
+    return answers.filter(({ output }, n) => output === prompts[n]).length + "; " + other.output;`;
+  const result = await tenon(ws, ["code", "-", "--patch", "acp.yml"], { model, input });
+  assert.deepEqual(result, { code: 0, stdout: "100; reject_once, wrote\n", stderr: "" });
 });

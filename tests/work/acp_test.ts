@@ -1,12 +1,7 @@
 import assert from "node:assert/strict";
 import { existsSync } from "node:fs";
 import { boot, until } from "../support/boot.ts";
-import { ROOT } from "../support/workspace.ts";
-import { isClosed } from "./support.ts";
-
-const args = ["run", "-A", "--cached-only", "--config", `${ROOT}/deno.json`, `${ROOT}/tests/work/acp_agent.ts`];
-const env = Deno.env.has("DENO_DIR") ? { DENO_DIR: Deno.env.get("DENO_DIR") } : {};
-const patch = [{ insert: [{ id: "other", name: "subagent/acp", config: { command: Deno.execPath(), args, env } }] }];
+import { acpPatch as patch, isClosed } from "./support.ts";
 
 Deno.test("an ACP agent answers inside its parent's sandbox, and is refused what it asks for", async () => {
   await using ctx = await boot({ patch });

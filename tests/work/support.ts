@@ -1,3 +1,5 @@
+import { ROOT } from "../support/workspace.ts";
+
 /** The text of a request's last message, other than a change of facts. */
 export const last = (body) => body.messages.findLast(({ content }) => !content.startsWith("<context>")).content;
 
@@ -22,3 +24,12 @@ export function isClosed(events) {
   return events.every(({ seq }, index) => seq === index) && count("turn/start") === count("turn/end") &&
     count("step/start") === count("step/end") && count("tool/call") === count("tool/result");
 }
+
+const args = ["run", "-A", "--cached-only", "--config", `${ROOT}/deno.json`, `${ROOT}/tests/work/acp_agent.ts`];
+const info = new Deno.Command(Deno.execPath(), { args: ["info", "--json"] }).outputSync();
+const env = { DENO_DIR: JSON.parse(new TextDecoder().decode(info.stdout)).denoDir };
+
+/** Mounts `acp_agent.ts` as the provider `acp`. */
+export const acpPatch = [{
+  insert: [{ id: "other", name: "subagent/acp", config: { command: Deno.execPath(), args, env } }],
+}];
