@@ -18,6 +18,12 @@ export const Config = z.object({
 
 export function apply(ctx: Context<typeof inject>, config: z.infer<typeof Config>): void {
   const tracked = new WeakMap<Agent, InstructionFiles>();
+  const warned = new Set<string>();
+
+  function warnOnce(problem: string): void {
+    if (!warned.has(problem)) ctx.warn(problem);
+    warned.add(problem);
+  }
 
   /** The message that brings the model up to date, if it is not. */
   async function update(agent: Agent, fresh: boolean): Promise<Message | undefined> {
@@ -28,13 +34,14 @@ export function apply(ctx: Context<typeof inject>, config: z.infer<typeof Config
     const removed = [...told.keys()].filter((path) => !current.some((file) => file.path === path));
     if (changed.length + removed.length === 0) return undefined;
 
-    // A byte for each token of the window is about a quarter of it.
-    const window = ctx.get("tokenMeter")?.measure(agent.session, agent.config).contextWindow ?? Infinity;
+    // A byte for each token that the prompt and the tools leave is about a quarter of that room.
+    const { contextWindow = Infinity, breakdown } = ctx.get("tokenMeter")?.measure(agent.session, agent.config) ?? {};
+    const room = Math.max(500, contextWindow - (breakdown ? breakdown.system + breakdown.tools : 0));
     const text = [
       ...changed.length
         ? ["Follow these instructions. Where they differ, a deeper folder's win, and the user's above all."]
         : [],
-      ...render(changed, Math.min(config.maxBytes, window), told, (problem) => ctx.warn(problem)),
+      ...render(changed, Math.min(config.maxBytes, room), told, warnOnce),
       ...removed.map((path) => `The instructions in ${JSON.stringify(path)} no longer apply.`),
     ];
     const digests = [...changed.map(({ path, digest }) => [path, digest]), ...removed.map((path) => [path, null])];
