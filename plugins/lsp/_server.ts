@@ -116,6 +116,13 @@ export class Server {
       this.#pushed = { path: answers.pathOf(uri), at: Infinity, diagnostics: [] };
       const version = ++this.#version;
       for (const document of documents) await tell("textDocument/didOpen", { textDocument: { ...document, version } });
+      // Opening a file does not make every server drop what it had worked out from the one on disk.
+      for (const { uri, text } of documents.slice(1)) {
+        await tell("textDocument/didChange", {
+          textDocument: { uri, version: version + 1 },
+          contentChanges: [{ text }],
+        });
+      }
       try {
         return await this.#ask(query, { uri });
       } finally {

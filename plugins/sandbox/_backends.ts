@@ -1,7 +1,7 @@
 /** The three ways to build walls. Each turns bounds into a command line around the warden. */
 import type { Layout } from "./_layout.ts";
 import type { Orders } from "./_wire.ts";
-import type { Bounds } from "./mod.ts";
+import { type Bounds, within } from "./mod.ts";
 
 export interface Plan {
   bounds: Bounds;
@@ -41,11 +41,14 @@ const bubblewrap: Backend = {
   probe: [...BWRAP, "--ro-bind", "/", "/", ...KERNEL_MOUNTS, "/bin/sh", "-c", ":"],
   denial: /read-only file system|resource busy|permission denied/i,
   wrap({ bounds, layout, warden, argv, network }) {
-    const shown = (bounds.readable ?? ["/"]).map((path) => [path, "read"] as const);
+    const shown = (bounds.readable ?? ["/"]).filter((path) => !bounds.writable.some((root) => within(root, path))).map((
+      path,
+    ) => [path, "show"] as const);
     const mounts = [...new Map([...shown, ...layout.mounts])].sort(([a], [b]) => a.length - b.length);
     const options = mounts.map(([path, kind]) =>
       ({
-        "read": [layout.mounts.has(path) ? "--ro-bind" : "--ro-bind-try", path, path],
+        "show": ["--ro-bind-try", path, path],
+        "read": ["--ro-bind", path, path],
         "write": ["--bind", path, path],
         "hide-folder": ["--tmpfs", path],
         "hide-file": ["--ro-bind", "/dev/null", path],

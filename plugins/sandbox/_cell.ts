@@ -38,7 +38,7 @@ export class Cell implements Spawner {
   }
 
   isBusy(): Promise<boolean> {
-    return this.#call<boolean>("isBusy").catch(() => false);
+    return this.#orKill(this.#call<boolean>("isBusy").catch(() => true));
   }
 
   async spawn(spec: SpawnSpec): Promise<Process> {
@@ -61,12 +61,16 @@ export class Cell implements Spawner {
     };
   }
 
-  /** At the end of its input the warden stops its commands, then itself. One that does not is killed. */
+  /** At the end of its input the warden stops its commands, then itself. */
   async close(): Promise<void> {
-    const timer = setTimeout(this.#warden.terminate, 6000);
     this.#input.close().catch(() => {});
-    await this.#ended;
-    clearTimeout(timer);
+    await this.#orKill(this.#ended);
+  }
+
+  /** A command can suspend its warden, which must not make it unstoppable. */
+  #orKill<T>(reply: Promise<T>): Promise<T> {
+    const timer = setTimeout(this.#warden.terminate, 15_000);
+    return reply.finally(() => clearTimeout(timer));
   }
 
   async #start(method: string, spec: SpawnSpec): Promise<number> {
@@ -78,13 +82,7 @@ export class Cell implements Spawner {
   #running(handle: number): Pick<Process, "done" | "terminate"> {
     const done = this.#call<Exit>("done", handle);
     done.catch(() => {});
-    const terminate = async () => {
-      // A command can stop its warden, which must not make it unstoppable.
-      const timer = setTimeout(this.#warden.terminate, 20_000);
-      await this.#call("terminate", handle).catch(() => {});
-      clearTimeout(timer);
-    };
-    return { done, terminate };
+    return { done, terminate: () => this.#orKill(this.#call("terminate", handle).catch(() => {})) };
   }
 
   #stream(handle: number, index: number): ReadableStream<Uint8Array> {

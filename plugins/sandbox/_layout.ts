@@ -2,7 +2,7 @@
 import { verdictOn } from "./_bounds.ts";
 import { type Bounds, within } from "./mod.ts";
 
-export type Mount = "read" | "write" | "hide-folder" | "hide-file";
+export type Mount = "read" | "write" | "show" | "hide-folder" | "hide-file";
 
 export interface Layout {
   /** By real path. A deeper one wins. */
@@ -64,7 +64,7 @@ export function layOut(bounds: Bounds, placeholders: Set<string>): Layout {
     mount(root, "write");
     const git = look(`${root}/.git`);
     if (git?.isDirectory) {
-      const present = ["config", "config.worktree", "modules", "worktrees"].filter((name) =>
+      const present = ["config", "config.worktree", "commondir", "modules", "worktrees"].filter((name) =>
         look(`${root}/.git/${name}`)
       );
       guarded.push(...["hooks", ...present].map((name) => `${root}/.git/${name}`));
@@ -76,7 +76,7 @@ export function layOut(bounds: Bounds, placeholders: Set<string>): Layout {
   for (const path of bounds.exposed) {
     const isHidden = bounds.hidden.some((hidden) => within(hidden, path));
     if (hasWalls(path) && (isHidden || !isShown(path))) {
-      mount(path, "read", look(path) ?? (isHidden ? make(path) : undefined));
+      mount(path, "show", look(path) ?? (isHidden ? make(path) : undefined));
     }
   }
   for (const path of bounds.hidden.filter(isShown)) {
@@ -91,7 +91,7 @@ export function layOut(bounds: Bounds, placeholders: Set<string>): Layout {
 }
 
 /** Puts back what a command changed, and says what that was. What it left there is renamed, not lost. */
-export function restore({ watched }: Layout): string[] {
+export function restore(watched: Layout["watched"]): string[] {
   return [...watched].flatMap(([path, target]) => {
     const info = look(path);
     if (target === undefined ? !info : info?.isSymlink && Deno.readLinkSync(path) === target) return [];

@@ -87,11 +87,20 @@ function landlock(abi: number, bounds?: Bounds): void {
       allow(path, READ_DIR);
       allow(path, READ, hidden);
     }
-    for (const path of bounds.writable) allow(path, READ | READ_DIR | WRITE, hidden);
+    for (const path of bounds.writable.filter(isReal)) allow(path, READ | READ_DIR | WRITE, hidden);
     for (const path of [...DEVICES, ...Deno.stdin.isTerminal() ? ["/dev/stdin"] : []]) allow(path, OF_A_FILE);
   }
   must("enter the ruleset", libc.syscall(RESTRICT_SELF, BigInt(ruleset), 0n, 0n, 0n));
   libc.close(ruleset);
+}
+
+/** One writable folder may lie inside another, where a command could have put a link in its place. */
+function isReal(path: string): boolean {
+  try {
+    return Deno.realPathSync(path) === path;
+  } catch {
+    return false;
+  }
 }
 
 function must(action: string, result: number): number {

@@ -22,7 +22,7 @@ export class Walls {
   #ctx: Context<["app"]>;
   #config: { backends?: readonly string[]; landlockAbi?: number };
   #needs = entryNeeds();
-  #host = localSpawner(() => ({ ...this.#needs.env, PATH: this.#trustedPath() }));
+  #host = localSpawner(() => ({ ...this.#needs.env, PATH: this.#trustedPath().join(":") }));
   #backend?: Promise<Backend>;
   #abi?: number;
   #running = new WeakMap<object, Map<string, Running>>();
@@ -52,7 +52,7 @@ export class Walls {
     const cell = await this.#cellFor(backend, plan, policy);
     const watch = <P extends Pick<Process, "done">>(process: P): P => {
       if (plan.layout.watched.size === 0) return process;
-      const done = process.done.finally(() => this.#restore(plan.layout));
+      const done = process.done.finally(() => this.#restore(plan.layout.watched));
       done.catch(() => {});
       return { ...process, done };
     };
@@ -64,7 +64,7 @@ export class Walls {
         const env = { ...this.#environment(policy), ...spec.env };
         const argv = backend.wrap({
           ...plan,
-          argv: ["env", "-u", "DENO_DIR", "-u", "DENO_NO_UPDATE_CHECK", ...spec.argv],
+          argv: ["env", ...Object.keys(this.#needs.env).flatMap((name) => ["-u", name]), ...spec.argv],
         });
         return watch(await (await this.#host).spawnTerminal({ ...spec, argv, env }));
       },
@@ -111,9 +111,10 @@ export class Walls {
   /** The warden runs Tenon's own code, which it must be able to read, and which no command may change. */
   #plan(given: Bounds): Plan {
     const { read } = this.#needs;
+    const programs = () => this.#trustedPath().filter((folder) => !SYSTEM.some((root) => within(root, folder)));
     const bounds = {
       ...given,
-      readable: given.readable && [...SYSTEM, ...read, ...given.readable],
+      readable: given.readable && [...SYSTEM, ...programs(), ...read, ...given.readable],
       protected: [...given.protected, ...read],
       exposed: [...given.exposed, ...read],
     };
@@ -137,11 +138,14 @@ export class Walls {
       if (running.get(key) !== last) return this.#cellFor(backend, plan, policy);
     }
     // Stale walls get no more commands, but what is running inside them goes on.
-    last?.cell.then(async (cell) => await cell.isBusy() || last.close(), last.close);
+    last?.cell.then(async (cell) => (cell.isOpen && await cell.isBusy()) || last.close(), last.close);
     const { promise: cell, resolve } = Promise.withResolvers<Cell>();
     const close = holder.effect(() => async () => {
-      await cell.then((cell) => this.#stop(cell), () => {});
-      this.#restore(plan.layout);
+      const opened = await cell.catch(() => undefined);
+      // With nothing left running inside, a link that has changed since the last command is the user's doing.
+      const wasBusy = plan.layout.watched.size > 0 && await opened?.isBusy();
+      if (opened) await this.#stop(opened);
+      this.#restore(new Map([...plan.layout.watched].filter(([, target]) => wasBusy || target === undefined)));
     });
     running.set(key, { stamp, cell, close });
     resolve(this.#open(backend, plan, policy));
@@ -190,8 +194,8 @@ export class Walls {
     this.#cells.delete(cell);
   }
 
-  #restore(layout: Layout): void {
-    for (const path of restore(layout)) this.#ctx.warn(`A command changed the protected ${path}; that was undone.`);
+  #restore(watched: Layout["watched"]): void {
+    for (const path of restore(watched)) this.#ctx.warn(`A command changed the protected ${path}; that was undone.`);
   }
 
   #environment({ bounds, temp, denial }: Policy): Record<string, string> {
@@ -207,9 +211,9 @@ export class Walls {
   }
 
   /** A `bwrap` that a command had left in the project's `node_modules/.bin` would be run unconfined. */
-  #trustedPath(): string {
+  #trustedPath(): string[] {
     const { cwd } = this.#ctx.app;
     const isTrusted = (folder: string) => /^\/(usr\/)?bin$/.test(folder) || (folder[0] === "/" && !within(cwd, folder));
-    return (Deno.env.get("PATH") ?? "").split(":").filter(isTrusted).join(":");
+    return (Deno.env.get("PATH") ?? "").split(":").filter(isTrusted);
   }
 }

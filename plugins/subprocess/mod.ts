@@ -70,12 +70,14 @@ declare module "tenon" {
 }
 
 /** Git refuses to start with `GIT_CONFIG_COUNT` but no `GIT_CONFIG_KEY_0`, so those go together. */
-const PRIVATE =
-  /KEY|PASSWORD|PASSPHRASE|SECRET|TOKEN|CREDENTIAL|^TENON_|^DENO_(DIR|NO_UPDATE_CHECK)$|^GIT_CONFIG_(COUNT|VALUE_)/i;
+const SECRET = /KEY|PASSWORD|PASSPHRASE|SECRET|TOKEN|CREDENTIAL|^GIT_CONFIG_(COUNT|VALUE_)/i;
+const OWN = /^TENON_|^DENO_(DIR|NO_UPDATE_CHECK|DISABLE_NODE_SHIM|NODE_SHIM_ACTIVE)$/i;
 
 /** What a child may inherit of `env`: no secrets, and nothing that is Tenon's own or its launcher's. */
 export function inheritable(env: Readonly<Record<string, string>>): Record<string, string> {
-  return Object.fromEntries(Object.entries(env).filter(([name]) => !PRIVATE.test(name)));
+  const kept = Object.fromEntries(Object.entries(env).filter(([name]) => !SECRET.test(name) && !OWN.test(name)));
+  // Where there is no Node, Deno puts itself first on the PATH under that name.
+  return kept.PATH ? { ...kept, PATH: kept.PATH.replace(/^[^:]*\/node_compat_bin:/, "") } : kept;
 }
 
 export interface LocalSpawner extends Spawner {

@@ -163,8 +163,12 @@ Deno.test("protected files cannot be written, created, or swapped through a fold
   assert.ok(await succeeds(ctx, "touch conf/other.json"));
   await ctx.sh("rm link.json; echo mine >link.json");
   assert.equal(ctx.ws.read("link.json"), "{}");
+
+  ctx.ws.write("users.json", "the user's");
+  Deno.removeSync(`${ctx.ws.cwd}/link.json`);
+  Deno.symlinkSync("users.json", `${ctx.ws.cwd}/link.json`);
   await ctx.dispose();
-  assert.equal(existsSync(`${ctx.ws.cwd}/later`), false);
+  assert.deepEqual([ctx.ws.read("link.json"), existsSync(`${ctx.ws.cwd}/later`)], ["the user's", false]);
 });
 
 Deno.test("Tenon's home stays shut when the workspace holds it", async () => {
