@@ -12,19 +12,16 @@ const DECODER = /\(\(\)=>\{for\(var [\w$]+=new Uint8Array\(128\).{0,400}?return 
 export async function bundle(folder: string): Promise<void> {
   rmSync(folder, { recursive: true, force: true });
   // The browser builds of packages leave out `node:*`, which is slow to load.
-  const options = [
-    "--quiet",
-    "--minify",
-    "--code-splitting",
-    "--platform=browser",
-    "--external=node:*",
-    `--outdir=${folder}`,
-  ];
-  await run(Deno.execPath(), ["bundle", ...options, ...entries()]);
-  // The bundler decodes embedded bytes, such as QuickJS, with a loop of its own that is far slower than the built-in.
+  const options = ["bundle", "--quiet", "--minify", "--platform=browser", "--external=node:*"];
+  const program = ["--code-splitting", "--external=./zod.ts", `--outdir=${folder}`, ...entries()];
+  await run(Deno.execPath(), [...options, ...program]);
+  await run(Deno.execPath(), [...options, `--output=${folder}/zod.js`, "kernel/boot/zod.ts"]);
   for (const file of globSync(`${folder}/**/*.js`)) {
-    const text = Deno.readTextFileSync(file);
-    if (DECODER.test(text)) Deno.writeTextFileSync(file, text.replace(DECODER, "Uint8Array.fromBase64"));
+    const text = Deno.readTextFileSync(file)
+      .replace(/import\("[\w./]*\/zod\.ts"\)/, 'import("./zod.js")')
+      // The bundler decodes embedded bytes, such as QuickJS, with a loop that is far slower than the built-in.
+      .replace(DECODER, "Uint8Array.fromBase64");
+    Deno.writeTextFileSync(file, text);
   }
 }
 

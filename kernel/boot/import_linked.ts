@@ -2,7 +2,7 @@
 import { messageOf, type Plugin, TenonError } from "tenon";
 import type { Linked } from "./mod.ts";
 
-const PACKAGES = { tenon: () => import("tenon"), zod: () => import("zod") };
+const PACKAGES = { tenon: () => import("tenon"), zod: () => import("./zod.ts") };
 
 /** By path and text, so that an unchanged file is evaluated once and an edited one anew. */
 const urls = new Map<string, string>();

@@ -41,7 +41,7 @@ function standIn(caller: Context, service: string, fields: Any): unknown {
       effect === undefined ? value : caller.effect(() => () => channel.request("undo", effect))
     );
     starting?.push(used.catch((error) => error.code === "CANNOT_CONFINE" && Promise.reject(error)));
-    starting?.at(-1)!.catch(() => {});
+    starting?.at(-1)?.catch(() => {});
     return used;
   };
   const methodOf = (method: string) => (...args: Any[]) => {
