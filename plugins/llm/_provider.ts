@@ -1,6 +1,7 @@
 /** What every provider's row does. The wire itself loads with the first request. */
 import { type Context, TenonError } from "tenon";
 import type {} from "../doctor/mod.ts";
+import { keepEndpoint } from "./_endpoint.ts";
 import { describeModel, type Provider, type Settings } from "./_settings.ts";
 import type { Adapter } from "./mod.ts";
 
@@ -14,8 +15,8 @@ export function registerProvider(
 ): void {
   const name = config.provider ?? defaults.provider;
   const prefix = name.toUpperCase().replaceAll("-", "_");
-  const baseUrl = config.baseUrl ??
-    (Deno.env.get(`${prefix}_BASE_URL`)?.trim() || (name === defaults.provider ? defaults.baseUrl : ""));
+  const configured = config.baseUrl || Deno.env.get(`${prefix}_BASE_URL`)?.trim();
+  const baseUrl = configured || (name === defaults.provider ? defaults.baseUrl : "");
   const url = URL.parse(baseUrl.replace(/\/chat\/completions\/?(?=$|\?)/, ""));
   if (!url || !/^https?:$/.test(url.protocol)) {
     const error = new TenonError(
@@ -38,8 +39,11 @@ export function registerProvider(
   ctx.llm.registerAdapter([name], {
     listModels: () => provider.models?.map(({ id }) => describeModel(provider, id)) ?? [],
     resolveModel: (_name, id) => describeModel(provider, id),
+    endpoint: { baseUrl: url.href.replace(/\/$/, ""), apiKeyEnv: provider.apiKeyEnv ?? "" },
     retryPolicy: { maxRetries: provider.maxRetries },
     async *stream(request) {
+      const session = ctx.get("sessions")?.get(request.sessionId ?? "");
+      if (session) keepEndpoint(session, request, url.origin, configured ? undefined : baseUrl);
       wire ??= import("./_adapter.ts").then(({ createStreamer }) => createStreamer(ctx, provider));
       yield* (await wire)(request);
     },

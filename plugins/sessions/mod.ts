@@ -12,6 +12,7 @@ import {
 import { oneLine } from "../text/mod.ts";
 
 export { digestRequest } from "./_digest.ts";
+export type { SearchHit, SessionFilter, SessionQuery } from "./_query.ts";
 
 export const FORMAT_VERSION = 1;
 
@@ -134,6 +135,8 @@ export type NewSession =
   & Partial<Pick<SessionHeader, "id" | "parentSession" | "origin" | "delegationDepth" | "agentPreset">>;
 
 export interface Sessions {
+  /** Nothing is to be stored, here or in a side store. */
+  readonly ephemeral: boolean;
   create(options: NewSession): Session;
   /** Takes over a stored session and repairs it. */
   resume(id: string): Promise<Session>;

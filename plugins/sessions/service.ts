@@ -94,6 +94,7 @@ export function apply(ctx: Context<[]>, config: z.infer<typeof Config>): void {
   }, { global: true });
 
   ctx.provide("sessions", (caller): Sessions => ({
+    ephemeral: config.ephemeral,
     create: (options) => create(options),
     resume,
     fork,

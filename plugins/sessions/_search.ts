@@ -1,0 +1,72 @@
+/** Brings the index up to date with the store, then looks for a phrase. */
+import { type Context, messageOf } from "tenon";
+import { oneLine } from "../text/mod.ts";
+import { type Index, withIndex } from "./_index.ts";
+import { searchableText } from "./_text.ts";
+import type { SearchHit, SessionSummary } from "./mod.ts";
+
+const MATCHES_PER_SESSION = 3;
+const SNIPPET = 240;
+/** How much is read into memory for one transaction. */
+const BATCH_BYTES = 8_000_000;
+
+interface Search {
+  phrase: string;
+  all: readonly SessionSummary[];
+  /** The sessions to look in, in order, until `count` of them have matched. */
+  wanted: readonly SessionSummary[];
+  count: number;
+}
+
+type Texts = Iterable<{ seq: number; text: string }>;
+
+export function search(ctx: Context<["sessions"]>, file: string, options: Search): Promise<SearchHit[]> {
+  const { phrase, all, wanted, count } = options;
+  const pattern = new RegExp(RegExp.escape(phrase), "iu");
+  const stored = wanted.filter(({ id }) => !ctx.sessions.get(id));
+  const collect = (storedTexts: (id: string) => Texts): SearchHit[] =>
+    wanted.values().map((summary) => {
+      const live = ctx.sessions.get(summary.id)?.events.values();
+      const texts = live?.map((event) => ({ seq: event.seq, text: searchableText(event) })) ?? storedTexts(summary.id);
+      return { ...summary, matches: matchesIn(texts, pattern) };
+    }).filter(({ matches }) => matches.length).take(count).toArray();
+
+  if (stored.length === 0) return Promise.resolve(collect(() => []));
+  return withIndex(file, async (index) => {
+    const sizes = index.sizes();
+    await refresh(ctx, index, stored.filter(({ id, size }) => sizes.get(id) !== size));
+    for (const { id } of all) sizes.delete(id);
+    for (const id of sizes.keys()) index.drop(id);
+    return collect(index.narrow(phrase));
+  });
+}
+
+async function refresh(ctx: Context<[]>, index: Index, stale: readonly SessionSummary[]): Promise<void> {
+  const batch: Parameters<Index["update"]>[0][number][] = [];
+  let bytes = 0;
+  for (const summary of stale) {
+    try {
+      const { events } = await ctx.get("sessionStore")!.read(summary.id);
+      batch.push({ summary, events });
+    } catch (error) {
+      ctx.warn(`not searched: ${messageOf(error)}`);
+    }
+    if ((bytes += summary.size) < BATCH_BYTES) continue;
+    index.update(batch.splice(0));
+    bytes = 0;
+  }
+  if (batch.length) index.update(batch);
+}
+
+function matchesIn(texts: Texts, pattern: RegExp): SearchHit["matches"] {
+  const matches: SearchHit["matches"] = [];
+  for (const { seq, text } of texts) {
+    const at = text.search(pattern);
+    if (at < 0) continue;
+    const start = Math.max(0, at - SNIPPET / 4);
+    const snippet = oneLine((start ? "…" : "") + text.slice(start).replace(/^[\udc00-\udfff]/u, ""), SNIPPET);
+    // A title repeats the first message.
+    if (snippet !== matches.at(-1)?.snippet && matches.push({ seq, snippet }) === MATCHES_PER_SESSION) break;
+  }
+  return matches;
+}
