@@ -18,7 +18,12 @@ Deno.test("DeepSeek's efforts become its thinking fields, and an unknown one fai
     ctx.agent.configure({ reasoningEffort });
     await ask(ctx.agent);
   }
-  const common = { model: "deepseek-v4-flash", stream: true, stream_options: { include_usage: true }, max_tokens: 256_000 };
+  const common = {
+    model: "deepseek-v4-flash",
+    stream: true,
+    stream_options: { include_usage: true },
+    max_tokens: 256_000,
+  };
   assert.deepEqual(ctx.model.requests.map(settingsOf), [
     { ...common, thinking: { type: "enabled" }, reasoning_effort: "high" },
     { ...common, thinking: { type: "disabled" } },
@@ -27,14 +32,29 @@ Deno.test("DeepSeek's efforts become its thinking fields, and an unknown one fai
 });
 
 Deno.test("P19: the output limit's name, stream_options, headers and further fields are settings", async () => {
-  const wire = { maxTokensField: "max_completion_tokens", streamUsage: false, headers: { "x-team": "a" }, body: { seed: 1 } };
+  const wire = {
+    maxTokensField: "max_completion_tokens",
+    streamUsage: false,
+    headers: { "x-team": "a" },
+    body: { seed: 1 },
+  };
   await using ctx = await start(["Hi."], { settings: { maxTokens: 900, ...wire } });
   await ask(ctx.agent);
-  assert.deepEqual(settingsOf(ctx.model.requests[0]), { model: "m", stream: true, seed: 1, max_completion_tokens: 900 });
+  assert.deepEqual(settingsOf(ctx.model.requests[0]), {
+    model: "m",
+    stream: true,
+    seed: 1,
+    max_completion_tokens: 900,
+  });
   assert.deepEqual([ctx.model.headers[0].get("x-team"), ctx.model.headers[0].get("authorization")], ["a", null]);
 });
 
-for (const [setting, expected] of [["merged", "user assistant tool user"], ["alternating", "user assistant tool assistant user"]]) {
+for (
+  const [setting, expected] of [["merged", "user assistant tool user"], [
+    "alternating",
+    "user assistant tool assistant user",
+  ]]
+) {
   Deno.test(`P18: with roles ${setting}, a strict template sees no late system message and no two user messages in a row`, async () => {
     await using ctx = await start([() => (ctx.agent.steer("c"), ctx.agent.steer("d"), call("echo")), "Done."], {
       settings: { roles: setting },
@@ -65,7 +85,11 @@ Deno.test("an image in a result follows all the results, and a server that refus
     { settings: {} },
   );
   const attachment = await ctx.attachments.saveImage({ data: PNG, name: "dot.png" });
-  ctx.tools.register({ name: "shot", description: "Shoot.", execute: (_, exec) => (exec.attachImage(attachment), "Shot.") });
+  ctx.tools.register({
+    name: "shot",
+    description: "Shoot.",
+    execute: (_, exec) => (exec.attachImage(attachment), "Shot."),
+  });
   await ask(ctx.agent);
   assert.equal(roles(ctx), "user assistant tool tool user");
   assert.match(sent(ctx, "user")[1].content[1].image_url.url, /^data:image\/\w+;base64,/);
@@ -93,7 +117,10 @@ Deno.test("a body that is on its way is not changed by the next one", () => {
 Deno.test("/model shows and changes the model, refuses what cannot work, and lasts through a resume", async () => {
   await using ctx = await start(() => "Hi.");
   const run = async (line) => (await ctx.commands.execute(ctx.agent, line)).text;
-  assert.match(await run("/model"), /^Model: deepseek\/deepseek-v4-flash, effort high\nOthers: .*deepseek-v4-pro.*openai\/ID/);
+  assert.match(
+    await run("/model"),
+    /^Model: deepseek\/deepseek-v4-flash, effort high\nOthers: .*deepseek-v4-pro.*openai\/ID/,
+  );
   assert.match(await run("/model opnai/x"), /Did you mean "openai"/);
   assert.match(await run("/model deepseek-v4-pro medium"), /use one of off, low, high, max/);
   await ask(ctx.agent);

@@ -60,7 +60,11 @@ Deno.test("P4: arguments that are empty, absent or an object are read, and go ba
   await using ctx = await start([reply(given.map((args, index) => fragment({ index }, "echo", args))), "Done."]);
   await ask(ctx.agent);
   assert.deepEqual(ctx.ran, [{}, {}, { n: 1 }]);
-  assert.deepEqual(sent(ctx, "assistant")[0].tool_calls.map((made) => made.function.arguments), ["{}", "{}", '{"n":1}']);
+  assert.deepEqual(sent(ctx, "assistant")[0].tool_calls.map((made) => made.function.arguments), [
+    "{}",
+    "{}",
+    '{"n":1}',
+  ]);
 });
 
 Deno.test("P5: broken, cut-off and non-object arguments do not run, and later requests are valid", async () => {
@@ -164,7 +168,12 @@ Deno.test("P13: usage is read after the finish or inside the choice, less cache 
 });
 
 Deno.test("P14: DeepSeek gets its reasoning back exactly, after a resume too, and a blank where a call had none", async () => {
-  await using ctx = await start([{ reasoning: " Hm,\n思考 ", ...call("echo") }, call("echo"), { reasoning: "Only." }, "Ok."]);
+  await using ctx = await start([
+    { reasoning: " Hm,\n思考 ", ...call("echo") },
+    call("echo"),
+    { reasoning: "Only." },
+    "Ok.",
+  ]);
   await ask(ctx.agent);
   await ctx.agent.dispose();
   await ask(await ctx.agents.create({ resume: ctx.agent.id }));
@@ -221,7 +230,10 @@ Deno.test("P16: signed fields go back unchanged to their own model, and to no ot
 });
 
 Deno.test("P17: a tool call written as raw markup is asked for again, but markup in backticks is an answer", async () => {
-  await using ctx = await start(["Sure.\n<｜DSML｜tool_calls>\n<｜DSML｜invoke>", "It starts with `<｜DSML｜tool_calls>`."]);
+  await using ctx = await start([
+    "Sure.\n<｜DSML｜tool_calls>\n<｜DSML｜invoke>",
+    "It starts with `<｜DSML｜tool_calls>`.",
+  ]);
   assert.ok((await ask(ctx.agent)).ok);
   assert.deepEqual(attempts(ctx), ["MALFORMED_RESPONSE"]);
 });
@@ -265,8 +277,14 @@ Deno.test("P22: a server that counts far less than was sent is warned about, onc
 });
 
 Deno.test("P23: Retry-After is waited for, visibly and abortably", async () => {
-  await using ctx = await start([refusal(429, "Slow down", { "retry-after": "0" }), refusal(429, "More", { "retry-after": "90" })]);
-  ctx.on("session/event", ({ event }) => event.data.retry === 2 && queueMicrotask(() => ctx.agent.cancel({ kind: "user" })));
+  await using ctx = await start([
+    refusal(429, "Slow down", { "retry-after": "0" }),
+    refusal(429, "More", { "retry-after": "90" }),
+  ]);
+  ctx.on(
+    "session/event",
+    ({ event }) => event.data.retry === 2 && queueMicrotask(() => ctx.agent.cancel({ kind: "user" })),
+  );
   await ask(ctx.agent);
   assert.deepEqual(logged(ctx.agent.session, "llm/retry").map(({ delayMs }) => delayMs), [0, 90_000]);
   assert.equal(logged(ctx.agent.session, "llm/retry-started").length, 1);
@@ -293,7 +311,11 @@ Deno.test("P23: a wait of hours, a spent quota and a refused key stop at once, w
 });
 
 Deno.test("a quota that lifts within the minute is a rate limit, and waits double up to their cap", async () => {
-  const script = [refusal(429, "Quota exceeded. Please retry in 0.001s."), ...Array(3).fill(() => refusal(503, "Busy")), "Hi."];
+  const script = [
+    refusal(429, "Quota exceeded. Please retry in 0.001s."),
+    ...Array(3).fill(() => refusal(503, "Busy")),
+    "Hi.",
+  ];
   await using ctx = await start(script, { patch: [{ id: "retry", config: { initialDelayMs: 2, maxDelayMs: 10 } }] });
   assert.ok((await ask(ctx.agent)).ok);
   const [asked, second, third, capped] = logged(ctx.agent.session, "llm/retry").map(({ delayMs }) => delayMs);
@@ -323,7 +345,12 @@ Deno.test("whatever frames a server sends, the next request is accepted", async 
   const text = odd(fc.oneof(fc.string({ unit: "binary" }), fc.constantFrom("\ud800", '{"a":"\\ud800"}', "{}", "echo")));
   const fields = (shape) => odd(fc.record(shape, { requiredKeys: [] }));
   const piece = fields({ index: odd(fc.nat(2)), id: text, function: fields({ name: text, arguments: text }) });
-  const deltas = fields({ content: text, reasoning: text, reasoning_details: odd(fc.array(text)), tool_calls: odd(fc.array(piece, { maxLength: 3 })) });
+  const deltas = fields({
+    content: text,
+    reasoning: text,
+    reasoning_details: odd(fc.array(text)),
+    tool_calls: odd(fc.array(piece, { maxLength: 3 })),
+  });
   const queue = [];
   await using ctx = await start(() => queue.shift() ?? "Fine.");
   await fc.assert(

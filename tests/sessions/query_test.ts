@@ -45,7 +45,10 @@ Deno.test("an ephemeral session is listed and searched while it lives, and leave
   await using ctx = await boot({ script: ["Noted."], flags: { ephemeral: "" } });
   const agent = await ctx.agents.create();
   await ask(agent, "passing thought");
-  assert.deepEqual([(await ctx.sessionQuery.listSessions())[0].title, await found(ctx, "thought")], ["passing thought", [agent.id]]);
+  assert.deepEqual([(await ctx.sessionQuery.listSessions())[0].title, await found(ctx, "thought")], [
+    "passing thought",
+    [agent.id],
+  ]);
   assert.throws(() => Deno.statSync(`${ctx.ws.home}/sessions`), Deno.errors.NotFound);
 });
 
@@ -71,19 +74,27 @@ Deno.test("/export saves the raw log with its subagents and images, and overwrit
   const child = await stored(ctx, "child", { origin: "subagent", parentSession: agent.id });
   assert.equal((await ctx.commands.execute(agent, "/export my file.zip")).text, `Saved ${ctx.ws.cwd}/my file.zip`);
   const files = unzipSync(Deno.readFileSync(`${ctx.ws.cwd}/my file.zip`));
-  assert.deepEqual(Object.keys(files), ["session.jsonl", `subagents/${child}/session.jsonl`, `media/${attachment.id}.png`]);
+  assert.deepEqual(Object.keys(files), [
+    "session.jsonl",
+    `subagents/${child}/session.jsonl`,
+    `media/${attachment.id}.png`,
+  ]);
   assert.deepEqual(files[`subagents/${child}/session.jsonl`], Deno.readFileSync(ctx.sessionStore.locate(child)));
   assert.match((await ctx.commands.execute(agent, "/export my file.zip")).text, /it exists/);
 });
 
 Deno.test("the model's tools reach this folder's sessions and no others", async () => {
-  await using ctx = await boot({ script: () => "Noted.", patch: [{ insert: [{ id: "history", name: "sessions/tools" }] }] });
+  await using ctx = await boot({
+    script: () => "Noted.",
+    patch: [{ insert: [{ id: "history", name: "sessions/tools" }] }],
+  });
   const here = await stored(ctx, "the needle");
   const elsewhere = await stored(ctx, "the needle", { cwd: ctx.ws.user });
   const agent = await ctx.agents.create();
   const { sessions } = await ctx.tools.call("session_search", { query: "needle" }, { agent });
   assert.deepEqual(sessions.map(({ id }) => id), [here]);
-  const read = (session_id) => ctx.tools.call("session_event_read", { session_id, seq: sessions[0].matches[0].seq, after: 1 }, { agent });
+  const read = (session_id) =>
+    ctx.tools.call("session_event_read", { session_id, seq: sessions[0].matches[0].seq, after: 1 }, { agent });
   assert.match(JSON.stringify((await read(here)).events[0]), /the needle/);
   await assert.rejects(read(elsewhere), /no session .* in this folder/);
 });

@@ -57,7 +57,12 @@ Deno.test("L1: an interrupt during the second of three calls answers all three b
   await using ctx = await boot({ script: [{ calls }, "Ok."] });
   const agent = await ctx.agents.create();
   const execute = ({ n }) => (n === 2 && agent.cancel({ kind: "user" }), "done");
-  ctx.tools.register({ name: "work", description: "Work.", parameters: { type: "object", additionalProperties: true }, execute });
+  ctx.tools.register({
+    name: "work",
+    description: "Work.",
+    parameters: { type: "object", additionalProperties: true },
+    execute,
+  });
   await ask(agent);
   assert.ok((await ask(agent, "next")).ok);
   assert.deepEqual(ctx.model.requests[1].messages.slice(-4).map(({ role }) => role), ["tool", "tool", "tool", "user"]);
@@ -68,7 +73,7 @@ Deno.test("L3: a log cut at any byte, even inside a character, loads, and surviv
   const { id, file } = await stored(ctx, "語😀".repeat(20));
   const bytes = Deno.readFileSync(file);
   const whole = parseLog(bytes, file).events;
-  const cuts = fc.sample(fc.integer({ min: bytes.indexOf(10), max: bytes.length }), { seed: 3, numRuns: 12 });
+  const cuts = await fc.sample(fc.integer({ min: bytes.indexOf(10), max: bytes.length }), { seed: 3, numRuns: 12 });
   const ends = [...bytes.keys()].filter((at) => bytes[at] === 10);
   for (const cut of [...cuts, ...ends, bytes.indexOf(0xf0) + 2]) {
     Deno.writeFileSync(file, bytes.subarray(0, cut));
@@ -99,13 +104,16 @@ Deno.test("damage before the last line, or a newer version, is refused and the f
   await resumeAndAsk(ctx, id);
 });
 
-Deno.test("mangled bytes give a log or a clear refusal, never a crash", () => {
+Deno.test("mangled bytes give a log or a clear refusal, never a crash", async () => {
   const sample = Deno.readFileSync(new URL("./version_1.jsonl", import.meta.url));
   const edits = fc.array(fc.tuple(fc.nat(sample.length - 1), fc.nat(255)), { maxLength: 4 });
-  fc.assert(
-    fc.property(edits, fc.nat(sample.length), (changes, cut) => {
+  await fc.assert(
+    fc.asyncProperty(edits, fc.nat(sample.length), (changes, cut) => {
       try {
-        const { events } = parseLog(changes.reduce((bytes, [at, byte]) => bytes.with(at, byte), sample).slice(0, cut), "f");
+        const { events } = parseLog(
+          changes.reduce((bytes, [at, byte]) => bytes.with(at, byte), sample).slice(0, cut),
+          "f",
+        );
         assert.ok(events.every(({ seq }, index) => seq === index));
       } catch (error) {
         assert.match(error.code, /^SESSION_(CORRUPT|TOO_NEW)$/);
@@ -134,7 +142,10 @@ Deno.test("a resume restores queued input without waking, and a fork inherits no
 
 Deno.test("the stored version 1 session opens, verifies and goes on", async () => {
   await using ctx = await boot({ script: ["Still here."] });
-  ctx.ws.write(`${ctx.ws.home}/sessions/sample.jsonl`, Deno.readFileSync(new URL("./version_1.jsonl", import.meta.url)));
+  ctx.ws.write(
+    `${ctx.ws.home}/sessions/sample.jsonl`,
+    Deno.readFileSync(new URL("./version_1.jsonl", import.meta.url)),
+  );
   assert.deepEqual(verify((await ctx.sessionStore.read("sample")).events), { requests: 4 });
   await resumeAndAsk(ctx, "sample");
   assert.ok(ctx.model.requests[0].messages.some(({ content }) => content === "It is called Tenon."));
