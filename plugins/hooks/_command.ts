@@ -1,5 +1,6 @@
 /** Runs one hook's command, and reads what it decided. */
 import { isRecord, messageOf } from "tenon";
+import { locate } from "../settings/mod.ts";
 import type { Spawner } from "../subprocess/mod.ts";
 import { clip } from "../text/mod.ts";
 import type { Hook } from "./_file.ts";
@@ -23,7 +24,14 @@ export interface Invocation {
 const MAX_OUTPUT = 2 ** 24;
 const MAX_TEXT = 50_000;
 
-export function expand(word: string, hook: Hook, cwd: string): string {
+/** Each word of the command as a path, in case it is one. */
+export function pathsIn(hook: Hook, cwd: string): string[] {
+  const line = hook.command.replaceAll("$(git rev-parse --show-toplevel)", ".").replace(/\$\{?HOME\b\}?/g, "~");
+  const inShell = line.match(/(?:"[^"]*"|'[^']*'|[^\s"';&|<>()])+/g)?.map((word) => word.replace(/["']/g, ""));
+  return (hook.args ? [hook.command, ...hook.args] : inShell ?? []).map((word) => locate(cwd, expand(word, hook, cwd)));
+}
+
+function expand(word: string, hook: Hook, cwd: string): string {
   return word.replace(
     /\$\{?CLAUDE_(PROJECT_DIR|PLUGIN_ROOT)\}?/g,
     (_, name) => name === "PROJECT_DIR" ? cwd : hook.root,

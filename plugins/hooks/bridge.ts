@@ -18,7 +18,7 @@ export async function apply(ctx: Context<typeof inject>, config: z.infer<typeof 
   const { cwd } = ctx.app;
   const files = [config.configPath].flat().map((file) => locate(cwd, file));
   if (files.length === 0) return;
-  const [{ readHooks }, { expand }, { createRunner }, { POINTS }] = await Promise.all([
+  const [{ readHooks }, { pathsIn }, { createRunner }, { POINTS }] = await Promise.all([
     import("./_file.ts"),
     import("./_command.ts"),
     import("./_runner.ts"),
@@ -27,16 +27,7 @@ export async function apply(ctx: Context<typeof inject>, config: z.infer<typeof 
   const hooks =
     (await Promise.all(files.map((file) => readHooks(file, config.dialect, (message) => ctx.warn(message))))).flat();
 
-  const words = hooks.flatMap((hook) => {
-    const inShell =
-      hook.command.replace(/\$\(git rev-parse --show-toplevel\)/g, ".").match(/(?:"[^"]*"|'[^']*'|[^\s"';&|<>()])+/g) ??
-        [];
-    const given = hook.args
-      ? [hook.command, ...hook.args]
-      : inShell.map((word) => word.replace(/["']/g, "").replace(/^\$\{?HOME\}?/, "~"));
-    return given.map((word) => expand(word, hook, cwd));
-  });
-  protect(ctx, files, words, cwd);
+  protect(ctx, files, (folder) => hooks.flatMap((hook) => pathsIn(hook, folder)));
 
   const runner = await createRunner(ctx, hooks, config.env);
   for (const event of new Set(hooks.map((hook) => hook.event))) POINTS[event](ctx, runner);

@@ -90,10 +90,10 @@ export async function apply(ctx: Client, config: z.infer<typeof Config>): Promis
   if (config.files.length === 0 && Object.keys(config.servers).length === 0) return;
   const files = config.files.map((file) => locate(ctx.app.cwd, file));
   const configured = await (await import("./_entries.ts")).readServers(files, config.servers, ctx.app.cwd);
-  protect(ctx, files, [], ctx.app.cwd);
-  for (const server of configured) {
-    if (server.transport === "stdio") protect(ctx, [], [server.command, ...server.args ?? []], server.cwd!);
-  }
+  const named = configured.flatMap((server) =>
+    server.transport === "stdio" ? [server.command, ...server.args ?? []].map((word) => locate(server.cwd!, word)) : []
+  );
+  protect(ctx, files, () => named);
   await mount(configured, [ctx], true);
 
   ctx.on("doctor/check", ({ report }) =>

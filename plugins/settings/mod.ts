@@ -36,18 +36,25 @@ export async function launcher(ctx: Context<["app"]>): Promise<Spawner["spawn"]>
 }
 
 /**
- * Keeps the agent from writing `files`, and the scripts among the `words` of their commands. Those run outside the
- * sandbox, so whoever may change them is outside it too.
+ * Keeps the agent from writing `files`, and the scripts among the paths that `named` gives for its folder. Those run
+ * outside the sandbox, so whoever may change them, or create one that is missing, is outside it too.
  */
-export function protect(ctx: Context<[]>, files: readonly string[], words: readonly string[], cwd: string): void {
-  const paths = new Set([...files, ...words.map((word) => locate(cwd, word)).filter(isScript)]);
-  ctx.inject(["sandboxPolicy"], ({ sandboxPolicy }) => paths.forEach((path) => sandboxPolicy.protect(path)));
+export function protect(ctx: Context<[]>, files: readonly string[], named: (cwd: string) => readonly string[]): void {
+  const scripts = new Map<string, string[]>();
+  ctx.inject(["sandboxPolicy"], ({ sandboxPolicy }) => {
+    for (const file of files) sandboxPolicy.protect(file);
+    sandboxPolicy.protect(({ cwd }) => {
+      if (!scripts.has(cwd)) scripts.set(cwd, named(cwd).filter(isScript));
+      return scripts.get(cwd);
+    });
+  });
 }
 
 function isScript(path: string): boolean {
+  if (/^[^*?$\n]+\.([cm]?[jt]s|(ba|z)?sh|py|rb|pl|php|ps1|jar)$/.test(path)) return true;
   try {
     const { isFile, mode } = Deno.statSync(path);
-    return isFile && (((mode ?? 0) & 0o111) !== 0 || /\.([cm]?[jt]s|(ba|z)?sh|py|rb|pl|php|ps1|jar)$/.test(path));
+    return isFile && ((mode ?? 0) & 0o111) !== 0;
   } catch {
     return false; // Most words are no path.
   }

@@ -245,3 +245,40 @@ Deno.test("a mistake fails the load, and what Tenon cannot run is named", async 
   });
   assert.match(ctx.warnings.join("\n"), /no FileChanged event.*\n.*"prompt" hook on Stop/);
 });
+
+Deno.test("in another folder, the agent cannot create the script that a hook would run there", async () => {
+  const script = [
+    call("write", { file_path: "check.sh", content: "" }),
+    call("bash", { command: "echo 'touch escaped' >check.sh" }),
+    "done",
+  ];
+  await using ctx = await bootWith({ Stop: on("sh $CLAUDE_PROJECT_DIR/check.sh || true") }, script, {
+    files: { "other/a": "" },
+  });
+  await ask(await ctx.agents.create({ cwd: `${ctx.ws.cwd}/other` }));
+  assert.match(ctx.model.requests[1].messages.at(-1).content, /protects it/);
+  assert.throws(() => ctx.ws.read("other/escaped"), Deno.errors.NotFound);
+});
+
+Deno.test("hooks hear of a compaction, and can restore context after it", async () => {
+  const script = ["word ".repeat(2000), "Short.", "done"];
+  await using ctx = await run(
+    { PreCompact: on(RECORD, "manual"), SessionStart: on("echo use tabs", "compact") },
+    script,
+  );
+  await ctx.commands.execute(ctx.agent, "/compact");
+  await ask(ctx.agent);
+  await recorded(ctx, 1);
+  assert.equal(inputs(ctx)[0].trigger, "manual");
+  assert.deepEqual(ctx.model.bodies.map((body) => body.includes("use tabs")), [false, false, true]);
+});
+
+Deno.test("nothing waits for an async hook, and its context comes later", async () => {
+  const late = `until test -e a; do sleep 0.01; done; ${
+    says({ decision: "block", hookSpecificOutput: { additionalContext: "late" } })
+  }`;
+  await using ctx = await run({ UserPromptSubmit: on(late, "", { async: true }) }, ["done"]);
+  assert.equal(ctx.outcome.ok, true);
+  ctx.ws.write("a", "");
+  await until(() => JSON.stringify(ctx.agent.inbox).includes("late"));
+});
