@@ -51,11 +51,12 @@ export function protect(ctx: Context<[]>, files: readonly string[], named: (cwd:
 }
 
 function isScript(path: string): boolean {
-  if (/^[^*?$\n]+\.([cm]?[jt]s|(ba|z)?sh|py|rb|pl|php|ps1|jar)$/.test(path)) return true;
+  const isNamedSo = /\.([cm]?[jt]s|(ba|z)?sh|py|rb|pl|php|ps1|jar)$/.test(path);
   try {
     const { isFile, mode } = Deno.statSync(path);
-    return isFile && ((mode ?? 0) & 0o111) !== 0;
-  } catch {
-    return false; // Most words are no path.
+    return isFile && (isNamedSo || ((mode ?? 0) & 0o111) !== 0);
+  } catch (error) {
+    // Most words are no path: URLs, options, patterns and inline code.
+    return isNamedSo && error instanceof Deno.errors.NotFound && /^.:?[^:=*?$;\n]*\/[\w.-]+$/.test(path);
   }
 }
