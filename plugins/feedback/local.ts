@@ -42,6 +42,11 @@ export function apply(ctx: Context<typeof inject>): void {
     return { ok: true, item };
   }
 
+  ctx.on("session/removed", ({ id }) =>
+    Deno.remove(feedbackFile(home, id)).catch((error) => {
+      if (!(error instanceof Deno.errors.NotFound)) throw error;
+    }));
+
   ctx.provide("messageFeedback", {
     list,
     async put(sessionId, { messageId, rating, note }, ifVersion) {

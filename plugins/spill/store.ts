@@ -43,6 +43,11 @@ export function apply(ctx: Context<typeof inject>): void {
     sandboxPolicy.expose(({ session: { header } }) => [header.id, header.parentSession ?? []].flat().map(folderOf));
   });
 
+  ctx.on("session/removed", ({ id }) =>
+    Deno.remove(folderOf(id), { recursive: true }).catch((error) => {
+      if (!(error instanceof Deno.errors.NotFound)) throw error;
+    }));
+
   // A session that is not stored ends with its agent, and so do its files.
   ctx.on("agent/setup", ({ agent: { id, ctx: own } }) => {
     own.effect(() => async () => {

@@ -1,4 +1,5 @@
 import assert from "node:assert/strict";
+import { existsSync } from "node:fs";
 import { png, SAMPLES } from "../support/images.ts";
 import { call, serveModel } from "../support/model.ts";
 import { tenon } from "../support/tenon.ts";
@@ -73,4 +74,15 @@ Deno.test("the single file reads every image format, for a model that takes imag
   assert.deepEqual(await tenon(ws, ["-c", "--model", "deepseek-v4-flash", "and now"], { model }), DONE);
   assert.doesNotMatch(JSON.stringify(model.requests[2].tools), /read_image/);
   assert.doesNotMatch(model.bodies[2], /data:image/);
+});
+
+Deno.test("deleting a session removes its spill files and its ratings", async () => {
+  using ws = workspace();
+  await using model = serveModel([call("run_code", { code: "return 'x'.repeat(60000)" }), "Done."]);
+  await tenon(ws, ["go"], { model });
+  const { id } = ws.logs()[0].header;
+  const paths = [`${ws.home}/spill/${id}`, ws.write(`${ws.home}/feedback/${id}.json`, "[]")];
+  assert.deepEqual(paths.map(existsSync), [true, true]);
+  assert.equal((await tenon(ws, ["sessions", "delete", id])).code, 0);
+  assert.deepEqual(paths.map(existsSync), [false, false]);
 });
