@@ -108,6 +108,12 @@ export class Activation {
    */
   provide<K extends keyof Services>(name: K, service: Services[K] | ((caller: Context) => Services[K])): Disposer {
     return this.effect(() => {
+      if (this.#realm.isSealedOff(name)) {
+        throw new TenonError(
+          "SEALED",
+          `Cannot provide "${name}" to the whole process from here; add isolate: {${name}: true}.`,
+        );
+      }
       const slot = this.#realm.slot(name);
       if (slot.provider) {
         throw new TenonError(

@@ -19,6 +19,8 @@ export interface MountOptions {
   /** Services to wait for besides the plugin's own. */
   inject?: readonly string[];
   isolate?: Isolate;
+  /** It and its children may provide only services that they isolate. */
+  sealed?: boolean;
   /** Where its registrations are visible; by default its parent's scope. */
   scope?: Scope;
 }
@@ -60,7 +62,7 @@ export class Fiber {
     this.#place = {
       tree,
       parent,
-      realm: options.isolate ? realm.isolate(options.isolate) : realm,
+      realm: options.isolate || options.sealed ? realm.isolate(options.isolate ?? {}, !!options.sealed) : realm,
       scope: options.scope ?? parent.scope,
     };
     for (const name of this.inject) this.#place.realm.slot(name).dependants.add(this);

@@ -24,6 +24,7 @@ export type Isolate = Readonly<Record<string, true | string>>;
 export class Realm {
   #slots = new Map<string, Slot>();
   #parent?: Realm;
+  #sealed = false;
 
   slot(name: string): Slot {
     let slot = this.#slots.get(name) ?? this.#parent?.slot(name);
@@ -31,9 +32,15 @@ export class Realm {
     return slot;
   }
 
-  isolate(names: Isolate): Realm {
+  /** Whether providing `name` here would reach past a seal. */
+  isSealedOff(name: string): boolean {
+    return !this.#slots.has(name) && (this.#sealed || !!this.#parent?.isSealedOff(name));
+  }
+
+  isolate(names: Isolate, sealed: boolean): Realm {
     const child = new Realm();
     child.#parent = this;
+    child.#sealed = sealed;
     for (const [name, label] of Object.entries(names)) {
       child.#slots.set(name, label === true ? { dependants: new Set() } : this.slot(`${name}\0${label}`));
     }

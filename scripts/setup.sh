@@ -7,7 +7,7 @@ sudo=$([ "$(id -u)" = 0 ] || echo sudo)
 
 missing=()
 for need in bwrap:bubblewrap chromium:chromium sshd:openssh-server ssh:openssh-client git:git python3:python3 \
-  curl:curl unzip:unzip ps:procps ip:iproute2 zsh:zsh fish:fish; do
+  openssl:openssl nsenter:util-linux curl:curl unzip:unzip ps:procps ip:iproute2 zsh:zsh fish:fish; do
   command -v "${need%:*}" >/dev/null || missing+=("${need#*:}")
 done
 if [ ${#missing[@]} -gt 0 ]; then

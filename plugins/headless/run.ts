@@ -46,7 +46,8 @@ export function apply(ctx: Context<typeof inject>, config: z.infer<typeof Config
     } else if (text) print(`${(Deno.stdout.isTerminal() ? inert(text) : text).replace(/\n$/, "")}\n`);
     if (problem) ctx.warn(problem);
     if (Deno.stderr.isTerminal() && usage.outputTokens) printError(describeUsage(usage));
-    return ok ? 0 : 1;
+    // A provider that does not exist is a slip in the command line or the config.
+    return ok ? 0 : agent.session.latest("assistant/attempt")?.data.failure.code === "NO_ADAPTER" ? 2 : 1;
   });
 }
 

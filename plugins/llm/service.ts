@@ -21,6 +21,7 @@ export function apply(ctx: Context<[]>): void {
     const dispatch = (request: Request): AsyncIterable<Chunk> => {
       const adapter = find(request.provider);
       if (adapter) return adapter.stream(request);
+      if (providers().length === 0) throw new TenonError("NO_ADAPTER", "No model provider is mounted.");
       const hint = didYouMean(request.provider, providers()) ||
         ` Use PROVIDER/ID with one of ${providers().join(", ")}, as in openai/${request.provider}/${request.model}.`;
       throw new TenonError("NO_ADAPTER", `There is no model provider "${request.provider}".${hint}`);

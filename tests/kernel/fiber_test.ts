@@ -121,3 +121,17 @@ Deno.test("an isolated service is private with no fallback, and equal labels sha
   await root.plugin(reader);
   assert.deepEqual([alone.state, seen], ["PENDING", ["shared", "outer"]]);
 });
+
+Deno.test("a sealed subtree uses outer services but provides only those that it isolates", async () => {
+  await using root = createRoot();
+  await root.plugin(provider("log", {}));
+  const subtree = (isolate) => ({
+    inject: ["log"],
+    apply: async (ctx) => void await ctx.plugin(provider("db", {}), undefined, { isolate }),
+  });
+  await assert.rejects(
+    async () => await root.plugin(subtree(), undefined, { sealed: true }),
+    /add isolate: \{db: true\}/,
+  );
+  assert.equal((await root.plugin(subtree({ db: true }), undefined, { sealed: true })).state, "ACTIVE");
+});

@@ -22,7 +22,7 @@ export async function boot({ files, script = [], patch = [], flags = {}, ws: giv
     cwd: ws.cwd,
     profile: "test",
     patches: [],
-    operations: patch,
+    operations: [{ id: "skill-folders", config: { userDirs: [] } }, ...patch],
     flags: Object.entries({ "base-url": model.url, ...flags }).map(([name, value]) => [name, String(value)]),
     args: [],
     warn: (message) => warnings.push(message),
