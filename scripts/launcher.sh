@@ -49,5 +49,5 @@ if [ ! -d "$cache/@RUNTIME@" ] || [ ! -d "$cache/@APP@" ]; then
   prune
   unpack @RUNTIME@ @RUNTIME_RANGE@ && unpack @APP@ @APP_RANGE@ || exit 1
 fi
-DENO_DIR="$cache/@APP@/.deno" DENO_NO_UPDATE_CHECK=1 exec "$cache/@RUNTIME@/@DENO@" run \
-  -A --quiet --no-prompt --no-config --no-lock --cached-only @FLAGS@ "$cache/@APP@/mod.js" "$@"
+DENO_DIR="$cache/@APP@/.deno" DENO_NO_UPDATE_CHECK=1 DENO_DISABLE_NODE_SHIM=1 \
+  exec "$cache/@RUNTIME@/@DENO@" run -A --quiet --no-prompt --no-config --no-lock --cached-only @FLAGS@ "$cache/@APP@/mod.js" "$@"

@@ -45,7 +45,7 @@ export function entryNeeds(): { env: Record<string, string>; read: string[] } {
   const caches = Deno.build.os === "darwin" ? `${get("HOME")}/Library/Caches` : `${get("HOME")}/.cache`;
   const cache = get("DENO_DIR") ?? `${get("XDG_CACHE_HOME") ?? get("LOCALAPPDATA") ?? caches}/deno`;
   return {
-    env: { DENO_DIR: cache, DENO_NO_UPDATE_CHECK: "1", NO_COLOR: "1" },
+    env: { DENO_DIR: cache, DENO_NO_UPDATE_CHECK: "1", DENO_DISABLE_NODE_SHIM: "1", NO_COLOR: "1" },
     read: [Deno.execPath(), codeFolder(), ...BUNDLED ? [] : [cache]],
   };
 }

@@ -11,7 +11,7 @@ export function covers(permissions: Permissions, kind: Kind | "ffi", value?: str
   const granted = permissions[kind];
   if (granted === true || !granted || value === undefined) return granted === true;
   return granted.some((entry) => {
-    if (kind === "read" || kind === "write") return isInside(value, entry);
+    if (kind === "read" || kind === "write") return isInside(resolve("/", value), entry);
     if (kind === "env") return entry.endsWith("*") ? value.startsWith(entry.slice(0, -1)) : entry === value;
     if (kind !== "net") return entry === value;
     const [host, pattern] = [/:\d+$/.test(entry) ? value : value.replace(/:\d+$/, ""), entry].map((name) =>

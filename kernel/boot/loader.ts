@@ -67,19 +67,22 @@ export class Loader {
   /** Imports the new rows and checks their config, before anything stops. */
   async #prepare(fresh: Entry[], after: Map<string, Entry>, isFirst: boolean): Promise<void> {
     const services = Promise.withResolvers<Context>();
+    const apart = fresh.filter(({ confined }) => confined);
+    // Confined plugins go first, so that their processes start up while this one imports the rest.
+    const confine = apart.length ? await this.#host.product.confine?.() : undefined;
     const loading = new Map(
-      fresh.filter(({ node }) => !node.group).map((entry) => {
+      [...apart, ...fresh.filter(({ node, confined }) => !node.group && !confined)].map((entry) => {
         const onFailure = (error: unknown) => void (entry.failure = error);
-        const done = load(entry, this.#host, services.promise, onFailure).then((loaded) => {
+        const done = load(entry, this.#host, { confine, services: services.promise, onFailure }).then((loaded) => {
           entry.loaded = loaded;
           if (!isFirst) configure(loaded.plugin, loaded.config);
         }).catch((cause) => rowError(entry.node, messageOf(cause), cause));
         return [entry, done];
       }),
     );
-    // A confined plugin starts beside the rest, but may have to wait for one of them: its sandbox.
+    // They may have to wait for one of the rest, though: their sandbox.
     const early = await Promise.all(loading.entries().filter(([{ confined }]) => !confined).map(([, done]) => done));
-    if (isFirst && !early.some(Boolean) && early.length < loading.size) await this.#swap([], after);
+    if (isFirst && !early.some(Boolean) && apart.length) await this.#swap([], after);
     services.resolve(this.#ctx);
     const problem = early.find(Boolean);
     const late = (await Promise.all(loading.values())).find(Boolean);

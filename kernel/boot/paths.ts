@@ -15,9 +15,11 @@ export function resolve(base: string, path: string): string {
   return `${root}/${kept.join("/")}`;
 }
 
+/** Whether `path` is `folder` or lies under it. Neither may hold `.` or `..`, as no real or resolved path does. */
 export function isInside(path: string, folder: string): boolean {
-  const [inner, outer] = [path, folder].map((each) => resolve("/", each).replace(/\/?$/, "/"));
-  return inner.startsWith(outer);
+  if (Deno.build.os === "windows") [path, folder] = [path, folder].map((each) => each.replaceAll("\\", "/"));
+  return path.startsWith(folder) &&
+    (path.length === folder.length || folder.endsWith("/") || path[folder.length] === "/");
 }
 
 /** Where `path` leads on this machine. The part of it that does not exist, or may not be read, stays as written. */

@@ -1,8 +1,8 @@
 /** From composed rows to plugins: built-in, trusted or confined. */
-import { type Context, didYouMean, isRecord, messageOf, type Plugin } from "tenon";
+import { didYouMean, isRecord, messageOf, type Plugin } from "tenon";
 import { isEnabled, type Node, rowError } from "./compose.ts";
 import { expandEnv } from "./env_tag.ts";
-import type { App, Linked, Permissions, Product } from "./mod.ts";
+import type { App, Confine, Confinement, Linked, Permissions, Product } from "./mod.ts";
 import { leftOut, placed } from "./needs.ts";
 import { isAbsolute } from "./paths.ts";
 
@@ -75,8 +75,7 @@ async function linkRow(node: Node, permissions: Permissions | undefined, { produ
 export async function load(
   { node, module, confined }: Planned,
   { product, app }: Host,
-  services: Promise<Context>,
-  onFailure: (error: unknown) => void,
+  { confine, ...around }: Pick<Confinement, "services" | "onFailure"> & { confine?: Confine },
 ): Promise<Loaded> {
   const config = expandEnv(node.config);
   if (!module) {
@@ -86,16 +85,6 @@ export async function load(
     return { plugin, config };
   }
   if (!confined) return { plugin: await (await import("./import_linked.ts")).importLinked(module), config };
-  if (!product.confine) throw new Error('this program cannot confine a module; write "permissions: inherit".');
-  const confine = await product.confine();
-  return confine({
-    name: node.id,
-    module,
-    config,
-    permissions: confined,
-    inject: node.inject,
-    app,
-    services,
-    onFailure,
-  });
+  if (!confine) throw new Error('this program cannot confine a module; write "permissions: inherit".');
+  return confine({ name: node.id, module, config, permissions: confined, inject: node.inject, app, ...around });
 }

@@ -7,8 +7,8 @@ export type Handlers = Record<string, (...args: Any[]) => unknown>;
 
 /** An object that stays where it is. The other end gets one mirror of it, and can name it by sending that back. */
 export interface Handle {
-  /** Copied anew each time that it crosses. */
-  data: object;
+  /** Each time that it crosses, the fields that have changed are copied. */
+  data: Record<string, unknown>;
   methods?: Handlers;
 }
 
@@ -31,6 +31,7 @@ export class Channel {
 
   #functions = new Map<number, Handlers[string]>();
   #ids = new WeakMap<object, number>();
+  #lastSent = new WeakMap<object, Handle["data"]>();
   #originals = new Map<number, WeakRef<object>>();
   #mirrors = new Map<number, object>();
   #mirrored = new WeakMap<object, number>();
@@ -71,14 +72,14 @@ export class Channel {
 
   /** Takes a line less its tag. Throws if it is no message. */
   receive(line: string): void {
-    const { id, method, args, omitted, value, error } = JSON.parse(line, this.#decode);
+    const { id, method, args, omitted, value, error } = this.#parse(line);
     if (method === undefined) {
       if (error) this.#waiting.get(id)?.reject(new TenonError(String(error.code), String(error.message)));
       else this.#waiting.get(id)?.resolve(value);
       return void this.#waiting.delete(id);
     }
-    for (const index of omitted ?? []) if (index < args.length) args[index] = undefined;
-    const done = Promise.try(() => own(this.#handlers, method)(...args));
+    const given = omitted ? args.map((arg: unknown, index: number) => omitted[index] ? undefined : arg) : args;
+    const done = Promise.try(() => own(this.#handlers, method)(...given));
     if (id === undefined) return void done.catch(() => {});
     done.then((value) => this.#send({ id, value }))
       .catch((cause) => this.#send({ id, error: { code: codeOf(cause), message: messageOf(cause) } }));
@@ -94,8 +95,13 @@ export class Channel {
   #send(message: { id?: number; method?: string; args?: unknown[]; value?: unknown; error?: object }): void {
     if (!this.isOpen) return;
     // JSON would turn an argument that was left out into null.
-    const omitted = message.args?.flatMap((arg, index) => arg === undefined ? [index] : []);
-    this.#options.send(`${this.#options.tag}${JSON.stringify({ ...message, omitted }, this.#encode)}\n`);
+    const omitted = message.args?.includes(undefined) ? message.args.map((arg) => arg === undefined) : undefined;
+    try {
+      this.#options.send(`${this.#options.tag}${JSON.stringify({ ...message, omitted }, this.#encode)}\n`);
+    } catch (error) {
+      this.#lastSent = new WeakMap(); // Some of it has not been sent after all.
+      throw error;
+    }
   }
 
   #encode = (_key: string, value: Any): unknown => {
@@ -112,7 +118,16 @@ export class Channel {
     if (value instanceof Error) return { name: value.name, code: codeOf(value), message: value.message };
     const handle = handleOf?.(value);
     if (!handle) return value;
-    return { [tag]: "handle", id: this.#idOf(value), data: handle.data, methods: Object.keys(handle.methods ?? {}) };
+    const last = this.#lastSent.get(value);
+    this.#lastSent.set(value, handle.data);
+    const data: Handle["data"] = {};
+    for (const key in handle.data) if (handle.data[key] !== last?.[key]) data[key] = handle.data[key];
+    return {
+      [tag]: "handle",
+      id: this.#idOf(value),
+      data,
+      methods: last ? undefined : handle.methods && Object.keys(handle.methods).join(),
+    };
   };
 
   #idOf(original: object): number {
@@ -127,8 +142,16 @@ export class Channel {
     return id;
   }
 
-  #decode = (_key: string, value: Any): unknown => {
-    const kind = value?.[this.#options.tag];
+  /** A reviver would be several times slower, and most replies hold plain data alone. */
+  #parse(line: string): Any {
+    const message = JSON.parse(line);
+    return line.includes(this.#options.tag) ? this.#decode(message) : message;
+  }
+
+  #decode(value: Any): unknown {
+    if (typeof value !== "object" || value === null) return value;
+    for (const key in value) if (typeof value[key] === "object") value[key] = this.#decode(value[key]);
+    const kind = value[this.#options.tag];
     if (kind === undefined) return value;
     const { id, data, methods } = value;
     if (kind === "original") return this.#originals.get(id)?.deref();
@@ -148,17 +171,19 @@ export class Channel {
     // A forged mirror could pass for an agent or a call, so only the end without handles of its own takes them.
     if (this.#options.handleOf) throw new Error("it sent an object that it cannot have");
     const mirror: Any = this.#mirrors.get(id) ?? {};
-    for (const name of methods) mirror[name] ??= (...args: unknown[]) => this.request("method", mirror, name, ...args);
+    for (const name of methods?.split(",") ?? []) {
+      mirror[name] ??= (...args: unknown[]) => this.request("method", mirror, name, ...args);
+    }
     this.#mirrors.set(id, mirror);
     this.#mirrored.set(mirror, id);
     deepFreeze(data.arguments);
     return Object.assign(mirror, data);
-  };
+  }
 }
 
 /** Calls `onLine` with each line of a stream. Throws at a line longer than `limit`. */
 export async function readLines(
-  stream: ReadableStream<Uint8Array>,
+  stream: AsyncIterable<Uint8Array>,
   onLine: (line: string) => void,
   limit: number = Infinity,
 ): Promise<void> {

@@ -102,5 +102,11 @@ addEventListener("unhandledrejection", (event) => {
   if (!starting) root.warn(`"${loaded.name}" left an error unhandled: ${messageOf(explained(event.reason))}`);
 });
 
-await readLines(Deno.stdin.readable, (line) => channel.receive(line.slice(tag.length)));
+/** `Deno.stdin.readable` would add a new buffer and a web stream's queue to every call. */
+async function* input(): AsyncIterable<Uint8Array> {
+  const buffer = new Uint8Array(2 ** 16);
+  for (let count; (count = await Deno.stdin.read(buffer)) !== null;) yield buffer.subarray(0, count);
+}
+
+await readLines(input(), (line) => channel.receive(line.slice(tag.length)));
 Deno.exit();

@@ -14,7 +14,8 @@ export function handleOf(value: Any, plugin: string): Handle | undefined {
     pluginMessage(plugin, typeof message === "string" ? message : message.content);
 
   if (typeof value.deferContext === "function") {
-    const { callId, name, arguments: args, agent, parent, direct, signal, ...exec } = value as Execution;
+    const { callId, name, arguments: args, agent, parent, direct, signal } = value as Execution;
+    const exec = value as Execution;
     return {
       data: { callId, name, arguments: args, agent, parent, direct, signal },
       methods: {

@@ -5,7 +5,12 @@ import { type Any, type Handlers, own } from "./_channel.ts";
 import { handleOf, untilAborted } from "./_handles.ts";
 import { type Child, start } from "./_process.ts";
 import { callerFor, cannotCross, notGranted, REGISTRATIONS } from "./_services.ts";
-import { DEFAULT_EVENTS, DEFAULT_SERVICES } from "./mod.ts";
+
+/** What every confined plugin may inject. */
+export const DEFAULT_SERVICES = ["tools", "systemPrompt", "commands", "fs"] as const;
+
+/** The families of events that every confined plugin may hear. Any other takes `services: [family]`. */
+export const DEFAULT_EVENTS = ["tools", "agent", "session", "app", "hmr"] as const;
 
 const MAX_REGISTRATIONS = 10_000;
 

@@ -6,6 +6,7 @@ import {
   entryCommand,
   entryNeeds,
   entryUrl,
+  type Linked,
   type Permissions,
   printError,
   realPath,
@@ -119,12 +120,14 @@ export async function start(
  * any such list also runs in the OS sandbox; where there is none, it gets its files through `ctx.fs` alone.
  */
 async function commandOf(confinement: Confinement, tag: string): Promise<string[]> {
-  const { name, permissions, services } = confinement;
+  const { name, module, permissions, services } = confinement;
   const commandWith = (held: Permissions) => [...entryCommand(entryUrl("plugins/confine/_guest.ts"), held), tag];
   const has = (kind: "read" | "write" | "run" | "net") => permissions[kind] === true || !!permissions[kind]?.length;
-  const needsSandbox = has("write") || has("run") || (has("read") && permissions.read !== true);
+  const withoutFiles = { ...permissions, read: permissions.read === true || [], write: [] };
+  const hasLists = has("write") || (has("read") && permissions.read !== true);
+  const needsSandbox = has("run") || (hasLists && mayTouchFiles(module));
   // The compiled file's module loader may not check reads.
-  if (!needsSandbox && !Deno.build.standalone) return commandWith(permissions);
+  if (!needsSandbox && !Deno.build.standalone) return commandWith(withoutFiles);
 
   const ctx = await services;
   const lists = realLists(permissions);
@@ -146,8 +149,14 @@ async function commandOf(confinement: Confinement, tag: string): Promise<string[
   } catch (error) {
     if (codeOf(error) !== "SANDBOX_UNAVAILABLE" || has("run")) throw error;
     if (needsSandbox) ctx.warn(`"${name}" can reach its files only through ctx.fs, as there is no OS sandbox here.`);
-    return commandWith({ ...permissions, read: permissions.read === true || [], write: [] });
+    return commandWith(withoutFiles);
   }
+}
+
+/** A module that names no way to reach files but `ctx.fs` is given none, and is spared the sandbox's start-up. */
+function mayTouchFiles({ files }: Linked): boolean {
+  const ways = /\b(Deno|process|fetch|Worker|eval|Function|globalThis|self)\b|\bimport\s*\(|"(node|data):/;
+  return Object.values(files).flat().some((part) => typeof part === "string" && ways.test(part));
 }
 
 /** V8's own limit leaves out buffers, so the system caps the rest. */

@@ -3,12 +3,5 @@
  * services stand in for the host's. Nothing that the child says is trusted.
  * @module
  */
-import type { Confine } from "../../kernel/boot/mod.ts";
 
-/** What every confined plugin may inject. */
-export const DEFAULT_SERVICES = ["tools", "systemPrompt", "commands", "fs"] as const;
-
-/** The families of events that every confined plugin may hear. Any other takes `services: [family]`. */
-export const DEFAULT_EVENTS = ["tools", "agent", "session", "app", "hmr"] as const;
-
-export const confine: Confine = async (confinement) => (await import("./_host.ts")).confine(confinement);
+export { confine, DEFAULT_EVENTS, DEFAULT_SERVICES } from "./_host.ts";
