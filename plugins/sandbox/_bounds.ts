@@ -53,7 +53,6 @@ export function boundsOf({ mode, network, roots, temp, grants, ...paths }: Sourc
     protected: isFull ? [] : [...new Set(paths.protected.flatMap((path) => [path, realPath(path)]))],
     hidden: isFull ? [] : paths.hidden,
     exposed: [...paths.exposed, ...granted(roots, grants?.read)],
-    env: listed(grants?.env),
   };
 }
 

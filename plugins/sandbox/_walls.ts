@@ -1,16 +1,14 @@
 /** Finds a backend, and keeps a running sandbox for each agent and set of bounds that is in use. */
 import { type Context, messageOf, TenonError } from "tenon";
 import { entryCommand, entryNeeds, entryUrl, realPath } from "../../kernel/boot/mod.ts";
-import { inheritable, localSpawner, type Process, type Spawner } from "../subprocess/mod.ts";
+import { localSpawner, type Process, type Spawner } from "../subprocess/mod.ts";
 import { type Backend, BACKENDS, NETWORK_HOLDER, type Plan, SYSTEM } from "./_backends.ts";
 import { Cell } from "./_cell.ts";
+import { environmentOf, trustedPath } from "./_environment.ts";
 import { clear, type Layout, layOut, restore } from "./_layout.ts";
 import { type Bounds, type Enforcement, type Policy, within } from "./mod.ts";
 
 const NOTHING: Bounds = { network: false, writable: [], protected: [], hidden: [], exposed: [] };
-const ALWAYS_INHERITED = /^(PATH|HOME|USER|LANG|LC_\w+|TZ)$/;
-/** Tools that refuse to work unless they can write to their cache. They get one in the temp folder. */
-const CACHES = { GOCACHE: ".cache/go-build", UV_CACHE_DIR: ".cache/uv", npm_config_cache: ".npm" };
 
 interface Running {
   stamp: string;
@@ -20,9 +18,10 @@ interface Running {
 
 export class Walls {
   #ctx: Context<["app"]>;
-  #config: { backends?: readonly string[]; landlockAbi?: number };
+  #candidates: Backend[];
+  #maxAbi?: number;
   #needs = entryNeeds();
-  #host = localSpawner(() => ({ ...this.#needs.env, PATH: this.#trustedPath().join(":") }));
+  #host = localSpawner(() => ({ ...this.#needs.env, PATH: trustedPath(this.#ctx.app).join(":") }));
   #backend?: Promise<Backend>;
   #abi?: number;
   #running = new WeakMap<object, Map<string, Running>>();
@@ -32,7 +31,10 @@ export class Walls {
 
   constructor(ctx: Context<["app"]>, config: { backends?: readonly string[]; landlockAbi?: number }) {
     this.#ctx = ctx;
-    this.#config = config;
+    this.#candidates = BACKENDS.filter(({ os, name }) =>
+      os === Deno.build.os && (config.backends?.includes(name) ?? true)
+    );
+    this.#maxAbi = config.landlockAbi;
     this.#needs.read = this.#needs.read.map(realPath);
   }
 
@@ -47,9 +49,15 @@ export class Walls {
   }
 
   async enter(policy: Policy): Promise<Spawner> {
-    const backend = await this.#choose();
+    // The best backend usually works, so it is probed only once it has failed. That failure alone is no reason to take
+    // a weaker one: a command might have brought it about.
+    let backend = await this.#backend ?? this.#candidates[0] ?? await this.#choose();
     const plan = this.#plan(policy.bounds!);
-    const cell = await this.#cellFor(backend, plan, policy);
+    const cell = await this.#cellFor(backend, plan, policy).catch(async (error) => {
+      if (backend === await this.#choose()) throw error;
+      return this.#cellFor(backend = await this.#choose(), plan, policy);
+    });
+    this.#backend ??= Promise.resolve(backend);
     const watch = <P extends Pick<Process, "done">>(process: P): P => {
       if (plan.layout.watched.size === 0) return process;
       const done = process.done.finally(() => this.#restore(plan.layout.watched));
@@ -61,7 +69,7 @@ export class Walls {
       spawnTerminal: async (spec) => {
         if (backend.name !== "landlock") return watch(await cell.spawnTerminal(spec));
         // Landlock cannot open one terminal and keep the user's shut, so it is opened before the walls go up.
-        const env = { ...this.#environment(policy), ...spec.env };
+        const env = { ...environmentOf(this.#ctx.app, policy), ...spec.env };
         const argv = backend.wrap({
           ...plan,
           argv: ["env", ...Object.keys(this.#needs.env).flatMap((name) => ["-u", name]), ...spec.argv],
@@ -80,8 +88,7 @@ export class Walls {
   #choose(): Promise<Backend> {
     return this.#backend ??= (async () => {
       const problems = [];
-      for (const backend of BACKENDS) {
-        if (backend.os !== Deno.build.os || this.#config.backends?.includes(backend.name) === false) continue;
+      for (const backend of this.#candidates) {
         try {
           await (backend.probe ? this.#succeed(backend.probe) : this.#tryOut(backend));
           return backend;
@@ -111,7 +118,7 @@ export class Walls {
   /** The warden runs Tenon's own code, which it must be able to read, and which no command may change. */
   #plan(given: Bounds): Plan {
     const { read } = this.#needs;
-    const programs = () => this.#trustedPath().filter((folder) => !SYSTEM.some((root) => within(root, folder)));
+    const programs = () => trustedPath(this.#ctx.app).filter((folder) => !SYSTEM.some((root) => within(root, folder)));
     const bounds = {
       ...given,
       readable: given.readable && [...SYSTEM, ...programs(), ...read, ...given.readable],
@@ -120,7 +127,7 @@ export class Walls {
     };
     const warden: Plan["warden"] = ({ linux, argv }) => [
       ...entryCommand(entryUrl("plugins/sandbox/_warden.ts")),
-      JSON.stringify({ argv, linux: linux && { ...linux, maxAbi: this.#config.landlockAbi } }),
+      JSON.stringify({ argv, linux: linux && { ...linux, maxAbi: this.#maxAbi } }),
     ];
     return { bounds, layout: layOut(bounds, this.#placeholders), warden };
   }
@@ -129,7 +136,7 @@ export class Walls {
     const holder = policy.agent?.ctx ?? this.#ctx;
     const running = this.#running.get(holder) ?? new Map<string, Running>();
     this.#running.set(holder, running);
-    const key = `${policy.mode} ${policy.network}`;
+    const key = `${backend.name} ${policy.mode} ${policy.network}`;
     const stamp = plan.layout.stamp + JSON.stringify(plan.bounds);
     const last = running.get(key);
     if (last?.stamp === stamp) {
@@ -153,7 +160,7 @@ export class Walls {
   }
 
   async #open(backend: Backend, plan: Plan, policy: Policy): Promise<Cell> {
-    const env = this.#environment(policy);
+    const env = environmentOf(this.#ctx.app, policy);
     const network = backend.name === "bubblewrap" && !plan.bounds.network && await this.#networkOf(policy);
     // Where the family's network cannot be joined, one of its own is just as tight.
     const joined = network && await this.#start(backend.wrap({ ...plan, network }), env).catch(() => undefined);
@@ -196,24 +203,5 @@ export class Walls {
 
   #restore(watched: Layout["watched"]): void {
     for (const path of restore(watched)) this.#ctx.warn(`A command changed the protected ${path}; that was undone.`);
-  }
-
-  #environment({ bounds, temp, denial }: Policy): Record<string, string> {
-    const { grants } = this.#ctx.app;
-    const isGranted = (name: string) => !bounds?.env || ALWAYS_INHERITED.test(name) || grants?.allows("env", name);
-    const inherited = Object.entries(inheritable(Deno.env.toObject())).filter(([name]) => isGranted(name));
-    const env = Object.fromEntries(inherited);
-    if (!temp) return env;
-    for (const [name, usual] of Object.entries(CACHES)) {
-      if (denial("write", env[name] ?? `${env.HOME}/${usual}`)) env[name] = `${temp}/${usual}`;
-    }
-    return { ...env, TMPDIR: temp };
-  }
-
-  /** A `bwrap` that a command had left in the project's `node_modules/.bin` would be run unconfined. */
-  #trustedPath(): string[] {
-    const { cwd } = this.#ctx.app;
-    const isTrusted = (folder: string) => /^\/(usr\/)?bin$/.test(folder) || (folder[0] === "/" && !within(cwd, folder));
-    return (Deno.env.get("PATH") ?? "").split(":").filter(isTrusted);
   }
 }

@@ -30,8 +30,6 @@ export interface Bounds {
   hidden: readonly string[];
   /** Readable even inside `hidden`. */
   exposed: readonly string[];
-  /** The environment variables that a command inherits. Absent: all but secrets. */
-  env?: readonly string[];
 }
 
 export interface Policy {

@@ -14,11 +14,11 @@ function answer(ctx, outcome) {
 }
 
 Deno.test("the policy judges paths for file tools as the walls do for commands", async () => {
-  await using ctx = await session();
+  await using ctx = await session({ files: { "../user/.tenon/skills/a/SKILL.md": "" } });
   const { cwd, root, home } = ctx.ws;
   ctx.sandboxPolicy.protect("hooks.json");
   ctx.sandboxPolicy.expose(({ id }) => `${home}/notes/${id}`);
-  ctx.sandboxPolicy.expose(`${Deno.env.get("HOME")}/.ssh/id`);
+  ctx.sandboxPolicy.expose(() => `${Deno.env.get("HOME")}/.ssh/id`);
   const { denial, temp } = ctx.sandboxPolicy.resolve({ agent: ctx.agent });
   const expected = {
     [`${cwd}/a/b.txt`]: "rw",
