@@ -1,0 +1,61 @@
+/** A session as people read it. Pure and free of the host, so that the terminal and the browser share it. */
+import { isRecord, type JsonObject } from "tenon";
+import { oneLine } from "../text/mod.ts";
+
+export { type Call, type Entry, type InnerCall, type Transcript, transcriptOf } from "./_entries.ts";
+
+/** The argument that says most about a call comes first. */
+const SUBJECTS = [
+  ...["command", "file_path", "pattern", "url", "queries", "query", "description", "prompt", "objective"],
+  ...["name", "path", "job_id", "code"],
+];
+
+/** What a call is about, on one line, to stand after the tool's name. */
+export function subjectOf(args: JsonObject, length = 200): string {
+  const values = [...SUBJECTS.map((key) => args[key]), ...Object.values(args)];
+  const texts = values.map((value) => [value].flat().filter((each) => typeof each === "string").join(", "));
+  return oneLine(texts.find(Boolean) ?? "", length);
+}
+
+/** A call's arguments as the model wrote them. What is no JSON object comes back as `{raw}`. */
+export function parseArguments(text: string): JsonObject {
+  try {
+    const args = JSON.parse(text || "{}");
+    return isRecord(args) ? args as JsonObject : { raw: text };
+  } catch {
+    return { raw: text };
+  }
+}
+
+export interface DiffLine {
+  kind: "hunk" | "added" | "removed" | "same" | "note";
+  /** Without its mark. */
+  text: string;
+  /** In the old file for a removed line, else in the new. */
+  number?: number;
+}
+
+/** The lines of a unified diff of one file, less its heading. The diff may have been cut short. */
+export function diffLines(diff: string): DiffLine[] {
+  let [before, after] = [0, 0];
+  return diff.slice(diff.indexOf("\n@@") + 1 || diff.length).split("\n").filter(Boolean).map((line) => {
+    const text = line.slice(1).replace(/\r$/, "");
+    const hunk = /^@@ -(\d+)\S* \+(\d+)/.exec(line);
+    if (hunk) {
+      [before, after] = [Number(hunk[1]), Number(hunk[2])];
+      return { kind: "hunk", text: line };
+    }
+    if (line[0] === "+") return { kind: "added", text, number: after++ };
+    if (line[0] === "-") return { kind: "removed", text, number: before++ };
+    if (line[0] !== " ") return { kind: "note", text: text.trim() };
+    before++;
+    return { kind: "same", text, number: after++ };
+  });
+}
+
+/** 950, 12.3k, 1.2M. */
+export function compactNumber(value: number): string {
+  if (value < 1000) return String(Math.round(value));
+  const [scaled, unit] = value < 999_500 ? [value / 1e3, "k"] : [value / 1e6, "M"];
+  return `${Number(scaled.toFixed(scaled < 100 ? 1 : 0))}${unit}`;
+}
