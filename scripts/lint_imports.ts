@@ -8,14 +8,25 @@ const HOST_MODULE = /^node:(fs|child_process|net)\b/;
 const HOST_MEMBER =
   /^(Command|kill|dlopen|connect\w*|listen\w*|serve|watchFs|(open|create|read(Text)?File|write(Text)?File|readDir|readLink|l?stat|realPath|mkdir|makeTemp(Dir|File)|remove|rename|copyFile|chmod|symlink|link)(Sync)?)$/;
 
-/** Where plugins that work on this machine live. Any other plugin must go through a seam, or it could not move. */
-const ON_THE_HOST = /^plugins\/(credentials|sessions|fs\/_?local|subprocess|sandbox|ssh)/;
+/** The plugins that work on this machine, by path. Any other must go through a seam, or it could not move. */
+const ON_THE_HOST = [
+  // The local execution world, and the ways out of it.
+  "plugins/(fs/(_?local|_sift_worker)|subprocess/|sandbox/|shell/pwsh|ssh/)",
+  // Tenon's own state and the user's settings, which stay here wherever the agent works.
+  "plugins/(credentials/|sessions/|attachments/local|feedback/local|spill/store|settings/|skills/folders|presets/)",
+  // Loading plugins, and surfaces.
+  "plugins/(confine|hmr|tui|web)/|codemode/command",
+].map((paths) => new RegExp(`^(${paths})`));
+
+function needsSeam(file: string): boolean {
+  return /^(plugins|codemode)\//.test(file) && !ON_THE_HOST.some((paths) => paths.test(file));
+}
 
 /** Why the file `from` may not import `specifier`, if it may not. Both rules speak of paths from the project's root. */
 export function importProblem(from: string, specifier: string): string | undefined {
   if (/^(jsr|https?):/.test(specifier)) return "Tenon builds from npm alone.";
   const inPlugin = /^(plugins|codemode)\//.test(from) && from !== "plugins/catalog.ts";
-  if (inPlugin && HOST_MODULE.test(specifier) && !ON_THE_HOST.test(from)) return "Only providers touch the host.";
+  if (HOST_MODULE.test(specifier) && needsSeam(from)) return "Only providers touch the host.";
   if (!specifier.startsWith(".")) return undefined;
 
   const to = relative(ROOT, resolve(ROOT, dirname(from), specifier));
@@ -49,7 +60,7 @@ export default {
             const { object, property } = node;
             const onDeno = object.type === "Identifier" && object.name === "Deno" && property.type === "Identifier";
             if (
-              onDeno && HOST_MEMBER.test(property.name) && /^(plugins|codemode)\//.test(file) && !ON_THE_HOST.test(file)
+              onDeno && HOST_MEMBER.test(property.name) && needsSeam(file)
             ) {
               context.report({ node, message: "Only providers touch the host; use ctx.fs or ctx.subprocess." });
             }
