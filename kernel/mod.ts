@@ -9,6 +9,7 @@ export type { Disposer } from "./effects.ts";
 export { codeOf, didYouMean, messageOf, TenonError } from "./errors.ts";
 export { cascade, type Listener } from "./events.ts";
 export { configure, type Fiber, type FiberState, type MountOptions, type Plugin } from "./fiber.ts";
+export { inert } from "./inert.ts";
 export { deepFreeze, isRecord, type Json, type JsonObject, snapshot } from "./json.ts";
 export { describeIssues, type JsonSchema, jsonSchemaOf, type Schema } from "./schema.ts";
 export { Registry, Scope } from "./scope.ts";
