@@ -38,7 +38,7 @@ export class Cell implements Spawner {
   }
 
   isBusy(): Promise<boolean> {
-    return this.#orKill(this.#call<boolean>("isBusy").catch(() => true));
+    return this.#orKill(this.#call<boolean>("isBusy").catch(() => false));
   }
 
   async spawn(spec: SpawnSpec): Promise<Process> {

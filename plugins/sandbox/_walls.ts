@@ -26,7 +26,6 @@ export class Walls {
   #abi?: number;
   #running = new WeakMap<object, Map<string, Running>>();
   #networks = new WeakMap<object, Promise<number | undefined>>();
-  #cells = new Set<Cell>();
   #placeholders = new Set<string>();
 
   constructor(ctx: Context<["app"]>, config: { backends?: readonly string[]; landlockAbi?: number }) {
@@ -80,7 +79,6 @@ export class Walls {
   }
 
   async close(): Promise<void> {
-    await Promise.all(Array.from(this.#cells, (cell) => cell.close()));
     await (await this.#host).close();
     clear(this.#placeholders);
   }
@@ -112,7 +110,7 @@ export class Walls {
   }
 
   async #tryOut(backend: Backend): Promise<void> {
-    await this.#stop(await this.#start(backend.wrap(this.#plan(NOTHING)), {}));
+    await (await this.#start(backend.wrap(this.#plan(NOTHING)), {})).close();
   }
 
   /** The warden runs Tenon's own code, which it must be able to read, and which no command may change. */
@@ -145,17 +143,12 @@ export class Walls {
       if (running.get(key) !== last) return this.#cellFor(backend, plan, policy);
     }
     // Stale walls get no more commands, but what is running inside them goes on.
-    last?.cell.then(async (cell) => (cell.isOpen && await cell.isBusy()) || last.close(), last.close);
-    const { promise: cell, resolve } = Promise.withResolvers<Cell>();
-    const close = holder.effect(() => async () => {
-      const opened = await cell.catch(() => undefined);
-      // With nothing left running inside, a link that has changed since the last command is the user's doing.
-      const wasBusy = plan.layout.watched.size > 0 && await opened?.isBusy();
-      if (opened) await this.#stop(opened);
-      this.#restore(new Map([...plan.layout.watched].filter(([, target]) => wasBusy || target === undefined)));
-    });
-    running.set(key, { stamp, cell, close });
-    resolve(this.#open(backend, plan, policy));
+    last?.cell.then(async (cell) => await cell.isBusy() || last.close(), last.close);
+    const cell = this.#open(backend, plan, policy);
+    cell.catch(() => {});
+    // It ends with its agent or with this plugin, whichever goes first.
+    const end = this.#ctx.effect(() => () => cell.then((cell) => this.#retire(cell, plan.layout), () => {}));
+    running.set(key, { stamp, cell, close: holder.effect(() => end) });
     return cell;
   }
 
@@ -186,19 +179,15 @@ export class Walls {
 
   async #start(argv: readonly string[], env: Record<string, string>): Promise<Cell> {
     const cell = new Cell(await (await this.#host).spawn({ argv, cwd: "/", stdin: "piped" }));
-    this.#cells.add(cell);
-    try {
-      this.#abi = await cell.hello(env) ?? 0;
-      return cell;
-    } catch (error) {
-      await this.#stop(cell);
-      throw error;
-    }
+    this.#abi = await cell.hello(env) ?? 0;
+    return cell;
   }
 
-  async #stop(cell: Cell): Promise<void> {
+  async #retire(cell: Cell, { watched }: Layout): Promise<void> {
+    // With nothing left running inside, a link that has changed since the last command is the user's doing.
+    const wasBusy = watched.size > 0 && await cell.isBusy();
     await cell.close();
-    this.#cells.delete(cell);
+    this.#restore(new Map([...watched].filter(([, target]) => wasBusy || target === undefined)));
   }
 
   #restore(watched: Layout["watched"]): void {

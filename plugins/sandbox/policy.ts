@@ -84,7 +84,9 @@ export function apply(ctx: Context<typeof inject>, config: z.infer<typeof Config
     const secrets = [...HIDDEN.map(absolute).filter((path) => !revealed.includes(path)), ...config.hide.map(absolute)];
     const temp = mode === "read-only" ? undefined : tempOf(owner);
     // A project could link its skills folder to a key, so nothing outside Tenon's own home is ever exposed.
-    const exposed = registered(exposures).filter((path) => within(app.home, path)).map(
+    const exposed = [...ifPresent(`${app.home}/skills`), ...registered(exposures)].filter((path) =>
+      within(app.home, path)
+    ).map(
       realPath,
     );
     const bounds = boundsOf({
@@ -144,8 +146,7 @@ export function apply(ctx: Context<typeof inject>, config: z.infer<typeof Config
       setMode: (agent, mode) => choose(ctx, agent, mode, ctx.get("approval")?.policy(agent) ?? "never"),
       limit: (cap) => caps.add(caller, Symbol(), cap),
       protect: register(protections),
-      // The backend makes a missing folder in order to show it, which runs side by side must not do to a shared one.
-      expose: (paths) => register(exposures)(typeof paths === "string" ? () => ifPresent(absolute(paths)) : paths),
+      expose: register(exposures),
     };
   });
   ctx.on("app/changed", () => void (cache = new WeakMap()));
@@ -180,10 +181,11 @@ function explain(verdict: Verdict, mode: SandboxMode, access: "read" | "write"):
   return `the ${mode} sandbox ${why}. If it is needed, repeat the call with sandbox_permissions ${wider} and a justification.`;
 }
 
-function ifPresent(path: string): string | undefined {
+/** The backend makes a missing folder in order to show it, which runs side by side must not do to one that they share. */
+function ifPresent(path: string): string[] {
   try {
-    return Deno.statSync(path) && path;
+    return Deno.statSync(path).isDirectory ? [path] : [];
   } catch {
-    return undefined;
+    return [];
   }
 }

@@ -98,7 +98,8 @@ function untilQuiet(pipe: ReadableStream<Uint8Array>, done: Promise<Exit>): Read
   let timer: ReturnType<typeof setTimeout> | undefined;
   let giveUp: (() => void) | undefined;
   // The second timer gives a read that is ready its turn, however late the first one fires.
-  const arm = () => timer = setTimeout(() => timer = setTimeout(giveUp!, 2), deadline! - performance.now());
+  const arm = () =>
+    timer = setTimeout(() => timer = setTimeout(giveUp!, 2), Math.max(deadline! - performance.now(), 0));
   done.then(() => {
     deadline = performance.now() + LINGER_MS;
     if (giveUp) arm();
