@@ -3,6 +3,7 @@ import { deepFreeze, isRecord, TenonError } from "tenon";
 import { FORMAT_VERSION, type SessionEvent, type SessionHeader, type StoredSession } from "./mod.ts";
 
 const NEWLINE = 10;
+const BLOCK_BYTES = 65_536;
 const encoder = new TextEncoder();
 const decoder = new TextDecoder();
 
@@ -15,13 +16,12 @@ export function parseLog(bytes: Uint8Array, file: string): StoredSession & { len
   const corrupt = (problem: string) => new TenonError("SESSION_CORRUPT", `Cannot read ${file}: ${problem}`);
   let header: SessionHeader | undefined;
   const events: SessionEvent[] = [];
-  let length = 0;
-  for (let line = 1; length < bytes.length; line++) {
-    const end = bytes.indexOf(NEWLINE, length) + 1;
-    const text = decoder.decode(bytes.subarray(length, end || undefined));
+  const ended = bytes.lastIndexOf(NEWLINE) + 1;
+  const length = parseLine(decoder.decode(bytes.subarray(ended))) ? bytes.length : ended;
+  let line = 0;
+  for (const text of linesIn(bytes.subarray(0, length))) {
+    line++;
     const record = parseLine(text);
-    if (!record && !end) break;
-    length = end || bytes.length;
     if (header && isEvent(record, events.length)) events.push(record);
     else if (!header && record?.type === "session" && Number(record.version) > FORMAT_VERSION) {
       throw new TenonError(
@@ -43,6 +43,15 @@ export function parseLog(bytes: Uint8Array, file: string): StoredSession & { len
     throw corrupt(`it is a fork that was not copied in full. Fork ${header.parentSession} again.`);
   }
   return { header, events, length };
+}
+
+/** Decodes a block at a time: a line at a time is slow, and a whole log may be longer than a string can be. */
+function* linesIn(bytes: Uint8Array): Iterable<string> {
+  for (let start = 0, end; start < bytes.length; start = end + 1) {
+    end = bytes.indexOf(NEWLINE, start + BLOCK_BYTES);
+    if (end < 0) end = bytes.length;
+    yield* decoder.decode(bytes.subarray(start, end)).split("\n");
+  }
 }
 
 /** The frozen object that a line holds, if it holds one. */

@@ -71,17 +71,16 @@ export class Index {
     const trigrams = new Set(letters.slice(2).map((_, at) => letters.slice(at, at + 3).join("")));
     const match = [...trigrams].slice(0, 64).map((trigram) => `"${trigram.replaceAll('"', '""')}"`).join(" ");
     const select = `select rowid & 0xffffffff seq, text from texts where ${IN_LOG}`;
-    const logs = match
-      ? this.#sql("select id, no from logs where no in (select rowid >> 32 from texts where texts match ?)").all(match)
-      : this.#sql("select id, no from logs").all();
+    // A phrase too short for a trigram is looked for in every text, as a pattern such as *[aA][bB]*.
+    const test = match ? "texts match $wanted" : "+text glob $wanted";
+    const wanted = match || `*${letters.map(eitherCase).join("")}*`;
+    const logs = this.#sql(`select id, no from logs where no in (select rowid >> 32 from texts where ${test})`).all({
+      wanted,
+    });
     const numbers = new Map(logs.map(({ id, no }) => [id, no]));
     return (id) => {
       const no = numbers.get(id);
-      if (no === undefined) return [];
-      const rows = match
-        ? this.#sql(`${select} and texts match $match`).iterate({ no, match })
-        : this.#sql(select).iterate({ no });
-      return rows as Iterable<never>;
+      return no === undefined ? [] : this.#sql(`${select} and ${test}`).iterate({ no, wanted }) as Iterable<never>;
     };
   }
 
@@ -97,6 +96,12 @@ export class Index {
     if (!this.#statements.has(text)) this.#statements.set(text, this.#db.prepare(text));
     return this.#statements.get(text)!;
   }
+}
+
+function eitherCase(letter: string): string {
+  return /\p{L}/u.test(letter)
+    ? `[${letter}${letter.toLowerCase()}${letter.toUpperCase()}]`
+    : letter.replace(/[*?[]/, "[$&]");
 }
 
 /** Runs `use` on the index, and once more on a new one if the file turns out to be damaged. */

@@ -9,6 +9,7 @@ import type { SessionEvent, SessionHeader, StoredSession } from "./mod.ts";
 /** One session's place in its recording. */
 interface Track {
   id: string;
+  folders: [recorded: string, now: string];
   exchanges: Iterator<Exchange, undefined>;
   summaries: string[];
   /** The number of messages compared so far, and the last of them. */
@@ -46,7 +47,7 @@ export class Player {
     const { count, last } = track.compared;
     const same = this.departed.has("messages") ? Infinity : request.messages[count - 1] === last ? count : 0;
     track.compared = { count: request.messages.length, last: request.messages.at(-1) };
-    for (const [part, words] of departures(exchange, request, same)) {
+    for (const [part, words] of departures(exchange, request, same, track.folders)) {
       if (this.departed.has(part)) continue;
       this.departed.add(part);
       this.ctx.warn(`replay departs at turn ${turn}, step ${step} (seq ${exchange.sent.seq} of ${track.id}): ${words}`);
@@ -60,12 +61,18 @@ export class Player {
     const header = this.ctx.get("sessions")?.get(sessionId)?.header;
     const child = header?.origin === "subagent" &&
       await this.#child(header, messages.map(({ content }) => textOf(content)));
-    const { header: { id, seedLength = 0 }, events } = child || await this.recording();
+    const { header: { id, cwd, seedLength = 0 }, events } = child || await this.recording();
     const from = child ? seedLength : 0;
     const summaries = events.slice(from).flatMap((event) =>
       event.type === "compaction/summary" ? [event.data.text] : []
     );
-    const track = { id, exchanges: exchangesIn(events, from), summaries, compared: { count: 0 } };
+    const track: Track = {
+      id,
+      folders: [cwd, header?.cwd ?? cwd],
+      exchanges: exchangesIn(events, from),
+      summaries,
+      compared: { count: 0 },
+    };
     this.#tracks.set(sessionId, track);
     return track;
   }

@@ -32,8 +32,16 @@ export function* exchangesIn(events: readonly SessionEvent[], from: number): Gen
   }
 }
 
-/** How a request departs from the recorded one, by part. The first `same` messages are known to agree. */
-export function departures(recorded: LoggedRequest, request: Request, same: number): [string, string][] {
+/**
+ * How a request departs from the recorded one, by part. The first `same` messages are known to agree. `folders` are the
+ * working folders then and now.
+ */
+export function departures(
+  recorded: LoggedRequest,
+  request: Request,
+  same: number,
+  folders: [string, string],
+): [string, string][] {
   const { system, tools = [] } = recorded.header;
   const names = (list: Request["tools"] = []) => list.map(({ name }) => name).join(" ");
   const shown = (message?: Message) => message ? `${message.role} ${JSON.stringify(message.content)}` : "";
@@ -46,14 +54,14 @@ export function departures(recorded: LoggedRequest, request: Request, same: numb
     parts.push(["messages", `message ${at + 1}`, shown(recorded.messages[at]), shown(request.messages[at])]);
   }
   return parts.flatMap(([part, label, before, now]) => {
-    const excerpts = before !== now && contrast(steady(before), steady(now));
+    const excerpts = before !== now && contrast(steady(before, folders[0]), steady(now, folders[1]));
     return excerpts ? [[part, `${label} differs.\n${excerpts}`]] : [];
   });
 }
 
-/** Dates, times of day and ids differ on every run. */
-function steady(text: string): string {
-  return text.replace(/\b[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}\b/g, "ID")
+/** Leaves out what differs on every run: the folder, ids, dates and times of day. */
+function steady(text: string, folder: string): string {
+  return text.replaceAll(folder, "FOLDER").replace(/\b[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}\b/g, "ID")
     .replace(/\b(\w{3,6}day,? )?\d{4}-\d\d-\d\d([T ]\d\d:\d\d[\d:.]*Z?)?( \(\w{3,6}day\))?/g, "DATE");
 }
 

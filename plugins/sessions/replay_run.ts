@@ -4,14 +4,15 @@ import { print } from "../../kernel/boot/mod.ts";
 import type { Agent } from "../agents/mod.ts";
 import type {} from "../commands/mod.ts";
 import { type Message, userMessage } from "../llm/mod.ts";
+import type {} from "../presets/mod.ts";
 import { Player } from "./_player.ts";
 import type { SessionEvent } from "./mod.ts";
 
 export const name = "sessions/replay_run";
 export const inject = ["app", "agents"] as const;
 
-/** Commands that change nothing that the model sees. */
-const PASSED_OVER = ["export", "feedback", "rename"];
+/** A recording may be someone else's, so no command that could widen the agent's powers is among them. */
+const REPEATED = ["compact", "goal", "model", "plan"];
 
 export function apply(ctx: Context<typeof inject>): void {
   ctx.app.run(async (signal) => {
@@ -23,7 +24,9 @@ export function apply(ctx: Context<typeof inject>): void {
     if (!total) {
       throw new TenonError("USAGE", `Session ${header.id} holds no reply of a model, so there is nothing to replay.`);
     }
-    const agent = await ctx.agents.create({ origin: "replay", agentPreset: header.agentPreset, config });
+    const agentPreset = events.findLast((event) => event.type === "agent-preset/selected")?.data.preset ??
+      header.agentPreset;
+    const agent = await ctx.agents.create({ origin: "replay", agentPreset, config });
     signal.addEventListener("abort", () => agent.cancel({ kind: "user" }));
 
     await perform(ctx, agent, events, player, signal);
@@ -52,7 +55,7 @@ async function perform(
   for (const event of events) {
     if (event.type === "assistant/message") replies++;
     else if (event.type === "step/start") step = event.data.step;
-    else if (event.type === "command/run" && !PASSED_OVER.includes(event.data.name)) {
+    else if (event.type === "command/run" && REPEATED.includes(event.data.name)) {
       acts.push({ after: replies, act: `/${event.data.name} ${event.data.input}`, steers: false });
     } else if (event.type === "user/message" && event.surfaceOp === "append" && event.data.source.kind === "user") {
       // Messages with no reply between them, as after a failed turn, reached the model together.

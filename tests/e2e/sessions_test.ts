@@ -106,6 +106,11 @@ Deno.test("a replay needs no key, runs the tools, and says where it first depart
   assert.match(same.stdout, /^Played 4 of 4 replies as session \S+: the same\.\n$/);
   assert.deepEqual(await tenon(ws, ["--replay", file, "read it"]), { code: 0, stdout: "Read.\n", stderr: "" });
 
+  using elsewhere = workspace({ "a.txt": "old\n" });
+  await using other = serveModel([call("read", { file_path: "a.txt" }), "Read."]);
+  await tenon(elsewhere, ["--preset", "minimal", "read it"], { model: other });
+  assert.equal((await tenon(ws, ["replay", elsewhere.logs()[0].file])).stderr, "");
+
   ws.write("a.txt", "new\n");
   const changed = await tenon(ws, ["replay", file]);
   assert.equal(changed.code, 1);

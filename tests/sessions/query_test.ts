@@ -17,7 +17,7 @@ Deno.test("search finds literal phrases in any script and case, and nothing else
   await using ctx = await boot({ script: () => "Noted." });
   const first = await stored(ctx, 'Straße Ärger: 请修复登录问题 "a*b" OR 100% 😀😀');
   const second = await stored(ctx, "abcd bcde");
-  for (const phrase of ["ärger", "登录", "登录问题", '"a*b" or', "0%", "😀😀", "% 😀"]) {
+  for (const phrase of ["ärger", "登录", "登录问题", '"a*b" or', "0%", "äR", "a*", "😀😀", "% 😀"]) {
     assert.deepEqual(await found(ctx, phrase), [first], phrase);
   }
   assert.deepEqual([await found(ctx, "abcde"), await found(ctx, "a_c"), await found(ctx, "D B")], [[], [], [second]]);
