@@ -46,6 +46,7 @@ function notJson(what: string): TenonError {
 /** Freezes freshly parsed JSON in place. */
 export function deepFreeze<T>(value: T): T {
   if (typeof value !== "object" || value === null) return value;
-  for (const key in value) deepFreeze(value[key]);
+  if (Array.isArray(value)) value.forEach(deepFreeze);
+  else for (const key in value) deepFreeze(value[key]);
   return Object.freeze(value);
 }
