@@ -4,6 +4,7 @@ import { type Bounds, type SandboxMode, within } from "./mod.ts";
 
 /** Where credentials are usually kept, under the user's folder. */
 export const HIDDEN = [
+  ".tenon",
   ".ssh",
   ".gnupg",
   ".aws",

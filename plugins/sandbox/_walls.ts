@@ -154,6 +154,8 @@ export class Walls {
 
   async #open(backend: Backend, plan: Plan, policy: Policy): Promise<Cell> {
     const env = environmentOf(this.#ctx.app, policy);
+    // Under Deno's own flags Tenon may be unable to make a temp folder, but bubblewrap brings one.
+    if (backend.name === "bubblewrap" && !policy.temp && policy.mode !== "read-only") env.TMPDIR = "/dev/shm";
     const network = backend.name === "bubblewrap" && !plan.bounds.network && await this.#networkOf(policy);
     // Where the family's network cannot be joined, one of its own is just as tight.
     const joined = network && await this.#start(backend.wrap({ ...plan, network }), env).catch(() => undefined);

@@ -59,7 +59,7 @@ export interface SandboxPolicy {
   limit(cap: (agent: Agent) => SandboxMode | undefined): Disposer;
   /** Keeps a path, which need not exist, unwritable in confined modes: for files that decide what Tenon may do. */
   protect(paths: PathsFor): Disposer;
-  /** Lets a path inside a hidden folder be read, as skills and spill files are in Tenon's home. */
+  /** Lets a folder inside Tenon's home be read, as skills and spill files are. No other hidden path can be opened. */
   expose(paths: PathsFor): Disposer;
 }
 

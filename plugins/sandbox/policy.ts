@@ -110,7 +110,7 @@ export function apply(ctx: Context<typeof inject>, config: z.infer<typeof Config
         return `Cannot ${access} ${path}: this run was not started with --allow-${access} for it.`;
       }
       const verdict = mode === "danger-full-access" ? undefined : verdictOn(bounds, access, path);
-      return verdict && `Cannot ${access} ${path}: ${explain(verdict, mode, access)}`;
+      return verdict && `Cannot ${access} ${path}: ${explain(verdict, mode, access, temp)}`;
     };
     return { mode, network, bounds, agent, owner, temp, denial };
   }
@@ -159,8 +159,9 @@ export function apply(ctx: Context<typeof inject>, config: z.infer<typeof Config
       const remote = ctx.get("subprocess")?.remote;
       if (remote) return mode === "read-only" ? `${remote} Mode read-only: no writes, no commands.` : remote;
       if (mode === "danger-full-access") return "Sandbox: off.";
-      const writes = mode === "read-only" ? "no writes" : "write only in the workspace and $TMPDIR";
-      const canAsk = !capOf(agent) && ctx.get("approval")?.policy(agent) === "ask";
+      const writes = mode === "read-only" ? "no writes" : "write only in the workspace or the shell's $TMPDIR";
+      const canAsk = !capOf(agent) && ctx.get("approval")?.policy(agent) === "ask" &&
+        agent.ctx.listeners("approval/request").length > 0;
       return `Sandbox: ${mode} (${writes}${config.network ? "" : ", no network"}). ${
         canAsk
           ? "If it blocks a call, repeat it with sandbox_permissions and a justification."
@@ -170,12 +171,14 @@ export function apply(ctx: Context<typeof inject>, config: z.infer<typeof Config
   });
 }
 
-function explain(verdict: Verdict, mode: SandboxMode, access: "read" | "write"): string {
+function explain(verdict: Verdict, mode: SandboxMode, access: "read" | "write", temp?: string): string {
   if (access === "read") return `the ${mode} sandbox hides it.`;
   const why = {
     hidden: "hides it",
     protected: "protects it, as it decides what runs outside the sandbox",
-    outside: mode === "read-only" ? "allows no writes" : "allows writes only in the workspace and the temp folder",
+    outside: mode === "read-only"
+      ? "allows no writes"
+      : `allows writes only in the workspace${temp ? ` and ${temp}` : ""}`,
   }[verdict];
   const wider = mode === "read-only" ? '"workspace-write" (or "danger-full-access")' : '"danger-full-access"';
   return `the ${mode} sandbox ${why}. If it is needed, repeat the call with sandbox_permissions ${wider} and a justification.`;

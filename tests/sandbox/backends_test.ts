@@ -1,5 +1,6 @@
 import assert from "node:assert/strict";
 import { existsSync } from "node:fs";
+import { BACKENDS } from "../../plugins/sandbox/_backends.ts";
 import { backend, session } from "../shell/support.ts";
 import { until } from "../support/boot.ts";
 import { workspace } from "../support/workspace.ts";
@@ -203,4 +204,13 @@ Deno.test("the doctor hears which backend works, and what it cannot stop", async
     findings.join("\n"),
     /^ok bubblewrap, full\nwarn landlock, partial: .*\.git\/hooks.*\nfail .*no sandbox works/,
   );
+});
+
+Deno.test("no file name becomes part of a Seatbelt profile", () => {
+  const root = '/work") (allow default';
+  const bounds = { network: false, writable: [root], protected: [`${root}/a`], hidden: [`${root}/b`], exposed: [] };
+  const plan = { bounds, layout: { mounts: new Map(), watched: new Map() }, warden: () => ["warden"] };
+  const [, , profile, ...rest] = BACKENDS.find(({ name }) => name === "seatbelt").wrap(plan);
+  assert.deepEqual(rest, [`-DP1=${root}`, `-DP2=${root}/b`, `-DP3=${root}/a`, "--", "warden"]);
+  assert.deepEqual([profile.includes("/work"), profile.split("(").length], [false, profile.split(")").length]);
 });
