@@ -14,7 +14,7 @@ export async function open(sandbox: Sandbox, command: string, terminal?: Termina
   const [stdout, stderr] = [0, 1].map(() => new TransformStream<Uint8Array, Uint8Array>());
   const [out, err] = [stdout.writable.getWriter(), stderr.writable.getWriter()];
   const end = () => [out, err].forEach((writer) => writer.close().catch(() => {}));
-  let handle: CommandHandle;
+  let handle: CommandHandle<string | undefined>;
   try {
     if (terminal) {
       const { columns: cols, rows } = terminal;
