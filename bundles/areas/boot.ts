@@ -20,7 +20,10 @@ export const area: Area = {
       ],
     }],
     "preset/full": [{
-      insert: [{ id: "dynamic", name: "dynamic/tools" }, { id: "terminals", name: "terminal/tools" }],
+      insert: [{ id: "dynamic", name: "dynamic/tools" }, { id: "terminals", name: "terminal/tools" }, {
+        id: "tool-sessions",
+        name: "sessions/tools",
+      }],
     }],
   },
   flags: {

@@ -5,7 +5,7 @@ import { codeFolder } from "./entry.ts";
 import { denoAllows, flagFor, grantsOf, SEE_PERMISSIONS } from "./grants.ts";
 import { composeProfile, readPatch, type Recipe } from "./layers.ts";
 import { Loader } from "./loader.ts";
-import type { App, Product } from "./mod.ts";
+import type { App, Product, Subtree } from "./mod.ts";
 import { HOME_VARIABLES, scopeOf } from "./needs.ts";
 import { isAbsolute, resolve } from "./paths.ts";
 import { type Host, plan } from "./rows.ts";
@@ -62,7 +62,7 @@ export async function boot(product: Product, launch: Launch): Promise<Booted> {
     rows: () =>
       flatten(current.tree).map((node) => {
         const { id, name, origins } = node;
-        return { id, name, origins, permissions: scopeOf(node, product.catalog), ...loader.status(id) };
+        return { id, name, origins, permissions: scopeOf(node, current.tree, product.catalog), ...loader.status(id) };
       }),
     reload: () => updates = updates.then(reload, reload),
     isWhole: () => loader.isWhole,
@@ -78,14 +78,16 @@ export async function boot(product: Product, launch: Launch): Promise<Booted> {
   return { root, run: (signal) => surface.start(signal) };
 }
 
-async function subtree(source: string, host: Host, warn: (message: string) => void): ReturnType<App["subtree"]> {
+async function subtree(source: string, host: Host, warn: (message: string) => void): Promise<Subtree> {
   const layers = isAbsolute(source)
     ? await readPatch(source, true, host.onFile)
     : [{ source: `bundle ${source}`, operations: host.product.bundles[source] }];
   const planned = await plan(compose(layers, warn), host);
+  let loader: Loader | undefined;
   return {
     version: planned.rows.map(({ key }) => key).join(),
-    apply: async (ctx: Context) => void await new Loader(ctx, host).update(planned),
+    hasCrashed: () => planned.rows.some(({ node }) => loader?.status(node.id).state === "FAILED"),
+    apply: async (ctx: Context) => void await (loader = new Loader(ctx, host)).update(planned),
   };
 }
 

@@ -42,11 +42,15 @@ export interface App {
   reload(): Promise<void>;
   /** False while a reload has rows down, which may be the rows that hold policy. */
   isWhole(): boolean;
-  /**
-   * A built-in bundle, or the patch file at an absolute path, as one plugin that fails unless all its rows start.
-   * `version` changes when the rows or their modules do.
-   */
-  subtree(source: string): Promise<Plugin & { version: string }>;
+  /** A built-in bundle, or the patch file at an absolute path, as one plugin that fails unless all its rows start. */
+  subtree(source: string): Promise<Subtree>;
+}
+
+export interface Subtree extends Plugin {
+  /** Changes when the rows or their modules do. */
+  version: string;
+  /** Whether the process of a confined row has died since. */
+  hasCrashed(): boolean;
 }
 
 declare module "tenon" {
@@ -117,13 +121,20 @@ export interface BuiltIn {
    * The Deno permissions that it uses, which may depend on its config as written. In paths, `$HOME` is Tenon's home and
    * `$CWD` the working folder. It mounts without `$CWD`, since access there is checked call by call.
    */
-  // deno-lint-ignore no-explicit-any
-  needs?: Permissions | ((config: Record<string, any>, env: (name: string) => string | undefined) => Permissions);
+  needs?: Permissions | NeedsFor;
   /** Without its permissions it is left out, where any other stops the boot. */
   optional?: boolean;
   /** It calls `app.run`. A tree has one such row at most. */
   surface?: boolean;
 }
+
+/** `other` gives the config of another row. */
+export type NeedsFor = (
+  // deno-lint-ignore no-explicit-any
+  config: Record<string, any>,
+  env: (name: string) => string | undefined,
+  other: FlagTarget["config"],
+) => Permissions;
 
 /** Built-in plugins by name. */
 export type Catalog = Readonly<Record<string, BuiltIn>>;
@@ -184,6 +195,8 @@ export interface Confinement {
   inject?: readonly string[];
   /** Its listeners cannot go ahead of others, and so cannot skip them. */
   innermost?: boolean;
+  /** Gives up on its first start. */
+  signal?: AbortSignal;
   app: Pick<App, "home" | "cwd" | "grants" | "codeFolder" | "configPaths">;
   /** Resolves once the rows that are not confined are up. */
   services: Promise<Context>;

@@ -1,6 +1,6 @@
 /** The Deno permissions that a tree needs, and what becomes of the rows that a run's grants leave short. */
 import { isRecord, TenonError } from "tenon";
-import { enabled, type Node } from "./compose.ts";
+import { enabled, flatten, type Node } from "./compose.ts";
 import { expandEnv } from "./env_tag.ts";
 import { covers, denoAllows, flagFor, KINDS, SEE_PERMISSIONS } from "./grants.ts";
 import type { Catalog, Grants, Kind, Permissions } from "./mod.ts";
@@ -15,15 +15,19 @@ export interface Folders {
 type Need = [kind: Kind | "ffi", value?: string];
 
 /** A row's scope as dumps show it: what it was granted, or what the built-in declares. */
-export function scopeOf(node: Node, catalog: Catalog): Node["permissions"] {
+export function scopeOf(node: Node, tree: readonly Node[], catalog: Catalog): Node["permissions"] {
   if (node.group) return undefined;
   if (!Object.hasOwn(catalog, node.name!)) return node.permissions ?? {};
   const { needs = {} } = catalog[node.name!];
   if (typeof needs !== "function") return needs;
-  // A variable that is unset is an error only once the row mounts.
-  const config = expandEnv(node.config, (tag) => Deno.env.get(tag.name) ?? tag.fallback);
+  const configOf = (row?: Node) => {
+    // A variable that is unset is an error only once the row mounts.
+    const config = expandEnv(row?.config, (tag) => Deno.env.get(tag.name) ?? tag.fallback);
+    return isRecord(config) ? config : {};
+  };
+  const other = (id: string) => configOf(flatten(tree).find((row) => row.id === id));
   try {
-    return needs(isRecord(config) ? config : {}, (name) => Deno.env.get(name));
+    return needs(configOf(node), (name) => Deno.env.get(name), other);
   } catch {
     return {}; // The config is invalid, which mounting the row reports properly.
   }
@@ -32,7 +36,7 @@ export function scopeOf(node: Node, catalog: Catalog): Node["permissions"] {
 /** The least permissions under which `rows` mount, given the files that they were read from, and can do their work. */
 export function leastPermissions(rows: Node[], files: readonly string[], catalog: Catalog, at: Folders): Permissions {
   const boot = listOf({ env: HOME_VARIABLES, read: [at.home, ...files] });
-  const needs = rows.flatMap((node) => [...ownNeeds(node, catalog), ...hostNeeds(node, catalog)]);
+  const needs = rows.flatMap((node) => [...ownNeeds(node, rows, catalog), ...hostNeeds(node, catalog)]);
   return merge([...boot, ...needs.map((need) => located(need, at))]);
 }
 
@@ -46,7 +50,7 @@ export function leftOut(tree: Node[], catalog: Catalog, at: Folders, grants?: Gr
     const builtIn = Object.hasOwn(catalog, node.name!) ? catalog[node.name!] : undefined;
     // The harness keeps what its built-ins name for themselves, but not the right to run or reach anything at all.
     const isKept = ([kind, value]: Need) => builtIn && kind !== "run" && (kind !== "net" || value !== undefined);
-    const own = ownNeeds(node, catalog).filter(([, value]) => !builtIn || !value?.startsWith("$CWD")).map((n) =>
+    const own = ownNeeds(node, tree, catalog).filter(([, value]) => !builtIn || !value?.startsWith("$CWD")).map((n) =>
       located(n, at)
     );
     const lacking = [
@@ -69,8 +73,8 @@ export function merged(...all: Permissions[]): Permissions {
   return merge(all.flatMap(listOf));
 }
 
-function ownNeeds(node: Node, catalog: Catalog): Need[] {
-  const scope = scopeOf(node, catalog);
+function ownNeeds(node: Node, tree: readonly Node[], catalog: Catalog): Need[] {
+  const scope = scopeOf(node, tree, catalog);
   return typeof scope === "object" ? listOf(scope) : [];
 }
 

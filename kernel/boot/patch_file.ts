@@ -30,7 +30,7 @@ const permissions = strict({
   run: grant,
   services: names.optional(),
   memoryMb: z.int().min(16).optional(),
-  busyMs: z.int().min(100).optional(),
+  busyMs: z.int().min(100).max(86_400_000).optional(),
 });
 const insertion = strict({ id: z.string().optional(), insert: z.array(z.unknown()) });
 const profile = strict({ bundles: names.min(1) });

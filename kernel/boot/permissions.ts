@@ -36,7 +36,7 @@ async function survey(
   const files: string[] = [];
   const onFile = (path: string) => void files.push(path);
   const { tree } = await composeProfile(product, launch, launch.warn, onFile);
-  const app = { home: launch.home, cwd, grants, codeFolder: codeFolder(), configPaths: () => files };
+  const app = { home: launch.home, cwd: launch.cwd, grants, codeFolder: codeFolder(), configPaths: () => files };
   const { rows } = await plan(tree, { product, app, onFile });
-  return { rows, needs: leastPermissions(rows.map(({ node }) => node), files, product.catalog, app) };
+  return { rows, needs: leastPermissions(rows.map(({ node }) => node), files, product.catalog, { ...app, cwd }) };
 }

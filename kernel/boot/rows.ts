@@ -2,6 +2,7 @@
 import { didYouMean, isRecord, messageOf, type Plugin } from "tenon";
 import { isEnabled, type Node, rowError } from "./compose.ts";
 import { expandEnv } from "./env_tag.ts";
+import { denoAllows, KINDS } from "./grants.ts";
 import type { App, Confine, Confinement, Linked, Permissions, Product } from "./mod.ts";
 import { leftOut, placed } from "./needs.ts";
 import { isAbsolute } from "./paths.ts";
@@ -84,7 +85,12 @@ export async function load(
     if (stray) throw new Error(`unknown key "${stray}": "${node.name}" takes no config.`);
     return { plugin, config };
   }
-  if (!confined) return { plugin: await (await import("./import_linked.ts")).importLinked(module), config };
+  if (!confined) {
+    if (KINDS.every((kind) => denoAllows(kind)) && !KINDS.every((kind) => app.grants?.allows(kind) ?? true)) {
+      throw new Error("--allow-* flags can bound a trusted module only if a patch names it when Tenon starts.");
+    }
+    return { plugin: await (await import("./import_linked.ts")).importLinked(module), config };
+  }
   if (!confine) throw new Error('this program cannot confine a module; write "permissions: inherit".');
   return confine({ name: node.id, module, config, permissions: confined, inject: node.inject, app, ...around });
 }

@@ -26,13 +26,13 @@ export const confine: Confine = async (confinement) => {
   const take = (): Guest | undefined => [spare, spare = undefined][0];
 
   async function apply(ctx: Context): Promise<void> {
-    const { child, attach } = take() ?? await open(confinement);
+    const { child, attach } = take() ?? await open({ ...confinement, signal: undefined });
     ctx.effect(() => child.stop);
     attach(ctx);
     // Functions do not cross, so this leaves each service's plain fields, such as `fs.cwd`.
     const services = servicesOf(confinement).map((name) => [name, ctx.get(name as "app")] as const);
     const fieldsOf = (service: object) => Object.entries(service).filter(([, value]) => typeof value !== "object");
-    await child.channel.request(
+    await child.startWith(
       "apply",
       services.flatMap(([name, service]) => service ? [[name, Object.fromEntries(fieldsOf(service))]] : []),
     );
@@ -111,7 +111,7 @@ async function open(confinement: Confinement): Promise<Guest> {
 
   const child: Child = await start(confinement, { handlers, handleOf: (value) => handleOf(value, name) });
   try {
-    const inject: string[] = await child.channel.request("load", { name, module, config, inject: confinement.inject });
+    const inject: string[] = await child.startWith("load", { name, module, config, inject: confinement.inject });
     const refused = inject.find((service) => !servicesOf(confinement).includes(service));
     if (refused !== undefined) throw notGranted(name, `ctx.${refused}`, refused);
     return { child, inject, attach: (ctx) => attached = ctx };

@@ -12,7 +12,7 @@ import {
   realPath,
 } from "../../kernel/boot/mod.ts";
 import type {} from "../sandbox/mod.ts";
-import { Channel, type ChannelOptions, readLines } from "./_channel.ts";
+import { type Any, Channel, type ChannelOptions, readLines } from "./_channel.ts";
 import { realLists, unwritable } from "./_fs.ts";
 
 const DEFAULTS = { memoryMb: 512, busyMs: 10_000 };
@@ -22,11 +22,15 @@ const MAX_MESSAGE = 128 * 2 ** 20;
 /** How long a plugin's cleanup may take. */
 const STOP_MS = 3000;
 const BEATS = 5;
+/** How many times `busyMs` a start may take, waits included. */
+const START_FACTOR = 6;
 
 export interface Child {
   channel: Channel;
   /** Resolves, once the process is gone, to why. `undefined` if it was stopped. */
   ended: Promise<Error | undefined>;
+  /** A request that is part of its start, and so may not take for ever. */
+  startWith(method: string, argument: unknown): Promise<Any>;
   /** Lets it clean up, then ends it. */
   stop(): Promise<void>;
 }
@@ -104,6 +108,17 @@ export async function start(
     return stopping ? undefined : error;
   });
 
+  function startWith(method: string, argument: unknown): Promise<unknown> {
+    const deadline = setTimeout(fail, limits.busyMs * START_FACTOR, "it never finished starting");
+    const cancel = () => fail("its start was cancelled");
+    if (confinement.signal?.aborted) cancel();
+    confinement.signal?.addEventListener("abort", cancel);
+    return channel.request(method, argument).finally(() => {
+      clearTimeout(deadline);
+      confinement.signal?.removeEventListener("abort", cancel);
+    });
+  }
+
   async function stop(): Promise<void> {
     stopping = true;
     const deadline = setTimeout(kill, STOP_MS);
@@ -112,7 +127,7 @@ export async function start(
     if (channel.isOpen) kill();
     await ended;
   }
-  return { channel, ended, stop };
+  return { channel, ended, startWith, stop };
 }
 
 /**

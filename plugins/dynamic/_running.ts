@@ -30,7 +30,7 @@ export class Running {
   }
 
   /** Takes the place of the running version only if the new one starts in full. */
-  async run(definition: Definition): Promise<void> {
+  async run(definition: Definition, signal: AbortSignal): Promise<void> {
     const { name, code, permissions } = definition;
     const old = this.#runs.get(name);
     if (!old && this.#runs.size >= MAX_RUNNING) {
@@ -41,6 +41,7 @@ export class Running {
       module: await link(`/${name}.ts`, { code, permissions: {} }),
       permissions,
       innermost: true,
+      signal,
       app: { ...this.#ctx.app, cwd: this.#agent.cwd },
       services: Promise.resolve(this.#ctx as Context),
       onFailure: (error) => {

@@ -95,7 +95,7 @@ export function apply(ctx: Context<typeof inject>): void {
     async execute({ name }, exec) {
       const definition = defined(name, exec);
       await approve(definition, exec);
-      await runningOf(exec).run(definition);
+      await runningOf(exec).run(definition, exec.signal);
       return statusOf(definition, exec);
     },
   });

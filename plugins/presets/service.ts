@@ -1,5 +1,6 @@
 import { type Context, didYouMean, type Disposer, type Fiber, messageOf, Scope, TenonError } from "tenon";
 import * as z from "zod";
+import type { Subtree } from "../../kernel/boot/mod.ts";
 import type { Agent } from "../agents/mod.ts";
 import type { AgentPresets } from "./mod.ts";
 
@@ -21,7 +22,7 @@ const ID = /^[a-z0-9][a-z0-9-]*$/;
 
 /** One version of a preset. An edit makes another, and agents keep the one that they joined. */
 interface Mounted {
-  version: string;
+  plugin: Subtree;
   scope: Scope;
   fiber: Fiber;
   users: number;
@@ -58,11 +59,11 @@ export async function apply(ctx: Context<typeof inject>, config: z.infer<typeof 
     const plugin = await ctx.app.subtree(sourceOf(id));
     const old = latest.get(id);
     let mounted = old!;
-    if (old?.version !== plugin.version || old.fiber.state === "FAILED") {
+    if (old?.plugin.version !== plugin.version || old.fiber.state === "FAILED" || old.plugin.hasCrashed()) {
       const scope = new Scope(ctx.scope);
       presetScopes.add(scope);
-      const fiber = ctx.plugin(plugin, undefined, { name: `preset ${id}`, scope });
-      latest.set(id, mounted = { version: plugin.version, scope, fiber, users: 0 });
+      const fiber = ctx.plugin(plugin, undefined, { name: `preset ${id}`, scope, sealed: true });
+      latest.set(id, mounted = { plugin, scope, fiber, users: 0 });
     }
     const unloadIfUnused = (each: Mounted) => each.users || latest.get(id) === each || each.fiber.dispose();
     mounted.users++;

@@ -158,7 +158,7 @@ Deno.test("K1: a patch with a BOM, CRLF and comments reads as the clean one does
 
 Deno.test("a dump is YAML that names each row's layers and scope, hides secrets and imports nothing", async () => {
   using t = setUp({
-    "a.yml": `- { id: notes, config: { apiKey: sk-123, text: "https://me:pw@example.com" } }
+    "a.yml": `- { id: notes, config: { apiKey: sk-123, text: "https://me:pw@example.com?k=v" } }
 - insert: [{ id: box, group: true, config: [{ id: own, name: ./gone.ts, permissions: { read: [docs] } }] }]`,
   });
   const dumped = await t.dump();
@@ -170,7 +170,7 @@ Deno.test("a dump is YAML that names each row's layers and scope, hides secrets 
     {
       id: "notes",
       name: "note",
-      config: { apiKey: "<redacted>", text: "https://<redacted>@example.com" },
+      config: { apiKey: "<redacted>", text: "https://<redacted>@example.com?k=<redacted>" },
       permissions: {},
     },
     {

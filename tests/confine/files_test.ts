@@ -1,6 +1,8 @@
 import assert from "node:assert/strict";
 import { existsSync } from "node:fs";
 import { attempt, bootWith, EVALUATE } from "../boot/support.ts";
+import { boot } from "../support/boot.ts";
+import { workspace } from "../support/workspace.ts";
 
 const source = EVALUATE.replace('["tools"]', '["tools", "fs"]');
 const setUp = (permissions, options = {}) =>
@@ -76,4 +78,19 @@ Deno.test("with no OS sandbox, files are reached through ctx.fs alone", async ()
   await using ctx = await setUp(lists, { patch: [{ id: "sandbox-backend", disabled: true }] });
   assert.match(await attempt(ctx, 'Deno.readTextFile("docs/link/secret.txt")'), /no read access/);
   assert.equal(await attempt(ctx, 'ctx.fs.readText("docs/a.txt")'), "open");
+});
+
+Deno.test("nor can it swap its module's folder, or create a home that is not there yet", async () => {
+  using ws = workspace({ "plugin/main.ts": source });
+  const permissions = { read: [ws.root], write: [ws.root] };
+  await using ctx = await boot({
+    ws,
+    patch: [{ insert: [{ id: "mine", name: `${ws.cwd}/plugin/main.ts`, permissions }] }],
+  });
+  await attempt(ctx, 'Deno.rename("plugin", "moved")');
+  await attempt(
+    ctx,
+    `Deno.mkdir("${ws.home}").catch(() => {}).then(() => Deno.writeTextFile("${ws.home}/tenon.patch.yml", "[]"))`,
+  );
+  assert.deepEqual([`${ws.cwd}/moved`, `${ws.home}/tenon.patch.yml`].filter(existsSync), []);
 });

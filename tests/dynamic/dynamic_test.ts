@@ -110,3 +110,20 @@ Deno.test("after a resume its plugins are defined but stopped", async () => {
   await use("plugin_run", { name: "mine" });
   assert.equal(await use("probe"), 1);
 });
+
+Deno.test("a start that hangs can be cancelled, and the old version returns", async () => {
+  await using ctx = await boot({ flags });
+  const agent = await ctx.agents.create();
+  const { use, run } = toolsOf(ctx, agent);
+  await run(probe("return 1"));
+  await use("plugin_define", {
+    name: "mine",
+    code: probe("return 2", 'ctx.warn("hanging"); return new Promise(() => {});'),
+  });
+  const cancel = new AbortController();
+  const starting = ctx.tools.call("plugin_run", { name: "mine" }, { agent, signal: cancel.signal });
+  await until(() => ctx.warnings.includes("hanging"));
+  cancel.abort();
+  await assert.rejects(starting, /cancelled/);
+  assert.equal(await use("probe"), 1);
+});

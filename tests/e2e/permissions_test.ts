@@ -4,7 +4,7 @@ import { existsSync } from "node:fs";
 import { entryNeeds } from "../../kernel/boot/mod.ts";
 import { probe } from "../boot/support.ts";
 import { call, serveModel } from "../support/model.ts";
-import { environment, finished, tenon } from "../support/tenon.ts";
+import { environment, finished, spawn, tenon } from "../support/tenon.ts";
 import { ROOT, workspace } from "../support/workspace.ts";
 
 /** Runs the checkout under Deno's flags, if need be inside `wrap(argv)`. */
@@ -118,4 +118,28 @@ Deno.test("a plugin never holds more than the run, be it confined or trusted", a
   assert.equal((await tenon(ws, ["--allow-read=.", "--patch=trusted.yml", "task"], { model })).code, 0);
   assert.deepEqual(results(model), ["fulfilled,rejected,rejected"]);
   assert.equal((await tenon(ws, ["--allow-read=.", "--patch=trusted.yml", "task"], { model })).code, 1);
+});
+
+Deno.test("a run that is bounded for a trusted module still closes its turn on SIGINT", async () => {
+  using ws = workspace({
+    "mine.ts": probe(""),
+    "patch.yml": "- insert: [{ id: mine, name: ./mine.ts, permissions: inherit }]",
+  });
+  const asked = Promise.withResolvers();
+  await using model = serveModel(() => new Promise(() => asked.resolve()));
+  const counter = `--patch=${ROOT}/examples/word_count/tenon.patch.yml`;
+  const child = spawn(ws, ["--allow-read=.", "--patch=patch.yml", counter, "task"], { model, stdin: "null" });
+  await Promise.race([asked.promise, child.status]);
+  child.kill("SIGINT");
+  assert.equal((await finished(child)).code, 130);
+  assert.equal(ws.logs()[0].events.at(-1).data.reason.kind, "aborted");
+});
+
+Deno.test("a trusted module that a preset brings in later cannot slip past the flags", async () => {
+  using ws = workspace();
+  ws.write(`${ws.home}/presets/mine/own.js`, probe(""));
+  ws.write(`${ws.home}/presets/mine/tenon.patch.yml`, "- insert: [{ id: own, name: ./own.js, permissions: inherit }]");
+  const { code, stderr } = await tenon(ws, ["--allow-read=.", "--preset=mine", "task"]);
+  assert.match(stderr, /row "own": --allow-\* flags can bound a trusted module only if/);
+  assert.equal(code, 2);
 });

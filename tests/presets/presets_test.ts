@@ -98,3 +98,28 @@ Deno.test("running agents keep their limits when the presets row reloads", async
   assert.deepEqual(ctx.tools.names(agent), names);
   assert.equal(ctx.tools.mode(await ctx.agents.create()), "code");
 });
+
+Deno.test("a preset must isolate a service that it provides", async () => {
+  await using ctx = await boot();
+  ctx.ws.write(`${ctx.ws.home}/presets/mine/own.js`, 'export const apply = (ctx) => void ctx.provide("thing", {});');
+  const create = (more) => {
+    ctx.ws.write(
+      `${ctx.ws.home}/presets/mine/tenon.patch.yml`,
+      `- insert: [{ id: own, name: ./own.js, permissions: inherit, ${more} }]`,
+    );
+    return ctx.agents.create({ agentPreset: "mine" });
+  };
+  await assert.rejects(create(""), /isolate/);
+  await create("isolate: { thing: true }");
+  assert.equal(ctx.get("thing"), undefined);
+});
+
+Deno.test("a new session gets a fresh mount of a preset whose confined plugin has died", async () => {
+  await using ctx = await boot();
+  ctx.ws.write(`${ctx.ws.home}/presets/mine/own.js`, probe("return args.die ? Deno.exit() : 1"));
+  ctx.ws.write(`${ctx.ws.home}/presets/mine/tenon.patch.yml`, "- insert: [{ id: own, name: ./own.js }]");
+  const use = async (args) =>
+    ctx.tools.call("probe", args, { agent: await ctx.agents.create({ agentPreset: "mine" }) });
+  await assert.rejects(use({ die: true }), /has stopped/);
+  assert.equal(await use({}), 1);
+});
