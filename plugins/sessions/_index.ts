@@ -4,8 +4,7 @@
  */
 import { DatabaseSync, type StatementSync } from "node:sqlite";
 import { unlessMissing } from "./_listing.ts";
-import { searchableText } from "./_text.ts";
-import type { SessionEvent, SessionSummary } from "./mod.ts";
+import type { SessionSummary } from "./mod.ts";
 
 const SCHEMA = `
   create table if not exists logs (no integer primary key, id text unique, createdAt real, size integer, seen integer);
@@ -38,21 +37,21 @@ export class Index {
     return new Map(JSON.parse(String(sizes)));
   }
 
-  /** Adds the events that are new. A log that is not the one indexed under its id starts afresh. */
-  update(logs: readonly { summary: SessionSummary; events: readonly SessionEvent[] }[]): void {
+  /** Adds what is new of each log's texts, which are by seq. A log that is not the one indexed under its id starts afresh. */
+  update(logs: readonly { summary: SessionSummary; texts: readonly string[] }[]): void {
     this.#db.exec("begin immediate");
-    for (const { summary: { id, createdAt, size }, events } of logs) {
+    for (const { summary: { id, createdAt, size }, texts } of logs) {
       let known = this.#find(id);
       if (known && (known.createdAt !== createdAt || known.size > size)) known = void this.drop(id);
       const no = known?.no ?? this.#sql("insert into logs (id) values (?)").run(id).lastInsertRowid;
-      for (const event of events.slice(known?.seen)) {
-        const text = searchableText(event).replaceAll("\0", " ");
-        if (text) this.#sql("insert into texts (rowid, text) values ((? << 32) | ?, ?)").run(no, event.seq, text);
+      for (let seq = known?.seen ?? 0; seq < texts.length; seq++) {
+        const text = texts[seq].replaceAll("\0", " ");
+        if (text) this.#sql("insert into texts (rowid, text) values ((? << 32) | ?, ?)").run(no, seq, text);
       }
       this.#sql("update logs set createdAt = ?, size = ?, seen = ? where no = ?").run(
         createdAt,
         size,
-        events.length,
+        texts.length,
         no,
       );
     }

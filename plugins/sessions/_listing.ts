@@ -55,13 +55,16 @@ function summarize(text: string): Partial<SessionSummary> {
   for (const line of lines) {
     const start = line.slice(0, 80);
     if (!LABELS.test(start) && (title && used || !OPENING.test(start))) continue;
-    const event = parseLine(line) as SessionEvent | undefined;
-    if (!event?.data) continue;
-    used ||= isUse(header, event);
-    if (event.type === "session/title") title = String(event.data.title);
-    else if (event.type === "session/archived") archived = event.data.archived || undefined;
-    else if (event.type === "user/message") title ||= titleOf([event.data]);
-    else if (event.type === "agent/inbox/spliced") title ||= titleOf(event.data.inserted);
+    try {
+      const event: SessionEvent = JSON.parse(line);
+      used ||= isUse(header, event);
+      if (event.type === "session/title") title = String(event.data.title);
+      else if (event.type === "session/archived") archived = event.data.archived || undefined;
+      else if (event.type === "user/message") title ||= titleOf([event.data]);
+      else if (event.type === "agent/inbox/spliced") title ||= titleOf(event.data.inserted);
+    } catch {
+      used = true;
+    }
   }
   const { cwd, createdAt, parentSession, origin } = header;
   return used ? { title, cwd, createdAt, parentSession, origin, archived } : {};

@@ -47,9 +47,9 @@ async function refresh(ctx: Context<[]>, index: Index, stale: readonly SessionSu
   for (const summary of stale) {
     try {
       const { events } = await ctx.get("sessionStore")!.read(summary.id);
-      batch.push({ summary, events });
+      batch.push({ summary, texts: events.map((event) => String(searchableText(event))) });
     } catch (error) {
-      ctx.warn(`not searched: ${messageOf(error)}`);
+      ctx.warn(`session ${summary.id} was not searched: ${messageOf(error)}`);
     }
     if ((bytes += summary.size) < BATCH_BYTES) continue;
     index.update(batch.splice(0));

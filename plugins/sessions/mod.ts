@@ -12,6 +12,7 @@ import {
 import { oneLine } from "../text/mod.ts";
 
 export { digestRequest } from "./_digest.ts";
+export { type LoggedRequest, requestsIn } from "./_requests.ts";
 export type { SearchHit, SessionFilter, SessionQuery } from "./_query.ts";
 
 export const FORMAT_VERSION = 1;

@@ -85,7 +85,9 @@ export function apply(ctx: Context<[]>, config: z.infer<typeof Config>): void {
     if (seed.findLast(({ type }) => type === "turn/start" || type === "turn/end")?.type === "turn/start") {
       throw new TenonError("OPEN_TURN", `Cannot fork at seq ${through}, inside a turn; choose the seq of a turn/end.`);
     }
-    return endSeed(create({ cwd, agentPreset, delegationDepth, parentSession: id, ...overrides }, seed));
+    const copy = endSeed(create({ cwd, agentPreset, delegationDepth, parentSession: id, ...overrides }, seed));
+    if (copy.latest("session/archived")?.data.archived) copy.append("session/archived", { archived: false });
+    return copy;
   };
 
   ctx.on("llm/request", (request) => {

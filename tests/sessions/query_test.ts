@@ -98,3 +98,12 @@ Deno.test("the model's tools reach this folder's sessions and no others", async 
   assert.match(JSON.stringify((await read(here)).events[0]), /the needle/);
   await assert.rejects(read(elsewhere), /no session .* in this folder/);
 });
+
+Deno.test("a damaged log is still listed, and spoils no search of the others", async () => {
+  await using ctx = await boot({ script: () => "Noted." });
+  const [damaged, sound] = [await stored(ctx, "needle"), await stored(ctx, "needle")];
+  const file = ctx.sessionStore.locate(damaged);
+  Deno.writeTextFileSync(file, Deno.readTextFileSync(file).replaceAll('"content":[', '"content":[null,'));
+  assert.deepEqual([(await ctx.sessionQuery.listSessions()).length, await found(ctx, "needle")], [2, [sound]]);
+  assert.match(ctx.warnings.join(), new RegExp(`${damaged} was not searched`));
+});
