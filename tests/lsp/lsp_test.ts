@@ -20,7 +20,7 @@ async function open(servers, options = {}, config = {}) {
 
 /** The stand-in server beside this file, for what pyright does not do. */
 const standIn = (...args) => ({
-  command: "/usr/bin/python3",
+  command: "python3",
   args: [`${import.meta.dirname}/stand_in.py`, ...args],
   extensionToLanguage: { py: "python" },
 });

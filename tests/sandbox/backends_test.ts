@@ -5,7 +5,7 @@ import { backend, session } from "../shell/support.ts";
 import { until } from "../support/boot.ts";
 import { workspace } from "../support/workspace.ts";
 
-const python = (code) => `/usr/bin/python3 -c 'import socket; ${code}'`;
+const python = (code) => `python3 -c 'import socket; ${code}'`;
 const reach = (port) => `echo >/dev/tcp/127.0.0.1/${port}`;
 const succeeds = async (ctx, command) => (await ctx.sh(command)).exitCode === 0;
 
@@ -121,7 +121,7 @@ for (const [name, landlockAbi] of [["bubblewrap"], ["bubblewrap", 3], ["landlock
 
 Deno.test("a family's commands share a loopback, through a change of walls, and other sessions do not", async () => {
   await using ctx = await session();
-  await ctx.sh("/usr/bin/python3 -m http.server 8123 --bind 127.0.0.1", { run_in_background: true });
+  await ctx.sh("python3 -m http.server 8123 --bind 127.0.0.1", { run_in_background: true });
   await until(() => succeeds(ctx, reach(8123)));
   await ctx.sh("git init -q .");
   assert.ok(await succeeds(ctx, reach(8123)));

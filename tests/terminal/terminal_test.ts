@@ -68,7 +68,7 @@ for (const [name, options] of Object.entries(worlds)) {
 Deno.test("a Python REPL can be driven", async () => {
   await using ctx = await open({ config: { idleMs: 200 } });
   const shows = (pattern) => until(async () => pattern.test((await ctx.send("", { submit: false })).viewport));
-  await ctx.send("/usr/bin/python3 -q");
+  await ctx.send("python3 -q");
   await shows(/>>>$/);
   await ctx.send("n = 2 ** 10");
   await ctx.send("print('中', n + 1)");
