@@ -1,4 +1,5 @@
 /** Writes `dist/tenon`: bundles the program, seals it in one file, and checks that the file works. */
+import { rmSync } from "node:fs";
 import { parseArgs } from "node:util";
 import { bundle, DIST, run, UNSTABLE } from "./bundle.ts";
 import { pack } from "./pack.ts";
@@ -8,42 +9,40 @@ const { values: flags } = parseArgs({
   args: Deno.args,
   options: { compile: { type: "boolean" }, pack: { type: "boolean" }, target: { type: "string" } },
 });
-const output = `${DIST}/tenon${(flags.target ?? Deno.build.target).includes("windows") ? ".exe" : ""}`;
-const folder = `${DIST}/bundle`;
+const { target = Deno.build.target } = flags;
+const name = target.includes("windows") ? "tenon.exe" : "tenon";
+const [output, folder] = [`${DIST}/${name}`, `${DIST}/bundle`];
 
 await bundle(folder);
-let form = "compiled";
-try {
-  if (!flags.pack) await compile();
-} catch (error) {
+const isCompiled = !flags.pack && await compile().then(() => true, (error: Error) => {
   if (flags.compile || flags.target) throw error;
-  console.error(
-    `Packing, since the compiled form is not to be had here: ${
-      (error as Error).message.match(/^error: (.*)/m)?.[1] ?? error
-    }`,
-  );
-  flags.pack = true;
-}
-if (flags.pack) {
-  form = "packed";
+  const cause = error.message.replace(/^[^]*?error: /, "").replace(/\s+/g, " ").trim();
+  console.error(`Packing, since the compiled form is not to be had here: ${cause}`);
+  return false;
+});
+if (!isCompiled) {
   await pack(folder, output);
   await selfCheck(output);
 }
-console.log(`Built ${output}: the ${form} form, ${(Deno.statSync(output).size / 2 ** 20).toFixed(1)} MiB.`);
+const size = (Deno.statSync(output).size / 2 ** 20).toFixed(1);
+console.log(`Built ${output}: the ${isCompiled ? "compiled" : "packed"} form, ${size} MiB.`);
 
+/** Staged and renamed, since Deno will not overwrite a packed file, and the new one may fail its check. */
 async function compile(): Promise<void> {
-  const target = flags.target ? [`--target=${flags.target}`] : [];
-  const options = [
-    "-A",
-    "--no-prompt",
-    "--no-check",
-    "--no-config",
-    "--no-lock",
-    ...UNSTABLE,
-    `--include=${folder}`,
-    `--output=${output}`,
-  ];
-  await run(Deno.execPath(), ["compile", ...options, ...target, `${folder}/mod.js`]);
-  if ((flags.target ?? Deno.build.target) === Deno.build.target) await selfCheck(output);
-  else console.error(`The file is for ${flags.target}, so it could not be self-checked here.`);
+  const staged = `${DIST}/new-${name}`;
+  const options = ["-A", "--no-prompt", "--no-check", "--no-config", "--no-lock", ...UNSTABLE, `--target=${target}`];
+  try {
+    await run(Deno.execPath(), [
+      "compile",
+      ...options,
+      `--include=${folder}`,
+      `--output=${staged}`,
+      `${folder}/mod.js`,
+    ]);
+    if (target === Deno.build.target) await selfCheck(staged);
+    else console.error(`The file is for ${target}, so it could not be self-checked here.`);
+    await Deno.rename(staged, output);
+  } finally {
+    rmSync(staged, { force: true });
+  }
 }

@@ -41,11 +41,17 @@ const envWithDefault: CollectionTag = {
 export function parse(text: string, file: string): Parsed {
   const lineCounter = new LineCounter();
   const options = { lineCounter, prettyErrors: false, resolveKnownTags: false, customTags: [envName, envWithDefault] };
-  const document = parseDocument(text, options);
+  const document = parseDocument(text.replace(/\r(?!\n)/g, "\n"), options);
   const [problem] = [...document.errors, ...document.warnings];
   if (problem) {
-    const hint = problem.code === "TAG_RESOLVE_FAILED" ? "; the only tag is !env" : "";
     const { line } = lineCounter.linePos(problem.pos[0]);
+    const [lookalike] = /[\u00a0\u3000：，]/.exec(text.slice(lineCounter.lineStarts[line - 1]).split(/[\r\n]/, 1)[0]) ??
+      [];
+    const hint = problem.code === "TAG_RESOLVE_FAILED"
+      ? "; the only tag is !env"
+      : lookalike
+      ? `; the line holds ${lookalike.trim() ? `a full-width "${lookalike}"` : "a no-break or full-width space"}`
+      : "";
     throw new TenonError("INVALID_CONFIG", `${file}:${line}: invalid YAML: ${problem.message}${hint}.`);
   }
   const lineOf = (path: readonly PropertyKey[]): number => {

@@ -16,8 +16,11 @@ import { type Any, Channel, type ChannelOptions, readLines } from "./_channel.ts
 import { realLists, unwritable } from "./_fs.ts";
 
 const DEFAULTS = { memoryMb: 512, busyMs: 10_000 };
-/** What Deno itself maps and mostly never touches: 512 MiB for compiled code, and the stacks of its threads. */
-const RUNTIME_MB = 768;
+/**
+ * What Deno itself maps and mostly never touches: its threads' stacks, and 512 MiB for the machine code of each isolate.
+ * The compiled file runs two.
+ */
+const RUNTIME_MB = 256 + 512 * (Deno.build.standalone ? 2 : 1);
 const MAX_MESSAGE = 128 * 2 ** 20;
 /** How long a plugin's cleanup may take. */
 const STOP_MS = 3000;

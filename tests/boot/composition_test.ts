@@ -106,6 +106,8 @@ Deno.test("!env gives a variable or its default, and stays unexpanded in a dump"
 for (
   const [patch, expected] of [
     ["- id: notes\n  config: {", /a\.yml:2: invalid YAML/],
+    ["- id:\u00a0notes\n  config: {}", /a\.yml:1: .*a no-break or full-width space/],
+    ["# Saved with CR\r- id: notes\r  confg: {}", /a\.yml:3: .*unknown key "confg"/],
     ["id: notes", /a\.yml:1: a patch must be a list/],
     ["", /is empty; for no changes write \[\]/],
     ["# nothing yet\n", /is empty/],

@@ -2,8 +2,9 @@
 import assert from "node:assert/strict";
 import { existsSync } from "node:fs";
 import { probe } from "../boot/support.ts";
+import { until } from "../support/boot.ts";
 import { call, serveModel } from "../support/model.ts";
-import { tenon } from "../support/tenon.ts";
+import { spawn, tenon } from "../support/tenon.ts";
 import { workspace } from "../support/workspace.ts";
 
 Deno.test("K6: nothing in a fresh clone starts or applies by itself", async () => {
@@ -72,4 +73,31 @@ Deno.test("bash completes commands, flags and their values", async () => {
   assert.equal(await complete("--tools", ""), "native code both");
   assert.equal(await complete("completions", "z"), "zsh");
   assert.equal((await tenon(ws, ["completions", "csh"])).code, 2);
+});
+
+Deno.test("a long-lived surface reloads a saved module, reports a bad edit, and goes on answering", async () => {
+  const version = (number) => `export const apply = () => console.log("version ${number}");`;
+  using ws = workspace({ "mine.ts": version(1), "patch.yml": "- insert: [{ id: mine, name: ./mine.ts }]" });
+  const child = spawn(ws, ["sdk", "--patch=patch.yml"]);
+  const seen = { stdout: "", stderr: "" };
+  const reading = Object.keys(seen).map(async (name) => {
+    for await (const text of child[name].pipeThrough(new TextDecoderStream())) seen[name] += text;
+  });
+  const writer = child.stdin.getWriter();
+  const answers = async (id) => {
+    await writer.write(new TextEncoder().encode(`{"jsonrpc":"2.0","id":${id},"method":"ping"}\n`));
+    await until(() => seen.stdout.includes(`"id":${id}`));
+  };
+  try {
+    await answers(1);
+    ws.write("mine.ts", version(2));
+    await until(() => seen.stderr.includes("version 2"));
+    ws.write("patch.yml", "- insert: [");
+    await until(() => /not reloaded: .*patch\.yml:1: invalid YAML/.test(seen.stderr));
+    await answers(2);
+  } finally {
+    await writer.close();
+    await Promise.all(reading);
+  }
+  assert.equal((await child.status).code, 0);
 });
