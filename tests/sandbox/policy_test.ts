@@ -133,3 +133,19 @@ Deno.test("a resumed session keeps its switches against new defaults, but not ag
   assert.deepEqual(await run({ flags: { approval: "never" } }), ["read-only", "never", "custom"]);
   assert.deepEqual(await run({ flags: { sandbox: "workspace-write" } }), ["workspace-write", "ask", "workspace-write"]);
 });
+
+Deno.test("write and edit escalate as bash does, and plan mode holds all three", async () => {
+  await using ctx = await session();
+  const requests = answer(ctx, "allowed-once");
+  const call = (name, args) => ctx.tools.call(name, { file_path: "../a", ...args }, { agent: ctx.agent });
+  await assert.rejects(call("write", { content: "one" }), {
+    code: "FS_SANDBOX_DENIED",
+    message: /sandbox_permissions/,
+  });
+  await call("write", { content: "one", ...FULL });
+  await call("edit", { old_string: "one", new_string: "two", ...FULL });
+  await ctx.commands.execute(ctx.agent, "/plan");
+  await assert.rejects(call("write", { content: "three", ...FULL }), /held to read-only/);
+  assert.equal((await ctx.sh("touch b")).exitCode, 1);
+  assert.deepEqual([ctx.ws.read("../a"), requests.length], ["two", 2]);
+});
