@@ -1,0 +1,50 @@
+/** What a page can ask of the host: each method is `POST /api/<name>` with JSON. */
+import { codeOf, type Context, describeIssues, messageOf, type Services, TenonError } from "tenon";
+import type * as z from "zod";
+import type { Feed } from "./_feed.ts";
+import { refusal } from "./_gate.ts";
+import { sessionMethods } from "./_session_methods.ts";
+import { settingsMethods } from "./_settings_methods.ts";
+import type { Handler } from "./mod.ts";
+
+export interface Method<Params extends z.ZodType = z.ZodType, Result = unknown> {
+  params: Params;
+  run(params: z.output<Params>): Result | Promise<Result>;
+}
+
+export type Methods = ReturnType<typeof sessionMethods> & ReturnType<typeof settingsMethods>;
+
+export function serveApi(ctx: Context<["app"]>, feed: Feed): Handler {
+  const settings = settingsMethods(ctx, feed);
+  const methods = new Map<string, Method>(Object.entries({ ...sessionMethods(ctx, feed), ...settings }));
+  return async (request, { local }) => {
+    const name = new URL(request.url).pathname.slice("/api/".length);
+    const method = methods.get(name);
+    if (!method) return refusal(404, `There is no method "${name}".`);
+    if (request.method !== "POST") return refusal(405, "Use POST.");
+    if (name in settings && !local) return refusal(403, "Settings can be used only on the machine that runs Tenon.");
+    try {
+      const parsed = method.params.safeParse(await request.json());
+      if (!parsed.success) return refusal(400, describeIssues(parsed.error.issues));
+      await ctx.settled();
+      const result = await method.run(parsed.data);
+      return result instanceof Response ? result : Response.json(result ?? null);
+    } catch (error) {
+      return refusal(/NOT_FOUND$/.test(codeOf(error)) ? 404 : 400, messageOf(error));
+    }
+  };
+}
+
+export function method<Params extends z.ZodType, Result>(
+  params: Params,
+  run: Method<Params, Result>["run"],
+): Method<Params, Result> {
+  return { params, run };
+}
+
+/** Services are looked up call by call, so that the app outlives a reload of any other row. */
+export function need<K extends keyof Services>(ctx: Context<[]>, name: K): Services[K] {
+  const service = ctx.get(name);
+  if (service) return service;
+  throw new TenonError("NO_SERVICE", `Cannot do that: nothing provides "${name}"; enable its row.`);
+}

@@ -1,0 +1,92 @@
+/** The browser app's side of the host: its page, its API, its socket, and the plugins that other rows add to it. */
+import { type Context, messageOf, TenonError } from "tenon";
+import { pageScript } from "./_bundle.ts";
+import { Feed } from "./_feed.ts";
+import { refusal } from "./_gate.ts";
+import type { Handler, WebPage } from "./mod.ts";
+
+export const name = "web/app";
+export const inject = ["app", "webServer"] as const;
+
+const ICON = `<svg xmlns='http://www.w3.org/2000/svg' viewBox='0 0 24 24' fill='%23b4530a'>` +
+  `<path d='M2 3h20v6h-6v6H8V9H2zM2 11h4v6h12v-6h4v10H2z'/></svg>`;
+const HTML = `<!doctype html>
+<html lang="en">
+<meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1, interactive-widget=resizes-content">
+<meta name="color-scheme" content="light dark">
+<title>Tenon</title>
+<link rel="icon" href="data:image/svg+xml,${ICON}">
+<script type="module" src="/page.js"></script>
+<body></body>
+</html>`;
+
+export function apply(ctx: Context<typeof inject>): void {
+  const { webServer } = ctx;
+  const feed = new Feed(ctx);
+  const modules = new Map<string, string>();
+  let api: Promise<Handler> | undefined;
+  let script: Promise<string> | undefined;
+
+  webServer.registerUpgrade("/api/events", (socket, url) => feed.connect(socket, url.searchParams.get("session")));
+  webServer.register("/api/", async (request, visitor) => {
+    api ??= import("./_api.ts").then(({ serveApi }) => serveApi(ctx, feed));
+    return (await api)(request, visitor);
+  });
+  webServer.register("/api/images/", async ({ url }) => {
+    const id = new URL(url).pathname.split("/").at(-1)!;
+    const image = await ctx.get("attachments")?.readImage({ id }).catch(() => undefined);
+    return image ? typed(image.data as Uint8Array<ArrayBuffer>, image.mediaType) : refusal(404, "The image is gone.");
+  });
+  webServer.register("/page.js", async () => typed(await (script ??= pageScript()), "text/javascript"));
+  webServer.register("/plugins/", ({ url }) => {
+    const code = modules.get(new URL(url).pathname);
+    return code ? typed(code, "text/javascript") : refusal(404, "That plugin is not mounted.");
+  });
+  webServer.registerFallback(({ url }) =>
+    new URL(url).pathname === "/" ? typed(HTML, "text/html") : refusal(404, "There is nothing here.")
+  );
+
+  ctx.provide("webPage", (caller): WebPage => ({
+    async add(source) {
+      if (ctx.app.rows().find(({ id }) => id === caller.name)?.permissions !== "inherit") {
+        const why = "code in the page can approve tool calls";
+        throw new TenonError("PERMISSION_DENIED", `Cannot add to the page: ${why}, so write "permissions: inherit".`);
+      }
+      const code = await compile(source);
+      // A page imports a URL only once, so each version has its own.
+      const path = `/plugins/${crypto.randomUUID()}/${encodeURIComponent(caller.name)}.js`;
+      return caller.effect(() => {
+        modules.set(path, code);
+        feed.plugins.add(path);
+        feed.changed();
+        return () => {
+          modules.delete(path);
+          feed.plugins.delete(path);
+          feed.changed();
+        };
+      });
+    },
+  }));
+}
+
+function typed(body: BodyInit, type: string): Response {
+  return new Response(body, { headers: { "content-type": type.replace(/^text.*/, "$&; charset=utf-8") } });
+}
+
+/** The page hands the module its imports, so that it shares the page's own kernel and Preact. */
+async function compile(source: string): Promise<string> {
+  const { transform } = await import("sucrase");
+  try {
+    const { code } = transform(source, {
+      transforms: ["typescript", "jsx", "imports"],
+      disableESTransforms: true,
+      jsxRuntime: "automatic",
+      jsxImportSource: "preact",
+      production: true,
+    });
+    return `export default (require, exports) => {${code}\n};`;
+  } catch (cause) {
+    throw new TenonError("INVALID_CONFIG", `Cannot compile the page's plugin: ${messageOf(cause)}`, { cause });
+  }
+}
