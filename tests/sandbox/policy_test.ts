@@ -145,7 +145,7 @@ Deno.test("write and edit escalate as bash does, and plan mode holds all three",
   await call("write", { content: "one", ...FULL });
   await call("edit", { old_string: "one", new_string: "two", ...FULL });
   await ctx.commands.execute(ctx.agent, "/plan");
-  await assert.rejects(call("write", { content: "three", ...FULL }), /held to read-only/);
+  await assert.rejects(call("write", { content: "three", ...FULL }), /plan mode/);
   assert.equal((await ctx.sh("touch b")).exitCode, 1);
   assert.deepEqual([ctx.ws.read("../a"), requests.length], ["two", 2]);
 });
