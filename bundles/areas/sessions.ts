@@ -1,4 +1,5 @@
 import type { BuiltIn } from "../../kernel/boot/mod.ts";
+import { parseModel } from "../../plugins/llm/mod.ts";
 import type { Area } from "./mod.ts";
 
 const HOME = { read: ["$HOME"], write: ["$HOME"] };
@@ -71,14 +72,17 @@ export const area: Area = {
   },
 };
 
-/** A provider's row needs its own endpoint and its own two variables. */
+/** A provider's row needs its own two variables, and its endpoint if it serves the chosen model. */
 function endpoint(defaultProvider: string, defaultUrl: string): BuiltIn["needs"] {
-  return ({ provider = defaultProvider, baseUrl, apiKeyEnv }, env) => {
+  return ({ provider = defaultProvider, baseUrl, apiKeyEnv }, env, other) => {
+    const agents = other("agents");
+    const { model = "" } = { ...agents, ...agents.override as object } as { model?: unknown };
+    const chosen = parseModel(String(model)).provider === provider;
     const prefix = String(provider).toUpperCase().replaceAll("-", "_");
     const url = URL.parse(baseUrl ?? (env(`${prefix}_BASE_URL`) || defaultUrl));
     return {
       env: [`${prefix}_BASE_URL`, apiKeyEnv ?? `${prefix}_API_KEY`],
-      net: url ? [`${url.hostname}:${url.port || (url.protocol === "http:" ? 80 : 443)}`] : [],
+      net: chosen && url ? [`${url.hostname}:${url.port || (url.protocol === "http:" ? 80 : 443)}`] : [],
     };
   };
 }

@@ -1,7 +1,7 @@
 /** A session and all that it cites, as a ZIP. */
 import { Zip, ZipDeflate } from "fflate";
 import { type Context, messageOf, TenonError } from "tenon";
-import { realPath } from "../../kernel/boot/mod.ts";
+import { realPath, resolvePath } from "../../kernel/boot/mod.ts";
 import type {} from "../attachments/mod.ts";
 import type { Attachment, Block } from "../llm/mod.ts";
 import { encodeLines } from "./_format.ts";
@@ -39,8 +39,7 @@ export async function zip(
 /** Writes an export to a new file, by default in the working folder, and returns its path. */
 export async function saveExport(ctx: Context<["app"]>, query: SessionQuery, id: string, name = ""): Promise<string> {
   const stream = await query.export(id);
-  const given = name || `tenon-session-${id}.zip`;
-  const path = /^([A-Za-z]:)?[\\/]/.test(given) ? given : `${ctx.app.cwd}/${given}`;
+  const path = resolvePath(ctx.app.cwd, name || `tenon-session-${id}.zip`);
   ctx.app.grants?.check("write", realPath(path));
   const failed = (cause: unknown): never => {
     const problem = cause instanceof Deno.errors.AlreadyExists ? "it exists" : messageOf(cause).split(":")[0];

@@ -38,7 +38,7 @@ export function parseLog(bytes: Uint8Array, file: string): StoredSession & { len
       );
     }
   }
-  if (!header) throw corrupt("it ends inside its first line, so it holds no events. Delete it.");
+  if (!header) throw corrupt("it has no whole first line that is a session's header.");
   if (events.length < (header.seedLength ?? 0)) {
     throw corrupt(`it is a fork that was not copied in full. Fork ${header.parentSession} again.`);
   }

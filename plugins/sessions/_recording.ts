@@ -1,5 +1,6 @@
 /** A stored session as a script: what the person did, what the model was asked, and what it answered. */
 import { type Context, messageOf, TenonError } from "tenon";
+import { resolvePath } from "../../kernel/boot/mod.ts";
 import type { Message, Request } from "../llm/mod.ts";
 import { parseLog } from "./_format.ts";
 import { type LoggedRequest, requestsIn } from "./_requests.ts";
@@ -15,7 +16,7 @@ export async function loadRecording(ctx: Context<["app"]>, name: string): Promis
     const { header, events } = await ctx.get("sessions")!.read(name);
     return { header, events: [...events] };
   }
-  const file = /^([A-Za-z]:)?[\\/]/.test(name) ? name : `${ctx.app.cwd}/${name}`;
+  const file = resolvePath(ctx.app.cwd, name);
   const bytes = await Deno.readFile(file).catch((cause) => {
     throw new TenonError("USAGE", `Cannot read the recording ${file}: ${messageOf(cause).split(":")[0]}.`, { cause });
   });

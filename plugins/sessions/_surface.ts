@@ -37,7 +37,8 @@ export class Surface {
       };
     }
 
-    const { start, end } = node.surfaceOp ?? refuse(node, "a message needs a surfaceOp");
+    if (node.surfaceOp?.op !== "replace") refuse(node, 'its surfaceOp must be "append" or a replacement');
+    const { start, end } = node.surfaceOp;
     const first = this.nodes.findIndex(({ seq }) => seq === start);
     const replaced = this.nodes.slice(first, this.nodes.findIndex(({ seq }) => seq === end) + 1);
     if (first < 0 || replaced.length === 0) refuse(node, `${start} to ${end} is no range of the surface`);

@@ -3,7 +3,7 @@
  *
  *     deno run -A tests/real/llama.ts MODEL.gguf [more flags for llama-server]
  *
- * It checks the plumbing, never the quality of an answer, so calls are forced with `tool_choice`.
+ * `ONLY` is a pattern for the checks to run. It checks the plumbing, never the quality of an answer, so calls are forced with `tool_choice`.
  */
 import assert from "node:assert/strict";
 import { until } from "../support/boot.ts";
@@ -73,13 +73,13 @@ const checks = {
     return usage;
   },
   async "tool calls run, and the server takes their results"() {
-    const events = await run({ tool_choice: "required" }, "-c", "--max-steps", "2", "Read the file a.txt.");
+    const events = await run({ tool_choice: "required" }, ...SMALL, "--max-steps", "2", "Read the file a.txt.");
     assert.deepEqual([dataOf(events, "assistant/message").length, dataOf(events, "assistant/attempt")], [2, []]);
     assert.ok(dataOf(events, "tool/result").length);
     return [dataOf(events, "tool/call")[0], dataOf(events, "tool/result")[0].message.content[0]];
   },
   async "a cancelled turn is closed, and the session goes on"() {
-    const requests = () => dataOf(ws.logs()[0].events, "request/sent").length;
+    const requests = () => dataOf(ws.logs().at(-1).events, "request/sent").length;
     const before = requests();
     const child = spawn(ws, flags({ ignore_eos: true }, "-c", "Count to a thousand."), { stdin: "null" });
     await until(() => requests() > before);
@@ -114,6 +114,7 @@ const checks = {
 };
 
 for (const [name, check] of Object.entries(checks)) {
+  if (!name.match(Deno.env.get("ONLY") ?? "")) continue;
   await check().then(
     (seen) => console.log(`ok    ${name}  ${JSON.stringify(seen) ?? ""}`),
     (error) => (Deno.exitCode = 1, console.log(`FAIL  ${name}  ${error.message}`)),
