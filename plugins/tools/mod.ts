@@ -22,6 +22,8 @@ export interface Tool<Args = Arguments, Value = unknown> {
     schema?: Schema | JsonSchema;
     /** What the model reads; by default a string as it is, anything else as JSON. Pure, and for direct calls only. */
     render?(args: Args, value: Value): string | readonly Content[];
+    /** If `render` left some of the value out: all of it as text, for a spill file. */
+    unabridged?(args: Args, value: Value): string | undefined;
   };
   /** Returns one JSON value, complete: only its rendering may be cut. A thrown error's `code` is kept. */
   execute(args: Args, exec: Execution): Value | Promise<Value>;
