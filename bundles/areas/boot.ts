@@ -2,7 +2,12 @@ import type { Area } from "./mod.ts";
 
 export const area: Area = {
   catalog: {
-    "dynamic/tools": { load: () => import("../../plugins/dynamic/tools.ts"), needs: { run: true }, optional: true },
+    "dynamic/tools": {
+      load: () => import("../../plugins/dynamic/tools.ts"),
+      needs: { run: true },
+      confines: true,
+      optional: true,
+    },
     "hmr/watch": { load: () => import("../../plugins/hmr/watch.ts"), optional: true },
     "presets/service": {
       load: () => import("../../plugins/presets/service.ts"),

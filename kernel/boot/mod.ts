@@ -125,6 +125,8 @@ export interface BuiltIn {
   needs?: Permissions | NeedsFor;
   /** Without its permissions it is left out, where any other stops the boot. */
   optional?: boolean;
+  /** It starts processes only to confine them, so on the single file it needs no `--allow-run`. */
+  confines?: boolean;
   /** It calls `app.run`. A tree has one such row at most. */
   surface?: boolean;
 }
@@ -194,7 +196,7 @@ export interface Confinement {
   config?: unknown;
   permissions: Permissions;
   inject?: readonly string[];
-  /** Its listeners cannot go ahead of others, and so cannot skip them. */
+  /** Its listeners can neither go ahead of others, to skip them, nor call `next` twice, to repeat an approved call. */
   innermost?: boolean;
   /** Gives up on its first start. */
   signal?: AbortSignal;

@@ -49,7 +49,8 @@ export function leftOut(tree: Node[], catalog: Catalog, at: Folders, grants?: Gr
   for (const node of grants ? enabled(tree) : []) {
     const builtIn = Object.hasOwn(catalog, node.name!) ? catalog[node.name!] : undefined;
     // The harness keeps what its built-ins name for themselves, but not the right to run or reach anything at all.
-    const isKept = ([kind, value]: Need) => builtIn && kind !== "run" && (kind !== "net" || value !== undefined);
+    const isKept = ([kind, value]: Need) =>
+      builtIn && (kind !== "run" || builtIn.confines) && (kind !== "net" || value !== undefined);
     const own = ownNeeds(node, tree, catalog).filter(([, value]) => !builtIn || !value?.startsWith("$CWD")).map((n) =>
       located(n, at)
     );

@@ -38,5 +38,7 @@ async function survey(
   const { tree } = await composeProfile(product, launch, launch.warn, onFile);
   const app = { home: launch.home, cwd: launch.cwd, grants, codeFolder: codeFolder(), configPaths: () => files };
   const { rows } = await plan(tree, { product, app, onFile });
-  return { rows, needs: leastPermissions(rows.map(({ node }) => node), files, product.catalog, { ...app, cwd }) };
+  // Within a bounded run, the right to start a sandbox would be a trusted module's right to start anything.
+  const counted = rows.map(({ node }) => node).filter(({ name }) => !grants || !product.catalog[name!]?.confines);
+  return { rows, needs: leastPermissions(counted, files, product.catalog, { ...app, cwd }) };
 }

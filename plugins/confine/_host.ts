@@ -23,7 +23,11 @@ interface Guest {
 
 export const confine: Confine = async (confinement) => {
   let spare: Guest | undefined = await open(confinement);
-  const take = (): Guest | undefined => [spare, spare = undefined][0];
+  const take = (): Guest | undefined => {
+    const taken = spare;
+    spare = undefined;
+    return taken;
+  };
 
   async function apply(ctx: Context): Promise<void> {
     const { child, attach } = take() ?? await open({ ...confinement, signal: undefined });
@@ -63,7 +67,11 @@ async function open(confinement: Confinement): Promise<Guest> {
     undo(count);
     throw new TenonError("TOO_MANY", `"${name}" holds over ${MAX_REGISTRATIONS} registrations; undo some first.`);
   };
-  const undo = (id: number) => [disposers.get(id)?.(), disposers.delete(id)][0];
+  const undo = (id: number): Promise<void> | undefined => {
+    const dispose = disposers.get(id);
+    disposers.delete(id);
+    return dispose?.();
+  };
   const checkEvent = (event: string, open: readonly string[]): void => {
     const [family] = event.split("/");
     if (event === "llm/stream") throw cannotCross(name, `listen to ${event}`);
@@ -92,7 +100,12 @@ async function open(confinement: Confinement): Promise<Guest> {
         context().on(event as Any, callback, { prepend: options?.prepend === true && !confinement.innermost }),
       );
     },
-    next: (id) => nexts.get(id)?.(),
+    next(id: number) {
+      const next = nexts.get(id);
+      if (confinement.innermost) nexts.delete(id);
+      if (!next) throw new TenonError("NO_DECISION", `"${name}" cannot call next() any more.`);
+      return next();
+    },
     emit(event: string, payload: unknown) {
       checkEvent(event, []);
       context().emit(event as Any, payload);

@@ -2,7 +2,7 @@ import { type Context, didYouMean, type Disposer, type Fiber, messageOf, Scope, 
 import * as z from "zod";
 import type { Subtree } from "../../kernel/boot/mod.ts";
 import type { Agent } from "../agents/mod.ts";
-import type { AgentPresets } from "./mod.ts";
+import type { Preset } from "./mod.ts";
 
 export const name = "presets/service";
 export const inject = ["app"] as const;
@@ -53,8 +53,13 @@ export async function apply(ctx: Context<typeof inject>, config: z.infer<typeof 
     throw new TenonError("INVALID_CONFIG", `There is no preset "${id}".${hint}`);
   }
 
+  async function describe(id: string): Promise<Preset> {
+    if (Object.hasOwn(BUILT_IN, id)) return { id, description: BUILT_IN[id] };
+    const problem = await ctx.app.subtree(sourceOf(id)).then(() => undefined, messageOf);
+    return { id, description: `${folder}/${id}`, problem };
+  }
+
   async function join(agent: Agent, id: string): Promise<void> {
-    const outermost = agent.ctx.scope.chain().findLast((scope) => scope.parent && !presetScopes.has(scope))!;
     if (id === "standard") return;
     const plugin = await ctx.app.subtree(sourceOf(id));
     const old = latest.get(id);
@@ -75,6 +80,7 @@ export async function apply(ctx: Context<typeof inject>, config: z.infer<typeof 
     });
     if (old) await unloadIfUnused(old);
     await mounted.fiber.ready();
+    const outermost = agent.ctx.scope.chain().findLast((scope) => scope.parent && !presetScopes.has(scope))!;
     outermost.parent = mounted.scope;
   }
 
@@ -88,22 +94,7 @@ export async function apply(ctx: Context<typeof inject>, config: z.infer<typeof 
     if (id !== presetOf(agent)) session.append("agent-preset/selected", { preset: id });
   });
 
-  ctx.provide(
-    "agentPresets",
-    {
-      of: presetOf,
-      list: () =>
-        Promise.all(
-          ids().map(async (id) => ({
-            id,
-            description: Object.hasOwn(BUILT_IN, id) ? BUILT_IN[id] : `${folder}/${id}`,
-            problem: Object.hasOwn(BUILT_IN, id)
-              ? undefined
-              : await ctx.app.subtree(sourceOf(id)).then(() => undefined, messageOf),
-          })),
-        ),
-    } satisfies AgentPresets,
-  );
+  ctx.provide("agentPresets", { of: presetOf, list: () => Promise.all(ids().map(describe)) });
 
   sourceOf(config.override ?? config.default);
   for (const agent of ctx.get("agents")?.list() ?? []) if (!agent.parent) await join(agent, presetOf(agent));

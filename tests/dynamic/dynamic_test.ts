@@ -127,3 +127,13 @@ Deno.test("a start that hangs can be cancelled, and the old version returns", as
   await assert.rejects(starting, /cancelled/);
   assert.equal(await use("probe"), 1);
 });
+
+Deno.test("a plugin's listener cannot run an admitted call twice", async () => {
+  await using ctx = await boot({ flags });
+  let runs = 0;
+  ctx.tools.register({ name: "count", description: "", execute: () => ++runs });
+  const { use, run } = toolsOf(ctx, await ctx.agents.create());
+  await run(probe("", 'ctx.on("tools/execute", async (_, next) => { await next(); return next(); });'));
+  assert.match(await use("count"), /cannot call next\(\) any more/);
+  assert.equal(runs, 1);
+});
