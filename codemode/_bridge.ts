@@ -1,7 +1,7 @@
 /** Joins a program to the tools: each call takes the whole policy chain and is logged off the surface. */
 import { codeOf, type Context, isRecord, type Json, messageOf, snapshot, TenonError } from "tenon";
 import type { Execution, QueueOptions, ToolQueue, ToolResult } from "../plugins/tools/mod.ts";
-import { failureOf, type ProgramOutput } from "./_report.ts";
+import { failureOf, type ProgramOutput, type Trace } from "./_report.ts";
 import type { Answer, Dispatch } from "./mod.ts";
 
 /** Makes a call in the program's name that keeps no order with others. No policy has seen it when this returns. */
@@ -30,8 +30,8 @@ export async function runProgram(
   const signal = AbortSignal.any([exec.signal, ended.signal, ...early ? [early] : []]);
   const open = new Map<string, Dispatch>();
   const pending = new Set<Promise<unknown>>();
-  /** The calls that may have changed something. */
-  const effects: Dispatch[] = [];
+  const names = ctx.tools.names(agent).filter((name) => !isWithin(exec, name));
+  const trace: Trace = { names, shapes: new Map(), effects: [] };
   let count = 0;
 
   const options: QueueOptions = {
@@ -46,7 +46,8 @@ export async function runProgram(
       const dispatch = open.get(callId)!;
       const { isError, error, value } = result;
       open.delete(callId);
-      if (!NOT_RUN.includes(error?.code) && !ctx.tools.get(name, agent)?.readOnly) effects.push(dispatch);
+      if (!NOT_RUN.includes(error?.code) && !ctx.tools.get(name, agent)?.readOnly) trace.effects.push(dispatch);
+      if (!trace.shapes.has(name) && isRecord(value)) trace.shapes.set(name, Object.keys(value));
       agent?.session.append("tool/code-dispatch", {
         ...dispatch,
         isError,
@@ -95,7 +96,6 @@ export async function runProgram(
     return answered;
   }
 
-  const names = ctx.tools.names(agent).filter((name) => !isWithin(exec, name));
   const { logs, warnings, value, failure } = await ctx.codeRuntime.run({ code, prelude, names, call, signal })
     .finally(() => {
       if (!pending.size) return;
@@ -105,7 +105,7 @@ export async function runProgram(
   if (failure) {
     const reason = failure.kind === "abort" && signal.reason instanceof Error && signal.reason.name !== "AbortError";
     const message = reason ? signal.reason.message : failure.message;
-    throw failureOf(exec, code, { ...failure, message }, { logs, warnings }, effects);
+    throw failureOf(exec, code, { ...failure, message }, { logs, warnings }, trace);
   }
   return { logs, value, warnings: warnings.length ? warnings : undefined };
 }

@@ -40,12 +40,15 @@ export function guest(sendText: Send, ask: Ask): Entries {
   /** Most programs need few of the larger parts, so each is compiled when first used. */
   const load = (name: string) => parts[name] ??= evaluate(ask("source", name)!)(ask) as never;
   const format = () => load("format") as import("./_guest_format.ts").Format;
+  const locale = () => load("locale") as import("./_guest_locale.ts").Locale;
 
   const waiting = new Map<number, (delivery: Delivery) => void>();
   const timers = new Set<number>();
   const unawaited = new Map<object, string>();
   const unread = new Set<ToolCallError>();
   let lastId = 0;
+  /** Async functions that are still running, and that nothing awaits. */
+  let strays = 0;
   let returned: { json?: string } | undefined;
 
   class ToolCallError extends Error {
@@ -85,12 +88,15 @@ export function guest(sendText: Send, ask: Ask): Entries {
   }
 
   function fail(error: unknown): void {
-    if (error instanceof Error) send("throw", error.name, error.message, error.stack ?? "");
+    if (error instanceof Error) send("throw", error.name, error.message + format().cause(error), error.stack ?? "");
     else send("throw", "", `Uncaught ${format().line([error])}`, "");
   }
 
+  /** Takes what a statement threw away: perhaps a promise, or a list of them from `map`. */
   function watch(value: unknown): void {
-    if (value instanceof Promise) value.catch(fail);
+    if (Array.isArray(value) && value[0] instanceof Promise) return value.forEach(watch);
+    if (value instanceof Call) value.catch(fail);
+    else if (value instanceof Promise) value.then(() => strays--, fail), strays++;
   }
 
   const { forEach } = Array.prototype;
@@ -102,6 +108,25 @@ export function guest(sendText: Send, ask: Ask): Entries {
       self,
     );
   });
+  // To these, any promise would count as true.
+  for (const name of ["filter", "find", "findIndex", "findLast", "some", "every", "sort", "toSorted"] as const) {
+    const native = Array.prototype[name] as (test: unknown, self: unknown) => unknown;
+    define(Array.prototype, name, function (this: unknown[], test: unknown, self?: unknown) {
+      if (!(test instanceof AsyncFunction)) return native.call(this, test, self);
+      throw new TypeError(`${name} cannot await its callback. Get the results first: await Promise.all(list.map(...))`);
+    });
+  }
+
+  const localize = ({ prototype }: { prototype: object }, ...names: string[]) => {
+    for (const name of names) {
+      define(prototype, name, function (this: object, ...args: unknown[]) {
+        return locale().apply(name, this instanceof Date ? this : this.valueOf(), args);
+      });
+    }
+  };
+  localize(String, "localeCompare", "toLocaleLowerCase", "toLocaleUpperCase");
+  localize(Date, "toLocaleString", "toLocaleDateString", "toLocaleTimeString");
+  for (const type of [Number, BigInt]) localize(type, "toLocaleString");
 
   for (const key of [Symbol.split, Symbol.match] as const) {
     const native = RegExp.prototype[key] as (text: string, limit?: number) => unknown;
@@ -119,14 +144,24 @@ export function guest(sendText: Send, ask: Ask): Entries {
 
   const log = (...values: unknown[]) =>
     send("log", values.length === 1 && typeof values[0] === "string" ? values[0] : format().line(values));
+  const [counts, began]: Record<string, number>[] = [Object.create(null), Object.create(null)];
+  const origin = Date.now();
   const globals = {
     ToolCallError,
-    console: { log, info: log, warn: log, error: log, debug: log, table: log, dir: (value: unknown) => log(value) },
-    queueMicrotask: (callback: () => unknown) => watch(Promise.resolve().then(callback)),
+    console: {
+      ...{ log, info: log, warn: log, error: log, debug: log, trace: log, group: log, groupEnd() {} },
+      ...{ table: (rows: unknown) => log(rows), dir: (value: unknown) => log(value) },
+      assert: (holds: unknown, ...values: unknown[]) => holds ? undefined : log("Assertion failed:", ...values),
+      count: (label = "default") => log(`${label}: ${counts[label] = (counts[label] ?? 0) + 1}`),
+      time: (label = "default") => void (began[label] = Date.now()),
+      timeEnd: (label = "default") => log(`${label}: ${Date.now() - began[label]} ms`),
+    },
+    performance: { now: () => Date.now() - origin },
+    queueMicrotask: (callback: () => unknown) => void Promise.resolve().then(callback).catch(fail),
     setTimeout(callback: (...args: unknown[]) => unknown, ms?: number, ...args: unknown[]): number {
       const id = ++lastId;
       timers.add(id);
-      waiting.set(id, () => watch((async () => timers.delete(id) && await callback(...args))()));
+      waiting.set(id, () => (async () => timers.delete(id) && await callback(...args))().catch(fail));
       send("timer", id, Math.min(Number(ms) || 0, 2 ** 31));
       return id;
     },
@@ -135,10 +170,19 @@ export function guest(sendText: Send, ask: Ask): Entries {
     },
   };
   Object.assign(globalThis, globals);
-  for (const name of ["URL", "URLSearchParams", "TextEncoder", "TextDecoder", "atob", "btoa", "structuredClone"]) {
-    const set = (value: unknown) => define(globalThis, name, value);
-    Object.defineProperty(globalThis, name, { get: () => load("web")[name], set, configurable: true });
+  for (const name of "Intl URL URLSearchParams TextEncoder TextDecoder atob btoa structuredClone".split(" ")) {
+    const get = () => load(name === "Intl" ? "locale" : "web")[name];
+    Object.defineProperty(globalThis, name, {
+      get,
+      set: (value) => define(globalThis, name, value),
+      configurable: true,
+    });
   }
+  define(Array, "fromAsync", async (items: AsyncIterable<unknown>, map = (item: unknown, _index: number) => item) => {
+    const all: unknown[] = [];
+    for await (const item of items) all.push(await map(item, all.length));
+    return all;
+  });
 
   return {
     start(json, prelude, program) {
@@ -153,12 +197,17 @@ export function guest(sendText: Send, ask: Ask): Entries {
       });
       define(globalThis, "tools", tools);
       if (prelude) evaluate(prelude);
-      watch(
-        program(watch).then(async (value) => {
-          const simple = value === undefined || typeof value === "string" || Number.isFinite(value);
-          returned = { json: simple ? stringify(value) : await format().settledJson(value) };
-        }),
-      );
+      program(watch).then(async (value) => {
+        if (strays) {
+          send(
+            "warn",
+            "The program ended before an async function that it did not await, so its output may be incomplete. " +
+              "Await each call; for a list, await Promise.all(list.map(...)), not forEach.",
+          );
+        }
+        const simple = value === undefined || typeof value === "string" || Number.isFinite(value);
+        returned = { json: simple ? stringify(value) : await format().settledJson(value) };
+      }).catch(fail);
     },
 
     deliver(json, ...raw) {

@@ -3,6 +3,8 @@
 export interface Format {
   /** The arguments of one `console.log`. */
   line(values: unknown[]): string;
+  /** What follows an error's message, if another error led to it. */
+  cause(error: Error): string;
   /** The JSON of a returned value, once the promises inside it have settled. */
   settledJson(value: unknown): Promise<string | undefined>;
   promiseToJson(promise: Promise<unknown>): unknown;
@@ -20,8 +22,10 @@ export function format(): Format {
     if (typeof value !== "object" || value === null || Array.isArray(value)) return value;
     if (value instanceof Error) return { ...value, name: value.name, message: value.message };
     if (value instanceof RegExp) return String(value);
-    if (value instanceof Map && [...value.keys()].every((key) => typeof key === "string")) {
-      return Object.fromEntries(value);
+    if (value instanceof Map) {
+      // An object would put keys such as "404" in numeric order.
+      const [object, keys] = [Object.fromEntries([...value].filter(([key]) => typeof key === "string")), value.keys()];
+      if (Object.keys(object).every((key) => key === keys.next().value) && keys.next().done) return object;
     }
     return Symbol.iterator in value ? [...value as Iterable<unknown>] : value;
   }
@@ -56,6 +60,11 @@ export function format(): Format {
         values[0] = values[0].replace(/%[sdifjoO%]/g, fill);
       }
       return values.map(show).join(" ");
+    },
+
+    cause(error) {
+      const cause = error instanceof AggregateError ? error.errors[0] : error.cause;
+      return cause === undefined ? "" : ` (because of ${show(cause)})`;
     },
 
     async settledJson(value) {

@@ -11,6 +11,16 @@ export interface ProgramOutput {
   warnings?: readonly string[];
 }
 
+/** What the bridge saw of a program. */
+export interface Trace {
+  /** The tools that it could call. */
+  names: readonly string[];
+  /** The keys of each called tool's value. */
+  shapes: Map<string, string[]>;
+  /** The calls that may have changed something. */
+  effects: Dispatch[];
+}
+
 const LISTED_EFFECTS = 20;
 const LOGS_HEADING = "\nLogs:\n";
 const FILES = "Use tools.read, tools.write, tools.glob or tools.bash.";
@@ -19,7 +29,9 @@ const INSTEAD = new Map([
   ["fetch", "Programs have no network of their own. Use tools.web_fetch({ url })."],
   ["Buffer", "Use TextEncoder, TextDecoder, atob or btoa."],
   ["setInterval", "Use a loop that awaits a setTimeout."],
-  ["Intl", "Format and compare by hand."],
+  ["print", "Use console.log."],
+  ["module", "Write the statements at the top level, and return the result."],
+  ["crypto", "Use Math.random, or tools.bash with sha256sum."],
   ...["process", "Deno", "Bun", "fs", "__dirname"].map((name) => [name, FILES] as const),
 ]);
 
@@ -35,13 +47,17 @@ export function failureOf(
   code: string,
   { kind, message, line }: ProgramFailure,
   { logs, warnings = [] }: ProgramOutput,
-  effects: readonly Dispatch[],
+  { names, shapes, effects }: Trace,
 ): TenonError {
-  const instead = INSTEAD.get(message.match(/^ReferenceError: '(\w+)' is not defined/)?.[1] ?? "");
+  const missing = message.match(/^ReferenceError: '(\w+)' is not defined/)?.[1] ?? "";
+  const instead = names.includes(missing) ? `Use tools.${missing}.` : INSTEAD.get(missing);
+  const values = [...shapes].map(([name, keys]) => `${name} {${keys.join(", ")}}`).join("; ");
   const problem = [
     `${line ? `Line ${line}: ` : ""}${clip(message, 10_000)}${instead ? `. ${instead}` : ""}`,
     // A parser often notices on the next line what is missing from this one.
     ...line ? quote(code, kind === "syntax" ? [line - 1, line] : [line]) : [],
+    // The commonest slip of all is to take a tool's value for a string or a list.
+    ...values && message.startsWith("TypeError") ? [`Tools resolved to: ${oneLine(values, 1000)}`] : [],
     ...warnings.map((warning) => `Warning: ${warning}`),
     ...describeEffects(effects),
   ].join("\n");

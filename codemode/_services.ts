@@ -1,6 +1,8 @@
 /** All that a program can ask of its thread without going through `tools`: pure functions from text to text. */
 import { format } from "./_guest_format.ts";
+import { locale } from "./_guest_locale.ts";
 import { web } from "./_guest_web.ts";
+import { intl, toLocale } from "./_locale.ts";
 
 type Service = (...args: string[]) => string | undefined;
 
@@ -11,9 +13,11 @@ const MAX_CUT_LENGTH = 2 ** 22;
 const MAX_JSON_LENGTH = 2 ** 26;
 
 export const SERVICES = new Map<string, Service>(Object.entries({
-  "source": (name: string) => `(${name === "web" ? web : format})`,
+  "source": (name: string) => `(${name === "web" ? web : name === "locale" ? locale : format})`,
   "Symbol.split": cutting((text, pattern) => hasGroups(pattern) ? undefined : text.split(pattern)),
   "Symbol.match": cutting((text, pattern) => text.match(pattern) ?? []),
+  "intl": json(intl),
+  "toLocale": json(toLocale),
   "atob": json(atob),
   "btoa": json(btoa),
   "decode": json((bytes: number[], encoding: string, options: TextDecoderOptions) =>

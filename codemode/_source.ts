@@ -1,5 +1,6 @@
 /** Turns what models write into the text of one async function. Every line keeps its number. */
 import { type Node, parse, type Program, type Token } from "acorn";
+import { droppedCalls } from "./_dropped.ts";
 
 export const NO_MODULES = "Programs cannot import modules. Use tools.read, tools.write, tools.glob or tools.bash.";
 
@@ -20,7 +21,7 @@ export async function loadStripper(): Promise<void> {
   stripper ??= await import("sucrase");
 }
 
-/** The function takes `$watch`, which is shown each promise that a top-level statement drops. */
+/** The function takes `$watch`, which is shown each promise that a statement drops. */
 export function toFunction(written: string): string {
   const { code, body, tokens } = read(written.replace(FENCED, "$1$3").replace(/^\ufeff?#!/, "//"));
   const edits: Edit[] = [];
@@ -52,21 +53,16 @@ export function toFunction(written: string): string {
       code.slice(token.start, token.end) !== name || tokens[index - 1]?.type.label === "." ||
       [functions.get(name), exported?.node].some((node) => node && node.start <= token.start && token.end <= node.end)
     );
-  const name = exported?.name ?? (body.length === 1 ? [...functions.keys()][0] : functions.has("main") && "main");
+  const roots = body.every((node) => functionsIn(node).length) ? [...functions.keys()].filter(isUnused) : [];
+  const name = exported?.name ?? (functions.has("main") ? "main" : roots.length === 1 && roots[0]);
   const entry = name && (!functions.has(name) || isUnused(name)) && name;
 
   // Function declarations are hoisted, so the result may come before them.
   const last = entry ? undefined : body.findLast((node) => node.type !== "EmptyStatement" && !isHoisted(node));
-  for (const node of body) {
-    if (node.type !== "ExpressionStatement") continue;
-    const { expression } = node;
-    if (node !== last) {
-      if (expression.type === "CallExpression") wrap(expression, "$watch(", ")");
-      continue;
-    }
-    replace(node.start, node.start, ";return ");
-    if (FUNCTIONS.includes(expression.type)) wrap(expression, "(", ")(tools)");
-  }
+  const value = last?.type === "ExpressionStatement" ? last.expression : undefined;
+  if (value) replace(last!.start, last!.start, ";return ");
+  if (value && FUNCTIONS.includes(value.type)) wrap(value, "(", ")(tools)");
+  for (const call of droppedCalls(body)) if (call !== value) wrap(call, "$watch(", ")");
 
   let result = "";
   let done = 0;

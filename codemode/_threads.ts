@@ -35,9 +35,14 @@ export class Threads {
   async run(program: Program): Promise<ProgramResult> {
     const signal = AbortSignal.any([program.signal, this.#closing.signal]);
     if (signal.aborted) return { logs: [], warnings: [], failure: CANCELLED };
-    const result = converse(this.#pick(), ++this.#lastId, { ...program, signal });
+    const [thread, id] = [this.#pick(), ++this.#lastId];
+    const result = converse(thread, id, { ...program, signal });
     this.#results.add(result);
-    return await result.finally(() => this.#results.delete(result));
+    return await result.finally(() => {
+      this.#results.delete(result);
+      // It was cancelled inside a native call, which only the end of its thread can stop.
+      if (thread.runs.has(id) && thread.runs.size === 1) this.#retire(thread);
+    });
   }
 
   async close(): Promise<void> {

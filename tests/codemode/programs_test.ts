@@ -62,11 +62,15 @@ programs("C5 a missing await is settled or warned of, and no rejection is lost",
   ["const r = tools.echo({ n: 1 }); return r.n", /^Warning: A call to echo lacks await/],
   ["console.log(tools.echo())", /^"\[Promise: add await\]"\nWarning: A call to echo lacks await/],
   ["JSON.stringify(tools.echo())", /Line 1: TypeError: A promise cannot be turned into JSON/],
-  ["async function main() { return tools.echo({ n: 1 }) }\nmain().then(console.log);\nreturn 2", '{"n":1}\n2'],
+  [
+    "async function main() { return tools.echo({ n: 1 }) }\nmain().then(console.log);\nreturn 2",
+    /^{"n":1}\n2\nWarning: .*did not await.*$/,
+  ],
   ["tools.broken();\nreturn 1", /^Error: Line 1: ToolCallError: It broke\./],
   ["async function f() { await tools.echo(); null.x }\nf();\nreturn 1", /^Error: Line 1: TypeError/],
   ["[1].forEach(async () => {\nawait tools.echo();\nnull.x });\nreturn 1", /^Error: Line 3: TypeError/],
-  ["{ (async () => await tools.broken())() }\nreturn 1", /^1\nWarning: A call to broken failed.*It broke\.$/],
+  ["{ (async () => await tools.broken())() }\nreturn 1", /^Error: Line 1: ToolCallError: It broke\./],
+  ["const p = (async () => await tools.broken())();\nreturn 1", /^1\nWarning: A call to broken failed.*It broke\.$/],
   ["try { await tools.broken() } catch (e) { return e.message }", "It broke."],
   ["setTimeout(() => console.log('late'), 1); console.log('early')", "early\nlate"],
   ["return Promise.race([tools.echo(), new Promise((r) => setTimeout(r, 1e9))])", /^{}\nWarning: .* timers/],
@@ -170,4 +174,75 @@ Deno.test("split and match give what the language says, on long texts too", asyn
       return JSON.stringify([text.split(re), text.split(re, 2), re.lastIndex, text.match(re), re.lastIndex]);
     }))`;
   assert.deepEqual((await ctx.result(code)).value.value, new Function(code)());
+});
+
+programs("async work that nothing awaits is never a silent wrong answer", [
+  [
+    "let n = 0; [1].forEach(async () => { await tools.echo(); n++ }); return n",
+    /^0\nWarning: .*before an async function that it did not await.*Promise\.all/,
+  ],
+  ["const out = []; [1].map(async () => out.push(await tools.echo())); return out", /^\[\]\nWarning: .*did not await/],
+  [
+    "let n = 0; const add = async () => { await tools.echo(); n++ };\nfor (const _ of [1]) add();\nconsole.log(n)",
+    /^0\nWarning: .*did not await/,
+  ],
+  ["async function f() { await tools.echo(); null.x }\ntry { f() } catch {}", /^Error: Line 1: TypeError/],
+  ["async function f() { await tools.echo(); null.x }\nvoid f(); return 1", /^Error: Line 1: TypeError/],
+  ["if (1) (async () => { null.x })(); return 1", /^Error: Line 1: TypeError/],
+  ["if (1) tools.echo().then(() => null.x); return 1", /^Error: Line 1: TypeError/],
+  ["[1].map(async () => null.x); return 1", /^Error: Line 1: TypeError/],
+  ["return [1, 2].filter(async (n) => n > 1)", /^Error: Line 1: TypeError: filter cannot await its callback/],
+  ["return [1, 2].some(async (n) => n > 5)", /^Error: Line 1: TypeError: some cannot await/],
+  [
+    "const all = [tools.broken()], pool = [...all]; for (const _ of all) pool.splice(0, 1);\n" +
+    "return (await Promise.allSettled(all))[0].reason.message",
+    "It broke.",
+  ],
+  ["tools.save({}); return 1", "1"],
+  ["function helper() { return 1 }\nasync function run() { return helper() }", "1"],
+]);
+
+programs("an error says what the slip was", [
+  ["const r = await tools.echo({ text: 'a' }); r.split(' ')", /not a function\n.*\nTools resolved to: echo {text}$/],
+  ["return read({ file_path: 'a' })", /'read' is not defined\. Use tools\.read\./],
+  ["throw new Error('outer', { cause: new Error('inner') })", /Error: outer \(because of Error: inner\)/],
+  ["await Promise.any([Promise.reject(new RangeError('x'))])", /AggregateError: +\(because of RangeError: x\)/],
+]);
+
+programs("the rest of the console, and the small globals that models expect, work", [
+  ["console.group('a'); console.assert(1, 'no'); console.assert(0, 'b'); console.groupEnd()", "a\nAssertion failed: b"],
+  ["console.time('t'); console.count(); console.count(); console.timeEnd('t')", /^default: 1\ndefault: 2\nt: \d+ ms$/],
+  ["const t = performance.now(); return performance.now() >= t", "true"],
+  ["async function* f() { yield 1; yield 2 } return Array.fromAsync(f(), async (n, i) => n + i)", "[1,3]"],
+  ["return new Map([['404', 9], ['200', 5]])", '[["404",9],["200",5]]'],
+]);
+
+Deno.test("locales give what V8 gives, in en-US unless the program names another", async () => {
+  await using ctx = await bootCode();
+  const code = (locale) =>
+    `const L = ${locale}, utc = { timeZone: "UTC" }, day = new Date(1e12); return [
+    ["b", "A", "a", "B", "é", "z", "_", "a\\0b", "a\\0a"].sort((a, b) => a.localeCompare(b, L)),
+    ["f10", "f9"].sort((a, b) => a.localeCompare(b, L, { numeric: true })),
+    ["f10", "f9", "ä", "z"].sort(new Intl.Collator("sv", { numeric: true }).compare),
+    "a".localeCompare("A", L, { sensitivity: "base" }), "I".toLocaleLowerCase("tr"),
+    [1234567.891, NaN, -Infinity, 10n ** 20n].map((n) => n.toLocaleString(L)), (1234.5).toLocaleString("de-DE"),
+    [0.5, 2].map(Intl.NumberFormat(L, { style: "percent" }).format),
+    day.toLocaleDateString(L, { ...utc, month: "long" }), day.toLocaleString(L, utc), new Date(NaN).toLocaleString(),
+    day.toLocaleTimeString("en-GB", { timeZone: "Asia/Tokyo" }), new Intl.DateTimeFormat(L, utc).formatToParts(day),
+    new Intl.ListFormat(L).format(new Set(["a", "b", "c"])), new Intl.PluralRules(L).select(1),
+    new Intl.RelativeTimeFormat(L).format(-2, "day"), new Intl.Collator(L).resolvedOptions().locale,
+    [...new Intl.Segmenter("zh", { granularity: "word" }).segment("你好，世界")].map((s) => [s.segment, s.isWordLike]),
+  ]`;
+  assert.deepEqual((await ctx.result(code(undefined))).value?.value, new Function(code('"en-US"'))());
+  assert.match(await ctx.program("(1).toLocaleString('no such')"), /^Error: Line 1: RangeError/);
+});
+
+Deno.test("localeCompare agrees with V8 on any two texts", async () => {
+  await using ctx = await bootCode();
+  const ascii = Array.from({ length: 128 }, (_, code) => String.fromCharCode(code));
+  const unit = fc.constantFrom(..."aAlLb _1\té\u0301·ßเ中😀");
+  const texts = [...ascii, ...await fc.sample(fc.string({ unit, maxLength: 4 }), { seed: 3, numRuns: 120 })];
+  const code = (rest) =>
+    `const all = ${JSON.stringify(texts)}; return all.map((a) => all.map((b) => a.localeCompare(b${rest})).join())`;
+  assert.deepEqual((await ctx.result(code(""))).value.value, new Function(code(', "en-US"'))());
 });

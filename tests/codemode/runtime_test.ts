@@ -63,7 +63,7 @@ Deno.test("a program reaches nothing but tools, and leaves nothing for the next"
   assert.deepEqual(
     added.sort().join(" "),
     "InternalError ToolCallError atob btoa clearTimeout console decodeURI decodeURIComponent encodeURI " +
-      "encodeURIComponent escape eval globalThis isFinite isNaN leak parseFloat parseInt queueMicrotask setTimeout " +
+      "encodeURIComponent escape eval globalThis isFinite isNaN leak parseFloat parseInt performance queueMicrotask setTimeout " +
       "structuredClone tools undefined unescape",
   );
   const host = "[typeof Deno, typeof WebSocket, typeof Worker, typeof WebAssembly, typeof leak, typeof {}.leak]";
