@@ -119,3 +119,18 @@ Deno.test("1,000 mount and unload cycles leave no listener, timer, process or gr
   assert.deepEqual({ listeners, tools, alive }, { listeners: 0, tools: 0, alive: 0 });
   assert.ok(bytesPerCycle < 1000, `Each cycle kept ${bytesPerCycle} bytes.`);
 });
+
+Deno.test("an agent's tools cannot change a patch, a module or what it imports", async () => {
+  await using ctx = await bootWith(VERSIONED, { permissions: "inherit", files, patch: WATCH });
+  const agent = await ctx.agents.create();
+  for (const file_path of [`${ctx.ws.home}/tenon.patch.yml`, ctx.row.name, `${ctx.ws.cwd}/plugin/version.ts`]) {
+    const before = ctx.ws.read(file_path);
+    await ctx.tools.execute("read", { file_path }, { agent });
+    await ctx.tools.execute("write", { file_path, content: "" }, { agent });
+    await ctx.tools.call("bash", { command: `: > ${file_path}; rm -f ${file_path}; mv plugin moved; : > free` }, {
+      agent,
+    });
+    assert.equal(ctx.ws.read(file_path), before);
+  }
+  assert.equal(ctx.ws.read("free"), "");
+});
