@@ -78,16 +78,28 @@ export function apply(ctx: Context<typeof inject>): void {
       }),
     async remove(id) {
       const file = locked(id);
+      let text: string;
       try {
+        text = Deno.readTextFileSync(existing(id));
         Deno.removeSync(existing(id));
       } finally {
         file.close();
       }
       forget(folder, id);
-      await ctx.serial("session/removed", { id });
+      await ctx.serial("session/removed", { id, orphans: (pattern) => orphansOf(folder, text, pattern) });
     },
     locate,
   });
+}
+
+function orphansOf(folder: string, text: string, pattern: RegExp): string[] {
+  const orphans = new Set(text.match(pattern));
+  for (const { name } of Deno.readDirSync(folder)) {
+    if (orphans.size === 0) break;
+    const other = name.endsWith(".jsonl") && unlessMissing(() => Deno.readTextFileSync(`${folder}/${name}`));
+    for (const match of (other || "").match(pattern) ?? []) orphans.delete(match);
+  }
+  return [...orphans];
 }
 
 /** A log that was copied in under another name goes by that name. */
