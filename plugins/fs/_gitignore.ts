@@ -1,12 +1,20 @@
-// @ts-types="@types/picomatch"
-import picomatch from "picomatch/posix.js";
+/** Ignore files as git reads them. The `ignore` package tries every rule on every path, too slow for a large tree. */
 
 /** Whether a path is ignored. `name` is its last part. */
 export type Ignores = (path: string, name: string, isFolder: boolean) => boolean;
 
 export const NOTHING: Ignores = () => false;
 
-const AS_GIT = { dot: true, posix: true, nobrace: true, noextglob: true, nonegate: true, literalBrackets: false };
+const TOKEN = /(?<=^|\/)\*{2,}(?:\/|$)|\*+|\[[!^]?\]?(?:\\.|\[:\w+:\]|[^\]\\])*\]|\\?./gs;
+const CLASSES: Record<string, string> = {
+  alnum: "a-zA-Z0-9",
+  alpha: "a-zA-Z",
+  digit: "0-9",
+  lower: "a-z",
+  upper: "A-Z",
+  space: "\\s",
+  xdigit: "0-9a-fA-F",
+};
 
 /** Lays the rules of an ignore file in `folder`, which ends in a slash, over those of the folders above. */
 export function withRules(outer: Ignores, folder: string, text: string): Ignores {
@@ -14,8 +22,13 @@ export function withRules(outer: Ignores, folder: string, text: string): Ignores
     const [, negated, body, slash] = line.match(/^(!?)(.*?)(\/?)(?<!\\) *$/s) ?? [];
     const glob = body?.replace(/^\*\*\/(?=[^/]+$)/, "");
     if (!glob || glob === "/" || line.startsWith("#")) return [];
-    const regex = toRegex(glob.replace(/^\//, ""));
-    return [{ regex, ignores: !negated, foldersOnly: !!slash, anchored: glob.includes("/") }];
+    const anchored = glob.includes("/");
+    return [{
+      regex: toRegex(anchored ? glob.replace(/^\/?/, "/") : glob),
+      ignores: !negated,
+      foldersOnly: !!slash,
+      anchored,
+    }];
   }).reverse();
   // Most paths meet no rule, which two tests can tell however many rules there are.
   const [byName, byPath] = [false, true].map((anchored) => {
@@ -23,16 +36,30 @@ export function withRules(outer: Ignores, folder: string, text: string): Ignores
     return sources.length ? new RegExp(sources.join("|"), "s") : undefined;
   });
   return (path, name, isFolder) => {
-    const rule = (byName?.test(name) || byPath?.test(path.slice(folder.length))) &&
+    const rule = (byName?.test(name) || byPath?.test(path.slice(folder.length - 1))) &&
       rules.find(({ regex, anchored, foldersOnly }) =>
-        (isFolder || !foldersOnly) && regex.test(anchored ? path.slice(folder.length) : name)
+        (isFolder || !foldersOnly) && regex.test(anchored ? path.slice(folder.length - 1) : name)
       );
     return rule ? rule.ignores : outer(path, name, isFolder);
   };
 }
 
+/** A malformed pattern matches nothing. */
 function toRegex(glob: string): RegExp {
-  // To git, these characters are plain, and `a/**` is what is inside `a` but not `a` itself.
-  const plain = glob.replace(/\\.|\[[^\]]+\]|([()|+"])/gs, (all, special) => special ? `\\${special}` : all);
-  return picomatch.makeRe(plain.replace(/\/\*\*$/, "/**/*"), { ...AS_GIT, flags: "s", fastpaths: false });
+  const source = glob.replace(TOKEN, (token, at) => {
+    if (token.endsWith("*/")) return "(?:.*/)?";
+    if (token[0] === "*") {
+      return token.length > 1 && glob[at - 1] === "/" && at + token.length === glob.length ? ".+" : "[^/]*";
+    }
+    if (token === "?") return "[^/]";
+    if (token === "[" || token === "\\") return "(?!)";
+    if (token[0] !== "[") return RegExp.escape(token.at(-1)!);
+    const members = token.replace(/^\[!/, "[^").replace(/(?<=^\[\^?)\]/, "\\]");
+    return `(?!/)${members.replace(/\[:(\w+):\]/g, (_, name) => CLASSES[name] ?? "")}`;
+  });
+  try {
+    return new RegExp(`^${source}$`, "s");
+  } catch {
+    return /(?!)/;
+  }
 }

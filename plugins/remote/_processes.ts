@@ -24,9 +24,10 @@ const PROCESS = `${PREPARE}
   kill -s 0 -- "-$group" && status="$status busy"
   printf %s "$mark" >&4; printf %s "$mark$status$mark"`;
 
-/** The first process on a terminal leads its session already. The one above it only reports the status. */
+/** An `ssh` that has no terminal itself leaves this one raw. The shell stays above the process to report its status. */
 const TERMINAL = `rm -f "$0"; ${PREPARE}
   trap : INT QUIT TSTP
+  stty sane cs8 ixon; stty iutf8 2>/dev/null
   sh -c 'printf %s "$1$$ $PPID $(tty)$1"; shift; exec env "$@"' sh "$mark" "$@"
   printf %s "$mark$?$mark"`;
 

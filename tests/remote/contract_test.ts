@@ -166,6 +166,7 @@ const contract = {
     );
     const type = (line, expected) => terminal.write(`${line}\n`).then(() => until(() => screen.includes(expected)));
     await type("stty size", "17 91");
+    assert.match(screen, /stty size\r\n/, "It echoes, and turns a newline into CRLF");
     await terminal.resize({ columns: 50, rows: 9 });
     await type("stty size", "9 50");
     await type("sh -c 'echo $((6 * 7))nd; exec sleep 600'", "42nd");
