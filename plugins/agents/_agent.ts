@@ -26,6 +26,8 @@ export class LiveAgent implements Agent {
   #lastEnd: TurnEnd = { kind: "completed" };
   #stopped = Promise.withResolvers<void>();
   #stopping = false;
+  #announced: Agent["status"] = "idle";
+  #announcing = false;
 
   constructor(parts: Parts) {
     this.ctx = parts.ctx;
@@ -79,7 +81,11 @@ export class LiveAgent implements Agent {
     this.#woken = false;
     this.#turn?.abort(cause);
     this.ctx.emit("agent/cancelled", { agent: this, cause });
-    if (!keepInbox) { for (const queue of QUEUES) dequeue(this.session, queue, 0, Infinity, "canceled"); }
+    try {
+      for (const queue of keepInbox ? [] : QUEUES) dequeue(this.session, queue, 0, Infinity, "canceled");
+    } catch (error) {
+      this.ctx.warn(`The turn is cancelled, but its queued input stays: ${messageOf(error)}`);
+    }
   }
 
   run(driver: Driver): Promise<TurnEnd> {
@@ -130,26 +136,40 @@ export class LiveAgent implements Agent {
   #start(): void {
     if (this.#activity) return;
     this.#activity = this.#work();
-    this.ctx.emit("agent/status", { agent: this, status: "running" });
+    this.#announce();
+  }
+
+  /** If a listener wakes the agent, the others still hear `idle` before they hear `running`. */
+  #announce(): void {
+    if (this.#announcing) return;
+    this.#announcing = true;
+    while (this.#announced !== this.status) {
+      this.ctx.emit("agent/status", { agent: this, status: this.#announced = this.status });
+    }
+    this.#announcing = false;
   }
 
   async #work(): Promise<void> {
     await undefined; // A turn never starts inside the call that woke the agent.
     while (true) {
       const run = this.#runs.shift();
-      if (run) {
-        run.ended(this.#stopping ? { kind: "aborted", reason: { kind: "disposed" } } : await this.#runTurn(run.driver));
-      } else if (this.#woken && !this.#stopping && QUEUES.some((queue) => this.inbox[queue].length)) {
+      if (run && this.#stopping) {
+        run.ended({ kind: "aborted", reason: { kind: "disposed" } });
+        continue;
+      }
+      if (run) run.ended(await this.#runTurn(run.driver));
+      else if (this.#woken && !this.#stopping && QUEUES.some((queue) => this.inbox[queue].length)) {
         this.#woken = false;
         const { kind } = await this.#runTurn(this.#loop() ?? noLoop);
         // After a bad end, queued input waits for a new wake; context that was only injected always does.
         if (kind === "blocked" || kind === "error") this.#woken = false;
         else if (kind !== "aborted" && this.inbox["next-turn"].length) this.#woken = true;
       } else break;
+      if (this.#lastEnd.kind === "error") this.ctx.emit("agent/error", { agent: this, error: this.#lastEnd.error });
     }
     this.#woken = false;
     this.#activity = undefined;
-    this.ctx.emit("agent/status", { agent: this, status: "idle" });
+    this.#announce();
   }
 
   async #runTurn(driver: Driver): Promise<TurnEnd> {
@@ -172,7 +192,6 @@ export class LiveAgent implements Agent {
       this.#lastEnd = failed(error);
     }
     this.#turn = undefined;
-    if (this.#lastEnd.kind === "error") this.ctx.emit("agent/error", { agent: this, error: this.#lastEnd.error });
     return this.#lastEnd;
   }
 }

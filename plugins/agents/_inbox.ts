@@ -16,12 +16,21 @@ export const inboxOf = projection<Record<Queue, readonly Message[]>>(
 );
 
 export function enqueue(session: Session, target: Queue, message: Message): Message {
+  if (!isInput(message)) {
+    throw new TenonError("INVALID_MESSAGE", "An inbox takes user messages of text and images; see pluginMessage().");
+  }
   const queues = inboxOf(session);
   if (Object.values(queues).some((queue) => queue.some(({ id }) => id === message.id))) {
     throw new TenonError("DUPLICATE_MESSAGE", `Message ${message.id} is already in the inbox.`);
   }
   return session.append("agent/inbox/spliced", { target, start: queues[target].length, inserted: [message] }).data
     .inserted[0];
+}
+
+/** Anything else would fail the step that claims it or, as a result that answers no call, every later request. */
+function isInput(message: Message): boolean {
+  return message?.role === "user" && !!message.id && !!message.source && Array.isArray(message.content) &&
+    message.content.every((block) => block?.type === "image" ? block.attachment : typeof block?.text === "string");
 }
 
 /** Removes up to `count` messages and returns them. */

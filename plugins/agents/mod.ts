@@ -3,6 +3,7 @@ import type { Context, Disposer } from "tenon";
 import type { CallConfig, Chunk, Failure, Message, RetryPolicy } from "../llm/mod.ts";
 import type { CancelCause, NewSession, Session, Step, TurnEnd } from "../sessions/mod.ts";
 
+export { CANCEL_GRACE_MS, unlessAborted } from "./_abort.ts";
 export { checkFolder, contentOf, startOptions, workingFolder } from "./_input.ts";
 
 export type Queue = "next-turn" | "next-step";
@@ -30,7 +31,7 @@ export interface Agent {
   inject(message: Message): Message;
   /** Drops a message that is still queued. */
   discard(messageId: string): boolean;
-  /** Aborts the running turn, never a later one, and empties the inbox unless told to keep it. */
+  /** Aborts the running turn, never a later one, and empties the inbox unless told to keep it. It never throws. */
   cancel(cause: CancelCause, options?: { keepInbox?: boolean }): void;
   /** Runs `driver` as a turn of its own, in place of the loop, ahead of any queued turn. */
   run(driver: Driver): Promise<TurnEnd>;

@@ -1,4 +1,4 @@
-import { type Context, type Disposer, Registry, Scope } from "tenon";
+import { type Context, type Disposer, Registry, Scope, TenonError } from "tenon";
 import * as z from "zod";
 import { type CallConfig, parseModel } from "../llm/mod.ts";
 import type { Session } from "../sessions/mod.ts";
@@ -38,6 +38,7 @@ export function apply(ctx: Context<typeof inject>, config: z.infer<typeof Config
   async function create(caller: Context, options: AgentOptions): Promise<Agent> {
     const session = await open(options);
     let agent: LiveAgent | undefined;
+    let disposing = false;
     // Effects unwind newest first: the turn stops, the scope is undone, the agent is withdrawn, the session closes.
     const start = async (own: Context<["sessions"]>): Promise<void> => {
       own.sessions.attach(session);
@@ -59,6 +60,7 @@ export function apply(ctx: Context<typeof inject>, config: z.infer<typeof Config
       own.effect(() => () => created.stop());
     };
     const dispose = async (): Promise<void> => {
+      disposing = true;
       await agent?.stop();
       await fiber.dispose();
       session.close();
@@ -69,6 +71,7 @@ export function apply(ctx: Context<typeof inject>, config: z.infer<typeof Config
     try {
       release = (options.parent?.ctx ?? caller).effect(() => dispose);
       await fiber;
+      if (disposing) throw new TenonError("AGENT_DISPOSED", `Session ${session.id} was closed while it was opening.`);
       live.set(session.id, agent!);
       const source = options.resume ? "resume" : options.fork ? "fork" : "startup";
       await agent!.ctx.serial("agent/session-start", { agent: agent!, source });

@@ -23,9 +23,12 @@ export async function runCalls(
 ): Promise<boolean> {
   const { agent, turn, step, signal } = info;
   const seqs = new Map<string, number>();
+  const failures: unknown[] = [];
   let concluded = false;
 
   const onStart = ({ callId, name, arguments: text }: ToolCall): void => {
+    // A call may count on an earlier one that the log refused. Closing the turn answers them both.
+    if (failures.length) throw failures[0];
     seqs.set(callId, agent.session.append("tool/call", { turn, step, callId, name, arguments: text as string }).seq);
   };
   const onResult = ({ callId }: ToolCall, { content, isError, error, meta, ...result }: ToolResult): void => {
@@ -51,8 +54,7 @@ export async function runCalls(
   }
   const queue = tools.queue({ agent, signal, direct: true, onStart, onResult });
   // Even when the log fails, no tool may still be running once the turn has closed.
-  for (const outcome of await Promise.allSettled(calls.map((call) => queue.submit(call)))) {
-    if (outcome.status === "rejected") throw outcome.reason;
-  }
+  await Promise.all(calls.map((call) => queue.submit(call).catch((error) => failures.push(error))));
+  if (failures.length) throw failures[0];
   return concluded;
 }

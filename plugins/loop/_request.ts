@@ -11,6 +11,9 @@ import {
 } from "../llm/mod.ts";
 import { projection, type RequestHeader, type Session } from "../sessions/mod.ts";
 
+/** Awaits other plugins' code, which must not be able to hold a cancelled turn open. */
+export type Wait = <T>(work: Promise<T>) => Promise<T>;
+
 /** What each agent instance last logged a header from. */
 const lastHeaders = new WeakMap<Agent, { settings: string; system: string; tools: readonly ToolSchema[] }>();
 
@@ -19,12 +22,13 @@ export async function requestReply(
   info: StepInfo,
   system: string,
   tools: readonly ToolSchema[],
+  wait: Wait,
 ): Promise<{ calls: ToolCallBlock[]; cutOff: boolean }> {
   const { agent, turn, step, signal } = info;
   const { session, ctx } = agent;
   const llm = ctx.get("llm")!;
   while (true) {
-    const chosen = await ctx.waterfall("agent/request", info, () => agent.config);
+    const chosen = await wait(ctx.waterfall("agent/request", info, () => agent.config));
     signal.throwIfAborted();
     const header = logHeader(agent, chosen, system, tools);
     const messages = session.deriveMessages();
@@ -36,9 +40,8 @@ export async function requestReply(
       signal,
       sessionId: session.id,
     };
-    const { content, usage, finish } = await llm.generate(
-      request,
-      (chunk) => ctx.emit("agent/stream", { agent, turn, step, chunk }),
+    const { content, usage, finish } = await wait(
+      llm.generate(request, (chunk) => ctx.emit("agent/stream", { agent, turn, step, chunk })),
     );
 
     const { provider, model } = header.config;
@@ -67,7 +70,7 @@ export async function requestReply(
     const { failure } = finish;
     session.append("assistant/attempt", { turn, step, content, failure });
     const about = { ...info, provider, failure, retryPolicy: llm.retryPolicy(provider) };
-    if ((await ctx.waterfall("agent/request-error", about, () => undefined))?.kind !== "retry") {
+    if ((await wait(ctx.waterfall("agent/request-error", about, () => undefined)))?.kind !== "retry") {
       throw new LlmError(failure);
     }
   }

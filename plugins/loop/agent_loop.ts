@@ -1,22 +1,26 @@
 /** The agent loop: steps, each one model reply and its tool calls, until the model has nothing more to do. */
 import type { Context } from "tenon";
-import type { StepInfo, Turn } from "../agents/mod.ts";
+import * as z from "zod";
+import { CANCEL_GRACE_MS, type StepInfo, type Turn, unlessAborted } from "../agents/mod.ts";
 import { type Message, pluginMessage, textOf } from "../llm/mod.ts";
 import type {} from "../prompt/mod.ts";
 import { projection, type Session, type SessionEvent, type TurnEnd } from "../sessions/mod.ts";
 import { runCalls } from "./_calls.ts";
-import { requestReply } from "./_request.ts";
+import { requestReply, type Wait } from "./_request.ts";
 
 export const name = "loop/agent_loop";
 export const inject = ["agents", "sessions", "llm", "tools", "systemPrompt"] as const;
+export const Config = z.object({
+  cancelGraceMs: z.int32().min(0).default(CANCEL_GRACE_MS).describe("How long a cancelled turn waits for a listener"),
+});
 
 type Loop = Context<typeof inject>;
 
-export function apply(ctx: Loop): void {
-  ctx.agents.registerLoop((turn) => runTurn(ctx, turn));
+export function apply(ctx: Loop, { cancelGraceMs }: z.infer<typeof Config>): void {
+  ctx.agents.registerLoop((turn) => runTurn(ctx, turn, (work) => unlessAborted(work, turn.signal, cancelGraceMs)));
 }
 
-async function runTurn(ctx: Loop, { agent, turn, signal, claim }: Turn): Promise<TurnEnd> {
+async function runTurn(ctx: Loop, { agent, turn, signal, claim }: Turn, wait: Wait): Promise<TurnEnd> {
   const { session } = agent;
   let end: TurnEnd = { kind: "completed" };
   let resultsAwaitReply = false;
@@ -24,21 +28,19 @@ async function runTurn(ctx: Loop, { agent, turn, signal, claim }: Turn): Promise
   for (let step = 1;; step++) {
     signal.throwIfAborted();
     const info: StepInfo = { agent, turn, step, signal };
-    const claimed = claim();
-    const entry = await agent.ctx.waterfall(
-      "agent/pre-step",
-      { ...info, messages: claimed },
-      () => ({ kind: "enter", messages: claimed }),
+    const messages = claim();
+    const entry = await wait(
+      agent.ctx.waterfall("agent/pre-step", { ...info, messages }, () => ({ kind: "enter", messages })),
     );
     if (entry.kind === "reject") return { kind: "blocked", message: entry.message };
     if (entry.messages.length === 0 && !resultsAwaitReply) return end;
-    const { system, context } = await ctx.systemPrompt.assemble(agent);
+    const { system, context } = await wait(ctx.systemPrompt.assemble(agent));
 
     session.append("step/start", { turn, step });
     for (const message of [...contextUpdate(session, context), ...entry.messages]) {
       session.append("user/message", message);
     }
-    const { calls, cutOff } = await requestReply(info, system, ctx.tools.schemas(agent));
+    const { calls, cutOff } = await requestReply(info, system, ctx.tools.schemas(agent), wait);
     const concluded = await runCalls(ctx.tools, info, calls, cutOff);
     session.append("step/end", { turn, step });
 
@@ -46,7 +48,7 @@ async function runTurn(ctx: Loop, { agent, turn, signal, claim }: Turn): Promise
     resultsAwaitReply = calls.length > 0 && !concluded;
     if (resultsAwaitReply || agent.inbox["next-step"].length) continue;
     signal.throwIfAborted();
-    await agent.ctx.serial("agent/turn-stopping", { agent, turn, signal });
+    await wait(agent.ctx.serial("agent/turn-stopping", { agent, turn, signal }));
     if (agent.inbox["next-step"].length === 0) return end;
   }
 }

@@ -1,6 +1,8 @@
 /** Limits on a whole run: every agent of the process draws on the same steps, tokens and time. */
 import type { Context } from "tenon";
 import * as z from "zod";
+import type { Session } from "../sessions/mod.ts";
+import { promptTokens } from "../tokens/mod.ts";
 
 export const name = "loop/budget";
 export const inject = ["agents"] as const;
@@ -17,6 +19,8 @@ export function apply(
   if (!maxSteps && !maxTokens && !timeoutSeconds) return;
   let steps = 0;
   let tokens = 0;
+  /** Sessions whose next step is counted and has not begun. */
+  const reserved = new WeakSet<Session>();
   /** Set once a budget has stopped something. Spending the last step on the answer is no failure. */
   let exceeded: string | undefined;
 
@@ -25,18 +29,21 @@ export function apply(
     for (const agent of ctx.agents.list()) agent.cancel({ kind: "hook", message });
   };
 
-  ctx.on("llm/usage", ({ usage }) => {
-    tokens += usage.inputTokens + usage.outputTokens + (usage.cacheReadTokens ?? 0) + (usage.cacheWriteTokens ?? 0);
-  });
+  ctx.on("llm/usage", ({ usage }) => tokens += promptTokens(usage) + usage.outputTokens);
 
-  ctx.on("agent/pre-step", (_step, next) => {
+  ctx.on("agent/pre-step", ({ agent }, next) => {
     if (maxSteps && steps >= maxSteps) exceeded ??= `Stopped at the budget of ${maxSteps} steps (--max-steps).`;
     if (maxTokens && tokens >= maxTokens) exceeded ??= `Stopped at the budget of ${maxTokens} tokens (--max-tokens).`;
     if (exceeded) return { kind: "reject", message: exceeded };
     // Counted before any await, so that agents side by side cannot all take the last step.
     steps++;
+    reserved.add(agent.session);
     return next();
   }, { prepend: true });
+  ctx.on("session/event", ({ session, event: { type } }) => {
+    if (type === "step/start") reserved.delete(session);
+    if (type === "turn/end" && reserved.delete(session)) steps--;
+  });
 
   // Work in the background must not outlast the budget either.
   ctx.on("agent/status", ({ agent, status }) => {

@@ -1,4 +1,5 @@
 import { type Context, Registry, TenonError } from "tenon";
+import { unlessAborted } from "../agents/mod.ts";
 import * as tool from "./_tool.ts";
 import type { Answer, Question, QuestionProvider, QuestionRequest, UserQuestions } from "./mod.ts";
 
@@ -22,11 +23,7 @@ export function apply(ctx: Context<[]>): void {
     signal.throwIfAborted();
     agent.ctx.emit("question/asked", request);
     // A cancelled turn must close even if the surface never answers.
-    const { promise, resolve, reject } = Promise.withResolvers<readonly Answer[]>();
-    const abort = (): void => reject(signal.reason);
-    signal.addEventListener("abort", abort);
-    Promise.try(() => provider.ask(request)).then(resolve, reject);
-    const answers = await promise.finally(() => signal.removeEventListener("abort", abort));
+    const answers = await unlessAborted(provider.ask(request), signal);
     return questions.map((question) => settle(question, answers.find(({ id }) => id === question.id)));
   }
 

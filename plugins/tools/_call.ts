@@ -1,4 +1,5 @@
 import { codeOf, type Context, type JsonObject, messageOf, snapshot, TenonError } from "tenon";
+import { unlessAborted } from "../agents/mod.ts";
 import type { Content, Message } from "../llm/mod.ts";
 import { denialOf } from "./_policy.ts";
 import { check } from "./_schemas.ts";
@@ -7,23 +8,36 @@ import type { Arguments, CallOptions, Execution, Guard, PostDecision, Tool, Tool
 const ACCEPT: PostDecision = { kind: "accept" };
 const NEVER_ABORTED = new AbortController().signal;
 
+/** What the calls of one queue share. */
+export interface Environment {
+  /** Where events are dispatched from. */
+  ctx: Context<[]>;
+  /** How many bodies may overlap. */
+  limit: number;
+  /** How long each stage of a cancelled call is waited for. */
+  graceMs: number;
+  /** Throws `UNKNOWN_TOOL`. */
+  resolve(name: string): Tool;
+  guards(): readonly Guard[];
+}
+
 /** One call of a known tool with valid arguments, in the three stages that a queue schedules. None of them throws. */
 export class Call {
   readonly exec: Execution;
-  #ctx: Context<[]>;
+  #environment: Environment;
   #tool: Tool;
   #signal: AbortSignal;
   #result?: ToolResult;
   /** A listener or guard threw, so the outcome is final and post-execute is skipped. */
   #broken = false;
+  #body: "unstarted" | "running" | "ended" = "unstarted";
   #contexts: Message[] = [];
   #images: Content[] = [];
   #meta?: JsonObject;
   #concludes = false;
 
-  /** `ctx` is where the call's events are dispatched from. */
-  constructor(ctx: Context<[]>, tool: Tool, callId: string, args: Arguments, options: CallOptions) {
-    this.#ctx = ctx;
+  constructor(environment: Environment, tool: Tool, callId: string, args: Arguments, options: CallOptions) {
+    this.#environment = environment;
     this.#tool = tool;
     this.#signal = options.signal ?? NEVER_ABORTED;
     this.exec = {
@@ -42,13 +56,14 @@ export class Call {
     for (const key of ["name", "arguments"]) Object.defineProperty(this.exec, key, { writable: false });
   }
 
-  async admit(guards: () => readonly Guard[]): Promise<void> {
+  async admit(): Promise<void> {
+    const { ctx, guards } = this.#environment;
     try {
-      const denial = await denialOf(this.#ctx, this.exec, guards);
+      const denial = await this.#wait(denialOf(ctx, this.exec, guards));
       if (this.#signal.aborted) this.#result = failure(notDispatched());
       else if (denial !== undefined) this.#result = failure(new TenonError("TOOL_DENIED", denial));
     } catch (error) {
-      this.#result = failure(error);
+      this.#result = failure(this.#explain(error));
       this.#broken = true;
     }
   }
@@ -57,43 +72,66 @@ export class Call {
     if (this.#result) return;
     try {
       if (!this.#tool.readOnly) this.exec.agent?.session.sync();
-      const { value } = await this.#ctx.waterfall("tools/execute", this.exec, () => this.#body());
+      const { value } = await this.#wait(
+        this.#environment.ctx.waterfall("tools/execute", this.exec, () => this.#run()),
+      );
       if (this.#signal.aborted) throw this.#signal.reason;
       this.#result = this.#success(value);
     } catch (error) {
-      const cancelled = this.#signal.aborted &&
-        (error === this.#signal.reason || (error as Error)?.name === "AbortError");
-      const cause = cancelled ? new TenonError("ABORTED", "The call was cancelled; it may have had effects.") : error;
-      this.#result = { ...failure(cause), meta: this.#meta, additionalContexts: this.#contexts };
+      this.#result = { ...failure(this.#explain(error)), meta: this.#meta, additionalContexts: this.#contexts };
     }
   }
 
   async finish(): Promise<ToolResult> {
     let result = Object.freeze(this.#result!);
     try {
-      if (!this.#broken) result = await this.#review(result);
+      if (!this.#broken) result = await this.#wait(this.#review(result));
     } catch (error) {
-      result = failure(error);
+      result = failure(this.#explain(error));
     }
-    this.#ctx.emit("tools/result", { exec: this.exec, result: Object.freeze(result) });
+    this.#environment.ctx.emit("tools/result", { exec: this.exec, result: Object.freeze(result) });
     return result;
   }
 
-  async #body(): Promise<{ value: unknown }> {
+  #wait<T>(work: Promise<T>, signal = this.#signal): Promise<T> {
+    return unlessAborted(work, signal, this.#environment.graceMs);
+  }
+
+  /** Says how far a call got that was cancelled or given up on. Any other error stands. */
+  #explain(error: unknown): unknown {
+    const cancelled = this.#signal.aborted &&
+      (error === this.#signal.reason || (error as Error)?.name === "AbortError");
+    if (!cancelled) return error;
+    if (this.#body === "unstarted") return notDispatched();
+    return new TenonError("ABORTED", `The call was cancelled; it may have had effects.${this.#caveat()}`);
+  }
+
+  #caveat(): string {
+    return this.#body === "running" ? " It did not stop when told to, and may still be running." : "";
+  }
+
+  async #run(): Promise<{ value: unknown }> {
     const { exec } = this;
     const { timeoutMs } = this.#tool;
+    this.#signal.throwIfAborted();
     if (exec.signal !== this.#signal) exec.signal = AbortSignal.any([exec.signal, this.#signal]);
-    if (timeoutMs === undefined) return { value: await this.#tool.execute(exec.arguments, exec) };
+    if (timeoutMs === undefined) return this.#callTool();
     const deadline = new AbortController();
-    const expire = () =>
-      deadline.abort(new TenonError("TOOL_TIMEOUT", `${exec.name} timed out after ${timeoutMs} ms.`));
-    const timer = setTimeout(expire, timeoutMs);
+    const message = `${exec.name} timed out after ${timeoutMs} ms.`;
+    const timer = setTimeout(() => deadline.abort(new TenonError("TOOL_TIMEOUT", message)), timeoutMs);
     exec.signal = AbortSignal.any([exec.signal, deadline.signal]);
-    try {
-      return { value: await this.#tool.execute(exec.arguments, exec) };
-    } finally {
+    return await this.#wait(this.#callTool(), deadline.signal).finally(() => {
       clearTimeout(timer);
-      deadline.signal.throwIfAborted();
+      if (deadline.signal.aborted) throw new TenonError("TOOL_TIMEOUT", message + this.#caveat());
+    });
+  }
+
+  async #callTool(): Promise<{ value: unknown }> {
+    this.#body = "running";
+    try {
+      return { value: await this.#tool.execute(this.exec.arguments, this.exec) };
+    } finally {
+      this.#body = "ended";
     }
   }
 
@@ -112,7 +150,7 @@ export class Call {
   }
 
   async #review(result: ToolResult): Promise<ToolResult> {
-    const decision = await this.#ctx.waterfall("tools/post-execute", this.exec, result, () => ACCEPT);
+    const decision = await this.#environment.ctx.waterfall("tools/post-execute", this.exec, result, () => ACCEPT);
     if (decision === ACCEPT) return result;
     if (decision.kind === "block") result = failure(new TenonError("TOOL_BLOCKED", decision.feedback));
     else if (decision.kind !== "accept") throw badDecision('its kind must be "accept" or "block"');

@@ -1,17 +1,6 @@
-import type { Context } from "tenon";
-import { Call, failure, notDispatched } from "./_call.ts";
+import { Call, type Environment, failure, notDispatched } from "./_call.ts";
 import { parseArguments } from "./_schemas.ts";
-import type { Guard, QueueOptions, Tool, ToolCall, ToolQueue, ToolResult } from "./mod.ts";
-
-export interface Environment {
-  /** Where events are dispatched from. */
-  ctx: Context<[]>;
-  /** How many bodies may overlap. */
-  limit: number;
-  /** Throws `UNKNOWN_TOOL`. */
-  resolve(name: string): Tool;
-  guards(): readonly Guard[];
-}
+import type { QueueOptions, Tool, ToolCall, ToolQueue, ToolResult } from "./mod.ts";
 
 /** Two chains keep the order: one admits calls and one commits results. Only bodies overlap. */
 export class Queue implements ToolQueue {
@@ -39,7 +28,7 @@ export class Queue implements ToolQueue {
   }
 
   async #run(request: ToolCall, earlier: Promise<unknown>, admitNext: () => void): Promise<ToolResult> {
-    const { ctx, limit, resolve, guards } = this.#environment;
+    const { limit, resolve } = this.#environment;
     const { signal, onStart, onResult } = this.#options;
     let tool: Tool | undefined;
     let call: Call | undefined;
@@ -49,7 +38,7 @@ export class Queue implements ToolQueue {
       tool = resolve(request.name);
       const args = await parseArguments(tool, request.arguments);
       parallel = (tool.isConcurrencySafe?.(args) ?? tool.readOnly) === true;
-      call = new Call(ctx, tool, request.callId, args, this.#options);
+      call = new Call(this.#environment, tool, request.callId, args, this.#options);
     } catch (error) {
       refusal = error;
     }
@@ -59,7 +48,7 @@ export class Queue implements ToolQueue {
     onStart?.(request, tool);
     if (signal?.aborted) [call, refusal] = [undefined, notDispatched()];
     if (call) {
-      await call.admit(guards);
+      await call.admit();
       this.#running++;
       if (parallel) admitNext();
       await call.execute();

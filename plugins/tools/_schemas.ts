@@ -76,11 +76,14 @@ export async function check(schema: Schema | JsonSchema | undefined, value: unkn
 }
 
 function invalid(tool: Tool, problem: string): TenonError {
-  const { properties, required } = describe(tool).parameters as { properties: object; required?: string[] };
+  const { description, parameters } = describe(tool);
+  const { properties, required } = parameters as { properties: object; required?: string[] };
   const keys = Object.keys(properties).map((key) => required?.includes(key) ? key : `${key}?`);
+  // The model may have been told only a deferred tool's name.
+  const manual = tool.deferred ? `\n${tool.name}: ${description}\nIts JSON Schema: ${JSON.stringify(parameters)}` : "";
   return new TenonError(
     "INVALID_ARGS",
-    `Invalid arguments for ${tool.name}: ${problem}. Call it again with {${keys.join(", ")}}.`,
+    `Invalid arguments for ${tool.name}: ${problem}. Call it again with {${keys.join(", ")}}.${manual}`,
   );
 }
 

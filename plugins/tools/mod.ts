@@ -31,7 +31,7 @@ export interface Tool<Args = Arguments, Value = unknown> {
   isConcurrencySafe?(args: Args): boolean;
   /** It has no side effects, so the log need not reach the disk before it runs. */
   readOnly?: boolean;
-  /** Aborts `exec.signal` after this long. */
+  /** Aborts `exec.signal` after this long. A body that then does not stop is given up on, as after a cancellation. */
   timeoutMs?: number;
   /** A rarer tool. Where programs can look it up, requests only name it. */
   deferred?: boolean;

@@ -1,6 +1,6 @@
 import { type Context, didYouMean, Registry, type Scope, TenonError } from "tenon";
 import * as z from "zod";
-import type { Agent } from "../agents/mod.ts";
+import { type Agent, CANCEL_GRACE_MS } from "../agents/mod.ts";
 import type { ToolSchema } from "../llm/mod.ts";
 import { Queue } from "./_queue.ts";
 import { describe, schemaOf } from "./_schemas.ts";
@@ -10,6 +10,8 @@ export const name = "tools/service";
 export const Config = z.object({
   mode: z.enum(["native", "code", "both"]).default("both").describe("How tools are offered to the model"),
   maxParallelToolCalls: z.int().positive().default(10),
+  cancelGraceMs: z.int32().min(0).default(CANCEL_GRACE_MS)
+    .describe("How long a call that was cancelled or timed out is waited for"),
 });
 
 type Mask = Parameters<Tools["restrict"]>[0];
@@ -51,11 +53,10 @@ export function apply(ctx: Context<[]>, config: z.infer<typeof Config>): void {
     const mode = modeOf(scope);
     const tool = name === RUN_CODE && byModel && mode === "native" ? undefined : byName.get(name);
     if (!tool) {
-      const names = sorted.filter((other) => other.name !== name && !other.deferred).map((other) => other.name);
-      throw new TenonError(
-        "UNKNOWN_TOOL",
-        `There is no tool "${name}".${didYouMean(name, names) || ` Use one of: ${names.join(", ")}.`}`,
-      );
+      const others = sorted.filter((other) => other.name !== name);
+      const everyday = others.filter((other) => !other.deferred).map((other) => other.name);
+      const hint = didYouMean(name, others.map((other) => other.name)) || ` Use one of: ${everyday.join(", ")}.`;
+      throw new TenonError("UNKNOWN_TOOL", `There is no tool "${name}".${hint}`);
     }
     if (byModel && mode === "code" && name !== RUN_CODE) {
       const member = /^[a-z_$][\w$]*$/i.test(name) ? `.${name}` : `['${name}']`;
@@ -75,6 +76,7 @@ export function apply(ctx: Context<[]>, config: z.infer<typeof Config>): void {
       return new Queue({
         ctx: agent?.ctx ?? caller,
         limit: config.maxParallelToolCalls,
+        graceMs: config.cancelGraceMs,
         resolve: (name) => resolve(scope, name, direct && !options.byUser),
         guards: () => guards.list(scope),
       }, { ...options, agent, signal });

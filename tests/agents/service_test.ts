@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { ask, boot, logged } from "../support/boot.ts";
-import { call } from "../support/model.ts";
+import { call, refusal } from "../support/model.ts";
 
 Deno.test("an agent whose setup fails is never published", async () => {
   await using ctx = await boot();
@@ -52,4 +52,31 @@ Deno.test("an agent has not settled while something holds it", async () => {
 Deno.test("with no loop a turn fails and says why", async () => {
   await using ctx = await boot({ patch: [{ id: "agent-loop", disabled: true }] });
   assert.match((await ask(await ctx.agents.create())).problem, /No agent loop is mounted/);
+});
+
+Deno.test("an agent whose parent goes while it is being set up is never published", async () => {
+  await using ctx = await boot();
+  const parent = await ctx.agents.create();
+  const setup = async () => {
+    parent.dispose();
+    for (let tick = 0; tick < 100; tick++) await undefined;
+  };
+  await assert.rejects(ctx.agents.create({ parent, setup }), { code: "AGENT_DISPOSED" });
+  await parent.dispose();
+  assert.deepEqual([ctx.agents.list(), ctx.sessions.list()], [[], []]);
+});
+
+Deno.test("every listener hears statuses in order, even when an earlier one wakes the agent", async () => {
+  await using ctx = await boot({ script: () => "Ok." });
+  const heard = [];
+  const off = ctx.on("agent/status", ({ agent, status }) => status === "idle" && (off(), agent.followup("more")));
+  ctx.on("agent/status", ({ status }) => heard.push(status));
+  await ask(await ctx.agents.create());
+  assert.deepEqual(heard, ["running", "idle", "running", "idle"]);
+});
+
+Deno.test("a listener that hears of a failed turn can wake the agent", async () => {
+  await using ctx = await boot({ script: [() => refusal(400, "Odd."), "Ok."] });
+  ctx.on("agent/error", ({ agent }) => agent.followup("try again"));
+  assert.equal((await ask(await ctx.agents.create())).ok, true);
 });

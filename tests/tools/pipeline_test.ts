@@ -130,3 +130,11 @@ Deno.test("a tool that providers would reject is refused when it is registered",
     assert.throws(() => ctx.tools.register({ ...tool, ...fault }), { code: "INVALID_TOOL" });
   }
 });
+
+Deno.test("a model that guesses at a deferred tool is shown its name and its whole schema", async () => {
+  await using ctx = await boot();
+  assert.match(text(await ctx.tools.execute("update_goals", {})), /Did you mean "update_goal"/);
+  const { description, parameters } = ctx.tools.describe(ctx.tools.get("update_goal"));
+  const advice = text(await ctx.tools.execute("update_goal", {}, { direct: true }));
+  assert.ok(advice.includes(description) && advice.includes(JSON.stringify(parameters)));
+});

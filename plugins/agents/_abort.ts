@@ -1,0 +1,16 @@
+/** How long cancelled work may take to stop. It is more than a command gets, and less than a shutdown does. */
+export const CANCEL_GRACE_MS = 5000;
+
+/** Waits for `work`, but only until `graceMs` after `signal` aborts; then rejects with its reason, and the work goes on. */
+export function unlessAborted<T>(work: T | PromiseLike<T>, signal: AbortSignal, graceMs = 0): Promise<T> {
+  let timer: ReturnType<typeof setTimeout> | undefined;
+  const { promise, resolve, reject } = Promise.withResolvers<T>();
+  const giveUp = (): void => void (timer = setTimeout(() => reject(signal.reason), graceMs));
+  if (signal.aborted) giveUp();
+  else signal.addEventListener("abort", giveUp);
+  Promise.resolve(work).then(resolve, reject);
+  return promise.finally(() => {
+    clearTimeout(timer);
+    signal.removeEventListener("abort", giveUp);
+  });
+}
