@@ -1,6 +1,7 @@
 /** One page over HTTP. `fetch` cannot be told which address to connect to, so this uses `node:http`. */
-import { get as getPlain, type IncomingMessage } from "node:http";
-import { get as getSecure } from "node:https";
+import { lookup } from "node:dns";
+import http, { type IncomingMessage } from "node:http";
+import https from "node:https";
 import { pipeline, type Readable } from "node:stream";
 import { createBrotliDecompress, createUnzip } from "node:zlib";
 import { messageOf, TenonError } from "tenon";
@@ -12,6 +13,7 @@ import type { Page, Resolver } from "./mod.ts";
 
 interface Options {
   allowPrivate: readonly string[];
+  trustProxy: boolean;
   maxBytes: number;
   maxChars: number;
   maxRedirects: number;
@@ -45,23 +47,26 @@ export async function download(start: URL, options: Options): Promise<Page> {
   }
 }
 
-async function request(
-  url: URL,
-  { grants, allowPrivate, resolver, version, signal }: Options,
-): Promise<IncomingMessage> {
+async function request(url: URL, options: Options): Promise<IncomingMessage> {
+  const { grants, version, signal } = options;
   grants?.check("net", hostAndPort(url));
+  const proxyEnv = proxyFor(url);
   const addresses = await new Promise<readonly string[]>((resolve, reject) => {
     signal.throwIfAborted();
     signal.addEventListener("abort", reject);
-    checkedAddresses(url, allowPrivate, resolver).then(resolve, reject);
+    addressesOf(url, options, !!proxyEnv).then(resolve, reject);
   });
   const found = addresses.map((address) => ({ address, family: address.includes(":") ? 6 : 4 }));
+  const { Agent, get } = url.protocol === "https:" ? https : http;
   return new Promise((resolve, reject) =>
-    (url.protocol === "https:" ? getSecure : getPlain)(url, {
+    get(url, {
       // A pooled connection could be to an address that this fetch has not checked.
-      agent: false,
-      lookup: (_host, { all }, done) =>
-        queueMicrotask(() => all ? done(null, found) : done(null, found[0].address, found[0].family)),
+      agent: new Agent({ proxyEnv } as http.AgentOptions),
+      lookup(host, wanted, done) {
+        if (host !== url.hostname) return lookup(host, wanted, done); // The proxy's own name.
+        if (!found.length) return reject(new Error("its host has no address."));
+        queueMicrotask(() => wanted.all ? done(null, found) : done(null, found[0].address, found[0].family));
+      },
       headers: {
         "user-agent": `tenon/${version}`,
         "accept": "text/markdown, text/html;q=0.9, */*;q=0.8",
@@ -70,6 +75,24 @@ async function request(
       signal,
     }, resolve).on("error", reject)
   );
+}
+
+/** The usual variables, as `node:http` takes them. It sees to `no_proxy`. */
+function proxyFor({ protocol }: URL): Record<string, string | undefined> | undefined {
+  const variable = (name: string) => Deno.env.get(name) || Deno.env.get(name.toUpperCase());
+  const name = `${protocol.slice(0, -1)}_proxy`;
+  const proxy = variable(name) || variable("all_proxy");
+  if (proxy) return { [name]: proxy.includes("://") ? proxy : `http://${proxy}`, no_proxy: variable("no_proxy") };
+}
+
+/** On some networks only the proxy can resolve names, and then nothing can be checked here. */
+function addressesOf(url: URL, options: Options, hasProxy: boolean): Promise<readonly string[]> {
+  return checkedAddresses(url, options.allowPrivate, options.resolver).catch((error) => {
+    if (!hasProxy || error.code !== "WEB_FETCH_FAILED") throw error;
+    if (options.trustProxy) return [];
+    const way = 'If only the proxy can resolve names, the user can set trustProxy in the row "web-fetch".';
+    throw new TenonError(error.code, `${error.message}\n${way}`, { cause: error });
+  });
 }
 
 /** What was approved is one origin, so another takes a call of its own. */

@@ -30,6 +30,11 @@ export interface WebRequest {
   signal: AbortSignal;
 }
 
+export interface FetchRequest extends WebRequest {
+  /** Fail rather than give a page that is `truncated`. */
+  whole?: boolean;
+}
+
 export interface Provider {
   name: string;
   /** What it lacks to be usable, such as a key, put as the way out. */
@@ -42,7 +47,7 @@ export interface SearchProvider extends Provider {
 
 export interface FetchProvider extends Provider {
   /** Any status is a result. It must keep to public addresses and to the run's grants. */
-  fetch(url: URL, request: WebRequest): Promise<Page>;
+  fetch(url: URL, request: FetchRequest): Promise<Page>;
 }
 
 /** The configured provider answers, or else the only usable one. */
@@ -51,7 +56,7 @@ export interface Web {
   registerFetchProvider(provider: FetchProvider): Disposer;
   /** Runs the queries side by side and interleaves their sources, each URL once. */
   search(queries: readonly string[], request: WebRequest): Promise<Findings & { truncated: boolean }>;
-  fetch(url: string, request: WebRequest): Promise<Page>;
+  fetch(url: string, request: FetchRequest): Promise<Page>;
 }
 
 /** Finds the addresses of a host name for `web_access/http`. Without a provider, the system does. */

@@ -42,7 +42,9 @@ export function apply(ctx: Context<[]>, config: z.infer<typeof Config>): void {
     async fetch(text, request) {
       const url = parseUrl(text);
       const provider = await choose("fetch", fetchers.list((request.agent?.ctx ?? caller).scope), config.fetchProvider);
-      return provider.fetch(url, request);
+      const page = await provider.fetch(url, request);
+      if (!page.truncated || !request.whole) return page;
+      throw new TenonError("WEB_TOO_LARGE", `Cannot fetch all of ${url}: it is too large. Download it in the shell.`);
     },
   }));
 }
@@ -52,9 +54,17 @@ async function choose<P extends Provider>(verb: string, providers: readonly P[],
   const problems = await Promise.all(candidates.map((provider) => provider.problem?.()));
   const usable = candidates.filter((_, index) => !problems[index]);
   if (usable.length === 1) return usable[0];
-  const reason = usable.length
-    ? `choose between ${usable.map(({ name }) => name).join(" and ")} with ${verb}Provider in the row "web-access"`
-    : problems.join(", or ") || `no ${verb} provider${chosen ? ` named "${chosen}"` : ""} is mounted`;
+  if (usable.length) {
+    const names = usable.map(({ name }) => name).sort();
+    throw new TenonError(
+      "WEB_NO_PROVIDER",
+      `Cannot ${verb}: ${names.join(" and ")} are each usable, so the user must name one in tenon.patch.yml in ` +
+        `Tenon's home (~/.tenon), with a line such as:\n- { id: web-access, config: { ${verb}Provider: ${
+          names.at(-1)
+        } } }`,
+    );
+  }
+  const reason = problems.join(", or ") || `no ${verb} provider${chosen ? ` named "${chosen}"` : ""} is mounted`;
   throw new TenonError("WEB_NO_PROVIDER", `Cannot ${verb}: ${reason}.`);
 }
 

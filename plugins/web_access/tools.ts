@@ -53,7 +53,7 @@ function offer(ctx: Context<readonly ["tools", "web"]>, config: z.infer<typeof C
     parameters: z.object({ url: z.string() }),
     readOnly: true,
     timeoutMs: config.fetchTimeoutMs,
-    execute: ({ url }, { agent, signal }) => ctx.web.fetch(url, { agent, signal }),
+    execute: ({ url }, { agent, signal, direct }) => ctx.web.fetch(url, { agent, signal, whole: !direct }),
     output: {
       schema: object(
         { url: text, statusCode: { type: "integer" }, body: text, truncated: { type: "boolean" } },

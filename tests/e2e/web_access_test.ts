@@ -54,3 +54,36 @@ Deno.test("web_search uses Exa when that is the only key", async () => {
   const { stdout } = await tenon(ws, ["code", "-", "--patch", "exa.yml"], options);
   assert.equal(stdout, '{"sources":[{"url":"https://e.test/"}],"truncated":false}\n');
 });
+
+Deno.test("web_fetch goes through the proxy of the environment, and still checks the address", async () => {
+  using ws = workspace({ ...FILES, "closed.yml": "- { id: web-fetch, config: {} }" });
+  await using site = serve(page);
+  await using proxy = serve(() => new Response("Proxied"));
+  const [url, env] = [`http://docs.test:${site.port}/`, { http_proxy: proxy.url }];
+  assert.equal((await fetchWith(ws, url, ["--network"], env)).stdout, "Proxied\n");
+  assert.equal(
+    (await fetchWith(ws, url, ["--network"], { HTTP_PROXY: `localhost:${proxy.port}` })).stdout,
+    "Proxied\n",
+  );
+  assert.equal(
+    (await fetchWith(ws, url, ["--network"], { ...env, NO_PROXY: "a.test, docs.test" })).stdout,
+    "# Hello\n",
+  );
+  assert.match((await fetchWith(ws, url, ["--network", "--patch", "closed.yml"], env)).stderr, /not a public address/);
+  assert.deepEqual(proxy.requests.map((request) => request.url.href), [url, url]);
+});
+
+Deno.test("a name that only the proxy can resolve is fetched only with trustProxy", async () => {
+  using ws = workspace({
+    ...FILES,
+    "resolver.ts": `export function apply(ctx) { ctx.provide("webResolver", { resolve: async () => [] }) }`,
+    "trust.yml": "- { id: web-fetch, config: { trustProxy: true } }",
+  });
+  await using proxy = serve(() => new Response("Proxied"));
+  const attempt = (flags, env) =>
+    fetchWith(ws, "http://docs.test/", ["--network", ...flags], { HTTP_PROXY: proxy.url, ...env });
+  assert.match((await attempt([])).stderr, /set trustProxy/);
+  assert.match((await attempt(["--patch", "trust.yml"], { NO_PROXY: "docs.test" })).stderr, /no address/);
+  assert.equal(proxy.requests.length, 0);
+  assert.equal((await attempt(["--patch", "trust.yml"])).stdout, "Proxied\n");
+});

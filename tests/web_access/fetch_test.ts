@@ -75,7 +75,7 @@ Deno.test("HTML comes as Markdown, in its own charset, and cannot close its fram
   assert.equal(content[0].text.split("</web_page>").length, 2);
 });
 
-Deno.test("endless, compressed and long bodies are cut and say so; binary ones are refused", async () => {
+Deno.test("a long body is cut for the model, and whole or an error for a program; a binary one is refused", async () => {
   const endless = () => new ReadableStream({ pull: (out) => out.enqueue(new Uint8Array(1000).fill(97)) });
   const pages = {
     "/endless": () => typed(endless(), "text/plain"),
@@ -88,9 +88,11 @@ Deno.test("endless, compressed and long bodies are cut and say so; binary ones a
     config: { maxBytes: 50_000, maxChars: 100 },
   });
   for (const path of ["/endless", "/bomb", "/long"]) {
-    const { body, truncated } = await ctx.page(path);
-    assert.deepEqual([body.slice(0, 4), body.length, truncated], ["aaaa", 100, true]);
+    const { value } = await ctx.tools.execute("web_fetch", { url: ctx.origin + path }, { direct: true });
+    assert.deepEqual([value.body.slice(0, 4), value.body.length, value.truncated], ["aaaa", 100, true]);
   }
+  assert.equal((await ctx.page("/long")).body, Array(3000).fill("aaaa").join("\n\n"));
+  for (const path of ["/endless", "/bomb"]) await assert.rejects(ctx.page(path), { code: "WEB_TOO_LARGE" });
   for (const path of ["/image", "/mislabelled"]) await assert.rejects(ctx.page(path), { code: "WEB_NOT_TEXT" });
 });
 

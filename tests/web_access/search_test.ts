@@ -68,7 +68,10 @@ Deno.test("DeepSeek, the only provider with a key, is asked at the model's endpo
 Deno.test("with no single usable provider, the call fails and says how to get one", async () => {
   for (
     const [options, message] of [
-      [{}, /choose between (deepseek and exa|exa and deepseek) with searchProvider/],
+      [
+        {},
+        /deepseek and exa are each usable.*tenon\.patch\.yml.*\n- { id: web-access, config: { searchProvider: exa } }$/,
+      ],
       [{ searchProvider: "exa", exaKey: "NO_SUCH_KEY" }, /set NO_SUCH_KEY/],
       [{ searchProvider: "bing" }, /no search provider named "bing"/],
     ]
