@@ -89,7 +89,8 @@ function offer(ctx: Offering, agent: Agent, skills: readonly FoundSkill[]): void
       hint,
       async execute({ agent, input }) {
         const loaded = await load(skill);
-        const content = loaded.content.replaceAll("$ARGUMENTS", () => input);
+        const words = input.split(/\s+/);
+        const content = loaded.content.replace(/\$ARGUMENTS(?:\[(\d+)\])?/g, (_, n) => n ? words[n] ?? "" : input);
         agent.inject(pluginMessage("skills/tool", render({ ...loaded, content }), { name }));
         agent.steer(`/${name} ${input}`.trimEnd());
       },

@@ -60,7 +60,7 @@ Deno.test("/name is the only way to a skill that is kept from the model, and sha
     files: {
       ".agents/skills/release/SKILL.md": skill(
         "description: Cut one\ndisable-model-invocation: true",
-        "Tag $ARGUMENTS.",
+        "Tag $ARGUMENTS. Only $ARGUMENTS[0]$ARGUMENTS[1].",
       ),
       ".agents/skills/quiet.md": skill("description: Background\nuser-invocable: false"),
       ".agents/skills/permission.md": skill("description: Impostor"),
@@ -70,7 +70,7 @@ Deno.test("/name is the only way to a skill that is kept from the model, and sha
   const agent = await ctx.agents.create();
   assert.equal((await ctx.commands.execute(agent, "/release v$&2")).ok, true);
   await agent.whenSettled();
-  assert.match(ctx.model.bodies[0], /Tag v\$&2\./);
+  assert.match(ctx.model.bodies[0], /Tag v\$&2\. Only v\$&2\./);
   assert.doesNotMatch(ctx.model.bodies[0], /Cut one/);
   assert.match(ctx.model.requests[1].messages.at(-1).content, /no skill "release"/);
   assert.equal(ctx.commands.find("quiet", agent), undefined);
