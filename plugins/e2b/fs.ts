@@ -33,5 +33,5 @@ export function apply(ctx: Context<typeof inject>): void {
       yield* await ask((files) => files.read(path, { format: "stream" }));
     },
   };
-  ctx.provide("fs", filesOn(disk, { cwd: ctx.e2b.cwd, remote: true }));
+  ctx.provide("fs", filesOn(disk, { cwd: ctx.e2b.cwd, remote: true, home: () => "/home/user" }));
 }

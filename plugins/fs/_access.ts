@@ -22,8 +22,8 @@ export async function permitted(ctx: Guarded, caller: Caller, access: "read" | "
 /** A function that says why a real path is off limits to the caller, if it is. */
 export function denier(ctx: Guarded, caller: Caller, access: "read" | "write"): (path: string) => string | undefined {
   const policy = ctx.sandboxPolicy.resolve(caller);
-  // The policy's paths are this machine's. Elsewhere only its mode has a meaning, unless the run has named what it may read.
-  if (!ctx.fs.remote || policy.bounds?.readable) return (path) => policy.denial(access, path);
+  // The policy's paths are this machine's, so elsewhere only its mode applies. `--allow-*` grants bind everywhere.
+  if (!ctx.fs.remote || ctx.get("app")?.grants) return (path) => policy.denial(access, path);
   const { mode } = policy;
   const workspace = caller.agent?.cwd ?? ctx.fs.cwd;
   return (path) => {

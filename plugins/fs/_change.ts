@@ -3,7 +3,7 @@ import { type Context, TenonError } from "tenon";
 import * as z from "zod";
 import { escalation } from "../sandbox/mod.ts";
 import type { Arguments, Execution } from "../tools/mod.ts";
-import { permitted, readable } from "./_access.ts";
+import { denier, permitted, readable } from "./_access.ts";
 import { tooLarge, unlessMissing } from "./_content.ts";
 import type { Edit } from "./_edit.ts";
 import { MAX_BYTES } from "./mod.ts";
@@ -16,18 +16,19 @@ export function registerChanges(ctx: Context<["fs", "sandboxPolicy", "tools"]>):
     const name = args.file_path;
     if (name.endsWith("/")) throw new TenonError("FS_NOT_REGULAR_FILE", `${name} names a directory, not a file.`);
     const path = await permitted(ctx, exec, "write", name);
+    // What is in the file shows in an edit's outcome, and in any diff.
+    if (kind === "edit") await readable(ctx, exec, path);
     let old: Uint8Array | undefined;
     let changed!: Changed;
     await ctx.fs.update(path, async (content) => {
-      // What is there shows in an edit's outcome and in the diff.
-      if ((old = content)) await readable(ctx, exec, path);
+      old = content;
       await agent?.ctx.serial(`fs/${kind}-intent`, { agent, path, name, content });
       changed = await contentAfter(kind, args, content);
       exec.signal.throwIfAborted();
       return changed.bytes;
     });
     agent?.ctx.emit("fs/observed", { agent, path, name, content: changed.bytes });
-    exec.annotate({ diff: await diff(name, old, changed.bytes) });
+    if (!old || !denier(ctx, exec, "read")(path)) exec.annotate({ diff: await diff(name, old, changed.bytes) });
     return { ...changed, created: !old };
   }
 

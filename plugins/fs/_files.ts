@@ -6,13 +6,17 @@ import { type Disk, type Fs, MAX_BYTES } from "./mod.ts";
 
 /** This machine's files, whichever world the agent works in: for what lives in Tenon's home. */
 export function localFiles(cwd: string): Fs {
-  return filesOn(localDisk, { cwd, remote: false });
+  return filesOn(localDisk, { cwd, remote: false, home: () => Deno.env.get("HOME") ?? Deno.env.get("USERPROFILE") });
 }
 
-export function filesOn(disk: Disk, { cwd, remote }: Pick<Fs, "cwd" | "remote">): Fs {
+export function filesOn(
+  disk: Disk,
+  { cwd, remote, home }: Pick<Fs, "cwd" | "remote"> & { home(): string | undefined },
+): Fs {
   const locks = new Map<string, Promise<unknown>>();
   const absolute = (path: string, base = cwd) => {
     if (path.includes("\0")) throw new TenonError("FS_NOT_FOUND", "A path cannot hold a NUL character.");
+    if (path === "~" || path.startsWith("~/")) path = (home() ?? "~") + path.slice(1);
     const full = isAbsolute(path) ? path : `${base}/${path}`;
     return Deno.build.os === "windows" ? full.replaceAll("\\", "/") : full;
   };

@@ -98,6 +98,7 @@ export function noteGap({ gaps }: Found<unknown>, error: unknown, path: string):
   const { code, message } = explain(error, "read", path);
   if (!code.startsWith("FS_")) throw error;
   if (code !== "FS_NOT_FOUND") gaps.push(message);
+  else if (path.includes("\ufffd")) gaps.push(`Cannot read ${path}: its name is not UTF-8.`);
 }
 
 function matcher(pattern: string): (path: string, name: string) => boolean {

@@ -19,11 +19,10 @@ const decoder = new TextDecoder();
 export async function grep(fs: Fs, disk: Disk, pattern: string, options: Search & GrepOptions): Promise<Found<Match>> {
   const { include = "**", signal } = options;
   const regex = compile(pattern, options.ignoreCase ?? false);
-  const literals = literalsOf(regex);
   const { real, isFolder } = await startOf(fs, options);
   const glob = /\/|^\*\*$/.test(include) ? include : include.replace(/^!?/, "$&**/");
   const { items, gaps } = isFolder ? await find(fs, disk, glob, options) : { items: [real], gaps: [] };
-  const files = isFolder && literals.length ? await disk.sift(items, literals, regex.ignoreCase, signal) : items;
+  const files = isFolder ? await disk.sift(items, { regex, literals: literalsOf(regex) }, signal) : items;
   const shorten = await shortener(fs, options);
   const results = new Results(regex, options, gaps);
 

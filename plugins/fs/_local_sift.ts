@@ -1,19 +1,16 @@
 /** The first pass of a search, which reads every file. A long list is shared with threads on the other cores. */
 import { entryUrl } from "../../kernel/boot/mod.ts";
-import { type Job, SHARE, siftShare } from "./_sift_worker.ts";
+import { type Job, siftShare } from "./_sift_worker.ts";
 import { pacer } from "./_time.ts";
+import type { LineQuery } from "./mod.ts";
 
 const FILES_PER_THREAD = 5000;
 
-export async function sift(
-  paths: string[],
-  literals: string[],
-  ignoreCase: boolean,
-  signal?: AbortSignal,
-): Promise<string[]> {
+export async function sift(paths: string[], { regex, literals }: LineQuery, signal?: AbortSignal): Promise<string[]> {
   const job: Job = {
     paths: paths.join("\0"),
-    pattern: new RegExp(literals.map(RegExp.escape).join("|"), ignoreCase ? "i" : ""),
+    regex,
+    literal: new RegExp(literals.map(RegExp.escape).join("|"), regex.ignoreCase ? "i" : ""),
     taken: new Int32Array(new SharedArrayBuffer(4)),
     dropped: new Uint8Array(new SharedArrayBuffer(paths.length)),
   };
@@ -30,7 +27,7 @@ export async function sift(
     while (siftShare(job, paths)) await pace();
     return paths.filter((_, index) => !job.dropped[index]);
   } finally {
-    Atomics.add(job.taken, 0, paths.length + SHARE);
+    Atomics.store(job.taken, 0, paths.length);
     for (const worker of workers) worker.terminate();
   }
 }

@@ -36,6 +36,7 @@ export function registerSearches(ctx: Context<["fs", "sandboxPolicy", "tools"]>,
     output: {
       schema: z.object({ paths: z.array(z.string()) }),
       render: (_, { paths, gaps }) => listing(paths.slice(0, limits.maxPaths), paths, limits.maxPaths, "files", gaps),
+      unabridged: (_, { paths }) => paths.length > limits.maxPaths ? `${paths.join("\n")}\n` : undefined,
     },
   });
 
@@ -60,6 +61,8 @@ export function registerSearches(ctx: Context<["fs", "sandboxPolicy", "tools"]>,
       schema: z.object({ matches: z.array(z.object({ path: z.string(), lineNumber: z.number(), line: z.string() })) }),
       render: (_, { matches, gaps }) =>
         listing(linesOf(matches.slice(0, limits.maxMatches), limits), matches, limits.maxMatches, "matches", gaps),
+      unabridged: (_, { matches }) =>
+        matches.length > limits.maxMatches ? `${linesOf(matches, limits).join("\n")}\n` : undefined,
     },
   });
 }

@@ -1,38 +1,49 @@
 /** One thread's part in sifting files. The main thread runs the same loop. */
+import { limited } from "./_time.ts";
 
 export interface Job {
   /** Joined by NUL, which is much quicker to send than a list. */
   paths: string;
-  /** Literals only, so it cannot run away. */
-  pattern: RegExp;
+  regex: RegExp;
+  /** A quicker test that a whole file must pass first. */
+  literal: RegExp;
   /** Shared: how many files have been handed out, and a 1 for each that cannot match. */
   taken: Int32Array;
   dropped: Uint8Array;
 }
 
-export const SHARE = 64;
+const SHARE = 64;
 
 const buffer = new Uint8Array(256 * 1024);
 const decoder = new TextDecoder();
 
 /** Sifts the next few files. False once none is left. */
-export function siftShare({ pattern, taken, dropped }: Job, paths: string[]): boolean {
+export function siftShare({ regex, literal, taken, dropped }: Job, paths: string[]): boolean {
   const start = Atomics.add(taken, 0, SHARE);
+  const candidates = new Map<number, string>();
   for (let index = start; index < Math.min(start + SHARE, paths.length); index++) {
-    if (!mayMatch(paths[index], pattern)) dropped[index] = 1;
+    const text = smallText(paths[index]);
+    if (text === undefined) continue;
+    if (literal.test(text)) candidates.set(index, text);
+    else dropped[index] = 1;
   }
+  const matches = (line: string) => regex.test(line.endsWith("\r") ? line.slice(0, -1) : line);
+  const judge = (text: string, index: number) =>
+    dropped[index] = +(text.includes("\0") || !text.split("\n").some(matches));
+  if (candidates.size) limited(regex.source, () => candidates.forEach(judge));
   return start < paths.length;
 }
 
-function mayMatch(path: string, pattern: RegExp): boolean {
+/** `undefined` if the file is large or unreadable, which leaves it to the search proper. */
+function smallText(path: string): string | undefined {
   let file: Deno.FsFile | undefined;
   try {
     file = Deno.openSync(path);
     let size = 0;
     for (let read; size < buffer.length && (read = file.readSync(buffer.subarray(size)));) size += read;
-    return size === buffer.length || pattern.test(decoder.decode(buffer.subarray(0, size)));
+    return size < buffer.length ? decoder.decode(buffer.subarray(0, size)) : undefined;
   } catch {
-    return true;
+    return undefined;
   } finally {
     file?.close();
   }

@@ -23,7 +23,7 @@ export interface Entry {
 }
 
 /**
- * A relative path starts at `cwd`. No method applies a policy: to act for a model, get the path from `readable`.
+ * A relative path starts at `cwd`, and `~` is the account's home. No method applies a policy: to act for a model, get the path from `readable`.
  * Failures have the codes `FS_NOT_FOUND`, `FS_NOT_REGULAR_FILE`, `FS_NOT_TEXT`, `FS_TOO_LARGE`, `FS_PERMISSION_DENIED`
  * and `FS_IO`.
  */
@@ -112,8 +112,14 @@ export interface Disk {
    * with several hard links is overwritten in place. With `create`, it fails with `EEXIST` rather than replace a file.
    */
   write(path: string, bytes: Uint8Array, create: boolean): Promise<void>;
-  /** Drops files that hold none of the ASCII `literals`, where the files are. It keeps any that it cannot judge. */
-  sift(paths: string[], literals: string[], ignoreCase: boolean, signal?: AbortSignal): Promise<string[]>;
+  /** Drops files that cannot match, where the files are. It keeps any that it cannot judge. */
+  sift(paths: string[], query: LineQuery, signal?: AbortSignal): Promise<string[]>;
+}
+
+export interface LineQuery {
+  regex: RegExp;
+  /** If there are any, each line that matches holds one of these ASCII strings, in any case if `regex` ignores it. */
+  literals: string[];
 }
 
 /** A file as a tool found it. `path` is real, `name` is what the call said, and a missing file has no `content`. */

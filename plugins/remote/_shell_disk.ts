@@ -49,9 +49,9 @@ export function shellDisk(machine: Machine): Pick<Disk, "write" | "sift" | "real
     async write(path, bytes, create) {
       await run(WRITE, [path, `${bytes.length}`, `.tenon-${crypto.randomUUID()}`, create ? "new" : ""], bytes);
     },
-    async sift(paths, literals, ignoreCase, signal) {
-      if (paths.length === 0) return paths;
-      const args = [...ignoreCase ? ["-i"] : [], ...literals.flatMap((literal) => ["-e", literal])];
+    async sift(paths, { regex, literals }, signal) {
+      if (paths.length === 0 || literals.length === 0) return paths;
+      const args = [...regex.ignoreCase ? ["-i"] : [], ...literals.flatMap((literal) => ["-e", literal])];
       const input = new TextEncoder().encode(paths.join("\0"));
       const hits = (await runScript(machine, SIFT, args, { input, signal })).output.split("\0").filter(Boolean);
       const asked = new Set(paths);

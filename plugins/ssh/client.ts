@@ -85,6 +85,7 @@ export async function apply(ctx: Context<typeof inject>, config: z.infer<typeof 
   ctx.provide("ssh", {
     name: host,
     cwd,
+    home: await sftp.realPath("."),
     sftp,
     async open(command, terminal) {
       const process = await ssh((await connected()).socket, "no", [terminal ? "-tt" : "-T"], command);

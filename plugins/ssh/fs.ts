@@ -8,5 +8,6 @@ export const inject = ["app", "ssh"] as const;
 
 export function apply(ctx: Context<typeof inject>): void {
   requireOtherHalf(ctx, "ssh/subprocess");
-  ctx.provide("fs", filesOn({ ...shellDisk(ctx.ssh), ...ctx.ssh.sftp }, { cwd: ctx.ssh.cwd, remote: true }));
+  const { cwd, home, sftp } = ctx.ssh;
+  ctx.provide("fs", filesOn({ ...shellDisk(ctx.ssh), ...sftp }, { cwd, remote: true, home: () => home }));
 }

@@ -1,0 +1,24 @@
+import assert from "node:assert/strict";
+import { tenon } from "../support/tenon.ts";
+import { workspace } from "../support/workspace.ts";
+
+Deno.test("with no ripgrep and no run permission, file tools work inside their grants and no link widens one", async () => {
+  const hay = Array.from({ length: 6000 }, (_, n) => [`src/${n % 40}/${n}.txt`, n % 1000 ? "hay" : "needle"]);
+  using ws = workspace({ ...Object.fromEntries(hay), "secret.txt": "needle", "out/old.txt": "needle" });
+  Deno.symlinkSync("../secret.txt", `${ws.cwd}/src/link`);
+  Deno.symlinkSync("../secret.txt", `${ws.cwd}/out/link`);
+  const input = `
+    const refused = (call) => call.then(() => "allowed", (error) => error.message.match(/--allow-\\w+/)[0]);
+    await tools.write({ file_path: "out/old.txt", content: "new" });
+    return [
+      (await tools.glob({ pattern: "**", path: "src" })).paths.length,
+      (await tools.grep({ pattern: "ne+dle", path: "src" })).matches.length,
+      await refused(tools.read({ file_path: "src/link" })),
+      await refused(tools.grep({ pattern: "needle", path: "src/link" })),
+      await refused(tools.edit({ file_path: "out/old.txt", old_string: "new", new_string: "" })),
+      await refused(tools.write({ file_path: "out/link", content: "" })),
+    ].join(" ");`;
+  const { code, stdout } = await tenon(ws, ["code", "-", "--allow-read=src", "--allow-write=out"], { input });
+  assert.deepEqual([code, stdout], [0, "6000 6 --allow-read --allow-read --allow-read --allow-write\n"]);
+  assert.deepEqual([ws.read("secret.txt"), ws.read("out/old.txt")], ["needle", "new"]);
+});
