@@ -13,8 +13,8 @@ export const HOW_TO_ADD_PEERS =
 export const tenon = {
   name: "Tenon",
   version: [TENON, "--version"],
-  start: (ws, model, { resume }) => ({
-    argv: [TENON, "--context-window", `${WINDOW}`, ...resume ? ["-c"] : [], "go"],
+  start: (ws, model, { resume, flags = [] }) => ({
+    argv: [TENON, "--context-window", `${WINDOW}`, ...flags, ...resume ? ["-c"] : [], "go"],
     env: environment(ws, model),
   }),
   read: (path) => ({ name: "read", args: { file_path: path } }),

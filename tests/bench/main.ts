@@ -3,6 +3,7 @@ import { existsSync } from "node:fs";
 import { parseArgs } from "node:util";
 import { TENON } from "../support/tenon.ts";
 import { ROOT } from "../support/workspace.ts";
+import { features } from "./features.ts";
 import { HOW_TO_ADD_PEERS, peers, tenon } from "./harnesses.ts";
 import { decode } from "./measure.ts";
 import { besidePeers } from "./peers.ts";
@@ -33,4 +34,5 @@ for (const { name, version: [command, ...args] } of [tenon, ...peers]) {
 }
 const options = { runs: Number(values.runs), only: new RegExp(positionals.join("|"), "i") };
 await besidePeers(options);
+await features(options);
 if (peers.length < 2) console.log(`\n${HOW_TO_ADD_PEERS}`);

@@ -49,3 +49,22 @@ export function prose(n) {
 export function proseFiles(count) {
   return Object.fromEntries(Array.from({ length: count }, (_, n) => [`notes/${n}.md`, prose(n)]));
 }
+
+/** The median time of each job over `runs` rounds, in which they take turns, after one round to warm up. */
+export async function medians(runs, ...jobs) {
+  const samples = jobs.map(() => []);
+  for (let round = 0; round <= runs; round++) {
+    for (const [index, job] of jobs.entries()) samples[index].push(await job());
+  }
+  return samples.map(([_warmUp, ...results]) => {
+    const [ms, mib] = ["ms", "mib"].map((key) => median(results.map((result) => result[key])));
+    return { ms, mib, toString: () => `${figure(ms)} ms${mib ? `, ${figure(mib)} MiB` : ""}` };
+  });
+}
+
+/** The time that each of `count` calls takes, one after another. */
+export async function each(count, call) {
+  const start = performance.now();
+  for (let index = 0; index < count; index++) await call(index);
+  return { ms: (performance.now() - start) / count };
+}

@@ -9,8 +9,8 @@ const DONE = { text: "All done." };
 const LONG = { text: [...Array(19_999).fill("word "), "All done."] };
 
 /** One run in which the model makes `calls`, one a step, and then answers. `expect` is text of the last request. */
-async function converse(harness, ws, { calls = [], answer = DONE, expect = [], ...options }) {
-  await using model = serveFast((index) => index < calls.length ? { calls: [calls[index]] } : answer);
+export async function converse(harness, ws, { calls = [], answer = DONE, expect = [], ...options }) {
+  await using model = serveFast((index) => index < calls.length ? { calls: [calls[index]].flat() } : answer);
   const result = await timed(ws, harness.start(ws, model, options));
   assert.equal(model.times.length, calls.length + 1);
   assert.ok(result.stdout.includes([answer.text].flat().join("")), `${harness.name} did not print the answer`);
@@ -18,12 +18,12 @@ async function converse(harness, ws, { calls = [], answer = DONE, expect = [], .
   for (const text of expect) {
     assert.ok(last.includes(text), `${harness.name} did not send ${text}: ${last.slice(-1500)}`);
   }
-  return { ...result, sinceLastRequest: model.times.at(-1) - model.times.at(-2) };
+  return { ...result, model, sinceLastRequest: model.times.at(-1) - model.times.at(-2) };
 }
 
 const marks = (count) => Array.from({ length: count }, (_, n) => `mark${n}end`);
 
-const reads = (count) => (harness, ws) =>
+export const reads = (count) => (harness, ws) =>
   converse(harness, ws, { calls: marks(count).map((_, n) => harness.read(`notes/${n}.md`)), expect: marks(count) });
 
 /** The time between the last two requests, which is what the last program took. */
@@ -37,7 +37,7 @@ const programs = (write, expected) => async (harness, ws) => {
   return { ...result, ms: result.sinceLastRequest };
 };
 
-function counting(count, together) {
+export function counting(count, together) {
   const total = Object.values(proseFiles(count)).join(" ").match(/\S+/g).length;
   return programs(({ readInProgram }) => [`
     const paths = Array.from({ length: ${count} }, (_, n) => "notes/" + n + ".md");

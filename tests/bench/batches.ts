@@ -1,0 +1,111 @@
+/** Programs and the tools that they call, on large inputs. */
+import assert from "node:assert/strict";
+import { serveSsh } from "../support/sshd.ts";
+import { environment, TENON } from "../support/tenon.ts";
+import { tenon } from "./harnesses.ts";
+import { figure, medians, proseFiles, timed } from "./measure.ts";
+import { converse } from "./peers.ts";
+import { confined } from "./starts.ts";
+
+/** Runs `body` under `tenon code`. `ms` is its own time, without the process's start. */
+async function program(ws, body, expected, { flags = [], cwd } = {}) {
+  const file = ws.write(
+    "job.ts",
+    `const start = Date.now(); const value = await (async () => { ${body} })();
+    return { value, ms: Date.now() - start };`,
+  );
+  const { stdout, mib } = await timed(ws, { argv: [TENON, "code", ...flags, file], env: environment(ws), cwd });
+  const { value, ms } = JSON.parse(stdout);
+  assert.equal(value, expected);
+  return { ms, mib };
+}
+
+function withNotes(ws, count) {
+  for (const [path, text] of Object.entries(proseFiles(count))) ws.write(path, text);
+}
+
+const readAll = (calls) =>
+  `let n = 0; for (let i = 0; i < ${calls}; i++) n += (await tools.read({ file_path: "notes/" + i % 300 + ".md" })).offset; return n;`;
+
+const TREE = Deno.env.get("TENON_BENCH_TREE");
+
+/** Beside ripgrep, whose count of lines is the expected answer. */
+const search = (body, ...args) => async (ws, runs) => {
+  if (!TREE) return "set TENON_BENCH_TREE to a large source tree, and install ripgrep";
+  const ripgrep = () =>
+    timed(ws, { argv: ["rg", "--hidden", "-g!.git", ...args, "."], env: { PATH: Deno.env.get("PATH") }, cwd: TREE });
+  const lines = (await ripgrep()).stdout.split("\n").length - 1;
+  const [own, theirs] = await medians(runs, () => program(ws, body, lines, { cwd: TREE }), ripgrep);
+  return `${figure(lines)} results in ${figure(own.ms)} ms, ${figure(own.ms / theirs.ms)} times ripgrep's ${
+    figure(theirs.ms)
+  } ms`;
+};
+const grep = (pattern) => search(`return (await tools.grep(${JSON.stringify({ pattern })})).matches.length`, pattern);
+
+export const BATCHES = {
+  async "Inner calls, one by one"(ws, runs) {
+    withNotes(ws, 300);
+    const [few, many] = await medians(runs, ...[3000, 30_000].map((calls) => () => program(ws, readAll(calls), calls)));
+    return `3,000 reads ${few}; 30,000 reads ${many}`;
+  },
+
+  async "A call that a confined plugin guards"(ws, runs) {
+    withNotes(ws, 300);
+    const [bare, guarded] = await medians(
+      runs,
+      ...[0, 1].map((count) => () => program(ws, readAll(5000), 5000, { flags: confined(ws, count) })),
+    );
+    return `${figure((guarded.ms - bare.ms) / 5000)} ms more`;
+  },
+
+  async "300 reads from a program over loopback SSH"(ws, runs) {
+    withNotes(ws, 300);
+    await using sshd = await serveSsh();
+    ws.write(`${ws.home}/profiles/box/profile.yml`, "bundles: [base, headless, ssh]");
+    ws.write(
+      `${ws.home}/profiles/box/tenon.patch.yml`,
+      JSON.stringify([{ id: "ssh", config: { ...sshd.config, cwd: ws.cwd } }]),
+    );
+    return (await medians(runs, () => program(ws, readAll(300), 300, { flags: ["--profile=box"] })))[0];
+  },
+
+  "`glob` of every file in a large tree": search(
+    'return (await tools.glob({ pattern: "**/*" })).paths.length',
+    "--files",
+  ),
+  "`grep` for a word in that tree": grep("deadlock"),
+  "`grep` for a regex in that tree": grep("[A-Z][a-z]+Error\\(.*timeout"),
+
+  async "An edit in a 20 MB file"(ws, runs) {
+    const edit = 'await tools.edit({ file_path: "big.txt", old_string: "needle", new_string: "thread" }); return 1;';
+    return (await medians(runs, () => {
+      ws.write("big.txt", `${"a line of hay\n".repeat(1_500_000)}needle\n`);
+      return program(ws, edit, 1);
+    }))[0];
+  },
+
+  async "100 MB of command output, sandboxed"(ws, runs) {
+    const calls = [tenon.bash("yes 'a line of output' | head -c 100000000; echo $((6*7))ok")];
+    return (await medians(Math.min(runs, 3), () => converse(tenon, ws, { calls, expect: ["42ok"] })))[0];
+  },
+
+  async "What code mode saves: requests and KB sent"(ws) {
+    withNotes(ws, 300);
+    const reads = Array.from({ length: 300 }, (_, n) => tenon.read(`notes/${n}.md`));
+    const counting = tenon.program(`const { paths } = await tools.glob({ pattern: "**/*.md" });
+      const files = await Promise.all(paths.map((file_path) => tools.read({ file_path })));
+      return files.reduce((sum, { text }) => sum + text.split(/\\s+/).filter(Boolean).length, 0);`);
+    const oneAtATime = reads.slice(0, 10).map(({ args }) =>
+      tenon.program(`return (await tools.read(${JSON.stringify(args)})).text`)
+    );
+    const cost = async (mode, calls) => {
+      const { model } = await converse(tenon, ws, { calls, flags: [`--tools=${mode}`] });
+      return `${figure(model.times.length)} and ${figure(model.bytes / 1000)}`;
+    };
+    return `300 files: ${await cost("both", [counting])} as a program, ${await cost("native", [
+      reads,
+    ])} as calls in one reply, ` +
+      `${await cost("native", reads)} as one call a reply. Ten reads that each depend on the last: ` +
+      `${await cost("both", oneAtATime)} as programs, ${await cost("native", reads.slice(0, 10))} as calls`;
+  },
+};
