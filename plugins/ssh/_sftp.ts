@@ -68,11 +68,11 @@ export class Sftp {
   #settle(type: number, packet: Packet): void {
     const id = type === VERSION ? 3 : packet.uint32();
     const { resolve, reject } = this.#waiting.get(id)!;
-    this.#waiting.delete(id);
-    if (type !== STATUS) return resolve(packet);
-    const status = packet.uint32();
-    if (status === OK || status === EOF) resolve(undefined);
+    const status = type === STATUS ? packet.uint32() : undefined;
+    if (status === undefined) resolve(packet);
+    else if (status === OK || status === EOF) resolve(undefined);
     else reject(Object.assign(new Error(packet.text()), { code: CODES[status] }));
+    this.#waiting.delete(id);
   }
 }
 
