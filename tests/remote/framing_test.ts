@@ -23,8 +23,8 @@ Deno.test("a stream is cut at its marks however it is chunked", async () => {
   );
 });
 
-Deno.test("a quoted word is one line, and sh reads it back unchanged", () => {
-  const words = [...fc.sample(made([..."'\"\\$`\n\r\t !*&;(é", "$&", "$newline"]), { seed: 1, numRuns: 500 })];
+Deno.test("a quoted word is one line, and sh reads it back unchanged", async () => {
+  const words = await fc.sample(made([..."'\"\\$`\n\r\t !*&;(é", "$&", "$newline"]), { seed: 1, numRuns: 500 });
   const script = `${PRELUDE} printf '%s\\0' ${words.map(quote).join(" ")}`;
   assert.ok(!script.includes("\n"));
   assert.deepEqual(`${execFileSync("sh", ["-c", script])}`.split("\0"), [...words, ""]);
