@@ -9,7 +9,7 @@ import type { LinkOptions } from "./link.ts";
 export { entryCommand, entryNeeds, entryUrl } from "./entry.ts";
 export { covers, KINDS } from "./grants.ts";
 export { isInside, realPath, resolve as resolvePath } from "./paths.ts";
-export { print, printError } from "./stdio.ts";
+export { divertErrors, print, printError } from "./stdio.ts";
 export { inert } from "tenon";
 
 export interface App {

@@ -1,6 +1,7 @@
 import { inert } from "tenon";
 
 const encoder = new TextEncoder();
+let divert: ((message: string) => void) | undefined;
 
 /** Writes to stdout at once. A reader that has gone away, such as `head`, is no error. */
 export function print(text: string): void {
@@ -9,7 +10,14 @@ export function print(text: string): void {
 
 /** Writes one message to stderr, as text that a terminal cannot act on. */
 export function printError(message: string): void {
-  write(Deno.stderr, `${inert(message)}\n`);
+  if (divert) divert(inert(message));
+  else write(Deno.stderr, `${inert(message)}\n`);
+}
+
+/** Hands what `printError` would write to a surface that owns the terminal. Returns the undo. */
+export function divertErrors(to: (message: string) => void): () => void {
+  divert = to;
+  return () => void (divert = undefined);
 }
 
 function write(stream: { writeSync(bytes: Uint8Array): number }, text: string): void {

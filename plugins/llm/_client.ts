@@ -2,7 +2,7 @@
 import { OpenAI } from "openai/client";
 import { TenonError } from "tenon";
 import type { Credentials } from "../credentials/mod.ts";
-import type { Provider } from "./_settings.ts";
+import { needsKey, type Provider } from "./_settings.ts";
 
 const clients = new WeakMap<Provider, { key?: string; client: OpenAI }>();
 
@@ -27,10 +27,11 @@ export async function connect(provider: Provider, credentials: Credentials): Pro
   return { key, client };
 }
 
-async function keyOf({ name, url, apiKeyEnv }: Provider, credentials: Credentials): Promise<string | undefined> {
+async function keyOf(provider: Provider, credentials: Credentials): Promise<string | undefined> {
+  const { name, url, apiKeyEnv } = provider;
   if (!apiKeyEnv) return undefined;
   const key = (await credentials.resolve(apiKeyEnv))?.value;
-  if (!key && !/^(localhost|127(\.\d+){3}|\[::1\]|0\.0\.0\.0)$/.test(url.hostname)) {
+  if (!key && needsKey(provider)) {
     throw new TenonError(
       "MISSING_CREDENTIAL",
       `There is no API key for ${name} at ${url.host}. Set ${apiKeyEnv}, or choose another model with --model.`,

@@ -2,7 +2,7 @@
 import { type Context, TenonError } from "tenon";
 import type {} from "../doctor/mod.ts";
 import { keepEndpoint } from "./_endpoint.ts";
-import { describeModel, type Provider, type Settings } from "./_settings.ts";
+import { describeModel, needsKey, type Provider, type Settings } from "./_settings.ts";
 import type { Adapter } from "./mod.ts";
 
 export type ProviderContext = Context<["llm", "credentials"]>;
@@ -39,7 +39,11 @@ export function registerProvider(
   ctx.llm.registerAdapter([name], {
     listModels: () => provider.models?.map(({ id }) => describeModel(provider, id)) ?? [],
     resolveModel: (_name, id) => describeModel(provider, id),
-    endpoint: { baseUrl: url.href.replace(/\/$/, ""), apiKeyEnv: provider.apiKeyEnv ?? "" },
+    endpoint: {
+      baseUrl: url.href.replace(/\/$/, ""),
+      apiKeyEnv: provider.apiKeyEnv ?? "",
+      needsKey: needsKey(provider),
+    },
     retryPolicy: { maxRetries: provider.maxRetries },
     async *stream(request) {
       const session = ctx.get("sessions")?.get(request.sessionId ?? "");

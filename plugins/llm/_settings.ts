@@ -48,3 +48,8 @@ export function describeModel(provider: Provider, id: string): ModelInfo {
     ...provider.thinking && { reasoningEffort: "high", efforts: THINKING_EFFORTS },
   };
 }
+
+/** A server on this machine is asked without a key if there is none. */
+export function needsKey({ url, apiKeyEnv }: Provider): boolean {
+  return Boolean(apiKeyEnv) && !/^(localhost|127(\.\d+){3}|\[::1\]|0\.0\.0\.0)$/.test(url.hostname);
+}

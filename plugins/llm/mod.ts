@@ -147,7 +147,7 @@ export interface Adapter {
   resolveModel?(provider: string, model: string): ModelInfo;
   retryPolicy?: RetryPolicy;
   /** Where it sends its key, for other features of the same provider, which must send it nowhere else. */
-  endpoint?: { baseUrl: string; apiKeyEnv: string };
+  endpoint?: { baseUrl: string; apiKeyEnv: string; needsKey?: boolean };
 }
 
 export interface Llm {

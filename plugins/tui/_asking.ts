@@ -1,0 +1,116 @@
+/** Approvals, questions and plan reviews, put to the person at the terminal. */
+import type { JsonObject } from "tenon";
+import type { ApprovalOutcome, ApprovalRequest } from "../approval/mod.ts";
+import type { Answer, Question, QuestionRequest } from "../questions/mod.ts";
+import { argumentLines, diffView } from "./_cards.ts";
+import { Choice, type Dialog, type Dialogs, titleLines } from "./_dialog.ts";
+import { Editor } from "./_editor.ts";
+import { hang, wrap, wrapExactly } from "./_layout.ts";
+import { markdown } from "./_markdown.ts";
+import type { Screen } from "./_screen.ts";
+import { accent, bold, dim, plain } from "./_style.ts";
+
+export interface Desk {
+  screen: Screen;
+  dialogs: Dialogs;
+  /** Stops the turn. */
+  stop(): void;
+}
+
+/** A request to lift the sandbox is in the reason already. */
+const IN_REASON = ["sandbox_permissions", "justification"];
+const IN_DIFF = ["content", "old_string", "new_string", "replace_all"];
+const STOP_KEYS = ["escape", "ctrl+c"];
+
+export async function approve({ dialogs, stop }: Desk, request: ApprovalRequest): Promise<ApprovalOutcome> {
+  const { agent, toolName, reason = "", signal } = request;
+  const { diff } = await agent.ctx.waterfall("fs/preview", request, () => ({}));
+  // A diff that was cut short is not all that would be written.
+  const isWhole = diff && !diff.endsWith("not shown\n");
+  const isShown = ([key, value]: [string, unknown]) =>
+    !(isWhole && IN_DIFF.includes(key)) && !(IN_REASON.includes(key) && reason.includes(String(value)));
+  const args: JsonObject = Object.fromEntries(Object.entries(request.arguments ?? {}).filter(isShown));
+  const choice = new Choice();
+
+  const open = (answer: (outcome: ApprovalOutcome) => void): Dialog => ({
+    subject: (width) =>
+      hang("  ", [
+        ...wrapExactly(`${bold(plain(toolName))} needs your approval`, width - 2),
+        ...reason ? wrap(plain(reason[0].toUpperCase() + reason.slice(1)), width - 2).map(dim) : [],
+        "",
+        ...argumentLines(args, width - 2),
+        ...isWhole ? diffView(diff, width - 2).lines : [],
+      ]),
+    view: (_, height) => choice.view([["1. Yes, this once"], ["2. No"]], height),
+    hint: "y allows · n refuses · esc stops the turn",
+    press(key) {
+      const typed = key.name === "text" ? key.text.toLowerCase() : key.name === "enter" ? `${choice.index + 1}` : "";
+      if (typed === "y" || typed === "1") answer("allowed-once");
+      else if (typed === "n" || typed === "2") answer("rejected");
+      else if (STOP_KEYS.includes(key.name)) stop();
+      else choice.press(key, 2);
+    },
+  });
+  return await dialogs.show(open, { signal, unbidden: true }) ?? "cancelled";
+}
+
+export async function ask(desk: Desk, { questions, signal }: QuestionRequest): Promise<Answer[]> {
+  const { screen, dialogs, stop } = desk;
+  const answers: Answer[] = [];
+  for (const [index, question] of questions.entries()) {
+    if (question.plan) {
+      screen.print([
+        "",
+        ...markdown(question.plan, screen.width - 4).map((l) => `  ${accent("│")} ${l}`),
+      ]);
+    }
+    const place = questions.length > 1 ? ` (${index + 1} of ${questions.length})` : "";
+    const open = (answer: (value: Answer) => void) => questionDialog(question, place, answer, stop);
+    const answer = await dialogs.show(open, { signal, unbidden: index === 0 });
+    signal.throwIfAborted();
+    if (answer) answers.push(answer);
+  }
+  return answers;
+}
+
+/** The last row is for an answer in the person's own words. Typing goes there. */
+function questionDialog(question: Question, place: string, answer: (value: Answer) => void, stop: () => void): Dialog {
+  const { id, options = [], multiSelect, plan } = question;
+  const [choice, editor, ticked] = [new Choice(), new Editor(), new Set<string>()];
+  const isWriting = () => choice.index === options.length;
+
+  function finish(): void {
+    const custom = (multiSelect || isWriting()) && editor.text.trim() || undefined;
+    const labels = options.map(({ label }) => label);
+    answer({ id, custom, selected: labels.filter((label, n) => ticked.size ? ticked.has(label) : n === choice.index) });
+  }
+
+  return {
+    subject: (width) => titleLines(question.question + place, width),
+    view(width, height) {
+      const rows = options.map(({ label, description }, index) => {
+        const mark = `${index + 1}. ${multiSelect ? ticked.has(label) ? "[x] " : "[ ] " : ""}`;
+        const room = width - 2 - mark.length;
+        return hang(mark, [...wrap(plain(label), room), ...description ? wrap(plain(description), room).map(dim) : []]);
+      });
+      const own = isWriting() || editor.text ? editor.view(width - 5, 4) : [""];
+      if (!editor.text) own[0] += dim(plan ? "Say what to change" : "Type your own answer");
+      return choice.view([...rows, hang(options.length ? `${options.length + 1}. ` : "", own)], height);
+    },
+    hint: `${multiSelect ? "space ticks · " : ""}enter answers · esc stops the turn`,
+    press(key) {
+      const isCommand = key.name === "text" && !isWriting();
+      const numbered = isCommand && Number(key.text) >= 1 && Number(key.text) <= options.length + 1;
+      if (numbered) choice.index = Number(key.text) - 1;
+      if (STOP_KEYS.includes(key.name)) stop();
+      else if (key.name === "enter") finish();
+      else if (numbered || (isCommand && key.text === " ")) {
+        if (isWriting()) return;
+        const { label } = options[choice.index];
+        if (multiSelect) ticked.delete(label) || ticked.add(label);
+        else if (numbered) finish();
+      } else if (key.text) [choice.index] = [options.length, editor.press(key)];
+      else if (!(isWriting() && editor.press(key))) choice.press(key, options.length + 1);
+    },
+  };
+}

@@ -1,0 +1,118 @@
+/** A tool call as lines: what it is, and under that as much of its outcome as is worth a glance. */
+import type { JsonObject } from "tenon";
+import { textOf } from "../llm/mod.ts";
+import { clip, oneLine } from "../text/mod.ts";
+import { RUN_CODE } from "../tools/mod.ts";
+import { type Call, diffLines, subjectOf } from "../transcript/mod.ts";
+import { fit, hang, wrapExactly } from "./_layout.ts";
+import { accent, bold, counted, dim, dotted, green, plain, red, type Style } from "./_style.ts";
+import { todoLines } from "./_status.ts";
+import type { Todo } from "../todo/mod.ts";
+
+/** How lines are drawn. With `details`, nothing is folded. */
+export interface Look {
+  width: number;
+  details: boolean;
+}
+
+const FOLDED = { output: 4, program: 8, diff: 40 };
+/** Their output is for the model. A person needs to know only how much there was. */
+const QUIET = ["read", "glob", "grep", "skill", "web_fetch", "web_search"];
+
+export function card(call: Call, look: Look, mark = markOf(call)): string[] {
+  const inside = { ...look, width: look.width - 4 };
+  const { name, arguments: args, result } = call;
+  const diff = !result?.isError && typeof result?.meta?.diff === "string" ? result.meta.diff : undefined;
+  const output = result && textOf(result.content).trimEnd();
+  const isQuiet = QUIET.includes(name) && !result?.isError && !look.details;
+  const note = diff ? changeOf(diff) : isQuiet && output ? dim(counted(output.split("\n").length, "line")) : "";
+  const subject = plain(subjectOf(name === RUN_CODE ? { description: args.description ?? "" } : args));
+  const title = fit(`${bold(plain(name))} ${subject}`.trimEnd(), look.width - 2 - (note ? 12 : 0));
+
+  const body = [...inputOf(call, inside), ...progressOf(call, inside)];
+  if (diff) body.push(...folded(diffView(diff, inside.width, look.details ? Infinity : FOLDED.diff)));
+  else if (name === "todo_write" && result && !result.isError) {
+    body.push(...todoLines(args.todos as unknown as Todo[], inside.width));
+  } else if (output && !isQuiet) body.push(...excerpt(output, FOLDED.output, inside, result.isError ? red : dim));
+  return [`${mark} ${title}${note && `  ${note}`}`, ...body.map((line) => `  ${dim("│")} ${line}`)];
+}
+
+function markOf({ result }: Call): string {
+  return result?.isError ? red("✗") : accent("●");
+}
+
+/** What the title has no room for. */
+function inputOf({ name, arguments: args, result }: Call, look: Look): string[] {
+  if (name === RUN_CODE && typeof args.code === "string") {
+    return excerpt(args.code.trim(), FOLDED.program, look, String);
+  }
+  return look.details && !result?.meta?.diff ? argumentLines(args, look.width) : [];
+}
+
+/** A program's calls so far, and the subagents that a call has set to work. */
+function progressOf({ inner, children = [] }: Call, { width, details }: Look): string[] {
+  const running = children.filter(({ status }) => status === "running").length;
+  const lines = children.length > 3
+    ? [dotted(counted(children.length, "subagent"), running && `${running} running`)]
+    : children.map(({ label, status }) => dim(plain(dotted(label, status))));
+  if (inner) {
+    const counts = Object.entries(inner.counts);
+    const total = counts.reduce((sum, [, count]) => sum + count, 0);
+    const each = counts.map(([name, count]) => `${plain(name)} ${count}`).join(", ");
+    lines.push(dotted(bold(counted(total, "call")), dim(each), inner.failed && red(`${inner.failed} failed`)));
+    for (const { name, arguments: args, error } of details ? inner.recent : []) {
+      lines.push(
+        (error ? red : dim)(plain(dotted(`${name} ${subjectOf(Object(args))}`, error && oneLine(error, 200)))),
+      );
+    }
+  }
+  return lines.map((line) => fit(line, width));
+}
+
+/** Every argument, whole. */
+export function argumentLines(args: JsonObject, width: number): string[] {
+  return Object.entries(args).flatMap(([key, value]) => {
+    const text = plain(typeof value === "string" ? value : JSON.stringify(value, null, 2));
+    if (key === "command") return hang(dim("$ "), wrapExactly(text, width - 2));
+    const label = dim(`${plain(key)}:`);
+    return text.includes("\n")
+      ? [...wrapExactly(label, width), ...hang("  ", wrapExactly(text, width - 2))]
+      : wrapExactly(`${label} ${text}`, width);
+  });
+}
+
+export function diffView(diff: string, width: number, limit = Infinity): { lines: string[]; hidden: number } {
+  const all = diffLines(diff).slice(1);
+  const digits = String(all.findLast(({ number }) => number)?.number ?? "").length;
+  const lines = all.slice(0, limit).flatMap(({ kind, text, number }) => {
+    if (kind === "hunk" || kind === "note") {
+      return dim(kind === "hunk" ? "⋮".padStart(digits) : fit(plain(text), width));
+    }
+    const [sign, style] = kind === "added" ? ["+", green] : kind === "removed" ? ["-", red] : [" ", dim];
+    const gutter = `${dim(String(number).padStart(digits))} ${style(sign)} `;
+    return hang(gutter, wrapExactly(plain(text), width - digits - 3).map(style));
+  });
+  return { lines, hidden: all.length - limit };
+}
+
+function changeOf(diff: string): string {
+  const kinds = Object.groupBy(diffLines(diff), ({ kind }) => kind);
+  return [kinds.added && green(`+${kinds.added.length}`), kinds.removed && red(`-${kinds.removed.length}`)]
+    .filter(Boolean).join(" ");
+}
+
+/** The first lines of `text`, or all of it in the detailed view. */
+export function excerpt(text: string, limit: number, { width, details }: Look, style: Style): string[] {
+  if (details) return wrapExactly(plain(text), width).map(style);
+  const all = text.split("\n");
+  const kept = all.slice(0, all.length > limit + 1 ? limit : undefined);
+  // A lone line, as an error mostly is, gets the room of all.
+  const lines = kept.length === 1
+    ? wrapExactly(plain(clip(text, limit * width)), width)
+    : kept.map((line) => fit(plain(line.replace(/\r$/, "")), width));
+  return folded({ lines: lines.map(style), hidden: all.length - kept.length });
+}
+
+function folded({ lines, hidden }: { lines: string[]; hidden: number }): string[] {
+  return hidden > 0 ? [...lines, dim(`… ${counted(hidden, "more line")} (ctrl+o)`)] : lines;
+}

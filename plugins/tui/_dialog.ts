@@ -1,0 +1,124 @@
+/** A dialog takes the composer's place until it is answered. */
+import type { Key } from "./_keys.ts";
+import { around, fit, hang, wrap } from "./_layout.ts";
+import type { Screen } from "./_screen.ts";
+import { accent, bold, dim, plain } from "./_style.ts";
+
+export interface Dialog {
+  /** What is being decided. It is shown whole: in the scrollback, if the screen is too small for it. */
+  subject?(width: number): string[];
+  view(width: number, height: number): string[];
+  /** The keys that answer it. */
+  hint: string;
+  press(key: Key): void;
+}
+
+export interface DialogOptions {
+  /** Withdraws it. */
+  signal?: AbortSignal;
+  /** The person did not open it, so keys that are on their way were not meant for it. */
+  unbidden?: boolean;
+}
+
+/** How long an unbidden dialog must have been in view, with no key pressed, before it takes keys. */
+const QUIET_MS = 700;
+
+export class Dialogs {
+  #queue: { dialog: Dialog; isQuiet: boolean; hasFocus: boolean; isPrinted?: boolean }[] = [];
+  #timer?: ReturnType<typeof setTimeout>;
+  #screen: Screen;
+  #redraw: () => void;
+
+  constructor(screen: Screen, redraw: () => void) {
+    [this.#screen, this.#redraw] = [screen, redraw];
+  }
+
+  get isOpen(): boolean {
+    return this.#queue.length > 0;
+  }
+
+  get hasFocus(): boolean {
+    return this.#queue[0]?.hasFocus ?? false;
+  }
+
+  /** Resolves to the answer, or to `undefined` if it is withdrawn. Dialogs are shown one at a time. */
+  show<T>(open: (answer: (value?: T) => void) => Dialog, options: DialogOptions = {}): Promise<T | undefined> {
+    const { signal, unbidden } = options;
+    if (signal?.aborted) return Promise.resolve(undefined);
+    const { promise, resolve } = Promise.withResolvers<T | undefined>();
+    const close = (value?: T) => {
+      if (this.#queue[0] === item) this.#restart();
+      this.#queue = this.#queue.filter((other) => other !== item);
+      signal?.removeEventListener("abort", withdraw);
+      resolve(value);
+      this.#redraw();
+    };
+    const withdraw = () => close();
+    const item = { dialog: open(close), isQuiet: false, hasFocus: !unbidden };
+    signal?.addEventListener("abort", withdraw);
+    this.#queue.push(item);
+    this.#redraw();
+    return promise;
+  }
+
+  /** Whether the key was used up. Until a dialog has the focus, keys go on to the composer, and Tab gives it. */
+  press(key: Key): boolean {
+    const [item] = this.#queue;
+    if (!item) return false;
+    if (item.hasFocus) return (item.dialog.press(key), true);
+    if (key.name === "tab" && item.isQuiet) return item.hasFocus = true;
+    item.isQuiet = false;
+    this.#restart();
+    return key.name === "tab";
+  }
+
+  /** `isTyping` says that a message is half written. It keeps the focus. */
+  view(isTyping: boolean, height: number): string[] {
+    const [item] = this.#queue;
+    const { width } = this.#screen;
+    this.#timer ??= setTimeout(() => (item.isQuiet = true, this.#redraw()), QUIET_MS);
+    item.hasFocus ||= item.isQuiet && !isTyping;
+    const hint = item.hasFocus
+      ? item.dialog.hint
+      : item.isQuiet
+      ? "Send your message first, or press tab to answer"
+      : "";
+    const lines = [...item.dialog.view(width, height - 2), "", dim(fit(`  ${hint}`, width))];
+    const subject = item.isPrinted ? [] : item.dialog.subject?.(width) ?? [];
+    if (!subject.length) return lines;
+    if (subject.length + 1 + lines.length <= height) return [...subject, "", ...lines];
+    this.#screen.print(["", ...subject]);
+    item.isPrinted = true;
+    return lines;
+  }
+
+  #restart(): void {
+    clearTimeout(this.#timer);
+    this.#timer = undefined;
+  }
+}
+
+export function titleLines(text: string, width: number): string[] {
+  return hang("  ", wrap(plain(text), width - 2).map(bold));
+}
+
+/** Rows of which one is chosen. */
+export class Choice {
+  index = 0;
+
+  /** Whether the key moved the choice. */
+  press({ name }: Key, count: number): boolean {
+    const by = ["up", "ctrl+p"].includes(name) ? -1 : ["down", "ctrl+n"].includes(name) ? 1 : 0;
+    if (by && count) this.index = (this.index + by + count) % count;
+    return by !== 0;
+  }
+
+  /** Each row is its lines, 2 columns narrower than the screen. `first` is the index of the first that is given. */
+  view(rows: readonly string[][], height: number, first = 0): string[] {
+    const chosen = this.index - first;
+    const marked = rows.map((lines, index) =>
+      index === chosen ? hang(accent("› "), [accent(lines[0]), ...lines.slice(1)]) : hang("  ", lines)
+    );
+    return around(marked.flat(), marked.slice(0, chosen).flat().length, Math.max(1, height))[0];
+  }
+}

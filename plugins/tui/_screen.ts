@@ -1,0 +1,90 @@
+/**
+ * The normal screen, in two parts. What is finished is printed once, and is the terminal's own scrollback from then on.
+ * Below it lies the live region, of which only the lines that changed are written again.
+ */
+import { widthOf } from "./_layout.ts";
+
+/** Marks the place of the cursor in a live line. No text can hold it: `plain` leaves no control character. */
+export const CURSOR = "\0";
+
+const CSI = "\x1b[";
+
+export interface Size {
+  columns: number;
+  rows: number;
+}
+
+export class Screen {
+  #write: (text: string) => void;
+  #size: Size;
+  #finished: string[] = [];
+  #live: string[] = [];
+  /** Where the cursor is in the live region, and the text to its left. */
+  #cursor: { row: number; lead?: string } = { row: 0 };
+
+  constructor(write: (text: string) => void, size: Size) {
+    this.#write = write;
+    this.#size = size;
+  }
+
+  /** The last column stays empty, since terminals disagree about what follows a full line. */
+  get width(): number {
+    return Math.max(8, (this.#size.columns || 80) - 1);
+  }
+
+  /** The most lines that can be live: the cursor cannot reach what has scrolled off. */
+  get height(): number {
+    return Math.max(1, (this.#size.rows || 24) - 1);
+  }
+
+  /** Adds to the scrollback at the next paint. */
+  print(lines: readonly string[]): void {
+    for (const line of lines) this.#finished.push(line);
+  }
+
+  /** One write, which terminals that can are asked to show at once. */
+  paint(lines: readonly string[]): void {
+    const marked = lines.findIndex((line) => line.includes(CURSOR));
+    const first = Math.max(0, Math.min(lines.length - this.height, marked < 0 ? Infinity : marked));
+    const live = lines.slice(first, first + this.height).map((line) => line.replace(CURSOR, ""));
+    const cursor = marked < 0 ? { row: 0 } : { row: marked - first, lead: lines[marked].split(CURSOR)[0] };
+    const [finished, old] = [this.#finished.splice(0), this.#live];
+    const isSame = !finished.length && live.length === old.length && live.every((line, row) => line === old[row]);
+    if (isSame && cursor.row === this.#cursor.row && cursor.lead === this.#cursor.lead) return;
+
+    let out = `${CSI}?2026h${CSI}?25l${up(this.#cursor.row)}`;
+    for (const line of finished) out += `${line}${CSI}K\r\n`;
+    // Without wrapping, a line takes one row even where the terminal gives an emoji another width.
+    out += `${CSI}?7l`;
+    out += live.map((line, row) => !finished.length && line === old[row] ? "" : `${line}${CSI}K`).join("\r\n");
+    if (!live.length) out += `${CSI}J`;
+    else if (finished.length + live.length < old.length) out += `\r\n${CSI}J${up(1)}`;
+    // For the same reason the cursor is placed by writing up to it, and not by counting columns.
+    out += up(live.length - 1 - cursor.row);
+    if (cursor.lead !== undefined) out += `${cursor.lead}${CSI}m${CSI}?25h`;
+    this.#write(`${out}${CSI}?7h${CSI}?2026l`);
+    [this.#live, this.#cursor] = [live, cursor];
+  }
+
+  /** The terminal has folded the live lines that no longer fit, so their top is further up than it was. */
+  resize(size: Size): void {
+    this.#size = size;
+    const rowsOf = (line: string) => Math.ceil(widthOf(line) / (this.width + 1)) || 1;
+    this.#erase(up(this.#live.slice(0, this.#cursor.row).reduce((rows, line) => rows + rowsOf(line), 0)));
+  }
+
+  /** Starts from an empty screen. What was on it goes into the scrollback. */
+  clear(): void {
+    this.paint([]);
+    this.#erase(`${"\n".repeat(this.height)}${CSI}H`);
+  }
+
+  #erase(move: string): void {
+    this.#write(`${move}${CSI}J`);
+    [this.#live, this.#cursor] = [[], { row: 0 }];
+  }
+}
+
+function up(rows: number): string {
+  return rows > 0 ? `\r${CSI}${rows}A` : "\r";
+}

@@ -1,0 +1,78 @@
+/** Markdown that is still arriving. What can no longer change is handed over once, and never parsed again. */
+import type { MarkedToken } from "marked";
+import { blocks, lex } from "./_markdown.ts";
+
+/** A block that grows past this is cut, so that the work for one frame has a bound. */
+const OPEN_CHARS = 3000;
+/** A table's columns depend on all its rows. */
+const OPEN_TABLE_CHARS = 12_000;
+
+export class MarkdownStream {
+  #open = "";
+  /** What goes between the lines that were handed over and the next. */
+  #gap: string[] = [];
+
+  add(text: string): void {
+    this.#open += text;
+  }
+
+  /** The lines that have become final. */
+  take(width: number): string[] {
+    this.#open = this.#open.replaceAll("\r\n", "\n");
+    // Half a line may yet turn out to be anything, so only whole ones decide.
+    const whole = this.#open.slice(0, this.#open.lastIndexOf("\n") + 1);
+    const tokens = lex(whole);
+    const last = tokens.findLastIndex(({ type }) => type !== "space");
+    if (last < 0) return this.#cut(width);
+    const lines = this.#emit(tokens.slice(0, last), width, [""]);
+    const [token, ...spaces] = tokens.slice(last);
+    const { done, raw } = split(token);
+    this.#open = raw + spaces.map(({ raw }) => raw).join("") + this.#open.slice(whole.length);
+    return [...lines, ...this.#emit(done, width, []), ...this.#cut(width, token)];
+  }
+
+  /** The rest, as it looks for now. */
+  peek(width: number): string[] {
+    const lines = blocks(lex(this.#open), width);
+    return lines.length ? [...this.#gap, ...lines] : [];
+  }
+
+  #emit(tokens: readonly MarkedToken[], width: number, gap: string[]): string[] {
+    const lines = blocks(tokens, width);
+    if (!lines.length) return [];
+    lines.unshift(...this.#gap);
+    this.#gap = gap;
+    return lines;
+  }
+
+  #cut(width: number, token?: MarkedToken): string[] {
+    const open = this.#open;
+    if (open.length <= (token?.type === "table" ? OPEN_TABLE_CHARS : OPEN_CHARS)) return [];
+    const head = headOf(token, open);
+    const breaks = [open.lastIndexOf("\n") + 1, open.lastIndexOf(" ") + 1, open.search(/[^]$/u)];
+    const at = breaks.find((at) => at > head.length && open.length - at < OPEN_CHARS / 2)!;
+    this.#open = head + open.slice(at);
+    return this.#emit(lex(open.slice(0, at)), width, []);
+  }
+}
+
+/** The part of the last block that is final although the block is not, and the source of the rest. */
+function split(token: MarkedToken): { done: MarkedToken[]; raw: string } {
+  if (token.type === "list" && token.items.length > 1) {
+    const raw = token.raw.slice(token.raw.lastIndexOf(token.items.at(-1)!.raw.split("\n")[0].trimEnd()));
+    return { done: [{ ...token, items: token.items.slice(0, -1) }], raw };
+  }
+  const lines = token.raw.split("\n");
+  // The last line with text may be the closing fence, so it is held back with the one before it.
+  const held = lines.findLastIndex((line) => line.trim()) - 1;
+  if (token.type !== "code" || token.codeBlockStyle || held < 2) return { done: [], raw: token.raw };
+  const text = token.text.split("\n").slice(0, held - 1).join("\n");
+  return { done: [{ ...token, text }], raw: [lines[0], ...lines.slice(held)].join("\n") };
+}
+
+/** The lines that the rest of a block needs in order to be read as more of the same. */
+function headOf(token: MarkedToken | undefined, source: string): string {
+  const count = token?.type === "table" ? 2 : token?.type === "code" && !token.codeBlockStyle ? 1 : 0;
+  const head = source.split("\n", count).map((line) => `${line}\n`).join("");
+  return head.length < OPEN_CHARS / 2 ? head : "";
+}

@@ -1,0 +1,141 @@
+import assert from "node:assert/strict";
+import { stripVTControlCharacters as bare } from "node:util";
+import fc from "fast-check";
+import { Editor } from "../../plugins/tui/_editor.ts";
+import { KeyDecoder } from "../../plugins/tui/_keys.ts";
+import { loadLayout, widthOf } from "../../plugins/tui/_layout.ts";
+import { markdown } from "../../plugins/tui/_markdown.ts";
+import { CURSOR } from "../../plugins/tui/_screen.ts";
+import { MarkdownStream } from "../../plugins/tui/_stream.ts";
+
+await loadLayout();
+const SEEDED = { seed: 8, numRuns: 300 };
+const sizes = fc.array(fc.integer({ min: 1, max: 12 }), { minLength: 1 });
+
+function* pieces(text, sizes) {
+  for (let at = 0, n = 0; at < text.length;) yield text.slice(at, at += sizes[n++ % sizes.length]);
+}
+
+function streamed(text, sizes, width = 40) {
+  const stream = new MarkdownStream();
+  let longest = 0;
+  const lines = [...pieces(text, sizes)].flatMap((piece) => {
+    stream.add(piece);
+    const final = stream.take(width);
+    longest = Math.max(longest, stream.peek(width).join("").length);
+    return final;
+  });
+  return { lines: [...lines, ...stream.peek(width)], longest };
+}
+
+const BLOCKS = [
+  "# Heading",
+  "Plain **bold words that run on past the end of a line** and `code`.\nA second line.",
+  "- one\n- two\n  - inner\n  - more\n- two",
+  "1. first\n\n   more of it\n2. second\n   ```\n   a\n\n   b\n   ```\n3. third",
+  "```ts\nconst a = 1;\n\n\n# no heading\n- no list\n  indented\nlast\n```",
+  "~~~\n\n```\n\n~~~",
+  "> quoted\n> > deeper",
+  "| a | b |\n|-|-:|\n| 木 | 1 |\n| longer | 22 |",
+  "---",
+  "[a link](https://example.com) and ~5 or ~6",
+];
+
+Deno.test("Markdown looks the same however it is cut into chunks", () => {
+  const texts = fc.tuple(fc.array(fc.constantFrom(...BLOCKS), { maxLength: 6 }), fc.constantFrom("\n", "\r\n"));
+  fc.assert(
+    fc.property(texts, sizes, ([blocks, end], sizes) => {
+      const text = blocks.join("\n\nThen:\n\n").replaceAll("\n", end);
+      assert.deepEqual(streamed(text, sizes).lines, markdown(text, 40));
+    }),
+    SEEDED,
+  );
+});
+
+Deno.test("no word is lost, and no line is too wide or holds a control character, in any Markdown", () => {
+  const marks = fc.constantFrom(..."\n,\n\n, ,    ,\t,- ,1. ,> ,# ,*,`,\n```\n,|,\n|-|-|\n,木,🎉,\x1b,&#27;".split(","));
+  fc.assert(
+    fc.property(fc.array(fc.oneof(marks, fc.constant("w")), { size: "medium" }), sizes, (parts, sizes) => {
+      const text = parts.join("");
+      const lines = streamed(text, sizes, 20).lines.map((line) => line.replace(/\p{Cc}\[\d+m/gu, ""));
+      for (const line of lines) assert.ok(widthOf(line) <= 20 && !/\p{Cc}/u.test(line), JSON.stringify(line));
+      const words = (lines) => lines.join("").split("w").length;
+      assert.ok(words(lines) >= words(markdown(text, 20)));
+    }),
+    { ...SEEDED, numRuns: 1000 },
+  );
+});
+
+Deno.test("the part of an answer that is parsed again stays small, whatever its shape", () => {
+  const shapes = [["", "w "], ["", "w"], ["```\n", "w\n"], ["```\n", "w "], ["", "- w\n"], ["", "> w\n"], ["|a|\n|-|\n", "|w|\n"]];
+  for (const [head, unit] of shapes) {
+    const { lines, longest } = streamed(head + unit.repeat(10_000), [997]);
+    assert.equal(lines.join("").split("w").length - 1, 10_000);
+    assert.ok(longest < 15_000, `${head}${unit}: ${longest}`);
+  }
+});
+
+Deno.test("lists, tables and links are laid out", () => {
+  assert.deepEqual(markdown([2, 7, 9].map((n) => BLOCKS[n]).join("\n\n"), 60).map(bare), [
+    ...["• one", "• two", "  • inner", "  • more", "• two", ""],
+    ...["a        b", "──────  ──", "木       1", "longer  22", ""],
+    "a link (https://example.com) and ~5 or ~6",
+  ]);
+});
+
+const KEYS = {
+  "a": "text",
+  "木": "text",
+  "\r": "enter",
+  "\x03": "ctrl+c",
+  "\x1b[A": "up",
+  "\x1bOH": "home",
+  "\x1b[3~": "delete",
+  "\x1b[1;5D": "ctrl+left",
+  "\x1b\x1b[C": "alt+right",
+  "\x1b\r": "alt+enter",
+  "\x1b[Z": "shift+tab",
+  "\x1b[13;2u": "shift+enter",
+  "\x1b[27;2;13~": "shift+enter",
+  "\x1b[99;69u": "ctrl+c",
+  "\x1b[27u": "escape",
+  "\x1b[99999999u": "unknown",
+  "\x1b[200~a\r\x1b[A\x03\x1b[201~": "paste",
+};
+
+Deno.test("keys are the same however the input is cut, and no input makes text of a control character", () => {
+  fc.assert(
+    fc.property(fc.array(fc.constantFrom(...Object.keys(KEYS))), sizes, (typed, sizes) => {
+      const decoder = new KeyDecoder();
+      const keys = [...pieces(typed.join(""), sizes)].flatMap((piece) => decoder.decode(piece));
+      assert.deepEqual(keys.map(({ name }) => name), typed.map((key) => KEYS[key]));
+      for (const { name, text } of keys) if (name === "paste") assert.equal(text, "a\n\x1b[A\x03");
+    }),
+    SEEDED,
+  );
+  fc.assert(
+    fc.property(fc.string({ unit: fc.constantFrom(..."\x1b[O;:19u~A\0\x7f🎉") }), (noise) => {
+      for (const { text } of new KeyDecoder().decode(noise)) assert.doesNotMatch(text, /\p{Cc}/u);
+    }),
+    SEEDED,
+  );
+});
+
+Deno.test("the editor keeps characters whole, rows within its width and one cursor in view", () => {
+  const texts = ["a", "word ", "木", "🎉", "\t", "\n"].map((text) => ({ name: "text", text }));
+  const names = "left right up down home end backspace delete ctrl+w ctrl+u ctrl+k ctrl+y alt+b alt+f alt+d".split(" ");
+  const keys = fc.oneof(fc.constantFrom(...texts), fc.constantFrom(...names.map((name) => ({ name, text: "" }))));
+  fc.assert(
+    fc.property(fc.array(keys, { size: "medium" }), (keys) => {
+      const editor = new Editor();
+      for (const key of keys) {
+        editor.press(key);
+        const rows = editor.view(9, 3);
+        assert.ok(editor.before.isWellFormed() && editor.after.isWellFormed());
+        assert.equal(rows.join("").split(CURSOR).length, 2);
+        assert.ok(rows.length <= 3 && rows.every((row) => widthOf(row) <= 9), JSON.stringify(rows));
+      }
+    }),
+    SEEDED,
+  );
+});
