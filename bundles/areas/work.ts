@@ -1,8 +1,4 @@
-import type { Row } from "../../kernel/boot/mod.ts";
 import type { Area } from "./mod.ts";
-
-/** For the bundles of long-lived surfaces: a headless run would be gone before anything fell due. */
-export const scheduleRow: Row = { id: "schedule", name: "schedule/reminders" };
 
 export const area: Area = {
   catalog: {

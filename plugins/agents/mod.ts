@@ -136,6 +136,11 @@ declare module "../sessions/mod.ts" {
   }
 }
 
+/** Whether a message says what the agent is to do: a person's, or a plugin's whose source has the data `task: true`. */
+export function isTask({ source }: Message): boolean {
+  return source.kind === "user" || (source.kind === "plugin" && source.data?.task === true);
+}
+
 /** Why a turn did not complete, for people. */
 export function problemOf(reason: TurnEnd): string | undefined {
   switch (reason.kind) {

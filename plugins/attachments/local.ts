@@ -11,6 +11,8 @@ const MIB = 1024 * 1024;
 const STORED = { maxSide: 2048, maxPixels: Infinity, maxBytes: 4 * MIB };
 const MAX_IMAGES = 20;
 const MAX_BATCH_BYTES = 200 * MIB;
+/** An attachment's id in the JSON of a log. */
+const CITED_ID = /(?<="id":")[0-9a-f]{64}(?=")/g;
 
 export function apply(ctx: Context<typeof inject>): void {
   const folder = `${ctx.app.home}/attachments`;
@@ -53,6 +55,13 @@ export function apply(ctx: Context<typeof inject>): void {
     if (data && await sha256(data) === id) return imageOf(data);
     throw new TenonError("ATTACHMENT_NOT_FOUND", `The image ${id} is missing from ${folder}, or damaged.`);
   };
+
+  ctx.on("session/removed", async ({ orphans }) => {
+    const ids = new Set(orphans(CITED_ID));
+    const files = ids.size ? await Array.fromAsync(Deno.readDir(folder)).catch(() => []) : [];
+    // A scaled copy's name starts with its original's.
+    for (const { name } of files) if (ids.has(name.split("-")[0])) await Deno.remove(`${folder}/${name}`);
+  });
 
   ctx.provide("attachments", {
     saveImages,

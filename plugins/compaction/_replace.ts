@@ -1,5 +1,6 @@
 /** Puts a summary in the place of a range of the surface. */
 import { messageOf, TenonError } from "tenon";
+import { isTask } from "../agents/mod.ts";
 import { pluginMessage, textOf, type Usage } from "../llm/mod.ts";
 import { messageIn, projection, type Session, type SessionEvent, type SurfaceEvent } from "../sessions/mod.ts";
 import { frame } from "../text/mod.ts";
@@ -67,10 +68,10 @@ function introduce(summary: string): string {
 
 const lastTask = projection<SessionEvent<"user/message"> | undefined>(
   () => undefined,
-  (last, event) => event.type === "user/message" && event.data.source.kind === "user" ? event : last,
+  (last, event) => event.type === "user/message" && isTask(event.data) ? event : last,
 );
 
-/** Summaries of summaries drift, so the task in hand is carried over in the person's own words. */
+/** Summaries of summaries drift, so the task in hand is carried over in its own words. */
 function quoteTask(session: Session, replaced: readonly SurfaceEvent[], length: number): string {
   const task = lastTask(session);
   if (!task || (session.isOnSurface(task.seq) && !replaced.includes(task))) return "";

@@ -5,11 +5,13 @@ import { type Agent, problemOf } from "../agents/mod.ts";
 import type {} from "../commands/mod.ts";
 import { LlmError } from "../llm/mod.ts";
 import type { SurfaceEvent } from "../sessions/mod.ts";
+import { standardMeter, type TokenMeter } from "../tokens/mod.ts";
 import { prunePass, type Shares, sharesOf } from "./_pass.ts";
 import type { Replacement } from "./_replace.ts";
 import type { Compaction, Shrunk } from "./mod.ts";
 
 export const name = "compaction/service";
+export const inject = ["llm"] as const;
 export const Config = z.object({
   threshold: z.number().min(0.2).max(1).default(0.8).describe("The share of the window at which compaction starts"),
   keep: z.number().min(0).max(0.5).default(0.16).describe("The share of the window that the newest messages keep"),
@@ -20,14 +22,10 @@ export const Config = z.object({
 /** Passes in one step. More than one is needed only when a provider does not say how large its window is. */
 const MAX_OVERFLOWS = 4;
 
-export function apply(ctx: Context<[]>, config: z.infer<typeof Config>): void {
-  // A child, so that the tree still boots with the meter patched out.
-  ctx.inject(["tokenMeter"], (ctx) => start(ctx, config));
-}
-
-function start(ctx: Context<["tokenMeter"]>, config: z.infer<typeof Config>): void {
-  const meter = ctx.tokenMeter;
-  const measure = (agent: Agent) => meter.measure(agent.session, agent.config);
+export function apply(ctx: Context<typeof inject>, config: z.infer<typeof Config>): void {
+  const standard = standardMeter(ctx.llm);
+  const meter = (): TokenMeter => ctx.get("tokenMeter") ?? standard;
+  const measure = (agent: Agent) => meter().measure(agent.session, agent.config);
   /** After a pass that did not get below the threshold: the size to wait for before another. */
   const quietUntil = new WeakMap<Agent, number>();
   const overflows = new WeakMap<Agent, { at: string; count: number }>();
@@ -49,13 +47,14 @@ function start(ctx: Context<["tokenMeter"]>, config: z.infer<typeof Config>): vo
     const { summary: wantedTokens } = sharesOf(now.contextWindow ?? Infinity, now, config);
     const { maxSummaryTokens: maxTokens, retries } = config;
     const { replaceWithSummary } = await import("./_replace.ts");
-    await replaceWithSummary({ ...options, nodes, meter, wantedTokens, maxTokens, retries });
+    await replaceWithSummary({ ...options, nodes, meter: meter(), wantedTokens, maxTokens, retries });
   }
 
   function pass(shares: Shares, tokens: number, options: Options): Promise<void> {
     const { agent } = options;
     const pruner = ctx.get("toolResultPruner");
-    return summarise(prunePass({ agent, meter, pruner, shares, excess: tokens - shares.threshold }), options);
+    const excess = tokens - shares.threshold;
+    return summarise(prunePass({ agent, meter: meter(), pruner, shares, excess }), options);
   }
 
   async function compactIfNeeded(agent: Agent, signal: AbortSignal, incoming = 0): Promise<Shrunk | undefined> {
@@ -85,7 +84,7 @@ function start(ctx: Context<["tokenMeter"]>, config: z.infer<typeof Config>): vo
 
   // Before `next`, so that injectors see what has left the surface and can put it back in this same step.
   ctx.on("agent/pre-step", async ({ agent, signal, messages }, next) => {
-    const incoming = messages.reduce((sum, message) => sum + meter.estimateMessage(message), 0);
+    const incoming = messages.reduce((sum, message) => sum + meter().estimateMessage(message), 0);
     await compactIfNeeded(agent, signal, incoming).catch((error) => {
       // The request may still fit. And if the turn was cancelled, the loop must still log the claimed messages.
       if (!signal.aborted) ctx.warn(`Could not compact the conversation: ${messageOf(error)}`);

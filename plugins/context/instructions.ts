@@ -58,10 +58,10 @@ export function apply(ctx: Context<typeof inject>, config: z.infer<typeof Config
   });
 
   // A retry after an overflow has no pre-step, and compaction may just have taken the instructions away.
-  ctx.on("agent/request-error", async ({ agent }, next) => {
+  ctx.on("agent/request-error", async ({ agent, signal }, next) => {
     const decision = await next();
     const message = decision && await update(agent, false);
-    if (message) agent.session.append("user/message", message);
+    if (message && !signal.aborted) agent.session.append("user/message", message);
     return decision;
   }, { prepend: true });
 }

@@ -1,10 +1,10 @@
 /** Tells a model that is going round in a circle. It never blocks a call. */
 import { type Context, isRecord } from "tenon";
 import * as z from "zod";
-import type { Agent } from "../agents/mod.ts";
+import type {} from "../agents/mod.ts";
 import { pluginMessage } from "../llm/mod.ts";
+import type { Session } from "../sessions/mod.ts";
 import { clip } from "../text/mod.ts";
-import type {} from "../tools/mod.ts";
 
 export const name = "context/repeat_reminder";
 export const Config = z.object({
@@ -14,30 +14,41 @@ export const Config = z.object({
 });
 
 export function apply(ctx: Context<[]>, { at, exclude }: z.infer<typeof Config>): void {
-  const runs = new WeakMap<Agent, { call: string; count: number }>();
+  const runs = new WeakMap<Session, { call: string; count: number }>();
+  const due = new WeakMap<Session, string>();
 
-  ctx.on("session/event", ({ session, event }) => {
-    if (event.type !== "user/message" || event.data.source.kind !== "user") return;
-    const agent = ctx.get("agents")?.get(session.id);
-    if (agent) runs.delete(agent);
-  });
-
-  // A loop in a program is meant, so only the model's own calls count.
-  ctx.on("tools/result", ({ exec: { agent, direct, parent, name: tool, arguments: args } }) => {
-    if (!agent || !direct || parent || exclude.includes(tool)) return;
-    const call = `${tool}(${JSON.stringify(args, sortKeys)})`;
-    const last = runs.get(agent);
+  // The log has the model's own calls, those of no tool included, and not a program's, whose loops are meant.
+  ctx.on("session/event", ({ session, event: { type, data } }) => {
+    if (type === "user/message" && data.source.kind === "user") runs.delete(session);
+    if (type === "turn/end") due.delete(session);
+    if (type !== "tool/call" || exclude.includes(data.name)) return;
+    const call = `${data.name}(${canonical(data.arguments)})`;
+    const last = runs.get(session);
     const count = last?.call === call ? last.count + 1 : 1;
-    runs.set(agent, { call, count });
+    runs.set(session, { call, count });
     if (!at.includes(count)) return;
     const advice = count === Math.min(...at)
-      ? `You have made the same ${tool} call ${count} times in a row. Use the result that you have, or try another way.`
+      ? `You have made the same ${data.name} call ${count} times in a row. Use the result that you have, or try another way.`
       : `You have now made this call ${count} times in a row: ${clip(call, 500)}\n` +
         "Repeating it is not getting you further. Change your approach, or tell the user what is in the way.";
-    agent.inject(pluginMessage(name, advice));
+    due.set(session, advice);
+  });
+
+  ctx.on("agent/pre-step", async ({ agent: { session } }, next) => {
+    const [entry, advice] = [await next(), due.get(session)];
+    due.delete(session);
+    if (entry.kind === "reject" || !advice) return entry;
+    return { kind: "enter", messages: [pluginMessage(name, advice), ...entry.messages] };
   });
 }
 
-function sortKeys(_key: string, value: unknown): unknown {
-  return isRecord(value) ? Object.fromEntries(Object.entries(value).sort(([a], [b]) => a < b ? -1 : 1)) : value;
+/** The same text for the same arguments, whatever their spacing and the order of their keys. */
+function canonical(args: string): string {
+  const sortKeys = (_key: string, value: unknown): unknown =>
+    isRecord(value) ? Object.fromEntries(Object.entries(value).sort(([a], [b]) => a < b ? -1 : 1)) : value;
+  try {
+    return JSON.stringify(JSON.parse(args), sortKeys);
+  } catch {
+    return args;
+  }
 }

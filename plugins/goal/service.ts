@@ -43,7 +43,7 @@ export function apply(ctx: Context<[]>, config: z.infer<typeof Config>): void {
     return goal;
   }
 
-  /** Waits a moment, so that every listener hears `idle` before it hears `running` again. */
+  /** Waits a moment, so that whatever else wakes the agent now goes first. */
   function driveSoon(agent: Agent): void {
     if (!armed.has(agent.session)) return;
     Promise.resolve().then(() => drive(agent)).catch((error) => {
@@ -119,6 +119,8 @@ export function apply(ctx: Context<[]>, config: z.infer<typeof Config>): void {
     const enters = round && !agent.inbox["next-turn"].some(({ source }) => source.kind === "user");
     if (round) state!.queued = undefined;
     if (enters) record(agent, { ...goalOf(agent)!, roundsStarted: goalOf(agent)!.roundsStarted + 1 });
+    // What was injected for the round alone is no reason to ask the model.
+    else if (messages.every(isRound)) return { kind: "enter", messages: [] };
     return { kind: "enter", messages: entry.messages.filter((other) => !isRound(other) || enters && other === round) };
   }, { prepend: true });
 
@@ -158,5 +160,5 @@ function roundOf({ id, revision, objective, roundsStarted, maxGoalRounds }: Goal
       ? ""
       : `If it cannot be done without the user, call ${call({ action: "blocked", blocked_reason: "..." })}.`,
   ];
-  return pluginMessage(SOURCE, lines.join("\n").trim(), { round });
+  return pluginMessage(SOURCE, lines.join("\n").trim(), { round, task: true });
 }

@@ -3,6 +3,7 @@ import type { Context } from "tenon";
 import { printError } from "../../kernel/boot/mod.ts";
 import { textOf, type Usage } from "../llm/mod.ts";
 import { oneLine } from "../text/mod.ts";
+import { cacheHitRate, promptTokens } from "../tokens/mod.ts";
 
 export function showProgress(ctx: Context<[]>): void {
   ctx.on("session/event", ({ session, event }) => {
@@ -20,8 +21,7 @@ export function showProgress(ctx: Context<[]>): void {
   });
 }
 
-export function describeUsage({ inputTokens, outputTokens, cacheReadTokens = 0 }: Usage): string {
-  const input = inputTokens + cacheReadTokens;
-  const cached = input ? Math.round(100 * cacheReadTokens / input) : 0;
-  return `${input} tokens in (${cached}% from cache), ${outputTokens} out`;
+export function describeUsage(usage: Usage): string {
+  const cached = Math.round(100 * cacheHitRate(usage));
+  return `${promptTokens(usage)} tokens in (${cached}% from cache), ${usage.outputTokens} out`;
 }

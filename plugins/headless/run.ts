@@ -2,7 +2,7 @@
 import { type Context, TenonError } from "tenon";
 import * as z from "zod";
 import { inert, print, printError } from "../../kernel/boot/mod.ts";
-import { type Agent, type Outcome, startOptions } from "../agents/mod.ts";
+import { type Agent, type Outcome, startOptions, unlessAborted } from "../agents/mod.ts";
 import { textOf } from "../llm/mod.ts";
 import { describeUsage, showProgress } from "./_progress.ts";
 import { readTask } from "./_task.ts";
@@ -38,6 +38,9 @@ export function apply(ctx: Context<typeof inject>, config: z.infer<typeof Config
     if (Deno.stderr.isTerminal()) showProgress(ctx);
 
     const agent = await ctx.agents.create(await startOptions(ctx, config));
+    // A provider that does not exist is a slip in the command line or the config.
+    let misnamed = false;
+    ctx.on("agent/error", (about) => misnamed ||= about.agent === agent && about.error.code === "NO_ADAPTER");
     const { ok, problem, text } = await perform(ctx, agent, task, signal);
     await agent.dispose();
 
@@ -46,8 +49,7 @@ export function apply(ctx: Context<typeof inject>, config: z.infer<typeof Config
     } else if (text) print(`${(Deno.stdout.isTerminal() ? inert(text) : text).replace(/\n$/, "")}\n`);
     if (problem) ctx.warn(problem);
     if (Deno.stderr.isTerminal() && usage.outputTokens) printError(describeUsage(usage));
-    // A provider that does not exist is a slip in the command line or the config.
-    return ok ? 0 : agent.session.latest("assistant/attempt")?.data.failure.code === "NO_ADAPTER" ? 2 : 1;
+    return ok ? 0 : misnamed ? 2 : 1;
   });
 }
 
@@ -58,16 +60,18 @@ async function perform(
   signal: AbortSignal,
 ): Promise<Outcome & { text: string }> {
   signal.throwIfAborted();
-  signal.addEventListener("abort", () => {
-    agent.cancel({ kind: "user" });
-    agent.dispose();
-  });
+  signal.addEventListener("abort", () => agent.cancel({ kind: "user" }));
   const firstSeq = agent.session.events.length;
   const command = await ctx.get("commands")?.execute(agent, task, signal);
   if (command && !command.ok) return { ok: false, problem: command.text, text: "" };
   if (!command) agent.followup(task);
 
-  const outcome = await agent.whenSettled();
+  // Whatever holds the agent, or wakes it again, an interrupted run ends.
+  const settled = await unlessAborted(agent.whenSettled(), signal).catch((error) => {
+    if (!signal.aborted) throw error;
+    return agent.dispose();
+  });
+  const outcome = settled && !signal.aborted ? settled : { ok: false, problem: "The run was interrupted." };
   const reply = agent.session.latest("assistant/message");
   if (!reply || reply.seq < firstSeq) return { ...outcome, text: command?.text ?? "" };
   // What the model said on its way to a call that was never followed up is no answer.

@@ -7,6 +7,8 @@ export interface Sink {
   stream: WritableStream<Uint8Array>;
   /** Once the stream is closed: the file's path, if all of it was stored. */
   stored(): Promise<string>;
+  /** Removes the file, and its folder if that leaves it empty. */
+  remove(): Promise<void>;
 }
 
 const FOLDER = '"$HOME/.cache/tenon/spill/$1"';
@@ -14,11 +16,12 @@ const FOLDER = '"$HOME/.cache/tenon/spill/$1"';
 export async function createRemote(subprocess: Subprocess, sessionId: string, file: string): Promise<Sink> {
   const script = `umask 077; set -C; mkdir -p ${FOLDER} && cat > ${FOLDER}/"$2" && printf %s ${FOLDER}/"$2"`;
   const { stdin, output } = await start(subprocess, script, [sessionId, file]);
-  return { stream: stdin, stored: output };
+  return { stream: stdin, stored: output, remove: () => remove(subprocess, sessionId, file) };
 }
 
-export async function removeRemote(subprocess: Subprocess, sessionId: string): Promise<void> {
-  const { stdin, output } = await start(subprocess, `cat; rm -rf ${FOLDER}`, [sessionId]);
+async function remove(subprocess: Subprocess, sessionId: string, file: string): Promise<void> {
+  const script = `cat; rm -f ${FOLDER}/"$2" && { rmdir ${FOLDER} || true; }`;
+  const { stdin, output } = await start(subprocess, script, [sessionId, file]);
   await stdin.close();
   await output();
 }

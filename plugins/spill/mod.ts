@@ -15,7 +15,7 @@ export interface SpillWriter {
   close(): Promise<Spilled>;
 }
 
-/** Files are private (0600), randomly named, and last as long as their session. */
+/** Files are private (0600), randomly named, and last as long as their session or any fork of it. */
 export interface SpillStore {
   saveText(sessionId: string, text: string): Promise<Spilled>;
   /** A file for output that is still arriving. It has no limit of its own. */
@@ -28,7 +28,9 @@ declare module "tenon" {
   }
 }
 
-/** A session's spill files on this machine. Confined tools may read them, and deleting the session removes them. */
-export function spillFolder(home: string, sessionId: string): string {
-  return `${home}/spill/${sessionId}`;
+declare module "../sessions/mod.ts" {
+  interface SessionEvents {
+    /** Before a session's first spill file. A fork inherits the event, and with it that session's files. */
+    "spill/folder": { spillOwner: string };
+  }
 }

@@ -1,7 +1,6 @@
 /** Moves what is too long for the model into a file, and tells it where. The call's value is never touched. */
 import type { Context } from "tenon";
 import * as z from "zod";
-import type { Match } from "../fs/mod.ts";
 import { textOf } from "../llm/mod.ts";
 import { byteLength, head, tail } from "../text/mod.ts";
 import type { Execution, PostDecision, ToolResult } from "../tools/mod.ts";
@@ -21,11 +20,13 @@ export function apply(ctx: Context<[]>, { maxBytes, exempt }: z.infer<typeof Con
     const blocks = typeof given === "string" ? [{ type: "text", text: given } as const] : given;
     const shown = textOf(blocks);
     // Content that a listener replaced may have been redacted, and the value has not.
-    const listing = decision.content === undefined ? cutListing(exec.name, shown, result.value) : undefined;
+    const whole = decision.content === undefined && !result.isError
+      ? ctx.get("tools")?.get(exec.name, exec.agent)?.output?.unabridged?.(exec.arguments, result.value)
+      : undefined;
     const bytes = byteLength(shown);
-    if (!listing && bytes <= maxBytes) return decision;
+    if (!whole && bytes <= maxBytes) return decision;
 
-    const spilled = await ctx.get("spillStore")?.saveText(exec.agent!.id, listing ?? shown).catch(() => undefined);
+    const spilled = await ctx.get("spillStore")?.saveText(exec.agent!.id, whole ?? shown).catch(() => undefined);
     if (!spilled) return decision;
     const room = maxBytes - byteLength(spilled.retrievalHint) - 100;
     const [start, end] = [head(shown, Math.floor(room * 0.7)), tail(shown, Math.floor(room * 0.3))];
@@ -40,11 +41,4 @@ export function apply(ctx: Context<[]>, { maxBytes, exempt }: z.infer<typeof Con
     const forModel = exec.direct && !exec.parent && exec.agent && exec.agent.session.header.origin !== "code";
     return forModel && !exempt.includes(exec.name) ? spill(exec, result, next()) : next();
   }, { prepend: true });
-}
-
-/** The whole of a listing that the model was shown only the start of. */
-function cutListing(tool: string, shown: string, value: unknown): string | undefined {
-  if ((tool !== "glob" && tool !== "grep") || !/^\[The first \d+ of /m.test(shown)) return undefined;
-  const { paths, matches } = value as { paths?: string[]; matches: Match[] };
-  return `${(paths ?? matches.map(({ path, lineNumber, line }) => `${path}:${lineNumber}:${line}`)).join("\n")}\n`;
 }

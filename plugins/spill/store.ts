@@ -2,30 +2,37 @@
 import type { Context } from "tenon";
 import type {} from "../agents/mod.ts";
 import type {} from "../sandbox/mod.ts";
+import { projection } from "../sessions/mod.ts";
 import type { Sink } from "./_remote.ts";
-import { spillFolder, type SpillWriter } from "./mod.ts";
+import type { SpillWriter } from "./mod.ts";
 
 export const name = "spill/store";
 export const inject = ["app"] as const;
 
+/** A `spill/folder` event's session in the JSON of a log. */
+const CITED_OWNER = /(?<="spillOwner":")[\w-][\w.-]*/g;
+
+/** The sessions whose files a history may cite. */
+const ownersOf = projection<readonly string[]>(
+  () => [],
+  (owners, { type, data }) => type === "spill/folder" ? [...owners, data.spillOwner] : owners,
+);
+
 export function apply(ctx: Context<typeof inject>): void {
-  const folderOf = (sessionId: string) => spillFolder(ctx.app.home, sessionId);
-  /** By session: what removes its files. */
-  const removers = new Map<string, () => unknown>();
+  const folderOf = (sessionId: string) => `${ctx.app.home}/spill/${sessionId}`;
+  /** The files of each open session that is not stored. */
+  const transient = new Map<string, Sink[]>();
 
   async function create(sessionId: string): Promise<Sink> {
+    const session = ctx.get("sessions")?.get(sessionId);
+    if (session && !ownersOf(session).includes(sessionId)) session.append("spill/folder", { spillOwner: sessionId });
     const file = `${crypto.randomUUID().slice(0, 13)}.txt`;
     const subprocess = ctx.get("subprocess");
-    if (subprocess?.remote) {
-      const { createRemote, removeRemote } = await import("./_remote.ts");
-      removers.set(sessionId, () => removeRemote(subprocess, sessionId));
-      return createRemote(subprocess, sessionId, file);
-    }
-    await Deno.mkdir(folderOf(sessionId), { recursive: true, mode: 0o700 });
-    removers.set(sessionId, () => Deno.remove(folderOf(sessionId), { recursive: true }));
-    const path = `${folderOf(sessionId)}/${file}`;
-    const { writable } = await Deno.open(path, { createNew: true, write: true, mode: 0o600 });
-    return { stream: writable, stored: () => Promise.resolve(path) };
+    const sink = subprocess?.remote
+      ? await (await import("./_remote.ts")).createRemote(subprocess, sessionId, file)
+      : await createLocal(folderOf(sessionId), file);
+    transient.get(sessionId)?.push(sink);
+    return sink;
   }
 
   const open = (sessionId: string): SpillWriter => writerTo(create(sessionId));
@@ -38,24 +45,42 @@ export function apply(ctx: Context<typeof inject>): void {
     },
   });
 
-  // A fork's history cites the files of its source.
+  // A subagent's task may cite its parent's files.
   ctx.inject(["sandboxPolicy"], ({ sandboxPolicy }) => {
-    sandboxPolicy.expose(({ session: { header } }) => [header.id, header.parentSession ?? []].flat().map(folderOf));
+    sandboxPolicy.expose(({ session, parent }) =>
+      [...new Set([session.id, parent?.id ?? session.id, ...ownersOf(session)])].map(folderOf)
+    );
   });
 
-  ctx.on("session/removed", ({ id }) =>
-    Deno.remove(folderOf(id), { recursive: true }).catch((error) => {
-      if (!(error instanceof Deno.errors.NotFound)) throw error;
-    }));
+  ctx.on("session/removed", async ({ orphans }) => {
+    for (const owner of orphans(CITED_OWNER)) {
+      await Deno.remove(folderOf(owner), { recursive: true }).catch((error) => {
+        if (!(error instanceof Deno.errors.NotFound)) throw error;
+      });
+    }
+  });
 
   // A session that is not stored ends with its agent, and so do its files.
   ctx.on("agent/setup", ({ agent: { id, ctx: own } }) => {
+    if (!own.sessions.ephemeral && ctx.get("sessionStore")) return;
+    const sinks: Sink[] = [];
+    transient.set(id, sinks);
     own.effect(() => async () => {
-      const remove = removers.get(id);
-      removers.delete(id);
-      if (own.sessions.ephemeral || !ctx.get("sessionStore")) await remove?.();
+      transient.delete(id);
+      for (const sink of sinks) await sink.remove();
     });
   });
+}
+
+async function createLocal(folder: string, file: string): Promise<Sink> {
+  const path = `${folder}/${file}`;
+  await Deno.mkdir(folder, { recursive: true, mode: 0o700 });
+  const { writable } = await Deno.open(path, { createNew: true, write: true, mode: 0o600 });
+  return {
+    stream: writable,
+    stored: () => Promise.resolve(path),
+    remove: () => Deno.remove(path).then(() => Deno.remove(folder).catch(() => {})),
+  };
 }
 
 function writerTo(sink: Promise<Sink>): SpillWriter {

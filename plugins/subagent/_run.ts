@@ -28,7 +28,7 @@ export class Run {
   send(text: string): boolean {
     if (this.#state !== "open") return false;
     // Not a person's message: a parent has no human authority to pass on.
-    if (this.#child) this.#child.followup(pluginMessage("subagent", text));
+    if (this.#child) this.#child.followup(pluginMessage("subagent", text, { task: true }));
     else this.#early.push(text);
     return true;
   }

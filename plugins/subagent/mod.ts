@@ -61,6 +61,8 @@ export interface Subagents {
   startContinuable(request: Omit<SubagentRequest, "signal">): { subagentId: string; jobId: string };
   /** Queues a turn for a direct child. One that has settled is loaded again and runs in the background. */
   followup(parent: Agent, id: string, message: string): Promise<void>;
+  /** Tells a running child's parent something ahead of its answer, and wakes it. */
+  reportFrom(child: Agent, message: string): void;
   /** Stops a descendant. `false` if it was not running. */
   interrupt(ancestor: Agent, id: string): boolean;
   listChildren(parent: Agent): (SubagentInfo & { status: "running" | StopReason })[];

@@ -1,9 +1,9 @@
 import { type Context, Registry, TenonError } from "tenon";
 import * as z from "zod";
 import type { Agent, AgentOptions } from "../agents/mod.ts";
-import { parseModel } from "../llm/mod.ts";
+import { parseModel, pluginMessage } from "../llm/mod.ts";
 import { projection } from "../sessions/mod.ts";
-import { oneLine } from "../text/mod.ts";
+import { frame, oneLine } from "../text/mod.ts";
 import { Run } from "./_run.ts";
 import * as tools from "./_tools.ts";
 import type { SubagentInfo, SubagentProvider, SubagentRequest, SubagentResult, Subagents } from "./mod.ts";
@@ -113,6 +113,15 @@ export function apply(ctx: Context<typeof inject>, config: z.infer<typeof Config
     inBackground(parent, info, launcher(parent, info, { resume: id, setup: (it) => provider.setup?.(it) }, message));
   }
 
+  function reportFrom({ id }: Agent, message: string): void {
+    const run = runs.get(id);
+    if (!run) throw new TenonError("SUBAGENT_NOT_FOUND", `"${id}" is no running subagent, so it has nobody to tell.`);
+    const about = { id, label: run.info.label };
+    const report = pluginMessage("subagent", `A subagent reports.\n${frame("report", message, about)}`, about);
+    // A session that only runs programs has no model to wake.
+    run.parent[run.parent.session.latest("request/header") ? "steer" : "inject"](report);
+  }
+
   function interrupt(ancestor: Agent, id: string): boolean {
     const run = runs.get(id);
     let above = run?.parent;
@@ -140,6 +149,7 @@ export function apply(ctx: Context<typeof inject>, config: z.infer<typeof Config
       return { subagentId: info.id, jobId: inBackground(request.parent, info, launch) };
     },
     followup,
+    reportFrom,
     interrupt,
     listChildren: (parent) =>
       Array.from(childrenOf(parent.session).values(), (it) => runs.has(it.id) ? { ...it, status: "running" } : it),

@@ -2,6 +2,8 @@
 import type { CallConfig, Message, Usage } from "../llm/mod.ts";
 import { projection, type SessionView } from "../sessions/mod.ts";
 
+export { standardMeter } from "./_meter.ts";
+
 export interface Measurement {
   /** What a request would take now: the provider's last count, plus an estimate of what has changed since. */
   tokens: number;

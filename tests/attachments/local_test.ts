@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import { createHash } from "node:crypto";
-import { existsSync } from "node:fs";
+import { existsSync, readdirSync } from "node:fs";
+import { userMessage } from "../../plugins/llm/mod.ts";
 import { boot } from "../support/boot.ts";
 import { png, SAMPLES } from "../support/images.ts";
 
@@ -59,5 +60,22 @@ Deno.test("only an id's own bytes come back", async () => {
   ctx.ws.write(`${ctx.ws.home}/attachments/${saved.id}`, "changed");
   for (const id of [saved.id, "../credentials.yml"]) {
     await assert.rejects(ctx.attachments.readImage({ id }), { code: "ATTACHMENT_NOT_FOUND" });
+  }
+});
+
+Deno.test("an image and its scaled copies go with the last session that cites it", async () => {
+  await using ctx = await boot();
+  const [shared, own] = await ctx.attachments.saveImages([{ data: png(2, 2) }, { data: png(40, 40) }]);
+  await ctx.attachments.readImageRequest(own, { maxPixels: 100 });
+  const ids = [];
+  for (const attachments of [[shared, own], [shared]]) {
+    const agent = await ctx.agents.create();
+    agent.inject(userMessage(attachments.map((attachment) => ({ type: "image", attachment }))));
+    await agent.dispose();
+    ids.push(agent.id);
+  }
+  for (const left of [[shared.id], []]) {
+    await ctx.sessionStore.remove(ids.shift());
+    assert.deepEqual(readdirSync(`${ctx.ws.home}/attachments`), left);
   }
 });

@@ -179,3 +179,21 @@ Deno.test("pruning counts code points and splits none", async () => {
   const texts = ctx.agent.session.deriveMessages().flatMap(({ content: [block] }) => block.content?.[0].text ?? []);
   assert.deepEqual(texts.map((text) => text.match(/😀/gu).length), [8192, 5120]);
 });
+
+Deno.test("compaction goes on when the meter's row is removed", async () => {
+  const script = windowed(24_000, emitting(40, 4000));
+  await using ctx = await start(script, 24_000, [{ id: "token-meter", disabled: true }]);
+  assert.deepEqual([await ask(ctx.agent), script.refused, script.summaries > 0], [OK, 0, true]);
+});
+
+for (const kind of ["a subagent's task", "a goal"]) {
+  Deno.test(`${kind} outlasts a summary in its own words, as a person's task does`, async () => {
+    await using ctx = await start(windowed(24_000, (n) => n ? emitting(25, 4000)(n) : "Hi."), 24_000);
+    const task = "Rename foo to bar.";
+    await ask(ctx.agent, "An older request.");
+    if (kind === "a goal") ctx.goals.create(ctx.agent, { objective: task, maxGoalRounds: 1 });
+    else await ctx.subagents.start({ parent: ctx.agent, prompt: task, provider: "fork" });
+    await ctx.agent.whenSettled();
+    assert.match(ctx.model.requests.at(-1).messages[1].content, /<summary>.*Rename foo to bar\./s);
+  });
+}

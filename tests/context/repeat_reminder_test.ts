@@ -27,3 +27,7 @@ Deno.test("denied calls count, and excluded tools are invisible", async () => {
 Deno.test("another call, or a person's message, starts the count again", async () => {
   assert.deepEqual(await reminded([[...probes(2), call("probe"), ...probes(2)], probes(2)]), []);
 });
+
+Deno.test("calls that never reach a tool count too", async () => {
+  assert.deepEqual(await reminded([Array(3).fill(call("no_such_tool")), Array(3).fill(call("read", "{"))]), [3, 7]);
+});

@@ -92,3 +92,39 @@ Deno.test("an expected error is a line or two with the way out, and the right ex
   }
   assert.match((await tenon(ws, ["--help"])).stdout, /--max-steps N/);
 });
+
+const DEAF = {
+  "deaf.yml": `
+- { id: tools, config: { cancelGraceMs: 0 } }
+- insert: [{ id: deaf, name: ./deaf.ts, permissions: inherit }]`,
+  "deaf.ts": `export const inject = ["tools", "commands"];
+    export function apply(ctx) {
+      ctx.tools.register({ name: "deaf", description: "", execute: () => new Promise(() => {}) });
+      const execute = ({ signal }) => new Promise((resolve) => {
+        signal.onabort = () => setTimeout(resolve, 100);
+        Deno.kill(Deno.pid, "SIGINT");
+      });
+      ctx.commands.register({ name: "slow", description: "", execute });
+    }`,
+};
+
+Deno.test("--timeout ends a run whose tool ignores its signal", async () => {
+  using ws = workspace(DEAF);
+  await using model = serveModel([call("deaf")]);
+  const { code, stderr } = await tenon(ws, ["--patch", "deaf.yml", "--timeout", "2", "go"], { model });
+  assert.deepEqual([code, /--timeout/.test(stderr)], [1, true]);
+});
+
+Deno.test("a command that is interrupted still logs its end", async () => {
+  using ws = workspace(DEAF);
+  assert.equal((await tenon(ws, ["--patch", "deaf.yml", "/slow"])).code, 130);
+  assert.equal(ws.logs()[0].events.at(-1).type, "command/done");
+});
+
+Deno.test("an unknown provider is bad usage in its own run only", async () => {
+  using ws = workspace();
+  await using model = serveModel(() => call("nothing"));
+  const run = async (...args) => (await tenon(ws, [...args, "go"], { model })).code;
+  assert.equal(await run("--model", "nobody/x"), 2);
+  assert.equal(await run("-c", "--model", "deepseek-v4-flash", "--max-steps", "1"), 1);
+});

@@ -2,6 +2,7 @@ import assert from "node:assert/strict";
 import { existsSync } from "node:fs";
 import { until } from "../support/boot.ts";
 import { call, serveModel } from "../support/model.ts";
+import { connect } from "../support/sdk.ts";
 import { finished, spawn, tenon } from "../support/tenon.ts";
 import { workspace } from "../support/workspace.ts";
 import { acpPatch, goalRef, hang, isChild, isClosed, last, mentions } from "../work/support.ts";
@@ -115,4 +116,45 @@ Deno.test("a program fans out to 100 subagents and an ACP agent, and no answer i
     return answers.filter(({ output }, n) => output === prompts[n]).length + "; " + other.output;`;
   const result = await tenon(ws, ["code", "-", "--patch", "acp.yml"], { model, input });
   assert.deepEqual(result, { code: 0, stdout: "100; reject_once, wrote\n", stderr: "" });
+});
+
+Deno.test("a goal takes piped input into its objective, and --json reports each round", async () => {
+  using ws = workspace();
+  const complete = (body) => ({ text: "Fixed.", ...call("update_goal", goalRef(body)) });
+  for (const [args, input] of [[["/goal fix this"], "FAIL a_test\r\n"], [[], "/goal fix this\n\nFAIL a_test\n"]]) {
+    await using model = serveModel(["Not yet.", complete]);
+    const { code, stdout, stderr } = await tenon(ws, ["--json", ...args], { model, input });
+    const lines = stdout.trimEnd().split("\n").map((line) => JSON.parse(line));
+    const { objective, phase, roundsStarted } = lines.findLast(({ type }) => type === "goal/change").data.goal;
+    assert.deepEqual([code, stderr, objective, phase, roundsStarted], [
+      0,
+      "",
+      "fix this\n\nFAIL a_test",
+      "complete",
+      2,
+    ]);
+    const { type, ok, text } = lines.pop();
+    assert.deepEqual([type, ok, text, lines], ["result", true, "Fixed.", ws.logs().at(-1).events]);
+  }
+});
+
+Deno.test("a run that is interrupted while it waits for a subagent is no success", async () => {
+  using ws = workspace();
+  const delegate = call("subagent", { prompt: "look", run_in_background: true });
+  await using model = serveModel((body, index) => isChild(body) ? hang() : index ? "Waiting." : delegate);
+  const child = spawn(ws, ["--json", "go"], { model, stdin: "null" });
+  await until(() => model.requests.length === 3 && ws.logs()[0].events.at(-1).type === "turn/end");
+  child.kill("SIGINT");
+  const { code, stdout } = await finished(child);
+  assert.deepEqual([code, JSON.parse(stdout.trimEnd().split("\n").at(-1)).ok], [130, false]);
+});
+
+Deno.test("a reminder wakes a session of tenon sdk", async () => {
+  using ws = workspace();
+  await using model = serveModel([call("schedule_create", { prompt: "tea", after_seconds: 0.05 }), "Set.", "Tea!"]);
+  await using sdk = connect(ws, { model });
+  const woken = sdk.next(({ params }) => params?.event?.type === "turn/end" && params.event.data.turn === 2);
+  await sdk.ask("one", "remind me");
+  assert.equal((await woken).params.event.data.reason.kind, "completed");
+  assert.match(last(model.requests[2]), /<reminder.*\ntea\n/);
 });

@@ -71,3 +71,33 @@ Deno.test("a stored session's files outlast its agent", async () => {
   await ctx.agent.dispose();
   assert.equal(Deno.readTextFileSync(locator), LONG);
 });
+
+Deno.test("a fork of a fork can read the first session's files, and a stranger cannot", async () => {
+  await using ctx = await start();
+  const file_path = locatorIn(await ctx.run());
+  const fork = await ctx.agents.create({ fork: { id: ctx.agent.id } });
+  const read = async (options) => ctx.tools.call("read", { file_path }, { agent: await ctx.agents.create(options) });
+  assert.equal((await read({ fork: { id: fork.id } })).text, LONG);
+  await assert.rejects(read({}), { code: "FS_SANDBOX_DENIED" });
+});
+
+Deno.test("files go with the last stored session that inherits them", async () => {
+  await using ctx = await start();
+  const locator = locatorIn(await ctx.run());
+  const fork = await ctx.agents.create({ fork: { id: ctx.agent.id } });
+  for (const [agent, kept] of [[ctx.agent, true], [fork, false]]) {
+    await agent.dispose();
+    await ctx.sessionStore.remove(agent.id);
+    assert.equal(existsSync(locator), kept);
+  }
+});
+
+Deno.test("an ephemeral run of a stored session removes its own files and no others", async () => {
+  await using stored = await start();
+  const old = locatorIn(await stored.run());
+  await stored.agent.dispose();
+  await using ctx = await start({ ws: stored.ws, flags: { ephemeral: true } }, { resume: stored.agent.id });
+  const fresh = locatorIn(await ctx.run());
+  await ctx.agent.dispose();
+  assert.deepEqual([old, fresh].map(existsSync), [true, false]);
+});

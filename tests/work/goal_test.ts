@@ -94,3 +94,12 @@ Deno.test("a plugin that swallows rounds stops the goal rather than spins it", a
   ctx.on("agent/pre-step", () => ({ kind: "enter", messages: [] }));
   assert.match((await (await withGoal(ctx)).whenSettled()).problem, /withdrawn/);
 });
+
+Deno.test("a round that gives way asks the model nothing, whatever was injected for it", async () => {
+  await using ctx = await boot({ files: { "AGENTS.md": "Use tabs." }, script: ["Hi.", complete] });
+  const agent = await ctx.agents.create();
+  const off = ctx.on("agent/status", () => (off(), agent.followup("me first")));
+  ctx.goals.create(agent, { objective: "tidy up" });
+  await agent.whenSettled();
+  assert.deepEqual([last(ctx.model.requests[0]), mentions(ctx.model.requests[0], "Use tabs.")], ["me first", true]);
+});

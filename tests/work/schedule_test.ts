@@ -1,10 +1,9 @@
 import assert from "node:assert/strict";
-import { scheduleRow } from "../../bundles/areas/work.ts";
 import { afterDispatch, instantOf } from "../../plugins/schedule/_time.ts";
 import { boot, until } from "../support/boot.ts";
 import { last } from "./support.ts";
 
-const patch = [{ insert: [scheduleRow] }];
+const patch = [{ insert: [{ id: "schedule", name: "schedule/reminders" }] }];
 
 Deno.test("a reminder waits until the agent is idle, and comes once, as untrusted text", async () => {
   await using ctx = await boot({ patch, script: ["Ok."] });

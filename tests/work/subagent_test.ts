@@ -170,3 +170,15 @@ Deno.test("removing any one row leaves the others working, and a session that us
     assert.deepEqual(Object.keys(uses).filter((_, index) => results[index].error?.code === "UNKNOWN_TOOL"), [id]);
   }
 });
+
+Deno.test("a running child can report to its parent, which wakes and takes it for no person's word", async () => {
+  await using ctx = await boot({ script: (body) => isChild(body) ? hang() : "Ok." });
+  const parent = await ctx.agents.create();
+  await ask(parent);
+  const { subagentId } = ctx.subagents.startContinuable({ parent, prompt: "watch" });
+  ctx.subagents.reportFrom(await until(() => ctx.agents.get(subagentId)), "Halfway.");
+  await parent.whenIdle();
+  const { source, content } = parent.session.latest("user/message").data;
+  assert.deepEqual([source.kind, content[0].text.includes("Halfway.")], ["plugin", true]);
+  assert.throws(() => ctx.subagents.reportFrom(parent, "Hello?"), { code: "SUBAGENT_NOT_FOUND" });
+});
