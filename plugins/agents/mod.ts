@@ -97,9 +97,9 @@ declare module "tenon" {
     agents: Agents;
   }
   interface Events {
-    /** Serial, before anything else is set up: the moment to put the agent's scope inside a preset's. */
+    /** Each listener is awaited, before anything else is set up: the moment to put the agent's scope inside a preset's. */
     "agent/setup": { agent: Agent };
-    /** Serial, once the agent is published and before `create` resolves. */
+    /** Each listener is awaited, once the agent is published and before `create` resolves. */
     "agent/session-start": { agent: Agent; source: "startup" | "resume" | "fork" };
     "agent/status": { agent: Agent; status: Agent["status"] };
     "agent/cancelled": { agent: Agent; cause: CancelCause };

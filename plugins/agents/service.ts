@@ -1,4 +1,4 @@
-import { type Context, type Disposer, Registry, Scope, TenonError } from "tenon";
+import { type Context, type Disposer, type Events, type Fiber, Registry, Scope, TenonError } from "tenon";
 import * as z from "zod";
 import { type CallConfig, parseModel } from "../llm/mod.ts";
 import type { Session } from "../sessions/mod.ts";
@@ -54,7 +54,7 @@ export function apply(ctx: Context<typeof inject>, config: z.infer<typeof Config
         if (live.delete(created.id)) own.emit("agent/disposed", { agent: created });
       });
       created.configure(options.config ?? {});
-      await own.serial("agent/setup", { agent: created });
+      await tellAll("agent/setup", { agent: created });
       await Promise.all(attachers.list(own.scope).map((attach) => attach(created)));
       await options.setup?.(created);
       own.effect(() => () => created.stop());
@@ -62,19 +62,20 @@ export function apply(ctx: Context<typeof inject>, config: z.infer<typeof Config
     const dispose = async (): Promise<void> => {
       disposing = true;
       await agent?.stop();
-      await fiber.dispose();
+      await fiber?.dispose();
       session.close();
       release();
     };
-    const fiber = ctx.plugin({ apply: start }, undefined, { name: "agent", scope: new Scope(caller.scope) });
+    let fiber: Fiber | undefined;
     let release = (): unknown => undefined;
     try {
+      fiber = ctx.plugin({ apply: start }, undefined, { name: "agent", scope: new Scope(caller.scope) });
       release = (options.parent?.ctx ?? caller).effect(() => dispose);
-      await fiber;
+      await fiber.ready();
       if (disposing) throw new TenonError("AGENT_DISPOSED", `Session ${session.id} was closed while it was opening.`);
       live.set(session.id, agent!);
       const source = options.resume ? "resume" : options.fork ? "fork" : "startup";
-      await agent!.ctx.serial("agent/session-start", { agent: agent!, source });
+      await tellAll("agent/session-start", { agent: agent!, source });
       return agent!;
     } catch (error) {
       await dispose();
@@ -115,6 +116,11 @@ export function apply(ctx: Context<typeof inject>, config: z.infer<typeof Config
     registerLoop: (driver) => loops.add(caller, "loop", driver),
     each: (apply) => each(caller, apply),
   }));
+}
+
+/** As `serial`, but what one listener returns by chance cannot keep the others, a preset's among them, from running. */
+async function tellAll<K extends "agent/setup" | "agent/session-start">(event: K, payload: Events[K]): Promise<void> {
+  for (const { callback } of payload.agent.ctx.listeners(event)) await callback(payload);
 }
 
 function callConfig({ model, effort, maxTokens, temperature }: z.infer<typeof Settings>): Partial<CallConfig> {

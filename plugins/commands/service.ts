@@ -27,10 +27,9 @@ export function apply(ctx: Context<[]>): void {
         const command = find(name, agent);
         if (!command) {
           const names = list(agent).map((known) => `/${known.name}`);
-          return {
-            ok: false,
-            text: `There is no command /${name}.${didYouMean(`/${name}`, names) || ` There are ${names.join(", ")}.`}`,
-          };
+          const hint = didYouMean(`/${name}`, names) ||
+            ` There are ${names.join(", ")}. If this is for the model, start it with another word.`;
+          return { ok: false, text: `There is no command /${name}.${hint}` };
         }
         agent.session.append("command/run", { name, input });
         const result: CommandResult = await Promise.try(() => command.execute({ agent, input, signal })).then(

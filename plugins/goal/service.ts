@@ -24,6 +24,14 @@ export function apply(ctx: Context<[]>, config: z.infer<typeof Config>): void {
   /** Why a goal blocked, until a person next speaks. */
   const failures = new WeakMap<Session, string>();
 
+  function checkCompletable(agent: Agent): void {
+    if (ctx.get("tools")?.get("update_goal", agent)) return;
+    throw new TenonError(
+      "GOAL_INVALID",
+      "This agent lacks update_goal, so it could never end a goal; start a session with --preset standard.",
+    );
+  }
+
   function arm(agent: Agent, goal: Goal): Goal {
     disarm(agent);
     armed.set(agent.session, {});
@@ -71,6 +79,7 @@ export function apply(ctx: Context<[]>, config: z.infer<typeof Config>): void {
       if ((goalOf(agent)?.phase ?? "complete") !== "complete") {
         throw new TenonError("GOAL_EXISTS", "There is a goal already; use /goal edit, /goal resume or /goal clear.");
       }
+      checkCompletable(agent);
       const id = `goal-${agent.session.events.length}`;
       return arm(
         agent,
@@ -85,15 +94,17 @@ export function apply(ctx: Context<[]>, config: z.infer<typeof Config>): void {
       return armed.has(agent.session) ? arm(agent, goal) : goal;
     },
     pause: (agent, ref) => stop(agent, revise(agent, ref, () => ({ phase: "paused", blockedReason: undefined }))),
-    resume: (agent, ref) =>
-      arm(
+    resume(agent, ref) {
+      checkCompletable(agent);
+      return arm(
         agent,
         revise(agent, ref, ({ roundsStarted, maxGoalRounds }) => ({
           phase: "active",
           blockedReason: undefined,
           maxGoalRounds: roundsStarted < maxGoalRounds ? maxGoalRounds : roundsStarted + config.maxGoalRounds,
         })),
-      ),
+      );
+    },
     complete: (agent, ref) => stop(agent, revise(agent, ref, () => ({ phase: "complete", blockedReason: undefined }))),
     block(agent, ref, reason) {
       const goal = stop(agent, revise(agent, ref, () => ({ phase: "blocked", blockedReason: reason })));

@@ -77,7 +77,9 @@ export function apply(ctx: Context<typeof inject>, config: z.infer<typeof Config
     order: 50,
     text(agent) {
       if (!isActive(agent)) return undefined;
-      return agent.parent ? GUIDANCE : `${GUIDANCE} When you have a complete plan, present it with exit_plan_mode.`;
+      if (agent.parent) return GUIDANCE;
+      const how = ctx.tools.get("exit_plan_mode", agent) ? "with exit_plan_mode" : "as your answer";
+      return `${GUIDANCE} When you have a complete plan, present it ${how}.`;
     },
   });
 

@@ -80,3 +80,13 @@ Deno.test("a listener that hears of a failed turn can wake the agent", async () 
   ctx.on("agent/error", ({ agent }) => agent.followup("try again"));
   assert.equal((await ask(await ctx.agents.create())).ok, true);
 });
+
+Deno.test("a listener that happens to return a value does not keep the others from setting an agent up", async () => {
+  await using ctx = await boot();
+  const heard = [];
+  for (const event of ["agent/setup", "agent/session-start"]) {
+    for (const _ of [1, 2]) ctx.on(event, () => heard.push(event));
+  }
+  await ctx.agents.create();
+  assert.equal(heard.length, 4);
+});

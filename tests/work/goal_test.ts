@@ -103,3 +103,10 @@ Deno.test("a round that gives way asks the model nothing, whatever was injected 
   await agent.whenSettled();
   assert.deepEqual([last(ctx.model.requests[0]), mentions(ctx.model.requests[0], "Use tabs.")], ["me first", true]);
 });
+
+Deno.test("a goal that the model could never complete is refused, and spends nothing", async () => {
+  await using ctx = await boot({ script: () => "Done.", flags: { preset: "minimal" } });
+  const agent = await ctx.agents.create();
+  const { ok, text } = await ctx.commands.execute(agent, "/goal tidy up");
+  assert.deepEqual([ok, /update_goal.*--preset/.test(text), ctx.goals.get(agent)], [false, true, undefined]);
+});
