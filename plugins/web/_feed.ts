@@ -26,7 +26,7 @@ export class Feed {
   #ctx: Context<[]>;
   #pages = new Set<Page>();
   #drafts = new WeakMap<SessionView, Draft>();
-  #revisions = { sessions: 0, host: 0 };
+  #revisions = { sessions: 1, host: 1 };
   #timer?: ReturnType<typeof setTimeout>;
 
   constructor(ctx: Context<[]>) {
