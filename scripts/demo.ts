@@ -1,5 +1,6 @@
 /** The main job with no key and no network. Everything is the real program but the model, which follows a script. */
 import { globSync } from "node:fs";
+import { README, tour } from "./demo_tour.ts";
 
 const FILES = 300;
 const TASK = "count the words in every Markdown file";
@@ -12,16 +13,31 @@ return { files: counts.length, total, longest: counts.sort((a, b) => b.words - a
 const root = Deno.makeTempDirSync({ prefix: "tenon-demo-" });
 const project = `${root}/project`;
 const requests: string[] = [];
-const model = Deno.serve({ hostname: "127.0.0.1", port: 0, onListen() {} }, reply);
+const isWeb = Deno.args.includes("--web");
+const model = Deno.serve({ hostname: "127.0.0.1", port: 0, onListen() {} }, isWeb ? tour(PROGRAM) : reply);
 try {
   const bytes = writeProject();
   console.log(`A temporary project holds ${FILES} Markdown files. The model is scripted; all else is real.`);
-  console.log(`\n$ tenon "${TASK}"`);
-  Deno.exitCode = await tenon([TASK]);
-  if (Deno.exitCode === 0) summarise(bytes);
+  Deno.exitCode = await (isWeb ? browse() : runTask(bytes));
 } finally {
   await model.shutdown();
   Deno.removeSync(root, { recursive: true });
+}
+
+async function runTask(projectBytes: number): Promise<number> {
+  console.log(`\n$ tenon "${TASK}"`);
+  const code = await tenon([TASK]);
+  if (code === 0) summarise(projectBytes);
+  return code;
+}
+
+/** Other arguments, such as `--no-open`, go to `tenon web`. */
+async function browse(): Promise<number> {
+  Deno.writeTextFileSync(`${project}/README.md`, README);
+  Deno.writeTextFileSync(`${root}/ask.yml`, "- id: approval\n  config: { ask: [bash] }\n");
+  console.log("Send any message in the page, and the model plays its next scene. Ctrl+C ends the demo.\n\n$ tenon web");
+  const rest = Deno.args.filter((arg) => arg !== "--web");
+  return await tenon(["web", "--port=0", `--patch=${root}/ask.yml`, ...rest]);
 }
 
 /** Returns how many bytes it wrote. */
@@ -41,13 +57,15 @@ function writeProject(): number {
 async function tenon(args: string[]): Promise<number> {
   const source = `${import.meta.dirname}/..`;
   const flags = ["--model", "openai/scripted", "--base-url", `http://127.0.0.1:${model.addr.port}/v1`];
-  const { code } = await new Deno.Command(Deno.execPath(), {
+  const child = new Deno.Command(Deno.execPath(), {
     args: ["run", "-A", "--quiet", `--config=${source}/deno.json`, `${source}/mod.ts`, ...args, ...flags],
     cwd: project,
     env: { TENON_HOME: `${root}/home`, NO_PROXY: "127.0.0.1", OPENAI_API_KEY: "" },
     stdin: "null",
-  }).spawn().status;
-  return code;
+  }).spawn();
+  // Outliving the child is what gets the temporary project removed.
+  for (const signal of ["SIGINT", "SIGTERM"] as const) Deno.addSignalListener(signal, () => child.kill());
+  return (await child.status).code;
 }
 
 /** The scripted model: to a task it replies with the program, and to the program's result with a sentence about it. */

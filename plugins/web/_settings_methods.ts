@@ -28,7 +28,9 @@ export function settingsMethods(ctx: Context<["app"]>, feed: Feed) {
       const others = OTHER_KEYS.map((apiKeyEnv) => ({ name: apiKeyEnv.split("_")[0].toLowerCase(), apiKeyEnv }));
       return Promise.all([...providers, ...others].map(async (each: typeof providers[number]) => ({
         ...each,
-        key: each.apiKeyEnv ? await ctx.get("credentials")?.describe(each.apiKeyEnv).catch(() => undefined) : undefined,
+        credential: each.apiKeyEnv
+          ? await ctx.get("credentials")?.describe(each.apiKeyEnv).catch(() => undefined)
+          : undefined,
       })));
     }),
     /** An empty value removes it. */

@@ -27,7 +27,7 @@ export const loggedChoices = projection(
 
 export function Pickers({ host, picked }: { host: Host; picked: Cell<Choices> }): VNode | null {
   const [info, session, { config }] = [host.info.use(), host.session.use(), host.live.use()];
-  const wanted = { permission: info?.permission, preset: info?.preset, ...info?.defaults, ...picked.use() };
+  const wanted = { permission: info?.permission, ...info?.defaults, ...picked.use() };
   if (!info || (host.id.value && !session)) return null;
   const model = config && { model: `${config.provider}/${config.model}`, effort: config.reasoningEffort };
   const now = { ...wanted, isBlank: true, ...session && loggedChoices(session), ...model };
@@ -69,9 +69,9 @@ export function Pickers({ host, picked }: { host: Host; picked: Cell<Choices> })
       {now.isBlank && (
         <Picker
           label="Preset"
-          value={now.preset}
-          options={same(info.presets.map(({ id }) => id))}
-          onPick={(preset) => pick({ preset })}
+          value={now.preset ?? ""}
+          options={{ "": "Default preset", ...same(info.presets.map(({ id }) => id)) }}
+          onPick={(preset) => pick({ preset: preset || undefined })}
         />
       )}
     </div>
@@ -86,7 +86,7 @@ interface PickerProps {
 }
 
 function Picker({ label, value, options, onPick }: PickerProps): VNode | null {
-  if (!value || !Object.hasOwn(options, value)) return null;
+  if (value === undefined || !Object.hasOwn(options, value)) return null;
   return (
     <select
       aria-label={label}

@@ -73,7 +73,7 @@ export function apply(ctx: Context<typeof inject>): void {
       host.attempt(work.catch((error) => (restore(message), Promise.reject(error))));
     const target = sessionId();
     // A command may run for long, so nothing waits for it.
-    if (/^\/[a-z][\w:-]*(\s|$)/.test(message.text)) report(target.then((id) => command(id, message, steer)));
+    if (/^\/[a-z][\w-]*(\s|$)/.test(message.text)) report(target.then((id) => command(id, message, steer)));
     else sending = report(sending.then(() => target).then((id) => prompt(id, message, steer)));
   }
 

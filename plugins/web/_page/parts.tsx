@@ -117,7 +117,7 @@ export function Code({ text, colour }: { text: string; colour?: boolean }): VNod
   if (!colour || shown.length > COLOURED_CHARS) return <pre class="code" tabIndex={0}>{shown}</pre>;
   const parts = shown.split(TOKENS).map((part, index) => {
     const kind = TOKEN_KINDS[index % (TOKEN_KINDS.length + 1) - 1];
-    return kind && part ? <span class={kind}>{part}</span> : part;
+    return kind && part ? <span key={index} class={kind}>{part}</span> : part;
   });
   return <pre class="code" tabIndex={0}>{parts}</pre>;
 }
@@ -125,8 +125,7 @@ export function Code({ text, colour }: { text: string; colour?: boolean }): VNod
 export function Diff({ diff }: { diff: string }): VNode {
   return (
     <pre class="code diff" tabIndex={0}>
-      {diffLines(diff).map(({ kind, number, text }) => (
-        <div class={kind} data-line={number}>
+      {diffLines(diff).map(({ kind, number, text }, index) => ( <div key={index} class={kind} data-line={number}>
           {kind === "added" ? "+ " : kind === "removed" ? "- " : "  "}{inert(text)}
         </div>
       ))}

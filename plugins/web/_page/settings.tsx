@@ -69,7 +69,7 @@ export function apply(ctx: Context<typeof inject>): void {
   }
 
   function General(): VNode {
-    const { defaults = {}, models = [], presets = [], preset, version } = host.info.use() ?? {};
+    const { defaults = {}, models = [], presets = [], version } = host.info.use() ?? {};
     const chosen = theme.use();
     const save = submitting((fields) => host.call("setDefaults", fields));
     return (
@@ -92,7 +92,8 @@ export function apply(ctx: Context<typeof inject>): void {
           </label>
           <label class="setting">
             Preset
-            <select class="field" name="preset" value={defaults.preset ?? preset}>
+            <select class="field" name="preset" value={defaults.preset ?? ""}>
+              <option value="">As the profile says</option>
               {presets.map(({ id, description }) => <option key={id} title={description}>{id}</option>)}
             </select>
           </label>
@@ -138,7 +139,7 @@ export function apply(ctx: Context<typeof inject>): void {
     );
   }
 
-  function Provider({ name, baseUrl, apiKeyEnv = "", key }: Result<"providers">[number]): VNode {
+  function Provider({ name, baseUrl, apiKeyEnv = "", credential: key }: Result<"providers">[number]): VNode {
     const save = submitting(async ({ value }, form) => {
       if (value) await host.call("setKey", { name: apiKeyEnv, value });
       form.reset();

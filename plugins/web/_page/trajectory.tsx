@@ -139,7 +139,7 @@ function Sent({ host, session, step }: { host: Host; session: SessionView; step:
         <Code text={text} />
         <Images
           host={host}
-          content={content.flatMap((block) => block.type === "tool-result" ? block.content : [block] as Block[])}
+          content={content.flatMap<Block>((block) => block.type === "tool-result" ? block.content : block)}
         />
       </Fold>
     ),

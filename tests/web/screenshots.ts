@@ -1,0 +1,36 @@
+/** Retakes the pictures in docs/images from the demo: `deno run -A tests/web/screenshots.ts [folder]`. */
+import { ROOT } from "../support/workspace.ts";
+import { button, launchBrowser, printedUrl, say } from "./support.ts";
+
+const [folder = `${ROOT}/docs/images`] = Deno.args;
+const args = ["run", "-A", `${ROOT}/scripts/demo.ts`, "--web", "--no-open"];
+const demo = new Deno.Command(Deno.execPath(), { args, stdout: "piped" }).spawn();
+try {
+  await using browser = await launchBrowser();
+  const page = await browser.newPage({ viewport: { width: 1200, height: 760 } });
+  page.on("pageerror", console.error);
+  const shoot = (name) => page.screenshot({ path: `${folder}/web-${name}.png` });
+  await page.goto((await printedUrl(demo)).href);
+  await say(page, "Count the words in every Markdown file");
+  await button(page, "Good answer").waitFor();
+  await shoot("chat");
+
+  await page.emulateMedia({ colorScheme: "dark" });
+  await say(page, "Is the README right about that?");
+  await button(page, "Allow once").waitFor();
+  await shoot("approval");
+  await button(page, "Allow once").click();
+  await button(page, "Good answer").nth(1).waitFor();
+
+  await page.emulateMedia({ colorScheme: "light" });
+  await button(page, "Trajectory").click();
+  await shoot("trajectory");
+  await button(page, "Chat").click();
+  await button(page, "Settings").click();
+  await button(page, "Plugins").click();
+  await page.getByRole("rowheader").first().waitFor();
+  await shoot("plugins");
+} finally {
+  demo.kill();
+  await demo.status;
+}

@@ -1,0 +1,74 @@
+/** `tenon web` as the built file, and the system's Chromium to look at it. */
+import assert from "node:assert/strict";
+import { existsSync } from "node:fs";
+import { chromium } from "playwright-core";
+import { serveModel } from "../support/model.ts";
+import { spawn } from "../support/tenon.ts";
+import { workspace } from "../support/workspace.ts";
+
+const QUIET = [
+  ...["--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking"],
+  ...["--disable-component-update", "--disable-sync"],
+];
+
+export async function launchBrowser() {
+  const executablePath = ["chromium", "chromium-browser", "google-chrome"]
+    .flatMap((name) => Deno.env.get("PATH").split(":").map((folder) => `${folder}/${name}`)).find(existsSync);
+  assert.ok(executablePath, "The browser tests need chromium on the PATH.");
+  return await chromium.launch({ executablePath, args: QUIET });
+}
+
+/** Resolves to the URL that a starting server prints. */
+export async function printedUrl(child) {
+  let printed = "";
+  for await (const bytes of child.stdout.values({ preventCancel: true })) {
+    const url = /^http:\S+(?=\n)/m.exec(printed += new TextDecoder().decode(bytes))?.[0];
+    if (url) return new URL(url);
+  }
+  assert.fail(`No URL was printed: ${printed}${await new Response(child.stderr).text()}`);
+}
+
+/** `patch` is the home layer, or a function that makes it from the workspace. */
+export async function serve(script = [], { files, patch = "", args = ["--no-open"], env } = {}) {
+  const ws = workspace(files);
+  const model = serveModel(script);
+  ws.write(`${ws.home}/tenon.patch.yml`, `- { id: titles, disabled: true }\n${patch.call?.(null, ws) ?? patch}`);
+  const child = spawn(ws, ["web", "--port=0", ...args], { model, env: env?.(ws), stdin: "null" });
+  const url = await printedUrl(child);
+  const token = url.searchParams.get("token");
+  const headers = { "authorization": `Bearer ${token}`, "content-type": "application/json" };
+  const stderr = new Response(child.stderr).text();
+  let ended;
+  const stop = () =>
+    ended ??= (child.kill("SIGINT"), child.stdout.cancel().then(() => Promise.all([child.status, stderr])));
+  return {
+    ws,
+    model,
+    url,
+    token,
+    headers,
+    /** Resolves to its exit status and its stderr. */
+    stop,
+    async api(name, params = {}) {
+      const response = await fetch(`${url.origin}/api/${name}`, {
+        method: "POST",
+        headers,
+        body: JSON.stringify(params),
+      });
+      if (!response.ok) assert.fail(`${name}: ${await response.text()}`);
+      return response.json();
+    },
+    async [Symbol.asyncDispose]() {
+      await stop();
+      await model[Symbol.asyncDispose]();
+      ws[Symbol.dispose]();
+    },
+  };
+}
+
+export async function say(page, text, key = "Enter") {
+  await page.getByLabel("Message", { exact: true }).fill(text);
+  await page.getByLabel("Message", { exact: true }).press(key);
+}
+
+export const button = (page, name) => page.getByRole("button", { name, exact: true });
