@@ -97,7 +97,7 @@ function matcherOf(text: string, dialect: Dialect): RegExp | undefined {
   if (text === "" || text === "*") return /^/;
   const isList = dialect === "claude-code" && /^[\w\s,|-]+$/.test(text);
   try {
-    return new RegExp(isList ? `^(${text.split(/\s*[,|]\s*/).join("|")})$` : text);
+    return isList ? new RegExp(`^(${text.split(/\s*[,|]\s*/).join("|")})$`, "i") : new RegExp(text);
   } catch {
     return undefined;
   }

@@ -1,5 +1,6 @@
 import type { Transport } from "@modelcontextprotocol/sdk/shared/transport";
 import type { JSONRPCMessage } from "@modelcontextprotocol/sdk/types";
+import { chunksOf, readLines } from "../text/mod.ts";
 
 export const MAX_MESSAGE_BYTES = 64 * 2 ** 20;
 export const TOO_LARGE = "it sent a message of more than 64 MiB";
@@ -10,16 +11,24 @@ export class LineTransport implements Transport {
   onclose?: () => void;
   /** Resolves when the input has ended, and rejects if it could not be read. It never calls `onclose`. */
   ended?: Promise<void>;
-  #reader: ReadableStreamDefaultReader<Uint8Array>;
+  #closed = new AbortController();
+  #input: ReadableStream<Uint8Array>;
   #write: (line: string) => void | Promise<void>;
 
   constructor(input: ReadableStream<Uint8Array>, write: (line: string) => void | Promise<void>) {
-    this.#reader = input.getReader();
+    this.#input = input;
     this.#write = write;
   }
 
   start(): Promise<void> {
-    this.ended = this.#read();
+    const hear = (line: string) => {
+      const message = parse(line);
+      if (message) this.onmessage?.(message);
+    };
+    const tooLong = () => {
+      throw new Error(TOO_LARGE);
+    };
+    this.ended = readLines(chunksOf(this.#input, this.#closed.signal), hear, { max: MAX_MESSAGE_BYTES, tooLong });
     return Promise.resolve();
   }
 
@@ -28,24 +37,9 @@ export class LineTransport implements Transport {
   }
 
   close(): Promise<void> {
-    this.#reader.cancel().catch(() => {});
+    this.#closed.abort();
     this.onclose?.();
     return Promise.resolve();
-  }
-
-  async #read(): Promise<void> {
-    const decoder = new TextDecoder();
-    let pending = "";
-    for (let chunk = await this.#reader.read(); !chunk.done; chunk = await this.#reader.read()) {
-      const lines = decoder.decode(chunk.value, { stream: true }).split("\n");
-      lines[0] = pending + lines[0];
-      pending = lines.pop()!;
-      if (pending.length > MAX_MESSAGE_BYTES) throw new Error(TOO_LARGE);
-      for (const line of lines) {
-        const message = parse(line);
-        if (message) this.onmessage?.(message);
-      }
-    }
   }
 }
 

@@ -1,6 +1,7 @@
 /** JSON-RPC 2.0 on stdio, one line a frame. */
 import { codeOf, describeIssues, isRecord, messageOf, TenonError } from "tenon";
 import type * as z from "zod";
+import { chunksOf, readLines } from "../text/mod.ts";
 
 const MAX_FRAME = 64 * 2 ** 20;
 const CODES: Record<string, number> = {
@@ -31,23 +32,13 @@ export class Connection {
   async serve(methods: Readonly<Record<string, Method>>, signal: AbortSignal): Promise<void> {
     const answering = new Set<Promise<void>>();
     const take = (line: string): void => {
-      if (!line.trim()) return;
+      if (!line.trim() || signal.aborted) return;
       const answer: Promise<void> = this.#receive(line, methods).finally(() => answering.delete(answer));
       answering.add(answer);
     };
-    const reader = Deno.stdin.readable.pipeThrough(new TextDecoderStream()).getReader();
-    signal.addEventListener("abort", () => reader.cancel().catch(() => {}));
-    let partial = "";
-    for (let read; !(read = await reader.read()).done;) {
-      const [first, ...more] = read.value.split("\n");
-      const lines = [partial + first, ...more];
-      partial = lines.pop()!;
-      lines.forEach(take);
-      if (partial.length > MAX_FRAME) {
-        throw new TenonError("TOO_LARGE", "A frame is over 64 MiB; send less in one request.");
-      }
-    }
-    if (!signal.aborted) take(partial);
+    const tooLong = () =>
+      this.#refuse(null, new TenonError("INVALID_REQUEST", "A frame is over 64 MiB; send less in one request."));
+    await readLines(chunksOf(Deno.stdin.readable, signal), take, { max: MAX_FRAME, tooLong });
     for (const { reject } of this.#asked.values()) reject(new Error("The client has gone."));
     await Promise.all(answering);
   }
@@ -98,11 +89,13 @@ export class Connection {
       const result = await methods[frame.method](frame.params) ?? {};
       if (id !== undefined) this.#send({ id, result });
     } catch (error) {
-      const code = codeOf(error);
-      if (id !== undefined) {
-        this.#send({ id, error: { code: CODES[code] ?? -32603, message: messageOf(error), data: { code } } });
-      }
+      if (id !== undefined) this.#refuse(id, error);
     }
+  }
+
+  #refuse(id: unknown, error: unknown): void {
+    const code = codeOf(error);
+    this.#send({ id, error: { code: CODES[code] ?? -32603, message: messageOf(error), data: { code } } });
   }
 
   /** Never blocks, so a client that writes for a while before it reads cannot deadlock with us. */

@@ -9,6 +9,9 @@ export const name = "sdk/server";
 /** The rest is looked up when needed, so that the connection outlives a reload of any other row. */
 export const inject = ["app"] as const;
 
+/** After a signal, how long a client has to read the last frames. */
+const FLUSH_MS = 1000;
+
 const Initialize = z.object({
   cwd: z.string().optional(),
   provider: z.string().optional(),
@@ -38,9 +41,22 @@ export function apply(ctx: Context<typeof inject>): void {
   const client: Client = { capabilities: {} };
   /** The last request about each session, so that its requests take effect in the order they were sent. */
   const latest = new Map<string, Promise<unknown>>();
+  /** A request that comes before `initialize` has its answer waits for it, and fails with it. */
+  let initializing: Promise<unknown> | undefined;
+
+  async function initialize(params: Client): Promise<object> {
+    if (params.cwd !== undefined) await checkFolder(ctx, params.cwd);
+    const providers = ctx.get("llm")?.providers() ?? [];
+    if (params.provider !== undefined && !providers.includes(params.provider)) {
+      const problem = `There is no model provider "${params.provider}"; use one of ${providers.join(", ")}.`;
+      throw new TenonError("INVALID_PARAMS", problem);
+    }
+    Object.assign(client, params);
+    return { serverInfo: { name: "tenon", version: ctx.app.version } };
+  }
 
   function inOrder<T>(sessionId: string, work: () => T | Promise<T>): Promise<T> {
-    const result = (latest.get(sessionId) ?? Promise.resolve()).then(work);
+    const result = Promise.all([initializing, latest.get(sessionId)]).then(work);
     const done = result.catch(() => {}).then(() =>
       latest.get(sessionId) === done && latest.delete(sessionId)
     ) as Promise<unknown>;
@@ -63,11 +79,10 @@ export function apply(ctx: Context<typeof inject>): void {
   }
 
   const methods = {
-    "initialize": method(Initialize, async (params) => {
-      if (params.cwd !== undefined) await checkFolder(ctx, params.cwd);
-      Object.assign(client, params);
-      return { serverInfo: { name: "tenon", version: ctx.app.version } };
-    }),
+    "initialize": method(
+      Initialize,
+      (params) => initializing = initialize(params).finally(() => initializing = undefined),
+    ),
     "session/prompt": method(Prompt, ({ sessionId, contentBlocks, steer }) =>
       inOrder(sessionId, async () => {
         const message = userMessage(await contentOf(ctx, contentBlocks));
@@ -92,9 +107,11 @@ export function apply(ctx: Context<typeof inject>): void {
 
   forward(ctx, connection, client);
   ctx.app.run(async (signal) => {
-    await connection.serve(methods, AbortSignal.any([signal, shutdown.signal]));
+    signal.addEventListener("abort", () => shutdown.abort());
+    await connection.serve(methods, shutdown.signal);
     await Promise.all(ctx.get("agents")?.list().map((agent) => agent.dispose()) ?? []);
-    await connection.flush();
+    const flushed = connection.flush();
+    await (signal.aborted ? Promise.race([flushed, new Promise((late) => setTimeout(late, FLUSH_MS))]) : flushed);
     return 0;
   });
 }

@@ -63,3 +63,10 @@ export async function readLines(
   }
   if (line) hear(line);
 }
+
+/** The chunks of a stream, which is cancelled when `signal` aborts, even in the middle of a read. */
+export async function* chunksOf(stream: ReadableStream<Uint8Array>, signal: AbortSignal): AsyncIterable<Uint8Array> {
+  const reader = stream.getReader();
+  signal.addEventListener("abort", () => reader.cancel().catch(() => {}));
+  for (let read; !signal.aborted && !(read = await reader.read()).done;) yield read.value;
+}

@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { call, serveModel } from "../support/model.ts";
 import { connect } from "../support/sdk.ts";
-import { environment, finished, TENON } from "../support/tenon.ts";
+import { environment, finished, spawn, TENON } from "../support/tenon.ts";
 import { ROOT, workspace } from "../support/workspace.ts";
 
 Deno.test("a prompt makes its session, whose events are the log's, and shutdown exits 0", async () => {
@@ -112,4 +112,53 @@ Deno.test("the example client prints the answer", async () => {
     stdout: "Hello.\n",
     stderr: "",
   });
+});
+
+const hi = [{ type: "text", text: "hi" }];
+
+Deno.test("a prompt sent on the heels of initialize waits for it, and fails with it", async () => {
+  using ws = workspace({ "sub/a.txt": "peg" });
+  await using model = serveModel(["One."]);
+  await using sdk = connect(ws, { model });
+  const both = async (params) => {
+    const replies = [1, 2].map((n) => sdk.next(({ id }) => id === `r${n}`));
+    const frames = [{ id: "r1", method: "initialize", params }, {
+      id: "r2",
+      method: "session/prompt",
+      params: { sessionId: "s", contentBlocks: hi },
+    }];
+    await sdk.write(frames.map((frame) => `${JSON.stringify(frame)}\n`).join(""));
+    return (await Promise.all(replies)).map(({ error }) => error?.message);
+  };
+  for (const message of await both({ provider: "deepsek" })) {
+    assert.match(message, /no model provider "deepsek".*deepseek/);
+  }
+  const idle = sdk.idle("s");
+  assert.deepEqual(await both({ cwd: `${ws.cwd}/sub`, model: "deepseek-v4-pro" }), [undefined, undefined]);
+  await idle;
+  assert.deepEqual([ws.logs()[0].header.cwd, model.requests[0].model], [`${ws.cwd}/sub`, "deepseek-v4-pro"]);
+});
+
+Deno.test("a frame over the limit costs an error, and the connection lives", async () => {
+  using ws = workspace();
+  await using sdk = connect(ws);
+  const refusal = sdk.next(({ id }) => id === null);
+  await sdk.write(`"${"x".repeat(65 * 2 ** 20)}"\n`);
+  assert.match((await refusal).error.message, /over 64 MiB/);
+  assert.equal((await sdk.request("initialize")).result.serverInfo.name, "tenon");
+});
+
+Deno.test("SIGTERM closes the turn of a client that has stopped reading", async () => {
+  using ws = workspace();
+  const asked = Promise.withResolvers();
+  await using model = serveModel([() => (asked.resolve(), child.status.then(() => "Late."))]);
+  const child = spawn(ws, ["sdk"], { model });
+  const params = { sessionId: "s", contentBlocks: [{ type: "text", text: "word ".repeat(60_000) }] };
+  const writer = child.stdin.getWriter();
+  await writer.write(new TextEncoder().encode(`${JSON.stringify({ id: 1, method: "session/prompt", params })}\n`));
+  await asked.promise;
+  child.kill("SIGTERM");
+  assert.equal((await child.status).code, 143);
+  assert.equal(ws.logs()[0].events.findLast(({ type }) => type.startsWith("turn/")).type, "turn/end");
+  await Promise.all([writer.close().catch(() => {}), finished(child)]);
 });
