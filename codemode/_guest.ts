@@ -40,7 +40,6 @@ export function guest(sendText: Send, ask: Ask): Entries {
   /** Most programs need few of the larger parts, so each is compiled when first used. */
   const load = (name: string) => parts[name] ??= evaluate(ask("source", name)!)(ask) as never;
   const format = () => load("format") as import("./_guest_format.ts").Format;
-  const locale = () => load("locale") as import("./_guest_locale.ts").Locale;
 
   const waiting = new Map<number, (delivery: Delivery) => void>();
   const timers = new Set<number>();
@@ -76,6 +75,14 @@ export function guest(sendText: Send, ask: Ask): Entries {
     return format().promiseToJson(this);
   });
 
+  // Either would turn into "[object ...]", which a program then counts, or writes over a file.
+  const notText = (prototype: object, problem: string) =>
+    define(prototype, Symbol.toPrimitive, () => {
+      throw new TypeError(problem);
+    });
+  notText(Promise.prototype, "A promise is neither text nor a number. Add the missing await.");
+  const TOOL_VALUE = notText({}, "A tool's value is an object, not text. Use one of its keys, or JSON.stringify.");
+
   function call(name: string, argument: unknown = {}): Promise<unknown> {
     const id = ++lastId;
     const { stack } = new Error();
@@ -99,64 +106,10 @@ export function guest(sendText: Send, ask: Ask): Entries {
     else if (value instanceof Promise) value.then(() => strays--, fail), strays++;
   }
 
-  const { forEach } = Array.prototype;
-  const AsyncFunction = (async () => {}).constructor;
-  define(Array.prototype, "forEach", function (this: unknown[], visit: () => unknown, self?: unknown) {
-    forEach.call(
-      this,
-      visit instanceof AsyncFunction ? (...args) => watch(Reflect.apply(visit, self, args)) : visit,
-      self,
-    );
-  });
-  // To these, any promise would count as true.
-  for (const name of ["filter", "find", "findIndex", "findLast", "some", "every", "sort", "toSorted"] as const) {
-    const native = Array.prototype[name] as (test: unknown, self: unknown) => unknown;
-    define(Array.prototype, name, function (this: unknown[], test: unknown, self?: unknown) {
-      if (!(test instanceof AsyncFunction)) return native.call(this, test, self);
-      throw new TypeError(`${name} cannot await its callback. Get the results first: await Promise.all(list.map(...))`);
-    });
-  }
-
-  const localize = ({ prototype }: { prototype: object }, ...names: string[]) => {
-    for (const name of names) {
-      define(prototype, name, function (this: object, ...args: unknown[]) {
-        return locale().apply(name, this instanceof Date ? this : this.valueOf(), args);
-      });
-    }
-  };
-  localize(String, "localeCompare", "toLocaleLowerCase", "toLocaleUpperCase");
-  localize(Date, "toLocaleString", "toLocaleDateString", "toLocaleTimeString");
-  for (const type of [Number, BigInt]) localize(type, "toLocaleString");
-
-  for (const key of [Symbol.split, Symbol.match] as const) {
-    const native = RegExp.prototype[key] as (text: string, limit?: number) => unknown;
-    const { exec } = RegExp.prototype;
-    // QuickJS is many times slower than V8 at cutting text by a pattern, so a plain pattern on a long text goes there.
-    define(RegExp.prototype, key, function (this: RegExp, text: string, limit?: number) {
-      const plain = typeof text === "string" && text.length >= 200 && limit === undefined && this.exec === exec &&
-        this.constructor === RegExp && (key === Symbol.split || this.global);
-      const joined = plain ? ask(key.description!, stringify([this.source, this.flags, text.length]), text) : undefined;
-      if (joined === undefined) return native.call(this, text, limit);
-      if (key === Symbol.match) this.lastIndex = 0;
-      return joined ? joined.slice(1).split("\x01") : null;
-    });
-  }
-
   const log = (...values: unknown[]) =>
     send("log", values.length === 1 && typeof values[0] === "string" ? values[0] : format().line(values));
-  const [counts, began]: Record<string, number>[] = [Object.create(null), Object.create(null)];
-  const origin = Date.now();
   const globals = {
     ToolCallError,
-    console: {
-      ...{ log, info: log, warn: log, error: log, debug: log, trace: log, group: log, groupEnd() {} },
-      ...{ table: (rows: unknown) => log(rows), dir: (value: unknown) => log(value) },
-      assert: (holds: unknown, ...values: unknown[]) => holds ? undefined : log("Assertion failed:", ...values),
-      count: (label = "default") => log(`${label}: ${counts[label] = (counts[label] ?? 0) + 1}`),
-      time: (label = "default") => void (began[label] = Date.now()),
-      timeEnd: (label = "default") => log(`${label}: ${Date.now() - began[label]} ms`),
-    },
-    performance: { now: () => Date.now() - origin },
     queueMicrotask: (callback: () => unknown) => void Promise.resolve().then(callback).catch(fail),
     setTimeout(callback: (...args: unknown[]) => unknown, ms?: number, ...args: unknown[]): number {
       const id = ++lastId;
@@ -170,18 +123,12 @@ export function guest(sendText: Send, ask: Ask): Entries {
     },
   };
   Object.assign(globalThis, globals);
-  for (const name of "Intl URL URLSearchParams TextEncoder TextDecoder atob btoa structuredClone".split(" ")) {
-    const get = () => load(name === "Intl" ? "locale" : "web")[name];
-    Object.defineProperty(globalThis, name, {
-      get,
-      set: (value) => define(globalThis, name, value),
-      configurable: true,
-    });
-  }
-  define(Array, "fromAsync", async (items: AsyncIterable<unknown>, map = (item: unknown, _index: number) => item) => {
-    const all: unknown[] = [];
-    for await (const item of items) all.push(await map(item, all.length));
-    return all;
+  (evaluate(ask("source", "library")!) as typeof import("./_guest_library.ts").library)({
+    ask,
+    load,
+    log,
+    watch,
+    define,
   });
 
   return {
@@ -214,6 +161,7 @@ export function guest(sendText: Send, ask: Ask): Entries {
       let next = 0;
       for (const delivery of parse(json) as Delivery[]) {
         for (const key of delivery.rawKeys ?? []) delivery.value![key] = raw[next++];
+        if (delivery.value?.constructor === Object) Object.setPrototypeOf(delivery.value, TOOL_VALUE);
         waiting.get(delivery.id)?.(delivery);
         waiting.delete(delivery.id);
       }

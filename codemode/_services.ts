@@ -1,11 +1,13 @@
 /** All that a program can ask of its thread without going through `tools`: pure functions from text to text. */
 import { format } from "./_guest_format.ts";
+import { library } from "./_guest_library.ts";
 import { locale } from "./_guest_locale.ts";
 import { web } from "./_guest_web.ts";
 import { intl, toLocale } from "./_locale.ts";
 
 type Service = (...args: string[]) => string | undefined;
 
+const GUEST_PARTS = new Map(Object.entries({ format, library, locale, web }));
 const URL_PARTS = "href origin protocol username password host hostname port pathname search hash".split(" ");
 const SEPARATOR = "\x01";
 /** The thread's heap has no cap of its own, so what it takes from a program has. */
@@ -13,7 +15,7 @@ const MAX_CUT_LENGTH = 2 ** 22;
 const MAX_JSON_LENGTH = 2 ** 26;
 
 export const SERVICES = new Map<string, Service>(Object.entries({
-  "source": (name: string) => `(${name === "web" ? web : name === "locale" ? locale : format})`,
+  "source": (name: string) => `(${GUEST_PARTS.get(name)})`,
   "Symbol.split": cutting((text, pattern) => hasGroups(pattern) ? undefined : text.split(pattern)),
   "Symbol.match": cutting((text, pattern) => text.match(pattern) ?? []),
   "intl": json(intl),

@@ -113,7 +113,7 @@ async function converse({ worker, runs }: Thread, id: number, program: Program):
   function cancel(): void {
     Atomics.store(cancelled, 0, 1);
     flush();
-    graceTimer = setTimeout(ending.resolve, GRACE_MS, { failure: CANCELLED });
+    graceTimer = setTimeout(() => ending.resolve({ failure: CANCELLED }), GRACE_MS);
   }
 
   runs.set(id, {

@@ -204,6 +204,16 @@ programs("async work that nothing awaits is never a silent wrong answer", [
 
 programs("an error says what the slip was", [
   ["const r = await tools.echo({ text: 'a' }); r.split(' ')", /not a function\n.*\nTools resolved to: echo {text}$/],
+  [
+    "const r = await tools.echo({ text: 'a' }); await tools.save({ text: '# ' + r })",
+    /value is an object.*\n.*\n.*echo {text}$/,
+  ],
+  ["return /a/.test(await tools.echo({ text: 'a' }))", /TypeError: A tool's value is an object/],
+  ["return `${tools.echo()}`", /TypeError: A promise .*Add the missing await/],
+  [
+    "const r = await tools.echo({ a: 1 }); for (const k in r) console.log(k); return [r instanceof Object, { ...r }]",
+    'a\n[true,{"a":1}]',
+  ],
   ["return read({ file_path: 'a' })", /'read' is not defined\. Use tools\.read\./],
   ["throw new Error('outer', { cause: new Error('inner') })", /Error: outer \(because of Error: inner\)/],
   ["await Promise.any([Promise.reject(new RangeError('x'))])", /AggregateError: +\(because of RangeError: x\)/],
