@@ -121,10 +121,14 @@ export function apply(ctx: Context<typeof inject>): void {
   });
 
   ctx.app.run(async (signal) => {
-    const connection = app.connect(acp.ndJsonStream(Deno.stdout.writable, Deno.stdin.readable));
+    const stream = acp.ndJsonStream(Deno.stdout.writable, Deno.stdin.readable, { maxMessageBytes: 64 * 2 ** 20 });
+    const connection = app.connect(stream);
     client = connection.client;
     signal.addEventListener("abort", () => connection.close());
     await connection.closed;
+    if (connection.signal.reason instanceof acp.MessageTooLargeError) {
+      throw new TenonError("TOO_LARGE", "The editor sent a frame of over 64 MiB; send less in one prompt.");
+    }
     return 0;
   });
 }

@@ -83,8 +83,9 @@ export async function createRunner(
     const cwd = agent?.cwd ?? ctx.app.cwd;
     const ruling: Ruling = { outcome: "pass", reason: "", contexts: [] };
     const ran = new Set<string>();
+    const args = await withHome(ctx, call);
     for (const hook of hooks.filter((hook) => hook.event === event)) {
-      const foreign = call && foreignCall(hook.dialect, call.name, call.arguments ?? {}, cwd);
+      const foreign = call && foreignCall(hook.dialect, call.name, args, cwd);
       const subjects = foreign?.names ?? (subject === undefined ? undefined : [subject]);
       if (subjects && !subjects.some((name) => hook.matcher.test(name))) continue;
       if (hook.condition && !(foreign && holds(hook.condition, foreign, cwd))) continue;
@@ -123,6 +124,13 @@ export async function createRunner(
 
 export function contextMessage(event: HookEvent, text: string): Message {
   return pluginMessage("hooks/bridge", frame("hook", text, { event }));
+}
+
+/** The call's arguments, with `~` as the home where the files are, which may be another machine. */
+async function withHome(ctx: Context<[]>, call: Occasion["call"]): Promise<Arguments> {
+  const [args, fs] = [call?.arguments ?? {}, ctx.get("fs")];
+  if (!fs?.remote || call?.name.startsWith("mcp__") || !/^~\//.test(args.file_path)) return args;
+  return { ...args, file_path: await fs.resolve(args.file_path) };
 }
 
 function commonFields(ctx: Context<[]>, { event, dialect }: Hook, agent?: Agent): object {

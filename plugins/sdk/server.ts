@@ -2,7 +2,7 @@
 import { codeOf, type Context, TenonError } from "tenon";
 import * as z from "zod";
 import { type Agent, checkFolder, contentOf } from "../agents/mod.ts";
-import { userMessage } from "../llm/mod.ts";
+import { parseModel, userMessage } from "../llm/mod.ts";
 import { Connection, method } from "./_rpc.ts";
 
 export const name = "sdk/server";
@@ -46,6 +46,7 @@ export function apply(ctx: Context<typeof inject>): void {
 
   async function initialize(params: Client): Promise<object> {
     if (params.cwd !== undefined) await checkFolder(ctx, params.cwd);
+    if (params.provider === undefined && params.model?.includes("/")) Object.assign(params, parseModel(params.model));
     const providers = ctx.get("llm")?.providers() ?? [];
     if (params.provider !== undefined && !providers.includes(params.provider)) {
       const problem = `There is no model provider "${params.provider}"; use one of ${providers.join(", ")}.`;

@@ -73,7 +73,7 @@ function offer(ctx: Offering, agent: Agent, skills: readonly FoundSkill[]): void
       },
       output: {
         schema: { type: "object", properties: { resourceBase: TEXT, content: TEXT }, required: ["content"] },
-        render: (_, loaded: Loaded) => render(loaded),
+        render: (_, loaded: Loaded) => render(ctx, loaded),
       },
     });
   }
@@ -91,7 +91,7 @@ function offer(ctx: Offering, agent: Agent, skills: readonly FoundSkill[]): void
         const loaded = await load(skill);
         const words = input.split(/\s+/);
         const content = loaded.content.replace(/\$ARGUMENTS(?:\[(\d+)\])?/g, (_, n) => n ? words[n] ?? "" : input);
-        agent.inject(pluginMessage("skills/tool", render({ ...loaded, content }), { name }));
+        agent.inject(pluginMessage("skills/tool", render(ctx, { ...loaded, content }), { name }));
         agent.steer(`/${name} ${input}`.trimEnd());
       },
     });
@@ -103,8 +103,10 @@ async function load({ name, provider, resourceBase, load }: FoundSkill): Promise
   return { name, provider, resourceBase, content };
 }
 
-function render({ name, resourceBase, content }: Loaded): string {
-  const intro = "Follow this skill, which the user has installed.";
+function render(ctx: Offering, { name, resourceBase, content }: Loaded): string {
+  const away = resourceBase && ctx.get("fs")?.remote;
+  const intro = "Follow this skill, which the user has installed." +
+    (away ? " It is on the user's own machine, so your tools cannot reach its other files." : "");
   return `${intro}\n${frame("skill", content, resourceBase ? { name, folder: resourceBase } : { name })}`;
 }
 

@@ -2,7 +2,7 @@ import * as acp from "@agentclientprotocol/sdk";
 import assert from "node:assert/strict";
 import { npm } from "../mcp/servers.ts";
 import { call, refusal, serveModel } from "../support/model.ts";
-import { spawn } from "../support/tenon.ts";
+import { spawn, tenon } from "../support/tenon.ts";
 import { workspace } from "../support/workspace.ts";
 
 /** The protocol's own client library, connected to `tenon acp`. */
@@ -135,4 +135,11 @@ Deno.test("the editor's MCP servers are mounted for its session alone", async ()
   await client.prompt(await client.start(), "go");
   assert.match(model.requests[1].messages.at(-1).content, /Echo: peg/);
   assert.ok(!model.bodies[2].includes("mcp__all"));
+});
+
+Deno.test("a frame over the limit ends the connection, saying why", async () => {
+  using ws = workspace();
+  const { code, stderr } = await tenon(ws, ["acp"], { input: `"${"x".repeat(65 * 2 ** 20)}"\n` });
+  assert.equal(code, 1);
+  assert.match(stderr, /over 64 MiB/);
 });

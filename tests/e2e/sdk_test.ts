@@ -134,7 +134,7 @@ Deno.test("a prompt sent on the heels of initialize waits for it, and fails with
     assert.match(message, /no model provider "deepsek".*deepseek/);
   }
   const idle = sdk.idle("s");
-  assert.deepEqual(await both({ cwd: `${ws.cwd}/sub`, model: "deepseek-v4-pro" }), [undefined, undefined]);
+  assert.deepEqual(await both({ cwd: `${ws.cwd}/sub`, model: "deepseek/deepseek-v4-pro" }), [undefined, undefined]);
   await idle;
   assert.deepEqual([ws.logs()[0].header.cwd, model.requests[0].model], [`${ws.cwd}/sub`, "deepseek-v4-pro"]);
 });
