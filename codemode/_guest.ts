@@ -123,13 +123,8 @@ export function guest(sendText: Send, ask: Ask): Entries {
     },
   };
   Object.assign(globalThis, globals);
-  (evaluate(ask("source", "library")!) as typeof import("./_guest_library.ts").library)({
-    ask,
-    load,
-    log,
-    watch,
-    define,
-  });
+  const library: typeof import("./_guest_library.ts").library = evaluate(ask("source", "library")!);
+  library({ ask, load, log, watch, define });
 
   return {
     start(json, prelude, program) {
@@ -145,7 +140,8 @@ export function guest(sendText: Send, ask: Ask): Entries {
       define(globalThis, "tools", tools);
       if (prelude) evaluate(prelude);
       program(watch).then(async (value) => {
-        if (strays) {
+        // With nothing left to wait for, a stray is only the tail of a chain, such as a pool's `finally`.
+        if (strays && waiting.size) {
           send(
             "warn",
             "The program ended before an async function that it did not await, so its output may be incomplete. " +

@@ -199,6 +199,7 @@ programs("async work that nothing awaits is never a silent wrong answer", [
     "It broke.",
   ],
   ["tools.save({}); return 1", "1"],
+  ["return new Promise((yes, no) => { tools.echo().then(yes, no).finally(() => {}) })", "{}"],
   ["function helper() { return 1 }\nasync function run() { return helper() }", "1"],
 ]);
 

@@ -1,4 +1,5 @@
 import assert from "node:assert/strict";
+import { userInfo } from "node:os";
 import { call, serveModel } from "../support/model.ts";
 import { serveSsh } from "../support/sshd.ts";
 import { tenon } from "../support/tenon.ts";
@@ -22,7 +23,7 @@ Deno.test("with files on another machine, hooks run here and see its paths, and 
   await using ssh = await serveSsh();
   using ws = workspace({
     ".claude/skills/cut/SKILL.md": "---\ndescription: Cut\n---\nSee notes.md.",
-    "hooks.json": JSON.stringify({ PreToolUse: [{ matcher: "WRITE", hooks: [{ command: "cat >seen" }] }] }),
+    "hooks.json": JSON.stringify({ PreToolUse: [{ matcher: "WRITE", hooks: [{ command: "cat >seen; exit 2" }] }] }),
     "ssh.yml": JSON.stringify([{ id: "ssh", config: { ...ssh.config, cwd: ssh.home } }]),
   });
   ws.write(`${ws.home}/profiles/far/profile.yml`, "bundles: [base, headless, ssh]");
@@ -31,6 +32,6 @@ Deno.test("with files on another machine, hooks run here and see its paths, and 
   const result = await tenon(ws, ["--profile", "far", "--patch", "ssh.yml", "--hooks", "hooks.json", "go"], { model });
   assert.deepEqual(result, { code: 0, stdout: "Done.\n", stderr: "" });
   assert.match(model.requests[1].messages.at(-1).content, /cannot reach its other files/);
-  assert.equal(JSON.parse(ws.read("seen")).tool_input.file_path, `${ssh.home}/a`);
-  assert.equal(Deno.readTextFileSync(`${ssh.home}/a`), "x");
+  assert.equal(JSON.parse(ws.read("seen")).tool_input.file_path, `${Deno.realPathSync(userInfo().homedir)}/a`);
+  assert.match(model.requests[2].messages.at(-1).content, /hook refused/);
 });
