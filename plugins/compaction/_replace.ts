@@ -9,7 +9,7 @@ import { cutTo } from "./_cut.ts";
 import { type Job, summariseInPlace, summariseTranscript } from "./_summarise.ts";
 import { SUMMARY } from "./mod.ts";
 
-export interface Replacement extends Omit<Job, "messages" | "onUsage"> {
+export interface Replacement extends Omit<Job, "messages" | "onUsage" | "lastResort"> {
   nodes: readonly SurfaceEvent[];
   trigger: "pressure" | "overflow" | "manual";
   retries: number;
@@ -18,7 +18,7 @@ export interface Replacement extends Omit<Job, "messages" | "onUsage"> {
 /** The lock is the process's, so a `compaction/start` that a dead one left behind blocks nothing. */
 const busy = new WeakSet<Session>();
 
-/** Throws, leaving the surface as it was, if no try gives a whole summary that is shorter than the range. */
+/** Throws, leaving the surface as it was, if no try gives a summary that is shorter than the range. */
 export async function replaceWithSummary({ nodes, trigger, retries, ...options }: Replacement): Promise<void> {
   const { agent: { session, config }, meter, signal } = options;
   if (busy.has(session)) throw new TenonError("COMPACTION_BUSY", "This session is already being compacted.");
@@ -30,7 +30,9 @@ export async function replaceWithSummary({ nodes, trigger, retries, ...options }
   let error: string | undefined;
 
   async function attempt(tries: number): Promise<void> {
-    const job = { ...options, messages, onUsage: (used: Usage) => usage = addUsage(usage, used) };
+    // Once the provider refuses the conversation, a poor summary is better than a session that cannot go on.
+    const lastResort = trigger === "overflow" && tries === retries;
+    const job = { ...options, messages, lastResort, onUsage: (used: Usage) => usage = addUsage(usage, used) };
     // A second try is shorter, and has no tools to be tempted by.
     const text =
       await (tries ? summariseTranscript({ ...job, wantedTokens: job.wantedTokens / 2 }) : summariseInPlace(job));

@@ -2,7 +2,7 @@
 import { TenonError } from "tenon";
 import type { Agent } from "../agents/mod.ts";
 import { type Block, LlmError, type Message, pluginMessage, type Request, textOf, type Usage } from "../llm/mod.ts";
-import { frame, head } from "../text/mod.ts";
+import { clip, frame, head } from "../text/mod.ts";
 import type { TokenMeter } from "../tokens/mod.ts";
 import { cutTo } from "./_cut.ts";
 import { SUMMARY } from "./mod.ts";
@@ -20,6 +20,8 @@ export interface Job {
   wantedTokens: number;
   maxTokens: number;
   focus?: string;
+  /** The start of a summary that was cut off will do. */
+  lastResort?: boolean;
   onUsage(usage: Usage): void;
 }
 
@@ -89,11 +91,12 @@ async function ask(job: Job, prompt: Pick<Request, "system" | "tools" | "message
   });
   if (usage) job.onUsage(usage);
   if ("failure" in finish) throw new LlmError(finish.failure);
-  if (finish.kind === "max-tokens") throw new TenonError("BAD_SUMMARY", "The summary was cut off.");
+  const cutOff = finish.kind === "max-tokens";
+  if (cutOff && !job.lastResort) throw new TenonError("BAD_SUMMARY", "The summary was cut off.");
   // What comes with a call is a remark on that call.
   const summary = content.some(({ type }) => type === "tool-call") ? "" : textOf(content).trim();
   if (!summary) throw new TenonError("BAD_SUMMARY", "The model wrote no summary.");
-  return summary;
+  return cutOff ? clip(summary, Math.ceil(job.wantedTokens * 4)) : summary;
 }
 
 function isOverflow(error: unknown): boolean {

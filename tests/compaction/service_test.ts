@@ -197,3 +197,25 @@ for (const kind of ["a subagent's task", "a goal"]) {
     assert.match(ctx.model.requests.at(-1).messages[1].content, /<summary>.*Rename foo to bar\./s);
   });
 }
+
+Deno.test("a model whose summaries always run on still gets past an overflow, with the start of one", async () => {
+  const summary = () => ({ text: `The gist. ${"And so on. ".repeat(1500)}`, finish: "length" });
+  await using ctx = await start(windowed(8000, emitting(20, 2000), { summary }), 8000);
+  assert.deepEqual(await ask(ctx.agent), OK);
+  const tries = logged(ctx.agent.session, "compaction/start").map(({ trigger }) => trigger);
+  const kept = logged(ctx.agent.session, "compaction/end").map(({ error }) => !error);
+  assert.deepEqual(kept, tries.map((trigger) => trigger === "overflow"));
+  assert.match(ctx.model.requests.at(-1).messages[1].content, /<summary>\nThe gist\./);
+});
+
+Deno.test("P14: each call's reasoning is replayed exactly, before, in and after a compaction", async () => {
+  const thinking = (n) => n < 24 ? { ...emitting(24, 4000)(n), reasoning: n % 2 ? ` why ${n}\n` : undefined } : "Done.";
+  const script = windowed(24_000, thinking);
+  await using ctx = await start(script, 24_000);
+  assert.deepEqual([await ask(ctx.agent), script.summaries > 0], [OK, true]);
+  for (const { tool_calls, reasoning_content } of ctx.model.requests.flatMap(({ messages }) => messages)) {
+    if (!tool_calls) continue;
+    const { n } = JSON.parse(tool_calls[0].function.arguments);
+    assert.equal(reasoning_content, thinking(n).reasoning ?? "");
+  }
+});
