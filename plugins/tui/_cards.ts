@@ -1,13 +1,14 @@
 /** A tool call as lines: what it is, and under that as much of its outcome as is worth a glance. */
 import type { JsonObject } from "tenon";
 import { textOf } from "../llm/mod.ts";
+import type { Answer, Question } from "../questions/mod.ts";
 import { clip, oneLine } from "../text/mod.ts";
+import type { Todo } from "../todo/mod.ts";
 import { RUN_CODE } from "../tools/mod.ts";
-import { type Call, diffLines, subjectOf } from "../transcript/mod.ts";
-import { fit, hang, wrapExactly } from "./_layout.ts";
+import { type Call, diffLines, parseArguments, subjectOf } from "../transcript/mod.ts";
+import { fit, hang, wrap, wrapExactly } from "./_layout.ts";
 import { accent, bold, counted, dim, dotted, green, plain, red, type Style } from "./_style.ts";
 import { todoLines } from "./_status.ts";
-import type { Todo } from "../todo/mod.ts";
 
 /** How lines are drawn. With `details`, nothing is folded. */
 export interface Look {
@@ -31,8 +32,10 @@ export function card(call: Call, look: Look, mark = markOf(call)): string[] {
 
   const body = [...inputOf(call, inside), ...progressOf(call, inside)];
   if (diff) body.push(...folded(diffView(diff, inside.width, look.details ? Infinity : FOLDED.diff)));
-  else if (name === "todo_write" && result && !result.isError) {
+  else if (name === "todo_write" && result && !result.isError && Array.isArray(args.todos)) {
     body.push(...todoLines(args.todos as unknown as Todo[], inside.width));
+  } else if (name === "ask_user_question" && output && !result.isError && Array.isArray(args.questions)) {
+    body.push(...answerLines(args.questions as unknown as Question[], output, inside.width));
   } else if (output && !isQuiet) body.push(...excerpt(output, FOLDED.output, inside, result.isError ? red : dim));
   return [`${mark} ${title}${note && `  ${note}`}`, ...body.map((line) => `  ${dim("│")} ${line}`)];
 }
@@ -67,6 +70,14 @@ function progressOf({ inner, children = [] }: Call, { width, details }: Look): s
     }
   }
   return lines.map((line) => fit(line, width));
+}
+
+function answerLines(questions: readonly Question[], output: string, width: number): string[] {
+  const { answers = [] } = parseArguments(output) as { answers?: Answer[] };
+  return answers.flatMap(({ selected, custom }, index) => {
+    const answer = [selected, custom].flat().filter(Boolean).join(", ") || "(skipped)";
+    return wrap(`${dim(plain(questions[index]?.question ?? ""))} ${plain(answer)}`, width);
+  });
 }
 
 /** Every argument, whole. */

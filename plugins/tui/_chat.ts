@@ -1,6 +1,7 @@
 /** The chat itself: which conversation is open, what keys do to it, and when the screen is drawn. */
 import { codeOf, type Context, messageOf } from "tenon";
 import type { Agent, AgentOptions } from "../agents/mod.ts";
+import { isLive } from "../jobs/mod.ts";
 import { textOf } from "../llm/mod.ts";
 import { Composer } from "./_composer.ts";
 import { Dialogs } from "./_dialog.ts";
@@ -29,6 +30,7 @@ export class Chat implements Disposable {
   #quit = new AbortController();
   /** Aborts the slash commands that are running. */
   #commands = new AbortController();
+  #running = 0;
   /** Keys wait for it, so that none reaches a conversation that is being left. */
   #switching?: Promise<void>;
   #frame?: { timer: ReturnType<typeof setTimeout>; due: number };
@@ -36,7 +38,7 @@ export class Chat implements Disposable {
 
   constructor(ctx: Context<["app"]>, agent: Agent) {
     this.#ctx = ctx;
-    this.#tty = new Tty({ redraw: this.redraw, warning: (message) => this.#tell(message) });
+    this.#tty = new Tty({ redraw: this.redraw, warning: (message) => this.tell(message) });
     this.screen = this.#tty.screen;
     this.dialogs = new Dialogs(this.screen, this.redraw);
     this.agent = agent;
@@ -52,7 +54,10 @@ export class Chat implements Disposable {
     [this.#feeds] = await Promise.all([import("./_feed.ts"), loadLayout()]);
     this.feed = new this.#feeds.Feed(this.agent.session, this.screen);
     this.feed.replay();
-    if (needsKey) login(this.#ctx, this.agent, this.dialogs, ended).then((text) => this.#tell(text), this.#fail);
+    if (needsKey) login(this.#ctx, this.agent, this.dialogs, ended).then((text) => this.tell(text), this.#fail);
+    const task = this.#ctx.app.args.join(" ");
+    if (needsKey) this.composer.text = task;
+    else this.#send(task, false);
     this.#paint();
     for await (const key of this.#tty.keys(ended)) {
       await this.#switching;
@@ -140,7 +145,7 @@ export class Chat implements Disposable {
 
     if (name === "enter" || (name === "tab" && isRunning)) this.#send(composer.take(), name === "enter" && isRunning);
     else if (name === "shift+tab") this.#ctx.get("planMode")?.set(agent, !this.#ctx.get("planMode")!.get(agent));
-    else if (name === "escape") this.stop();
+    else if (name === "escape" && this.#isBusy()) this.stop();
     else if (name !== "ctrl+c") return;
     else if (composer.text) composer.take();
     else if (isRunning) this.stop();
@@ -148,17 +153,27 @@ export class Chat implements Disposable {
     else this.tip = "Press ctrl+c again to quit";
   }
 
+  /** Stopping ends jobs too, and a stray Esc must not take down a server. */
+  #isBusy(): boolean {
+    const jobs = this.#ctx.get("jobs")?.list(this.agent) ?? [];
+    const isAwaiting = jobs.some((job) => job.awaited && isLive(job));
+    return this.agent.status === "running" || isAwaiting || this.#running > 0 || waiting(this.agent).length > 0;
+  }
+
   #send(text: string, steers: boolean): void {
     if (!text.trim()) return;
     const { agent } = this;
     const seq = agent.session.events.length;
-    const running = this.#ctx.get("commands")?.execute(agent, text, this.#commands.signal);
-    Promise.resolve(running).then((result) => {
+    // What follows a command is logged, and after this one it would be a key.
+    const line = text.replace(/^\/login\s.*/s, "/login");
+    this.#running++;
+    Promise.resolve(this.#ctx.get("commands")?.execute(agent, line, this.#commands.signal)).then((result) => {
+      this.#running--;
       if (!result) return void agent[steers ? "steer" : "followup"](text.trimEnd());
       // A command that exists is in the log, and is shown from there.
       if (agent.session.events[seq]?.type === "command/run") return;
       this.composer.text ||= text;
-      this.#tell(result.text, true);
+      this.tell(result.text, true);
     }).catch((error) => agent === this.agent && !this.#switching && !this.#quit.signal.aborted && this.#fail(error));
   }
 
@@ -170,9 +185,10 @@ export class Chat implements Disposable {
     feed.replay();
   }
 
-  #fail = (error: unknown): void => this.#tell(messageOf(error), true);
+  #fail = (error: unknown): void => this.tell(messageOf(error), true);
 
-  #tell(text: string, isError = false): void {
+  /** Prints what is not in the log. */
+  tell(text: string, isError = false): void {
     this.#notices.push({ text, isError });
     this.redraw();
   }

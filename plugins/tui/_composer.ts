@@ -6,7 +6,7 @@ import { Editor } from "./_editor.ts";
 import { History } from "./_history.ts";
 import type { Key } from "./_keys.ts";
 import { around, fit, hang, pad, widthOf } from "./_layout.ts";
-import { accent, counted, dim, plain } from "./_style.ts";
+import { accent, bold, counted, dim, plain } from "./_style.ts";
 
 /** A paste with more lines or characters stands in the editor as a label. */
 const PASTE = { lines: 10, chars: 2000 };
@@ -82,7 +82,7 @@ export class Composer {
     const column = Math.max(...this.#menu.map(({ label }) => widthOf(plain(label)))) + 2;
     return shown.map(({ label, detail = "" }, index) => {
       const name = pad(plain(label), detail ? column : 0);
-      return fit((first + index === this.#chosen ? accent(`› ${name}`) : `  ${name}`) + dim(plain(detail)), width);
+      return fit(`  ${first + index === this.#chosen ? accent(bold(name)) : name}` + dim(plain(detail)), width);
     });
   }
 

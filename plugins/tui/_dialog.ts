@@ -83,13 +83,15 @@ export class Dialogs {
       : item.isQuiet
       ? "Send your message first, or press tab to answer"
       : "";
-    const lines = [...item.dialog.view(width, height - 2), "", dim(fit(`  ${hint}`, width))];
-    const subject = item.isPrinted ? [] : item.dialog.subject?.(width) ?? [];
+    const lines = [...item.dialog.view(width, height - 4), "", dim(fit(`  ${hint}`, width))];
+    const above = dim(fit("  This began above: scroll up to read all of it.", width));
+    if (item.isPrinted) return [above, "", ...lines];
+    const subject = item.dialog.subject?.(width) ?? [];
     if (!subject.length) return lines;
     if (subject.length + 1 + lines.length <= height) return [...subject, "", ...lines];
     this.#screen.print(["", ...subject]);
     item.isPrinted = true;
-    return lines;
+    return this.view(isTyping, height);
   }
 
   #restart(): void {

@@ -47,9 +47,10 @@ async function* typedBefore(ctx: Context<[]>, agent: Agent): AsyncGenerator<stri
   }
 }
 
+/** A command on its own, such as the `/quit` that ended it, is not worth recalling. */
 function typedIn({ events }: SessionView): string[] {
   return events.flatMap(({ type, data }) => {
-    if (type === "command/run") return `/${data.name} ${data.input}`.trimEnd();
+    if (type === "command/run") return data.input ? `/${data.name} ${data.input}` : [];
     return type === "user/message" && data.source.kind === "user" && textOf(data.content) || [];
   }).reverse();
 }

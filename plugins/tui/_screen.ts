@@ -47,7 +47,9 @@ export class Screen {
     const marked = lines.findIndex((line) => line.includes(CURSOR));
     const first = Math.max(0, Math.min(lines.length - this.height, marked < 0 ? Infinity : marked));
     const live = lines.slice(first, first + this.height).map((line) => line.replace(CURSOR, ""));
-    const cursor = marked < 0 ? { row: 0 } : { row: marked - first, lead: lines[marked].split(CURSOR)[0] };
+    const cursor = marked < 0
+      ? { row: Math.max(0, live.length - 1) }
+      : { row: marked - first, lead: lines[marked].split(CURSOR)[0] };
     const [finished, old] = [this.#finished.splice(0), this.#live];
     const isSame = !finished.length && live.length === old.length && live.every((line, row) => line === old[row]);
     if (isSame && cursor.row === this.#cursor.row && cursor.lead === this.#cursor.lead) return;
@@ -66,7 +68,10 @@ export class Screen {
     [this.#live, this.#cursor] = [live, cursor];
   }
 
-  /** The terminal has folded the live lines that no longer fit, so their top is further up than it was. */
+  /**
+   * The terminal has folded the live lines that no longer fit, so their top is further up than it was. Terminals
+   * disagree about lines that fold below the cursor, which is why the chat keeps no wide line there.
+   */
   resize(size: Size): void {
     this.#size = size;
     const rowsOf = (line: string) => Math.ceil(widthOf(line) / (this.width + 1)) || 1;

@@ -1,4 +1,4 @@
-/** The lines around the composer: above it the work in hand, and below it the session's settings and costs. */
+/** The lines above the composer: the work in hand, and the session's settings and costs. */
 import type { Context } from "tenon";
 import type { Agent } from "../agents/mod.ts";
 import { isLive } from "../jobs/mod.ts";
@@ -7,7 +7,7 @@ import { oneLine } from "../text/mod.ts";
 import type { Todo } from "../todo/mod.ts";
 import { cacheHitRate, promptTokens, tokenUsage } from "../tokens/mod.ts";
 import { compactNumber, parseArguments, subjectOf } from "../transcript/mod.ts";
-import { around, fit, hang, pad, widthOf } from "./_layout.ts";
+import { around, fit, hang, widthOf } from "./_layout.ts";
 import { accent, bold, dim, dotted, plain, red } from "./_style.ts";
 
 export const SPINNER_MS = 100;
@@ -72,6 +72,7 @@ export function todoLines(todos: readonly Todo[], width: number): string[] {
   });
 }
 
+/** A rule with the settings at its left, and the costs at its right if there is room. */
 export function statusLine(ctx: Context<[]>, agent: Agent, width: number): string {
   const { provider, model, reasoningEffort } = agent.config;
   const mode = ctx.get("sandboxPolicy")?.mode(agent);
@@ -88,5 +89,7 @@ export function statusLine(ctx: Context<[]>, agent: Agent, width: number): strin
     tokens && `context ${compactNumber(tokens)}${pressure === undefined ? "" : ` (${percent(pressure)})`}`,
     promptTokens(usage) && `cache ${percent(cacheHitRate(usage))}`,
   ));
-  return fit(`  ${pad(`${settings}  `, width - 2 - widthOf(costs))}${costs}`.trimEnd(), width);
+  const right = costs && widthOf(settings + costs) + 8 <= width ? ` ${costs} ${dim("─")}` : "";
+  const left = `${dim("─")} ${fit(settings, width - 3)} `;
+  return left + dim("─".repeat(Math.max(0, width - widthOf(left + right)))) + right;
 }

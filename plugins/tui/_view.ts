@@ -1,4 +1,4 @@
-/** The live region from top to bottom: the reply and calls under way, the work in hand, the composer, the status. */
+/** The live region from top to bottom: the reply and calls under way, the work in hand, the status, the composer. */
 import type { Context } from "tenon";
 import type { Agent } from "../agents/mod.ts";
 import type { Composer } from "./_composer.ts";
@@ -16,7 +16,7 @@ export interface Parts {
   composer: Composer;
   /** Absent in the first frame. */
   feed?: Feed;
-  /** Stands in for the status line. */
+  /** Shown under the composer until the next key. */
   tip?: string;
 }
 
@@ -35,9 +35,9 @@ export function liveLines(ctx: Context<[]>, { screen, dialogs, agent, composer, 
     return ["", (dialogs.hasFocus ? accent : dim)(rule), ...lines];
   }
   const menu = composer.menu(width);
-  const footer = menu.length ? menu : [tip ? dim(fit(`  ${tip}`, width)) : statusLine(ctx, agent, width)];
+  const footer = menu.length ? menu : tip ? [dim(fit(`  ${tip}`, width))] : [];
   const work = [...isRunning ? [workingLine(agent, feed?.activity ?? "", width)] : [], ...workLines(ctx, agent, width)];
-  return [...underWay, "", ...work, dim(rule), ...input, dim(rule), ...footer];
+  return [...underWay, "", ...work, statusLine(ctx, agent, width), ...input, ...footer];
 }
 
 export function banner({ app }: Context<["app"]>, { cwd }: Agent): string[] {

@@ -47,6 +47,9 @@ async function connect(ctx: Context<typeof inject>, chat: Chat): Promise<void> {
     chat.redraw();
   });
   for (const event of ["agent/status", "job/status", "app/changed"] as const) ctx.on(event, chat.redraw);
+  ctx.on("agent/error", ({ agent, error }) => {
+    if (agent === chat.agent && /^AUTH$|_CREDENTIAL$/.test(error.code)) chat.tell("Type /login to store a key.");
+  });
   ctx.on("agent/disposed", ({ agent }) => agent === chat.agent ? chat.reopen() : chat.redraw());
 
   const asking = () => import("./_asking.ts");

@@ -5,7 +5,8 @@ import { chat, DOWN, ESC, held, paste } from "../tui/chat.ts";
 
 const patch = "- id: approval\n  config: { ask: [bash, edit] }\n";
 const READY = "y allows";
-const outcomes = (ws) => ws.logs()[0].events.filter(({ type }) => type === "approval/decided").map((e) => e.data.outcome);
+const outcomes = (ws) =>
+  ws.logs()[0].events.filter(({ type }) => type === "approval/decided").map((e) => e.data.outcome);
 const result = (model) => model.requests.at(-1).messages.findLast(({ role }) => role === "tool").content;
 
 Deno.test("an approval shows the exact diff or command, however long, and yes, no and Esc are obeyed", async () => {
@@ -20,7 +21,7 @@ Deno.test("an approval shows the exact diff or command, however long, and yes, n
   await t.waitFor(/edit needs your approval[^]*file_path: a.txt\n {2}1 - old\n {2}1 \+ new[^]*y allows/);
   assert.equal(t.ws.read("a.txt"), "old\n");
   t.type("y");
-  assert.ok((await t.waitFor(/made39[^]*y allows/)).includes(`  $ ${lines.join("\n    ")}\n  workdir: .`));
+  assert.ok((await t.waitFor(/made39[^]*scroll up[^]*y allows/)).includes(`  $ ${lines.join("\n    ")}\n  workdir: .`));
   t.type(`${DOWN}\r`);
   await t.waitFor(/\$ touch last[^]*y allows/);
   t.type(ESC);
@@ -83,7 +84,7 @@ Deno.test("questions take one choice, several, or the person's own words", async
   t.type(" 3\r");
   await t.waitFor("Why?");
   t.type("it is 1 tree\r");
-  await t.settled("Noted");
+  await t.settled("│ Which wood? Ash\n  │ Which others? Oak, Elm");
   assert.deepEqual(JSON.parse(result(t.model)).answers, [
     { id: "a", selected: ["Ash"] },
     { id: "b", selected: ["Oak", "Elm"] },
@@ -103,5 +104,5 @@ Deno.test("a plan is shown whole, sent back with feedback, and approved", async 
   assert.match(result(t.model), /measure first/);
   t.type("\r");
   await t.settled("Under way");
-  assert.doesNotMatch(t.screen().split("\n").at(-1), /plan mode/);
+  assert.doesNotMatch(t.screen().split("\n").at(-2), /plan mode/);
 });

@@ -12,7 +12,11 @@ const plugin = (ws, body) => {
 Deno.test("escape codes are inert in answers, reasoning, arguments, output, approvals and pastes", async () => {
   const codes = `${ESC}]0;owned\x07${ESC}[2J${ESC}[35m\x9b2J\r\u202e`;
   await using t = await chat([
-    { reasoning: codes, text: `${codes} &#27;[35m [a](${codes}) \`${codes}\``, ...call("bash", { command: `cat f #${codes}` }) },
+    {
+      reasoning: codes,
+      text: `${codes} &#27;[35m [a](${codes}) \`${codes}\``,
+      ...call("bash", { command: `cat f #${codes}` }),
+    },
     call("write", { file_path: codes, content: codes }),
     "Over",
   ], { files: { f: codes }, patch: "- id: approval\n  config: { ask: [bash] }\n" });
@@ -21,8 +25,10 @@ Deno.test("escape codes are inert in answers, reasoning, arguments, output, appr
   t.type("y");
   await t.settled("Over");
   t.type("\x0f");
-  await t.waitFor("Thought for 2 words\n  ␛]0;owned␇");
-  for (const code of [`${ESC}]`, "\x07", `${ESC}[2J`, `${ESC}[35m`, "\x9b", "\u202e"]) assert.ok(!t.raw().includes(code));
+  await t.waitFor("Reasoning\n  ␛]0;owned␇");
+  for (const code of [`${ESC}]`, "\x07", `${ESC}[2J`, `${ESC}[35m`, "\x9b", "\u202e"]) {
+    assert.ok(!t.raw().includes(code));
+  }
 });
 
 Deno.test("CJK wraps by its width, the cursor follows it, and NO_COLOR leaves no colour", async () => {
@@ -44,22 +50,25 @@ Deno.test("resizing in the middle of an answer leaves one composer and loses no 
   t.type("draft");
   for (const columns of [80, 40, 100, 30]) {
     await t.resize(columns, 24);
-    await t.waitFor(new RegExp(`\n─{${columns - 1}}\n› draft\n─{${columns - 1}}\n`));
+    await t.waitFor(new RegExp(`\n─.{${columns - 2}}\n› draft$`));
   }
   reply.release();
   await t.waitFor(/Last part.\n\n─/);
   const times = (part) => t.text().match(part).length;
-  assert.deepEqual([/› go/g, /First part/g, /word/g, /─+/g].map(times), [1, 1, 30, 2], t.text());
+  assert.deepEqual([/› go/g, /First part/g, /word/g, /^─/gm].map(times), [1, 1, 30, 1], t.text());
 });
 
 Deno.test("warnings and a plugin's logging go above the composer", async () => {
   using ws = workspace();
   await using model = serveModel([]);
-  plugin(ws, 'ctx.commands.register({ name: "noise", description: "", execute() { setTimeout(() => { ctx.warn("take care"); console.log("logged", 1); }, 50); } });');
+  plugin(
+    ws,
+    'ctx.commands.register({ name: "noise", description: "", execute() { setTimeout(() => { ctx.warn("take care"); console.log("logged", 1); }, 50); } });',
+  );
   await using t = await launch(ws, { model });
   await t.waitFor(PROMPT);
   t.type("/noise\rdraft");
-  await t.waitFor(/› \/noise\n\n! tenon: take care\n\n! logged 1\n\n─+\n› draft\n─+\n.*$/);
+  await t.waitFor(/› \/noise\n\n! tenon: take care\n\n! logged 1\n\n─.*\n› draft$/);
 });
 
 const EXITS = {
@@ -85,10 +94,13 @@ for (const [way, [keys, code]] of Object.entries(EXITS)) {
   Deno.test(`the terminal is restored after ${way}`, async () => {
     using ws = workspace();
     await using model = serveModel([]);
-    plugin(ws, `ctx.commands.register({ name: "die", description: "", execute({ input }) {
+    plugin(
+      ws,
+      `ctx.commands.register({ name: "die", description: "", execute({ input }) {
       if (input === "throw") setTimeout(() => { throw new Error("boom"); });
       else input === "exit" ? Deno.exit(7) : Deno.kill(Deno.pid, input);
-    } });`);
+    } });`,
+    );
     const script = 'before=$(stty -g); "$0"; echo "code $?"; [ "$before" = "$(stty -g)" ] && echo same modes';
     await using t = await launch(ws, { model, argv: ["sh", "-c", script, TENON] });
     await t.waitFor(PROMPT);
@@ -115,8 +127,8 @@ Deno.test("Ctrl-Z gives the terminal back to the shell, and fg takes it again", 
   await t.settled("Back");
 });
 
-Deno.test("the chat runs under --allow flags, and with every optional service gone", async () => {
-  const rows = ["commands", "token-meter", "jobs", "plan"].map((id) => `- { id: ${id}, disabled: true }\n`);
+Deno.test("the chat runs under --allow flags, and with optional rows gone", async () => {
+  const rows = ["token-meter", "jobs", "plan"].map((id) => `- { id: ${id}, disabled: true }\n`);
   for (const options of [{ args: ["--allow-read=."] }, { patch: rows.join("") }]) {
     await using t = await chat(["Hello"], options);
     t.type("hi\r");

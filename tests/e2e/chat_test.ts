@@ -9,20 +9,25 @@ const count = (text, part) => text.split(part).length - 1;
 
 Deno.test("an answer streams as Markdown into the scrollback, once, with its reasoning folded", async () => {
   const lines = Array.from({ length: 60 }, (_, n) => `code ${n};`);
-  const reply = held("# Title\n\nSome **bold** words", { text: ["\n\n```\n", ...lines.map((l) => `${l}\n`), "```\nEnd"] });
+  const reply = held("# Title\n\nSome **bold** words", {
+    text: ["\n\n```\n", ...lines.map((l) => `${l}\n`), "```\nEnd"],
+  });
   await using t = await chat([reply, { reasoning: "a private thought", text: "Second" }]);
   t.type("hello\r");
   await t.waitFor("  Title\n\n  Some bold words");
   reply.release();
   const text = await t.settled("End");
-  assert.ok(text.includes(`› hello\n\n  Title\n\n  Some bold words\n\n    ${lines.join("\n    ")}\n\n  End\n\n──`), text);
+  assert.ok(
+    text.includes(`› hello\n\n  Title\n\n  Some bold words\n\n    ${lines.join("\n    ")}\n\n  End\n\n─ `),
+    text,
+  );
   assert.equal(count(text, "Title"), 1);
   for (const clearing of ["[2J", "[3J", "[?1049h"]) assert.ok(!t.raw().includes(ESC + clearing));
 
   t.type("again\r");
-  assert.doesNotMatch(await t.settled("Thought for 3 words (ctrl+o)\n\n  Second"), /private/);
+  assert.doesNotMatch(await t.settled("Reasoning (ctrl+o)\n\n  Second"), /private/);
   t.type("\x0f");
-  await t.waitFor("Thought for 3 words\n  a private thought");
+  await t.waitFor("Reasoning\n  a private thought");
 });
 
 Deno.test("calls show a coloured diff, output and errors, and the status line shows the costs", async () => {
@@ -40,7 +45,7 @@ Deno.test("calls show a coloured diff, output and errors, and the status line sh
   assert.ok(text.includes("● bash seq 9\n  │ 1\n  │ 2\n  │ 3\n  │ 4\n  │ … 5 more lines"), text);
   assert.match(text, /✗ read none.txt\n {2}│ Error/);
   assert.ok(t.raw().includes(`${ESC}[31mtwo`) && t.raw().includes(`${ESC}[32m2`));
-  assert.match(t.screen(), /deepseek-v4-flash · workspace-write +context 50k \(5%\) · cache \d\d%$/);
+  assert.match(t.screen(), /─ deepseek-v4-flash · workspace-write ─+ context 50k \(5%\) · cache \d\d% ─\n/);
 });
 
 Deno.test("an endless program counts its calls live, typing goes on, and Esc stops it", async () => {
@@ -63,7 +68,7 @@ Deno.test("while it works Enter steers, Tab queues, and Up takes a message back"
   t.type("left\rlater\tmistake\t");
   await t.waitFor("steering left\n  queued later\n  queued mistake");
   t.type(UP);
-  await t.waitFor(/queued later\n─+\n› mistake/);
+  await t.waitFor(/queued later\n─.*\n› mistake/);
   t.type("\x15");
   reply.release();
   await t.settled("Queued");
@@ -78,7 +83,7 @@ Deno.test("Esc keeps what was said, and gives waiting messages back", async () =
   t.type("not lost\r");
   await t.waitFor("steering not lost");
   t.type(ESC);
-  assert.equal(count(await t.waitFor(/Stopped\.\n\n─+\n› not lost/), "Half an answer"), 1);
+  assert.equal(count(await t.waitFor(/Stopped\.\n\n─.*\n› not lost/), "Half an answer"), 1);
 });
 
 Deno.test("a message can have lines, pastes and edits, and history outlasts the process", async () => {
@@ -97,16 +102,16 @@ Deno.test("a message can have lines, pastes and edits, and history outlasts the 
 
   await using next = await launch(t.ws, { model: t.model });
   await next.waitFor(PROMPT);
-  next.type(`draft${UP}${UP}`);
+  next.type(`draft${UP}`);
   await next.waitFor("› second");
-  next.type(DOWN + DOWN);
+  next.type(DOWN);
   await next.waitFor("› draft");
 });
 
 Deno.test("commands and files are completed, and a wrong command is kept for mending", async () => {
   await using t = await chat(["Seen"], { files: { "src/my notes.md": "the secret word" } });
   t.type("/per");
-  await t.waitFor(/› \/permission +\[read-only/);
+  await t.waitFor(/ {2}\/permission +\[read-only/);
   t.type("\tread-only\r");
   await t.waitFor("deepseek-v4-flash · read-only");
   t.type("/hlep\r");
@@ -114,7 +119,7 @@ Deno.test("commands and files are completed, and a wrong command is kept for men
   t.type("\x15/he\r");
   await t.waitFor(/\/resume +Go on[^]*ctrl\+o/);
   t.type("see @note");
-  await t.waitFor("› src/my notes.md");
+  await t.waitFor("  src/my notes.md");
   t.type("\t\r");
   await t.settled("Seen");
   assert.match(t.model.bodies[0], /the secret word/);
@@ -161,6 +166,9 @@ Deno.test("K3: the first run asks for a key, refuses a bad paste, stores a good 
   await first.settled("The key is stored");
   assert.doesNotMatch(first.raw(), /secret/);
   assert.equal(Deno.statSync(`${t.ws.home}/credentials.yml`).mode & 0o777, 0o600);
+  first.type("/login sk-typed\r");
+  await first.waitFor("Paste your API key");
+  assert.doesNotMatch(JSON.stringify(t.ws.logs()), /sk-/);
   await tenon(t.ws, ["--base-url", t.model.url, "hello"]);
   assert.equal(t.model.headers[0].get("authorization"), "Bearer sk-secret");
 });
@@ -181,14 +189,14 @@ Deno.test("todos, jobs, subagents and the goal are shown while they last", async
   child.release();
   await t.settled("All done");
   await t.waitFor(/All done\n\n {2}bash-1 sleep 600\n─/);
-  t.type("/goal a sound joint\r");
-  await t.waitFor(/goal \(active, round 1 of \d+\) a sound joint/);
+  t.type(`${ESC}[27u/goal a sound joint\r`);
+  await t.waitFor(/goal \(active, round 1 of \d+\) a sound joint\n {2}bash-1/);
 });
 
 Deno.test("a failed request is shown, and the chat goes on", async () => {
   await using t = await chat([refusal(401, "Bad key"), "Better"]);
   t.type("go\r");
-  await t.settled(/✗ .*Bad key/);
+  await t.settled(/✗ .*Bad key[^]*Type \/login/);
   t.type("again\r");
   await t.settled("Better");
 });

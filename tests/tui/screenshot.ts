@@ -30,7 +30,7 @@ export async function photograph({ terminal }, path) {
     existsSync(file)
   );
   await using browser = await chromium.launch({ executablePath });
-  const page = await browser.newPage({ deviceScaleFactor: 1.5 });
+  const page = await browser.newPage({ deviceScaleFactor: 1.25 });
   await page.setContent(`<style>
     main { width: max-content; padding: 8px 16px 16px 24px; border-radius: 10px; background: #16181d; color: #d8dbe0 }
     div { display: flex; font: 15px/20px "DejaVu Sans Mono", monospace; white-space: pre }
@@ -42,8 +42,13 @@ if (import.meta.main) {
   using ws = workspace();
   const cwd = `${ws.user}/shop`;
   for (let n = 0; n < 41; n++) ws.write(`${cwd}/src/part${n}.sh`, `echo ${n}\n`);
-  ws.write(`${cwd}/src/price.sh`, "total() {\n  local price=$1 percent=$2\n  echo $((price * (1 - percent / 100)))\n}\n");
-  ws.write(`${cwd}/test.sh`, '. src/price.sh\n[ "$(total 200 25)" = 150 ] && echo "ok: 25% off 200 is 150"\n');
+  ws.write(
+    `${cwd}/src/price.sh`,
+    "total() {\n  local price=$1 percent=$2\n  echo $((price * (1 - percent / 100)))\n}\n",
+  );
+  ws.write(`${cwd}/test.sh`, '. src/price.sh\n[ "$(total 200 25)" = 150 ] && echo "ok: 25% off 200 is 150"\n', {
+    mode: 0o755,
+  });
   const code = `const { paths } = await tools.glob({ pattern: "src/*.sh" });
 const files = await Promise.all(paths.map((file_path) => tools.read({ file_path })));
 return files.filter(({ text }) => text.includes("percent")).map(({ path }) => path)[0];`;
@@ -56,14 +61,14 @@ return files.filter(({ text }) => text.includes("percent")).map(({ path }) => pa
       usage: usage(2500, 2304),
     },
     { calls: [{ name: "edit", args: edit }], usage: usage(2700, 2560) },
-    { calls: [{ name: "bash", args: { command: "bash test.sh" } }], usage: usage(2900, 2688) },
+    { calls: [{ name: "bash", args: { command: "./test.sh" } }], usage: usage(2900, 2688) },
     {
       text: "**Fixed.** Shell arithmetic has only whole numbers, so `percent / 100` was always 0.\n\n" +
         "- `total` now multiplies first and divides last.\n- No other file works out a discount.",
       usage: usage(3050, 2944),
     },
   ]);
-  await using term = await launch(ws, { model, cwd, columns: 94, rows: 34 });
+  await using term = await launch(ws, { model, cwd, columns: 94, rows: 32 });
   await term.waitFor(PROMPT);
   term.type("Discounts have no effect on the total. Find out why, and fix it.\r");
   await term.settled("No other file");

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { stripVTControlCharacters as bare } from "node:util";
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { Editor } from "../../plugins/tui/_editor.ts";
 import { KeyDecoder } from "../../plugins/tui/_keys.ts";
 import { loadLayout, widthOf } from "../../plugins/tui/_layout.ts";
@@ -41,9 +41,9 @@ const BLOCKS = [
   "[a link](https://example.com) and ~5 or ~6",
 ];
 
-Deno.test("Markdown looks the same however it is cut into chunks", () => {
+Deno.test("Markdown looks the same however it is cut into chunks", async () => {
   const texts = fc.tuple(fc.array(fc.constantFrom(...BLOCKS), { maxLength: 6 }), fc.constantFrom("\n", "\r\n"));
-  fc.assert(
+  await fc.assert(
     fc.property(texts, sizes, ([blocks, end], sizes) => {
       const text = blocks.join("\n\nThen:\n\n").replaceAll("\n", end);
       assert.deepEqual(streamed(text, sizes).lines, markdown(text, 40));
@@ -52,9 +52,11 @@ Deno.test("Markdown looks the same however it is cut into chunks", () => {
   );
 });
 
-Deno.test("no word is lost, and no line is too wide or holds a control character, in any Markdown", () => {
-  const marks = fc.constantFrom(..."\n,\n\n, ,    ,\t,- ,1. ,> ,# ,*,`,\n```\n,|,\n|-|-|\n,木,🎉,\x1b,&#27;".split(","));
-  fc.assert(
+Deno.test("no word is lost, and no line is too wide or holds a control character, in any Markdown", async () => {
+  const marks = fc.constantFrom(
+    ..."\n,\n\n, ,    ,\t,- ,1. ,> ,# ,*,`,\n```\n,|,\n|-|-|\n,木,🎉,\x1b,&#27;".split(","),
+  );
+  await fc.assert(
     fc.property(fc.array(fc.oneof(marks, fc.constant("w")), { size: "medium" }), sizes, (parts, sizes) => {
       const text = parts.join("");
       const lines = streamed(text, sizes, 20).lines.map((line) => line.replace(/\p{Cc}\[\d+m/gu, ""));
@@ -67,7 +69,10 @@ Deno.test("no word is lost, and no line is too wide or holds a control character
 });
 
 Deno.test("the part of an answer that is parsed again stays small, whatever its shape", () => {
-  const shapes = [["", "w "], ["", "w"], ["```\n", "w\n"], ["```\n", "w "], ["", "- w\n"], ["", "> w\n"], ["|a|\n|-|\n", "|w|\n"]];
+  const shapes = [["", "w "], ["", "w"], ["```\n", "w\n"], ["```\n", "w "], ["", "- w\n"], ["", "> w\n"], [
+    "|a|\n|-|\n",
+    "|w|\n",
+  ]];
   for (const [head, unit] of shapes) {
     const { lines, longest } = streamed(head + unit.repeat(10_000), [997]);
     assert.equal(lines.join("").split("w").length - 1, 10_000);
@@ -103,8 +108,8 @@ const KEYS = {
   "\x1b[200~a\r\x1b[A\x03\x1b[201~": "paste",
 };
 
-Deno.test("keys are the same however the input is cut, and no input makes text of a control character", () => {
-  fc.assert(
+Deno.test("keys are the same however the input is cut, and no input makes text of a control character", async () => {
+  await fc.assert(
     fc.property(fc.array(fc.constantFrom(...Object.keys(KEYS))), sizes, (typed, sizes) => {
       const decoder = new KeyDecoder();
       const keys = [...pieces(typed.join(""), sizes)].flatMap((piece) => decoder.decode(piece));
@@ -113,7 +118,7 @@ Deno.test("keys are the same however the input is cut, and no input makes text o
     }),
     SEEDED,
   );
-  fc.assert(
+  await fc.assert(
     fc.property(fc.string({ unit: fc.constantFrom(..."\x1b[O;:19u~A\0\x7f🎉") }), (noise) => {
       for (const { text } of new KeyDecoder().decode(noise)) assert.doesNotMatch(text, /\p{Cc}/u);
     }),
@@ -121,11 +126,11 @@ Deno.test("keys are the same however the input is cut, and no input makes text o
   );
 });
 
-Deno.test("the editor keeps characters whole, rows within its width and one cursor in view", () => {
+Deno.test("the editor keeps characters whole, rows within its width and one cursor in view", async () => {
   const texts = ["a", "word ", "木", "🎉", "\t", "\n"].map((text) => ({ name: "text", text }));
   const names = "left right up down home end backspace delete ctrl+w ctrl+u ctrl+k ctrl+y alt+b alt+f alt+d".split(" ");
   const keys = fc.oneof(fc.constantFrom(...texts), fc.constantFrom(...names.map((name) => ({ name, text: "" }))));
-  fc.assert(
+  await fc.assert(
     fc.property(fc.array(keys, { size: "medium" }), (keys) => {
       const editor = new Editor();
       for (const key of keys) {
