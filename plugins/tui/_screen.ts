@@ -15,6 +15,8 @@ export interface Size {
 }
 
 export class Screen {
+  /** While the window is being dragged, nothing that is drawn would fit for long. `resize` ends it. */
+  isResizing = false;
   #write: (text: string) => void;
   #size: Size;
   #finished: string[] = [];
@@ -44,6 +46,7 @@ export class Screen {
 
   /** One write, which terminals that can are asked to show at once. */
   paint(lines: readonly string[]): void {
+    if (this.isResizing) return;
     const marked = lines.findIndex((line) => line.includes(CURSOR));
     const first = Math.max(0, Math.min(lines.length - this.height, marked < 0 ? Infinity : marked));
     const live = lines.slice(first, first + this.height).map((line) => line.replace(CURSOR, ""));
@@ -73,7 +76,7 @@ export class Screen {
    * disagree about lines that fold below the cursor, which is why the chat keeps no wide line there.
    */
   resize(size: Size): void {
-    this.#size = size;
+    [this.#size, this.isResizing] = [size, false];
     const rowsOf = (line: string) => Math.ceil(widthOf(line) / (this.width + 1)) || 1;
     this.#erase(up(this.#live.slice(0, this.#cursor.row).reduce((rows, line) => rows + rowsOf(line), 0)));
   }

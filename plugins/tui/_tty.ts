@@ -8,6 +8,8 @@ const MODES_ON = "\x1b[?2004h\x1b[>1u";
 const MODES_OFF = "\x1b[<u\x1b[?2004l\x1b[?25h";
 /** How long the rest of a sequence may take to follow its Esc. */
 const ESCAPE_MS = 30;
+/** How long a new size must last. */
+const RESIZE_MS = 80;
 const CONSOLE = ["log", "info", "debug", "warn", "error"] as const;
 
 /** A read cannot be cancelled, so one that a chat leaves behind on a reload is the next chat's. */
@@ -41,7 +43,13 @@ export class Tty implements Disposable {
         warning(values.map((v) => typeof v === "string" ? v : Deno.inspect(v)).join(" "));
     }
 
-    const resize = () => (this.screen.resize(Deno.consoleSize()), redraw());
+    let timer: ReturnType<typeof setTimeout> | undefined;
+    this.#undo.defer(() => clearTimeout(timer));
+    const resize = () => {
+      this.screen.isResizing = true;
+      clearTimeout(timer);
+      timer = setTimeout(() => (this.#measure(), redraw()), RESIZE_MS);
+    };
     this.#onSignal("SIGWINCH", resize);
     if (Deno.build.os === "windows") return;
     this.#onSignal("SIGCONT", resize);
@@ -87,9 +95,14 @@ export class Tty implements Disposable {
 
   #release(): void {
     if (!this.#isTaken) return;
+    if (this.screen.isResizing) this.#measure();
     this.screen.paint([]);
     write(MODES_OFF);
     unlessGone(() => Deno.stdin.setRaw(this.#isTaken = false));
+  }
+
+  #measure(): void {
+    unlessGone(() => this.screen.resize(Deno.consoleSize()));
   }
 
   #onSignal(signal: Deno.Signal, listener: () => void): void {

@@ -50,7 +50,7 @@ Deno.test("resizing in the middle of an answer leaves one composer and loses no 
   t.type("draft");
   for (const columns of [80, 40, 100, 30]) {
     await t.resize(columns, 24);
-    await t.waitFor(new RegExp(`\n─.{${columns - 2}}\n› draft$`));
+    await t.waitFor(new RegExp(`\n─ d.{${columns - 4}}\n› draft$`));
   }
   reply.release();
   await t.waitFor(/Last part.\n\n─/);
