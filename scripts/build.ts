@@ -1,7 +1,7 @@
 /** Writes `dist/tenon`: bundles the program, seals it in one file, and checks that the file works. */
 import { rmSync } from "node:fs";
 import { parseArgs } from "node:util";
-import { bundle, DIST, run, UNSTABLE } from "./bundle.ts";
+import { bundle, DIST, ROOT, run, UNSTABLE } from "./bundle.ts";
 import { pack } from "./pack.ts";
 import { selfCheck } from "./self_check.ts";
 
@@ -14,6 +14,8 @@ const name = target.includes("windows") ? "tenon.exe" : "tenon";
 const [output, folder] = [`${DIST}/${name}`, `${DIST}/bundle`];
 
 await bundle(folder);
+// `tenon permissions` prints flags for `deno run mod.ts`, which must be let to read its own workers.
+Deno.writeTextFileSync(`${folder}/checkout.txt`, ROOT);
 const isCompiled = !flags.pack && await compile().then(() => true, (error: Error) => {
   if (flags.compile || flags.target) throw error;
   const cause = error.message.replace(/^[^]*?error: /, "").replace(/\s+/g, " ").trim();

@@ -8,6 +8,7 @@ export const area: Area = {
     "sandbox/backend": {
       load: () => import("../../plugins/sandbox/backend.ts"),
       needs: { run: true, env: true },
+      confines: true,
       optional: true,
     },
     "shell/bash": { load: () => import("../../plugins/shell/bash.ts") },

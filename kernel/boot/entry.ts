@@ -20,6 +20,17 @@ export function codeFolder(): string {
   return pathOf(BUNDLED ? new URL("..", ROOT) : ROOT);
 }
 
+/** The checkout that this code is or was built from, if this machine has it. */
+export function checkout(): string | undefined {
+  if (!BUNDLED) return codeFolder();
+  try {
+    const folder = Deno.readTextFileSync(new URL("checkout.txt", ROOT));
+    return Deno.statSync(`${folder}/mod.ts`) && folder;
+  } catch {
+    return undefined;
+  }
+}
+
 /** The first argument with which the compiled file runs another entry in place of the program. */
 export const RUN_ENTRY = "--run-entry";
 

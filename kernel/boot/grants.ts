@@ -1,7 +1,7 @@
 /** What a restricted run may reach, whether Deno's flags say so or Tenon's own. */
 import { TenonError } from "tenon";
 import type { Grants, Kind, Permissions } from "./mod.ts";
-import { isInside, realPath, resolve } from "./paths.ts";
+import { realPath, resolve, within } from "./paths.ts";
 
 export const KINDS = ["read", "write", "net", "env", "run"] as const;
 export const SEE_PERMISSIONS = '"tenon permissions" prints all the flags that a run needs.';
@@ -11,7 +11,7 @@ export function covers(permissions: Permissions, kind: Kind | "ffi", value?: str
   const granted = permissions[kind];
   if (granted === true || !granted || value === undefined) return granted === true;
   return granted.some((entry) => {
-    if (kind === "read" || kind === "write") return isInside(resolve("/", value), entry);
+    if (kind === "read" || kind === "write") return within(entry, resolve("/", value));
     if (kind === "env") return entry.endsWith("*") ? value.startsWith(entry.slice(0, -1)) : entry === value;
     if (kind !== "net") return entry === value;
     const [host, pattern] = [/:\d+$/.test(entry) ? value : value.replace(/:\d+$/, ""), entry].map((name) =>

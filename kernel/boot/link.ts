@@ -6,7 +6,7 @@ import { init, parse } from "es-module-lexer";
 import { messageOf, TenonError } from "tenon";
 import { covers, denoAllows, flagFor } from "./grants.ts";
 import type { Linked, Permissions } from "./mod.ts";
-import { fileUrl, isAbsolute, isInside, pathOf, realPath, resolve } from "./paths.ts";
+import { fileUrl, isAbsolute, pathOf, realPath, resolve, within } from "./paths.ts";
 
 export interface LinkOptions {
   /** The grant of a confined module. Beyond it, only code in the module's own folder can be imported. */
@@ -47,7 +47,7 @@ export async function link(name: string, { permissions, code, onFile }: LinkOpti
     }
     const path = pathOf(new URL(specifier, fileUrl(from)));
     const real = realPath(path);
-    const isOwn = code === undefined && CODE.test(real) && isInside(real, resolve(entry, ".."));
+    const isOwn = code === undefined && CODE.test(real) && within(resolve(entry, ".."), real);
     if (permissions && !isOwn && !covers({ read: readable }, "read", real)) {
       throw invalid(`${from} may not import ${real}; add read: [${real}] to its permissions.`);
     }

@@ -8,8 +8,8 @@ import type { LinkOptions } from "./link.ts";
 
 export { entryCommand, entryNeeds, entryUrl } from "./entry.ts";
 export { covers, KINDS } from "./grants.ts";
-export { isInside, realPath, resolve as resolvePath } from "./paths.ts";
 export { divertErrors, print, printError } from "./stdio.ts";
+export { realPath, resolve as resolvePath, within } from "./paths.ts";
 export { inert } from "tenon";
 
 export interface App {

@@ -16,7 +16,7 @@ export function resolve(base: string, path: string): string {
 }
 
 /** Whether `path` is `folder` or lies under it. Neither may hold `.` or `..`, as no real or resolved path does. */
-export function isInside(path: string, folder: string): boolean {
+export function within(folder: string, path: string): boolean {
   if (Deno.build.os === "windows") [path, folder] = [path, folder].map((each) => each.replaceAll("\\", "/"));
   return path.startsWith(folder) &&
     (path.length === folder.length || folder.endsWith("/") || path[folder.length] === "/");

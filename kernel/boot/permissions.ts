@@ -1,18 +1,23 @@
 /** The two uses of a whole tree's needs: printing them as Deno flags, and holding trusted modules to `--allow-*`. */
 import type { Launch } from "./app.ts";
 import { quote } from "./completions.ts";
-import { codeFolder } from "./entry.ts";
+import { checkout, codeFolder } from "./entry.ts";
 import { grantsOf } from "./grants.ts";
 import { composeProfile } from "./layers.ts";
 import type { Grants, Permissions, Product } from "./mod.ts";
 import { flagsFor, leastPermissions, merged } from "./needs.ts";
+import { realPath } from "./paths.ts";
 import { plan, type Planned } from "./rows.ts";
 import { runScoped } from "./scoped.ts";
 
 /** What `tenon permissions` prints. */
 export async function leastFlags(product: Product, launch: Launch): Promise<string> {
   const { needs } = await survey(product, launch, launch.cwd);
-  return `${flagsFor(needs).map(quote).join(" ")}\n`;
+  // The single file keeps the right to read its own code, so only a checkout has any use for that flag.
+  const source = checkout();
+  if (!source) launch.warn("for deno run, add the folder that holds mod.ts to --allow-read.");
+  const read = needs.read === true || needs.read?.filter((path) => path !== realPath(codeFolder()));
+  return `${flagsFor({ ...needs, read }, { read: source ? [source] : [] }).map(quote).join(" ")}\n`;
 }
 
 /**

@@ -181,23 +181,6 @@ export class Channel {
   }
 }
 
-/** Calls `onLine` with each line of a stream. Throws at a line longer than `limit`. */
-export async function readLines(
-  stream: AsyncIterable<Uint8Array>,
-  onLine: (line: string) => void,
-  limit: number = Infinity,
-): Promise<void> {
-  const decoder = new TextDecoder();
-  let start = "";
-  for await (const chunk of stream) {
-    const lines = decoder.decode(chunk, { stream: true }).split("\n");
-    lines[0] = start + lines[0];
-    start = lines.pop()!;
-    for (const line of lines) onLine(line);
-    if (start.length > limit) throw new Error(`it sent a message of over ${limit >> 20} MiB`);
-  }
-}
-
 export function own<T>(table: Record<string, T>, name: string): T {
   if (Object.hasOwn(table, name)) return table[name];
   throw new TenonError("UNKNOWN_METHOD", `There is no method "${name}".`);

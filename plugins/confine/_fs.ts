@@ -1,6 +1,6 @@
 /** `ctx.fs` for a confined plugin: every path is made real, checked against the row's lists, and used as checked. */
 import { type Context, TenonError } from "tenon";
-import { type Confinement, covers, isInside, type Permissions, realPath } from "../../kernel/boot/mod.ts";
+import { type Confinement, covers, type Permissions, realPath, within } from "../../kernel/boot/mod.ts";
 import { MAX_BYTES } from "../fs/mod.ts";
 import { type Handlers, own } from "./_channel.ts";
 
@@ -15,7 +15,7 @@ export function realLists({ read = [], write = [] }: Permissions): Record<Access
 export function unwritable({ app, permissions }: Confinement): string[] {
   const home = realPath(app.home);
   const { write } = realLists(permissions);
-  const isOpened = write !== true && write.some((path) => isInside(path, home));
+  const isOpened = write !== true && write.some((path) => within(home, path));
   return [app.codeFolder, ...app.configPaths(), ...isOpened ? [`${home}/presets`] : [home]].map(realPath);
 }
 
@@ -27,7 +27,7 @@ export function checkedFs(confinement: Confinement): (ctx: Context, method: stri
     if (!covers(lists, access, real)) {
       return `"${name}" has no ${access} access to ${real}; add ${access}: [${real}] to its permissions.`;
     }
-    const isKept = access === "write" && unwritable(confinement).some((path) => isInside(real, path));
+    const isKept = access === "write" && unwritable(confinement).some((path) => within(path, real));
     return isKept ? `"${name}" may not write ${real}, which decides what Tenon may do.` : undefined;
   }
 

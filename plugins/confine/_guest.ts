@@ -1,7 +1,8 @@
 /** The confined process. It mounts the module in a kernel of its own, whose services and events lead to the host. */
 import { configure, type Context, createRoot, messageOf, type Plugin, TenonError } from "tenon";
 import { importLinked, print } from "../../kernel/boot/mod.ts";
-import { type Any, Channel, type Handlers, readLines } from "./_channel.ts";
+import { readLines } from "../text/mod.ts";
+import { type Any, Channel, type Handlers } from "./_channel.ts";
 import { explained, remoteTool } from "./_guest_tool.ts";
 
 const REGISTERS = /^(tools\.(register|guard|restrict)|systemPrompt\.(section|context)|commands\.register)$/;

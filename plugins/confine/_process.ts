@@ -12,7 +12,8 @@ import {
   realPath,
 } from "../../kernel/boot/mod.ts";
 import type {} from "../sandbox/mod.ts";
-import { type Any, Channel, type ChannelOptions, readLines } from "./_channel.ts";
+import { readLines } from "../text/mod.ts";
+import { type Any, Channel, type ChannelOptions } from "./_channel.ts";
 import { realLists, unwritable } from "./_fs.ts";
 
 const DEFAULTS = { memoryMb: 512, busyMs: 10_000 };
@@ -90,9 +91,10 @@ export async function start(
     if (at !== 0) printError(at < 0 ? line : line.slice(0, at));
     if (at >= 0) channel.receive(line.slice(at + tag.length));
   };
+  const limit = { max: MAX_MESSAGE, tooLong: () => fail(`it sent a message of over ${MAX_MESSAGE >> 20} MiB`) };
   const streams = Promise.all([
-    readLines(child.stdout, hear, MAX_MESSAGE),
-    readLines(child.stderr, (line) => lastWords = `${lastWords}${line}\n`.slice(0, 2000), MAX_MESSAGE),
+    readLines(child.stdout, hear, limit),
+    readLines(child.stderr, (line) => lastWords = `${lastWords}${line}\n`.slice(0, 2000), limit),
   ].map((reading) => reading.catch((error) => fail(messageOf(error)))));
 
   const ended = child.status.then(async ({ code, signal }) => {

@@ -1,4 +1,5 @@
 /** What the harness and a warden say to each other: JSON lines, each request answered once. */
+import { readLines } from "../text/mod.ts";
 import type { Bounds } from "./mod.ts";
 
 /** The warden's one argument. */
@@ -28,13 +29,6 @@ export function encode(message: Request | Reply): Uint8Array {
   return new TextEncoder().encode(`${JSON.stringify(message)}\n`);
 }
 
-export async function receive<T>(stream: ReadableStream<Uint8Array>, hear: (message: T) => void): Promise<void> {
-  const decoder = new TextDecoder();
-  let partial = "";
-  for await (const chunk of stream) {
-    const lines = decoder.decode(chunk, { stream: true }).split("\n");
-    lines[0] = partial + lines[0];
-    partial = lines.pop()!;
-    for (const line of lines) hear(JSON.parse(line));
-  }
+export function receive<T>(stream: ReadableStream<Uint8Array>, hear: (message: T) => void): Promise<void> {
+  return readLines(stream, (line) => hear(JSON.parse(line)));
 }

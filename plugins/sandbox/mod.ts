@@ -5,6 +5,8 @@ import type { Agent } from "../agents/mod.ts";
 import type { Spawner } from "../subprocess/mod.ts";
 import type { Execution } from "../tools/mod.ts";
 
+export { within } from "../../kernel/boot/mod.ts";
+
 /** Narrowest first. */
 export const SANDBOX_MODES = ["read-only", "workspace-write", "danger-full-access"] as const;
 export type SandboxMode = typeof SANDBOX_MODES[number];
@@ -94,9 +96,4 @@ declare module "../sessions/mod.ts" {
     /** A preset is a mode with its usual approval policy; any other pair is `custom`. */
     "permission/preset": { preset: SandboxMode | "custom" };
   }
-}
-
-/** Whether `path` is `root` or lies under it. Both are normal already, so it is cheap enough for every file. */
-export function within(root: string, path: string): boolean {
-  return path.startsWith(root) && (path.length === root.length || /[\\/]/.test(root.at(-1) + path[root.length]));
 }

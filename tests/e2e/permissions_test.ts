@@ -75,6 +75,8 @@ Deno.test("a run with exactly the flags from tenon permissions completes a task"
   await using model = serveModel((body) => body.messages.at(-1).role === "tool" ? "done" : call("run_code", { code }));
   const printed = await denoRun(ws, ["-A"], ["permissions", "--patch", "patch.yml"], model);
   assert.match(printed.stdout, /^--allow-read=[^\n]+\n$/);
+  assert.deepEqual(await tenon(ws, ["permissions", "--patch", "patch.yml"], { model }), printed);
+  assert.doesNotMatch(printed.stdout, /openai\.com/);
   const [flags, args] = [printed.stdout.trim().split(" "), ["--patch", "patch.yml", "task"]];
   for (const run of [() => denoRun(ws, flags, args, model), () => tenon(ws, [...flags, ...args], { model })]) {
     assert.deepEqual(await run(), { code: 0, stdout: "done\n", stderr: "" });
