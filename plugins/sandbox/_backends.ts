@@ -8,6 +8,8 @@ export interface Plan {
   layout: Layout;
   /** The command line of a warden with these orders. */
   warden(orders: Orders): string[];
+  /** The URL of the clerk, where a second thread can be afforded. */
+  clerk?: string;
   /** What to run in place of serving requests. */
   argv?: readonly string[];
   /** The process whose network to share, when the host's is not allowed. */
@@ -77,9 +79,14 @@ const landlock: Backend = {
   name: "landlock",
   os: "linux",
   denial: /permission denied/i,
-  wrap: ({ bounds, warden, argv }) => warden({ linux: { bounds }, argv }),
+  wrap({ bounds, layout, warden, clerk, argv }) {
+    const shut = [...layout.mounts].filter(([, kind]) => kind !== "write" && kind !== "show").map(([path]) => path);
+    const guarded = [...shut, ...layout.watched.keys()].filter((path) =>
+      bounds.writable.some((root) => within(root, path))
+    );
+    return warden({ linux: { bounds, guarded, clerk }, argv });
+  },
   gaps: (abi) => [
-    "commands can write .git/hooks, .git/config and Tenon's config files inside the workspace",
     "commands can change the modes and times of files, and list the names in hidden folders",
     "without the network, commands have no loopback either",
     ...abi < 3 ? ["commands can truncate files outside the workspace"] : [],

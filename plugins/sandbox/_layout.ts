@@ -1,5 +1,7 @@
 /** Bounds against the disk as it is now: what to mount where, and what no mount can hold. */
 import { verdictOn } from "./_bounds.ts";
+import { look, setAside } from "./_entries.ts";
+import { controlsOf, disarm } from "./_git.ts";
 import { type Bounds, within } from "./mod.ts";
 
 export type Mount = "read" | "write" | "show" | "hide-folder" | "hide-file";
@@ -9,14 +11,17 @@ export interface Layout {
   mounts: Map<string, Mount>;
   /** Entries that a mount cannot pin, to be put back after a command: a link's target, or `undefined` for absent. */
   watched: Map<string, string | undefined>;
+  /** Each `.git` that is not there yet, to be disarmed if a command makes it. */
+  unborn: string[];
   /** Changes when a mount would: the host's git, for one, replaces its config rather than write to it. */
   stamp: string;
 }
 
 /** A mount needs something to stand on, so an empty folder is made for what is missing, and listed in `placeholders`. */
-export function layOut(bounds: Bounds, placeholders: Set<string>): Layout {
+export function layOut(bounds: Bounds, placeholders: Set<string>, nested: (root: string) => string[]): Layout {
   const mounts = new Map<string, Mount>();
   const watched: Layout["watched"] = new Map();
+  const unborn: string[] = [];
   const identities: unknown[] = [];
   const shown = bounds.readable && [...bounds.readable, ...bounds.writable];
   const isShown = (path: string) => shown?.some((root) => within(root, path)) ?? true;
@@ -62,15 +67,13 @@ export function layOut(bounds: Bounds, placeholders: Set<string>): Layout {
       continue;
     }
     mount(root, "write");
-    const git = look(`${root}/.git`);
-    if (git?.isDirectory) {
-      const present = ["config", "config.worktree", "commondir", "modules", "worktrees"].filter((name) =>
-        look(`${root}/.git/${name}`)
-      );
-      guarded.push(...["hooks", ...present].map((name) => `${root}/.git/${name}`));
+    if (look(root)?.isDirectory && !look(`${root}/.git`)) unborn.push(`${root}/.git`);
+    for (const folder of [root, ...nested(root)]) {
+      guarded.push(...controlsOf(folder));
       // This file would send git to another folder for its config. Git cannot run with a folder in its place.
-      if (!look(`${root}/.git/commondir`)) watched.set(`${root}/.git/commondir`, undefined);
-    } else if (git) guarded.push(`${root}/.git`);
+      const redirect = `${folder}/.git/commondir`;
+      if (look(`${folder}/.git`)?.isDirectory && !look(redirect)) watched.set(redirect, undefined);
+    }
   }
   for (const path of guarded.sort()) if (!hasWalls(path)) pin(path, "read");
   for (const path of bounds.exposed) {
@@ -87,18 +90,19 @@ export function layOut(bounds: Bounds, placeholders: Set<string>): Layout {
       mount(path, info.isDirectory ? "hide-folder" : "hide-file", info);
     }
   }
-  return { mounts, watched, stamp: JSON.stringify([identities, [...watched]]) };
+  return { mounts, watched, unborn, stamp: JSON.stringify([identities, [...watched]]) };
 }
 
 /** Puts back what a command changed, and says what that was. What it left there is renamed, not lost. */
-export function restore(watched: Layout["watched"]): string[] {
-  return [...watched].flatMap(([path, target]) => {
+export function restore({ watched, unborn }: Pick<Layout, "watched" | "unborn">): string[] {
+  const restored = [...watched].flatMap(([path, target]) => {
     const info = look(path);
     if (target === undefined ? !info : info?.isSymlink && Deno.readLinkSync(path) === target) return [];
-    if (info) Deno.renameSync(path, `${path}.blocked-${crypto.randomUUID().slice(0, 8)}`);
+    if (info) setAside(path);
     if (target !== undefined) Deno.symlinkSync(target, path);
     return path;
   });
+  return [...restored, ...unborn.flatMap(disarm)];
 }
 
 export function clear(placeholders: Set<string>): void {
@@ -110,12 +114,4 @@ export function clear(placeholders: Set<string>): void {
     }
   }
   placeholders.clear();
-}
-
-function look(path: string): Deno.FileInfo | undefined {
-  try {
-    return Deno.lstatSync(path);
-  } catch {
-    return undefined;
-  }
 }

@@ -1,5 +1,6 @@
 /** What a Linux process can take away from itself and all its children: capabilities, paths and sockets. */
-import { seccompFilter } from "./_seccomp.ts";
+import type { Duty } from "./_clerk.ts";
+import { clerkFilter, SECCOMP, seccompFilter } from "./_seccomp.ts";
 import type { Orders } from "./_wire.ts";
 import type { Bounds } from "./mod.ts";
 
@@ -14,7 +15,9 @@ const libc = Deno.dlopen("libc.so.6", {
 }).symbols;
 
 const [CREATE_RULESET, ADD_RULE, RESTRICT_SELF] = [444n, 445n, 446n];
-const [PR_SET_DUMPABLE, PR_SET_NAME, PR_SET_SECCOMP, PR_SET_NO_NEW_PRIVS] = [4, 15, 22, 38];
+const [PR_SET_DUMPABLE, PR_SET_NAME, PR_SET_NO_NEW_PRIVS] = [4, 15, 38];
+/** The last flag came with Linux 5.19. */
+const [SET_FILTER, NEW_LISTENER, NOT_INTERRUPTED] = [1n, 8n, 32n];
 const [O_PATH_CLOEXEC, SIGPIPE] = [0x280000, 13];
 
 // Landlock's rights over files.
@@ -28,9 +31,11 @@ const DEVICES = ["null", "zero", "full", "random", "urandom", "tty"].map((name) 
 
 /** Memory that the kernel has been given the address of. */
 const pinned: ArrayBufferView[] = [];
+let worker: Worker | undefined;
 
 /** Returns the version of Landlock that it used, 0 for none. Throws rather than leave anything open. */
-export function restrict({ bounds, maxAbi = Infinity }: NonNullable<Orders["linux"]>): number {
+export async function restrict(orders: NonNullable<Orders["linux"]>): Promise<number> {
+  const { bounds, guarded = [], clerk, maxAbi = Infinity } = orders;
   const abi = Math.min(Math.max(libc.syscall(CREATE_RULESET, 0n, 0n, 1n, 0n), 0), maxAbi);
   if (bounds && abi === 0) throw new Error("This kernel has no Landlock.");
   // Only this thread, which starts every command, is restricted: no command may trace its way into the others.
@@ -41,18 +46,34 @@ export function restrict({ bounds, maxAbi = Infinity }: NonNullable<Orders["linu
   if (bounds || abi >= 2) landlock(abi, bounds);
   must("drop capabilities", libc.capset(new Uint32Array([0x20080522, 0]), new Uint32Array(6)));
   const filter = seccompFilter({ internet: bounds?.network ?? true, unix: abi >= 9 });
-  const program = new BigUint64Array([BigInt(filter.length / 2), address(filter)]);
-  must("filter system calls", libc.prctl(PR_SET_SECCOMP, 2n, address(program), 0n, 0n));
+  must("filter system calls", libc.syscall(SECCOMP, SET_FILTER, 0n, programOf(filter), 0n));
+  if (!bounds || guarded.length === 0) return abi;
+
+  // The clerk starts inside the walls so far. Commands get a second, tighter set.
+  worker = clerk ? await hire(clerk) : undefined;
+  landlock(abi, bounds, guarded);
+  if (!worker) return abi;
+  const listen = (flags: bigint) => libc.syscall(SECCOMP, SET_FILTER, flags, programOf(clerkFilter()), 0n);
+  let listener = listen(NEW_LISTENER | NOT_INTERRUPTED);
+  if (listener < 0) listener = listen(NEW_LISTENER);
+  if (listener >= 0) worker.postMessage({ listener, writable: bounds.writable, guarded } satisfies Duty);
   return abi;
 }
 
-export function become(argv: readonly string[]): never {
+export async function become(argv: readonly string[]): Promise<never> {
+  // The clerk would not survive an exec.
+  if (worker) Deno.exit((await new Deno.Command(argv[0], { args: argv.slice(1) }).spawn().status).code);
   libc.signal(SIGPIPE, null);
   libc.execvp(cString(argv[0]), new BigUint64Array([...argv.map((word) => address(cString(word))), 0n]));
   throw new Error(`Cannot start ${argv[0]}.`);
 }
 
-function landlock(abi: number, bounds?: Bounds): void {
+function hire(url: string): Promise<Worker> {
+  const worker = new Worker(url, { type: "module" });
+  return new Promise((resolve) => worker.onmessage = () => resolve(worker));
+}
+
+function landlock(abi: number, bounds?: Bounds, guarded: readonly string[] = []): void {
   const known = ((1n << BigInt(12 + Math.min(abi, 3))) - 1n) | (abi >= 9 ? RESOLVE_UNIX : 0n);
   // RESOLVE_UNIX is never granted: only sockets made inside can be reached. The scopes do the same for abstract
   // sockets and for signals.
@@ -87,7 +108,10 @@ function landlock(abi: number, bounds?: Bounds): void {
       allow(path, READ_DIR);
       allow(path, READ, hidden);
     }
-    for (const path of bounds.writable.filter(isReal)) allow(path, READ | READ_DIR | WRITE, hidden);
+    for (const path of bounds.writable.filter(isReal)) {
+      allow(path, READ | READ_DIR, hidden);
+      allow(path, WRITE, [...hidden, ...guarded]);
+    }
     for (const path of [...DEVICES, ...Deno.stdin.isTerminal() ? ["/dev/stdin"] : []]) allow(path, OF_A_FILE);
   }
   must("enter the ruleset", libc.syscall(RESTRICT_SELF, BigInt(ruleset), 0n, 0n, 0n));
@@ -106,6 +130,10 @@ function isReal(path: string): boolean {
 function must(action: string, result: number): number {
   if (result < 0) throw new Error(`Cannot ${action}: the kernel refused.`);
   return result;
+}
+
+function programOf(filter: Uint32Array<ArrayBuffer>): bigint {
+  return address(new BigUint64Array([BigInt(filter.length / 2), address(filter)]));
 }
 
 function cString(text: string): Uint8Array<ArrayBuffer> {

@@ -5,6 +5,7 @@ import { localSpawner, type Process, type Spawner } from "../subprocess/mod.ts";
 import { type Backend, BACKENDS, NETWORK_HOLDER, type Plan, SYSTEM } from "./_backends.ts";
 import { Cell } from "./_cell.ts";
 import { environmentOf, trustedPath } from "./_environment.ts";
+import { nestedRepositories } from "./_git.ts";
 import { clear, type Layout, layOut, restore } from "./_layout.ts";
 import { type Bounds, type Enforcement, type Policy, within } from "./mod.ts";
 
@@ -26,6 +27,7 @@ export class Walls {
   #abi?: number;
   #running = new WeakMap<object, Map<string, Running>>();
   #networks = new WeakMap<object, Promise<number | undefined>>();
+  #repositories = new WeakMap<object, Map<string, string[]>>();
   #placeholders = new Set<string>();
 
   constructor(ctx: Context<["app"]>, config: { backends?: readonly string[]; landlockAbi?: number }) {
@@ -44,22 +46,21 @@ export class Walls {
   }
 
   async confine(argv: readonly string[], bounds: Bounds): Promise<string[]> {
-    return (await this.#choose()).wrap({ ...this.#plan(bounds), argv });
+    return (await this.#choose()).wrap({ ...this.#plan(bounds), argv, clerk: undefined });
   }
 
   async enter(policy: Policy): Promise<Spawner> {
     // The best backend usually works, so it is probed only once it has failed. That failure alone is no reason to take
     // a weaker one: a command might have brought it about.
     let backend = await this.#backend ?? this.#candidates[0] ?? await this.#choose();
-    const plan = this.#plan(policy.bounds!);
+    const plan = this.#plan(policy.bounds!, policy.mode === "workspace-write" ? policy.owner ?? this : undefined);
     const cell = await this.#cellFor(backend, plan, policy).catch(async (error) => {
       if (backend === await this.#choose()) throw error;
       return this.#cellFor(backend = await this.#choose(), plan, policy);
     });
     this.#backend ??= Promise.resolve(backend);
     const watch = <P extends Pick<Process, "done">>(process: P): P => {
-      if (plan.layout.watched.size === 0) return process;
-      const done = process.done.finally(() => this.#restore(plan.layout.watched));
+      const done = process.done.finally(() => this.#restore(plan.layout));
       done.catch(() => {});
       return { ...process, done };
     };
@@ -114,7 +115,7 @@ export class Walls {
   }
 
   /** The warden runs Tenon's own code, which it must be able to read, and which no command may change. */
-  #plan(given: Bounds): Plan {
+  #plan(given: Bounds, owner?: object): Plan {
     const { read } = this.#needs;
     const programs = () => trustedPath(this.#ctx.app).filter((folder) => !SYSTEM.some((root) => within(root, folder)));
     const bounds = {
@@ -127,7 +128,11 @@ export class Walls {
       ...entryCommand(entryUrl("plugins/sandbox/_warden.ts")),
       JSON.stringify({ argv, linux: linux && { ...linux, maxAbi: this.#maxAbi } }),
     ];
-    return { bounds, layout: layOut(bounds, this.#placeholders), warden };
+    // Looked for once, so that those that the agent makes later stay its own to change and remove.
+    const found = owner && this.#repositories.getOrInsertComputed(owner, () => new Map());
+    const nested = (root: string) => found?.getOrInsertComputed(root, nestedRepositories) ?? [];
+    const clerk = entryUrl("plugins/sandbox/_clerk.ts").href;
+    return { bounds, layout: layOut(bounds, this.#placeholders, nested), warden, clerk };
   }
 
   async #cellFor(backend: Backend, plan: Plan, policy: Policy): Promise<Cell> {
@@ -189,10 +194,13 @@ export class Walls {
     // With nothing left running inside, a link that has changed since the last command is the user's doing.
     const wasBusy = watched.size > 0 && await cell.isBusy();
     await cell.close();
-    this.#restore(new Map([...watched].filter(([, target]) => wasBusy || target === undefined)));
+    const suspect = [...watched].filter(([, target]) => wasBusy || target === undefined);
+    this.#restore({ watched: new Map(suspect), unborn: [] });
   }
 
-  #restore(watched: Layout["watched"]): void {
-    for (const path of restore(watched)) this.#ctx.warn(`A command changed the protected ${path}; that was undone.`);
+  #restore(layout: Pick<Layout, "watched" | "unborn">): void {
+    for (const path of restore(layout)) {
+      this.#ctx.warn(`A command changed the protected ${path}; that was undone, and kept beside it as *.blocked-*.`);
+    }
   }
 }

@@ -13,8 +13,8 @@ interface Started {
 
 const orders: Orders = JSON.parse(Deno.args.at(-1)!);
 const linux = orders.linux && await import("./_linux.ts");
-const abi = linux?.restrict(orders.linux!);
-if (orders.argv) linux!.become(orders.argv);
+const abi = await linux?.restrict(orders.linux!);
+if (orders.argv) await linux!.become(orders.argv);
 
 let inherited: Record<string, string> = {};
 const spawner = await localSpawner(() => inherited);

@@ -5,7 +5,14 @@ import type { Bounds } from "./mod.ts";
 /** The warden's one argument. */
 export interface Orders {
   /** On Linux. With `bounds`, Landlock is the whole sandbox; without, it seals what bubblewrap leaves open. */
-  linux?: { bounds?: Bounds; maxAbi?: number };
+  linux?: {
+    bounds?: Bounds;
+    /** What must stay unwritable inside `bounds.writable`. */
+    guarded?: readonly string[];
+    /** Without it, nothing can be made or removed in a folder on the way to a guarded path. */
+    clerk?: string;
+    maxAbi?: number;
+  };
   /** A command to become, in place of serving requests. */
   argv?: readonly string[];
 }

@@ -130,47 +130,90 @@ Deno.test("a family's commands share a loopback, through a change of walls, and 
   assert.deepEqual([await exitFor({ parent: ctx.agent }), await exitFor({})], [0, 1]);
 });
 
-Deno.test("git works, but its hooks and config cannot be changed, moved aside or redirected", async () => {
-  await using ctx = await session({ files: { a: "a" } });
-  const hostGit = (...args) => new Deno.Command("git", { args, cwd: ctx.ws.cwd }).output();
-  await hostGit("init", "--template=");
-  const attempts = [
-    "echo >.git/hooks/pre-commit",
-    "echo >>.git/config",
-    "git config core.fsmonitor x",
-    "mv .git g",
-    "mv .git/hooks h",
-  ];
-  for (const name of ["first", "second"]) {
-    await hostGit("config", "user.name", name);
-    await hostGit("config", "user.email", "t@example.com");
-    for (const command of attempts) assert.equal(await succeeds(ctx, command), false, command);
-  }
-  assert.ok(await succeeds(ctx, "git add a && git commit -qm a && git checkout -qb other"));
-  await ctx.sh("echo ../elsewhere >.git/commondir");
-  assert.equal(existsSync(`${ctx.ws.cwd}/.git/commondir`), false);
-  assert.match(ctx.warnings.join(), /commondir; that was undone/);
-});
+for (const name of ["bubblewrap", "landlock"]) {
+  Deno.test(`${name}: git works, but its hooks and config cannot be changed, moved aside or redirected`, async () => {
+    await using ctx = await session({ patch: backend(name), files: { a: "a" } });
+    const hostGit = (...args) => new Deno.Command("git", { args, cwd: ctx.ws.cwd }).output();
+    await hostGit("init", "--template=");
+    const attempts = [
+      "echo >.git/hooks/pre-commit",
+      "echo >>.git/config",
+      "git config core.fsmonitor x",
+      "mv .git g",
+      "mv .git/hooks h",
+      "echo >mine && mv mine .git/config",
+      "ln -sf .git/config soft && echo >soft",
+      "ln .git/config hard",
+      "rm .git/config",
+    ];
+    for (const user of ["first", "second"]) {
+      await hostGit("config", "user.name", user);
+      await hostGit("config", "user.email", "t@example.com");
+      for (const command of attempts) assert.equal(await succeeds(ctx, command), false, command);
+    }
+    assert.ok(await succeeds(ctx, "git add a && git commit -qm a && git checkout -qb other"));
+    await ctx.sh("echo ../elsewhere >.git/commondir");
+    assert.equal(existsSync(`${ctx.ws.cwd}/.git/commondir`), false);
+    assert.match(ctx.warnings.join(), name === "landlock" ? /^$/ : /commondir; that was undone/);
+  });
 
-Deno.test("protected files cannot be written, created, or swapped through a folder or a link", async () => {
-  await using ctx = await session({ files: { "conf/hooks.json": "{}", "real.json": "{}" } });
-  Deno.symlinkSync("real.json", `${ctx.ws.cwd}/link.json`);
-  for (const path of ["conf/hooks.json", "later/mcp.json", "link.json"]) ctx.sandboxPolicy.protect(path);
-  for (
-    const command of ["echo >conf/hooks.json", "mv conf c", "mkdir -p later && echo >later/mcp.json", "echo >link.json"]
-  ) {
-    assert.equal(await succeeds(ctx, command), false, command);
-  }
-  assert.ok(await succeeds(ctx, "touch conf/other.json"));
-  await ctx.sh("rm link.json; echo mine >link.json");
-  assert.equal(ctx.ws.read("link.json"), "{}");
+  Deno.test(`${name}: protected files cannot be written, created, or swapped through a folder or a link`, async () => {
+    await using ctx = await session({ patch: backend(name), files: { "conf/hooks.json": "{}", "real.json": "{}" } });
+    Deno.symlinkSync("real.json", `${ctx.ws.cwd}/link.json`);
+    for (const path of ["conf/hooks.json", "later/mcp.json", "link.json"]) ctx.sandboxPolicy.protect(path);
+    for (
+      const command of [
+        "echo >conf/hooks.json",
+        "mv conf c",
+        "mkdir -p later && echo >later/mcp.json",
+        "echo >link.json",
+      ]
+    ) {
+      assert.equal(await succeeds(ctx, command), false, command);
+    }
+    assert.ok(await succeeds(ctx, "touch conf/other.json"));
+    await ctx.sh("rm link.json; echo mine >link.json");
+    assert.equal(ctx.ws.read("link.json"), "{}");
 
-  ctx.ws.write("users.json", "the user's");
-  Deno.removeSync(`${ctx.ws.cwd}/link.json`);
-  Deno.symlinkSync("users.json", `${ctx.ws.cwd}/link.json`);
-  await ctx.dispose();
-  assert.deepEqual([ctx.ws.read("link.json"), existsSync(`${ctx.ws.cwd}/later`)], ["the user's", false]);
-});
+    ctx.ws.write("users.json", "the user's");
+    Deno.removeSync(`${ctx.ws.cwd}/link.json`);
+    Deno.symlinkSync("users.json", `${ctx.ws.cwd}/link.json`);
+    await ctx.dispose();
+    assert.deepEqual([ctx.ws.read("link.json"), existsSync(`${ctx.ws.cwd}/later`)], ["the user's", false]);
+  });
+
+  Deno.test(`${name}: beside protected paths, files are made, moved and removed as usual`, async () => {
+    await using ctx = await session({ patch: backend(name), files: { "old/a": "a", "conf.json": "{}" } });
+    ctx.sandboxPolicy.protect("conf.json");
+    const { stdout, stderr } = await ctx.sh(
+      `set -e; echo 1 >"新 file"; mkdir -p d/e/; mv "新 file" old d/e; ln -s d/e/b soft
+    echo 2 >soft; echo 3 >>d/e/b; ln d/e/b hard; sed -i s/2/4/ hard; (umask 077; touch private); tar cf t.tar d
+    mv t.tar $TMPDIR; rm -r d; tar xf $TMPDIR/t.tar; mkdir d 2>&1 | grep -c exists; cat d/e/新* d/e/old/a soft hard
+    stat -c %a private; python3 -c 'import os; print(os.get_blocking(os.open("p", os.O_CREAT | os.O_WRONLY)))'`,
+    );
+    assert.deepEqual([stdout, stderr], ["1\n1\na2\n3\n4\n3\n600\nTrue\n", ""]);
+  });
+
+  Deno.test(`${name}: the user's nested repositories are protected, and the agent's own can be removed`, async () => {
+    await using ctx = await session({ patch: backend(name), files: { "libs/sub/.git": "gitdir: ../../elsewhere" } });
+    await new Deno.Command("git", { args: ["init", "apps/api"], cwd: ctx.ws.cwd }).output();
+    for (const command of ["echo >apps/api/.git/hooks/pre-commit", "echo >libs/sub/.git", "mv apps moved"]) {
+      assert.equal(await succeeds(ctx, command), false, command);
+    }
+    assert.ok(await succeeds(ctx, "touch apps/api/a && git -C apps/api add a && git init -q scratch"));
+    assert.ok(await succeeds(ctx, "rm -rf scratch"));
+  });
+
+  Deno.test(`${name}: a workspace that a command makes a repository gets no hook or program from it`, async () => {
+    await using ctx = await session({ patch: backend(name) });
+    await ctx.sh(`git init -q && git config user.name me && git remote add origin ../o && git config core.fsmonitor ./x
+    git config alias.name '!./x'; echo ./x >.git/hooks/pre-commit`);
+    assert.equal(existsSync(`${ctx.ws.cwd}/.git/hooks/pre-commit`), false);
+    assert.doesNotMatch(ctx.ws.read(".git/config"), /\.\/x/);
+    assert.equal((await ctx.sh("git config user.name; git remote get-url origin")).stdout, "me\n../o\n");
+    assert.equal(ctx.warnings.length, 2);
+  });
+}
 
 Deno.test("Tenon's home stays shut when the workspace holds it", async () => {
   using ws = workspace();
@@ -202,7 +245,7 @@ Deno.test("the doctor hears which backend works, and what it cannot stop", async
   }
   assert.match(
     findings.join("\n"),
-    /^ok bubblewrap, full\nwarn landlock, partial: .*\.git\/hooks.*\nfail .*no sandbox works/,
+    /^ok bubblewrap, full\nwarn landlock, partial: .*loopback.*\nfail .*no sandbox works/,
   );
 });
 
