@@ -1,5 +1,6 @@
 /** The three ways to build walls. Each turns bounds into a command line around the warden. */
 import type { Layout } from "./_layout.ts";
+import { HOST_TMP } from "./_scratch.ts";
 import type { Orders } from "./_wire.ts";
 import { type Bounds, within } from "./mod.ts";
 
@@ -12,6 +13,8 @@ export interface Plan {
   clerk?: string;
   /** What to run in place of serving requests. */
   argv?: readonly string[];
+  /** The folder to show as `/tmp`. */
+  scratch?: string;
   /** The process whose network to share, when the host's is not allowed. */
   network?: number;
 }
@@ -42,7 +45,7 @@ const bubblewrap: Backend = {
   os: "linux",
   probe: [...BWRAP, "--ro-bind", "/", "/", ...KERNEL_MOUNTS, "/bin/sh", "-c", ":"],
   denial: /read-only file system|resource busy|permission denied/i,
-  wrap({ bounds, layout, warden, argv, network }) {
+  wrap({ bounds, layout, warden, argv, scratch, network }) {
     const shown = (bounds.readable ?? ["/"]).filter((path) => !bounds.writable.some((root) => within(root, path))).map((
       path,
     ) => [path, "show"] as const);
@@ -57,7 +60,8 @@ const bubblewrap: Backend = {
       })[kind]
     );
     const hasRoot = mounts[0][0] === "/";
-    options.splice(hasRoot ? 1 : 0, 0, KERNEL_MOUNTS);
+    const tmp = scratch ? ["--ro-bind", "/tmp", HOST_TMP, "--bind", scratch, "/tmp"] : [];
+    options.splice(hasRoot ? 1 : 0, 0, KERNEL_MOUNTS, tmp);
     const sealed = [
       ...mounts.filter(([, kind]) => kind === "hide-folder").map(([path]) => path),
       ...hasRoot ? [] : "/",

@@ -7,6 +7,7 @@ import { Cell } from "./_cell.ts";
 import { environmentOf, trustedPath } from "./_environment.ts";
 import { nestedRepositories } from "./_git.ts";
 import { clear, type Layout, layOut, restore } from "./_layout.ts";
+import { Scratch } from "./_scratch.ts";
 import { type Bounds, type Enforcement, type Policy, within } from "./mod.ts";
 
 const NOTHING: Bounds = { network: false, writable: [], protected: [], hidden: [], exposed: [] };
@@ -28,6 +29,7 @@ export class Walls {
   #running = new WeakMap<object, Map<string, Running>>();
   #networks = new WeakMap<object, Promise<number | undefined>>();
   #repositories = new WeakMap<object, Map<string, string[]>>();
+  #scratches = new WeakMap<object, Scratch | undefined>();
   #placeholders = new Set<string>();
 
   constructor(ctx: Context<["app"]>, config: { backends?: readonly string[]; landlockAbi?: number }) {
@@ -77,6 +79,11 @@ export class Walls {
         return watch(await (await this.#host).spawnTerminal({ ...spec, argv, env }));
       },
     };
+  }
+
+  async locate(policy: Policy, path: string): Promise<string> {
+    const backend = await this.#choose().catch(() => undefined);
+    return this.#scratchOf(backend, policy)?.locate(path) ?? path;
   }
 
   async close(): Promise<void> {
@@ -137,6 +144,9 @@ export class Walls {
 
   async #cellFor(backend: Backend, plan: Plan, policy: Policy): Promise<Cell> {
     const holder = policy.agent?.ctx ?? this.#ctx;
+    const scratch = this.#scratchOf(backend, policy);
+    scratch?.refresh();
+    plan = { ...plan, scratch: scratch?.folder };
     const running = this.#running.get(holder) ?? new Map<string, Running>();
     this.#running.set(holder, running);
     const key = `${backend.name} ${policy.mode} ${policy.network}`;
@@ -165,6 +175,11 @@ export class Walls {
     // Where the family's network cannot be joined, one of its own is just as tight.
     const joined = network && await this.#start(backend.wrap({ ...plan, network }), env).catch(() => undefined);
     return joined || this.#start(backend.wrap(plan), env);
+  }
+
+  #scratchOf(backend: Backend | undefined, { owner, privateTmp, temp }: Policy): Scratch | undefined {
+    if (backend?.name !== "bubblewrap" || !privateTmp || this.#needs.read.some((path) => within("/tmp", path))) return;
+    return this.#scratches.getOrInsertComputed(owner ?? this, () => Scratch.open(temp!));
   }
 
   #networkOf({ owner }: Policy): Promise<number | undefined> {

@@ -20,6 +20,7 @@ export function apply(ctx: Context<typeof inject>, config: z.infer<typeof Config
   ctx.provide("sandbox", {
     enforcement: async () => (await walls()).enforcement(),
     enter: async (policy) => (await walls()).enter(policy),
+    locate: async (policy, path) => (await walls()).locate(policy, path),
     confine: async (argv, bounds) => (await walls()).confine(argv, bounds),
   });
 

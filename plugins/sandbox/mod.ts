@@ -1,11 +1,13 @@
 /** What a call may touch. One policy binds file tools and commands alike; whether to ask first is `approval`'s job. */
-import type { Disposer } from "tenon";
+import type { Context, Disposer } from "tenon";
 import * as z from "zod";
+import { within } from "../../kernel/boot/mod.ts";
 import type { Agent } from "../agents/mod.ts";
+import type {} from "../fs/mod.ts";
 import type { Spawner } from "../subprocess/mod.ts";
 import type { Execution } from "../tools/mod.ts";
 
-export { within } from "../../kernel/boot/mod.ts";
+export { within };
 
 /** Narrowest first. */
 export const SANDBOX_MODES = ["read-only", "workspace-write", "danger-full-access"] as const;
@@ -44,6 +46,8 @@ export interface Policy {
   /** The agent at the top of its family, which shares one loopback network and one temp folder. */
   readonly owner?: Agent;
   readonly temp?: string;
+  /** Nothing that it names lies in `/tmp`, so a backend may give commands one of their own. See `locate`. */
+  readonly privateTmp?: boolean;
   /** Why the real path may not be read or written, with the way out; `undefined` if it may. It does no I/O. */
   denial(access: "read" | "write", realPath: string): string | undefined;
 }
@@ -79,6 +83,8 @@ export interface Sandbox {
   enforcement(): Promise<Enforcement>;
   /** Starts processes inside `policy.bounds`. Those of one agent see each other, and end with it. */
   enter(policy: Policy): Promise<Spawner>;
+  /** The machine's name for a path in a private `/tmp`. Use the function `locate`. */
+  locate(policy: Policy, path: string): Promise<string>;
   /** Wraps one command line that the caller will spawn itself, with a network of its own unless it has the host's. */
   confine(argv: readonly string[], bounds: Bounds): Promise<string[]>;
 }
@@ -96,4 +102,11 @@ declare module "../sessions/mod.ts" {
     /** A preset is a mode with its usual approval policy; any other pair is `custom`. */
     "permission/preset": { preset: SandboxMode | "custom" };
   }
+}
+
+/** The real path of what a command under `policy` would call `path`. They differ only in a private `/tmp`. */
+export async function locate(ctx: Context<["fs"]>, policy: Policy, path: string): Promise<string> {
+  const real = await ctx.fs.resolve(path, policy.agent?.cwd);
+  const sandbox = policy.privateTmp && !ctx.fs.remote && within("/tmp", real) && ctx.get("sandbox");
+  return sandbox ? ctx.fs.resolve(await sandbox.locate(policy, real)) : real;
 }

@@ -112,7 +112,11 @@ export function apply(ctx: Context<typeof inject>, config: z.infer<typeof Config
       const verdict = mode === "danger-full-access" ? undefined : verdictOn(bounds, access, path);
       return verdict && `Cannot ${access} ${path}: ${explain(verdict, mode, access, temp)}`;
     };
-    return { mode, network, bounds, agent, owner, temp, denial };
+    // The temp folder may be in `/tmp`, but no deeper, or a command could move a folder on the way to it.
+    const named = [workspace, ...Object.values(bounds).filter(Array.isArray).flat(), resolvePath(temp ?? "/", "../..")];
+    const privateTmp = !!temp && !grants && !named.some((path) => !within(temp, path) && within("/tmp", path)) &&
+      !bounds.writable.includes("/");
+    return { mode, network, bounds, agent, owner, temp, privateTmp, denial };
   }
 
   function resolve(agent: Agent | undefined, grant?: Grant): Policy {
