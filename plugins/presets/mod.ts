@@ -1,6 +1,6 @@
 /**
  * A preset is a list of rows, mounted once in a scope that its agents share. To choose one for a new session, pass
- * `agentPreset` to `agents.create`; a session that is still blank switches by being replaced with such a one.
+ * `agentPreset` to `agents.create`.
  * @module
  */
 import type { Agent } from "../agents/mod.ts";
@@ -17,6 +17,8 @@ export interface AgentPresets {
   list(): Promise<Preset[]>;
   /** The id of an agent's preset. */
   of(agent: Agent): string;
+  /** Switches a session that has had no turn yet. For any other it rejects. */
+  select(agent: Agent, id: string): Promise<void>;
 }
 
 declare module "tenon" {

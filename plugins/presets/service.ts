@@ -2,6 +2,7 @@ import { type Context, didYouMean, type Disposer, type Fiber, messageOf, Scope, 
 import * as z from "zod";
 import type { Subtree } from "../../kernel/boot/mod.ts";
 import type { Agent } from "../agents/mod.ts";
+import type {} from "../commands/mod.ts";
 import type { Preset } from "./mod.ts";
 
 export const name = "presets/service";
@@ -34,6 +35,7 @@ const presetScopes = new WeakSet<Scope>();
 export async function apply(ctx: Context<typeof inject>, config: z.infer<typeof Config>): Promise<void> {
   const folder = `${ctx.app.home}/presets`;
   const latest = new Map<string, Mounted>();
+  const memberships = new WeakMap<Agent, Disposer>();
 
   function ids(): string[] {
     try {
@@ -59,8 +61,18 @@ export async function apply(ctx: Context<typeof inject>, config: z.infer<typeof 
     return { id, description: `${folder}/${id}`, problem };
   }
 
+  /** If the preset cannot be mounted, the agent keeps the one that it had. */
   async function join(agent: Agent, id: string): Promise<void> {
-    if (id === "standard") return;
+    const next = id === "standard" ? undefined : await use(agent, id);
+    const left = memberships.get(agent);
+    if (!next && !left) return;
+    const outermost = agent.ctx.scope.chain().findLast((scope) => scope.parent && !presetScopes.has(scope))!;
+    outermost.parent = next?.scope ?? ctx.scope;
+    if (next) memberships.set(agent, next.release);
+    await left?.();
+  }
+
+  async function use(agent: Agent, id: string): Promise<{ scope: Scope; release: Disposer }> {
     const plugin = await ctx.app.subtree(sourceOf(id));
     const old = latest.get(id);
     let mounted = old!;
@@ -80,21 +92,39 @@ export async function apply(ctx: Context<typeof inject>, config: z.infer<typeof 
     });
     if (old) await unloadIfUnused(old);
     await mounted.fiber.ready();
-    const outermost = agent.ctx.scope.chain().findLast((scope) => scope.parent && !presetScopes.has(scope))!;
-    outermost.parent = mounted.scope;
+    return { scope: mounted.scope, release };
+  }
+
+  async function select(agent: Agent, id: string): Promise<void> {
+    if (agent.parent || agent.session.latest("turn/start")) {
+      throw new TenonError("USAGE", `This session has begun, so it keeps its preset; start a new one for "${id}".`);
+    }
+    await join(agent, id);
+    if (id !== presetOf(agent)) agent.session.append("agent-preset/selected", { preset: id });
   }
 
   ctx.on("agent/setup", async ({ agent }) => {
     const { session, parent } = agent;
     const isNew = !session.latest("turn/start");
-    const chosen = isNew ? session.header.agentPreset ?? config.override : config.override;
+    const chosen = isNew && session.header.agentPreset ? loggedIn(agent) : config.override;
     const id = parent ? presetOf(parent) : chosen ?? loggedIn(agent) ?? (isNew ? config.default : "standard");
     // A child's scope lies inside its parent's, and so inside the same version of the preset.
     if (!parent || !agent.ctx.scope.chain().includes(parent.ctx.scope)) await join(agent, id);
     if (id !== presetOf(agent)) session.append("agent-preset/selected", { preset: id });
   });
 
-  ctx.provide("agentPresets", { of: presetOf, list: () => Promise.all(ids().map(describe)) });
+  ctx.provide("agentPresets", { of: presetOf, select, list: () => Promise.all(ids().map(describe)) });
+  ctx.inject(["commands"], ({ commands }) => {
+    commands.register({
+      name: "preset",
+      description: "Show the agent's preset, or choose another before the first message",
+      hint: "[NAME]",
+      async execute({ agent, input }) {
+        if (input.trim()) await select(agent, input.trim());
+        return `Preset: ${presetOf(agent)}. There are ${ids().join(", ")}.`;
+      },
+    });
+  });
 
   sourceOf(config.override ?? config.default);
   for (const agent of ctx.get("agents")?.list() ?? []) if (!agent.parent) await join(agent, presetOf(agent));

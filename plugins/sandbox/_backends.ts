@@ -49,7 +49,9 @@ const bubblewrap: Backend = {
     const shown = (bounds.readable ?? ["/"]).filter((path) => !bounds.writable.some((root) => within(root, path))).map((
       path,
     ) => [path, "show"] as const);
-    const mounts = [...new Map([...shown, ...layout.mounts])].sort(([a], [b]) => a.length - b.length);
+    // As a mount point, it cannot be swapped for a link to some other folder.
+    const pinned = scratch ? [[scratch, "write"] as const] : [];
+    const mounts = [...new Map([...shown, ...layout.mounts, ...pinned])].sort(([a], [b]) => a.length - b.length);
     const options = mounts.map(([path, kind]) =>
       ({
         "show": ["--ro-bind-try", path, path],

@@ -6,7 +6,7 @@ import type { Execution } from "../tools/mod.ts";
 import { clipped, MAX_VALUE_BYTES, whole } from "./_output.ts";
 import { placeFor } from "./mod.ts";
 
-type Ctx = Context<["app", "fs", "sandboxPolicy", "shell", "subprocess"]>;
+type Ctx = Context<["app", "fs", "sandboxPolicy", "shell", "subprocess", "tools"]>;
 
 export interface Call {
   command: string;
@@ -80,8 +80,8 @@ export async function run(ctx: Ctx, call: Call, timeoutMs: number, exec: Executi
 
 export async function startJob(ctx: Ctx, call: Call, exec: Execution): Promise<{ jobId: string }> {
   const jobs = ctx.get("jobs");
-  if (!jobs || !exec.agent) {
-    throw new TenonError("NO_JOBS", "There are no background jobs here; end the command with &.");
+  if (!jobs || !exec.agent || !ctx.tools.get("job_output", exec.agent)) {
+    throw new TenonError("NO_JOBS", "There are no background jobs here; end the command with >FILE 2>&1 &.");
   }
   const start = await prepare(ctx, call, ctx.sandboxPolicy.resolve(exec));
   const started = Promise.withResolvers<Process>();

@@ -123,3 +123,17 @@ Deno.test("a new session gets a fresh mount of a preset whose confined plugin ha
   await assert.rejects(use({ die: true }), /has stopped/);
   assert.equal(await use({}), 1);
 });
+
+Deno.test("a blank session switches preset in place, and one that has begun does not", async () => {
+  await using ctx = await boot({ script });
+  const agent = await ctx.agents.create({ agentPreset: "code" });
+  const run = (line) => ctx.commands.execute(agent, line);
+  assert.match((await run("/preset minimul")).text, /Did you mean "minimal"/);
+  assert.equal(ctx.tools.mode(agent), "code");
+  await run("/preset standard");
+  assert.equal(ctx.tools.mode(agent), "both");
+  assert.match((await run("/preset minimal")).text, /^Preset: minimal/);
+  assert.deepEqual(await offered(ctx, agent), ["bash", "edit", "read", "write"]);
+  assert.match((await run("/preset code")).text, /has begun/);
+  assert.deepEqual(logged(agent.session, "agent-preset/selected"), [{ preset: "standard" }, { preset: "minimal" }]);
+});

@@ -114,3 +114,8 @@ Deno.test("two shells, or none, fail the boot", async () => {
   await assert.rejects(session({ patch: [{ id: "shell-pwsh", when: { os: [Deno.build.os] } }] }), /"shell"/);
   await assert.rejects(session({ patch: [{ id: "shell-bash", disabled: true }] }), /shell/);
 });
+
+Deno.test("no job is started whose output the agent has no tool to read", async () => {
+  await using ctx = await session({ flags: { preset: "minimal" } });
+  await assert.rejects(ctx.sh("true", { run_in_background: true }), { code: "NO_JOBS" });
+});
