@@ -17,7 +17,11 @@ const MAX_JSON_LENGTH = 2 ** 26;
 export const SERVICES = new Map<string, Service>(Object.entries({
   "source": (name: string) => `(${GUEST_PARTS.get(name)})`,
   "Symbol.split": cutting((text, pattern) => hasGroups(pattern) ? undefined : text.split(pattern)),
-  "Symbol.match": cutting((text, pattern) => text.match(pattern) ?? []),
+  "Symbol.match": cutting((text, pattern) => {
+    const found: string[] = text.match(pattern) ?? [];
+    // Against the standard, V8 also finds empty matches inside a surrogate pair.
+    return /[uv]/.test(pattern.flags) && found.includes("") ? undefined : found;
+  }),
   "intl": json(intl),
   "toLocale": json(toLocale),
   "atob": json(atob),

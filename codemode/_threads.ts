@@ -7,7 +7,10 @@ import type { Program, ProgramResult } from "./mod.ts";
 const IDLE_THREADS = 2;
 /** Answers go out in batches this big, so that the program works on one while the host makes the next. */
 const BATCH = 64;
-/** How long a cancelled program has to hand over its logs. Inside a native call it cannot. */
+/**
+ * How long a cancelled program has to hand over its logs. Inside a native call it cannot, and not even
+ * `terminate` stops a busy worker.
+ */
 const GRACE_MS = 500;
 
 interface Thread {
@@ -35,14 +38,9 @@ export class Threads {
   async run(program: Program): Promise<ProgramResult> {
     const signal = AbortSignal.any([program.signal, this.#closing.signal]);
     if (signal.aborted) return { logs: [], warnings: [], failure: CANCELLED };
-    const [thread, id] = [this.#pick(), ++this.#lastId];
-    const result = converse(thread, id, { ...program, signal });
+    const result = converse(this.#pick(), ++this.#lastId, { ...program, signal });
     this.#results.add(result);
-    return await result.finally(() => {
-      this.#results.delete(result);
-      // It was cancelled inside a native call, which only the end of its thread can stop.
-      if (thread.runs.has(id) && thread.runs.size === 1) this.#retire(thread);
-    });
+    return await result.finally(() => this.#results.delete(result));
   }
 
   async close(): Promise<void> {

@@ -2,7 +2,7 @@
 import { type Context, messageOf, TenonError } from "tenon";
 import * as z from "zod";
 import { inert, print } from "../kernel/boot/mod.ts";
-import { type Agent, problemOf } from "../plugins/agents/mod.ts";
+import { type Agent, problemOf, unlessAborted } from "../plugins/agents/mod.ts";
 import { RUN_CODE } from "../plugins/tools/mod.ts";
 import { splitFailure } from "./_report.ts";
 import { type ProgramOutput, renderOutput } from "./mod.ts";
@@ -70,10 +70,9 @@ async function perform(
 }
 
 async function readProgram(file: string, signal: AbortSignal): Promise<string> {
-  const aborted = new Promise<never>((_, reject) => signal.addEventListener("abort", () => reject(signal.reason)));
   try {
     const read = file === "-" ? new Response(Deno.stdin.readable).bytes() : Deno.readFile(file);
-    return new TextDecoder("utf-8", { fatal: true }).decode(await Promise.race([read, aborted]));
+    return new TextDecoder("utf-8", { fatal: true }).decode(await unlessAborted(read, signal));
   } catch (cause) {
     const reason = cause instanceof TypeError ? "it is not UTF-8; save it as that" : messageOf(cause);
     throw new TenonError("USAGE", `Cannot read the program ${file}: ${reason}`, { cause });

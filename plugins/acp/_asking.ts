@@ -1,6 +1,7 @@
 /** Approvals, plan reviews and questions, put to the person in the editor. */
 import type * as acp from "@agentclientprotocol/sdk";
 import { TenonError } from "tenon";
+import { unlessAborted } from "../agents/mod.ts";
 import type { ApprovalOutcome, ApprovalRequest } from "../approval/mod.ts";
 import type { Answer, Question, QuestionRequest } from "../questions/mod.ts";
 import { describeCall, shown } from "./_updates.ts";
@@ -69,7 +70,10 @@ const askByForm: Ask = async (client, { question, options = [], multiSelect }, {
     message: question,
     requestedSchema: { type: "object", properties },
   };
-  const reply = await unlessAborted(client.request("elicitation/create", form, { cancellationSignal: signal }), signal);
+  const reply = await unlessCancelled(
+    client.request("elicitation/create", form, { cancellationSignal: signal }),
+    signal,
+  );
   const { selected = [], custom } = (reply?.action === "accept" && reply.content || {}) as {
     selected?: string | string[];
     custom?: string;
@@ -82,14 +86,11 @@ async function choose(
   request: acp.RequestPermissionRequest,
   signal: AbortSignal,
 ): Promise<string | undefined> {
-  const reply = await unlessAborted(client.request("session/request_permission", request), signal);
+  const reply = await unlessCancelled(client.request("session/request_permission", request), signal);
   return reply?.outcome.outcome === "selected" ? reply.outcome.optionId : undefined;
 }
 
 /** A cancelled turn must end even if the editor never replies. */
-function unlessAborted<T>(reply: Promise<T>, signal: AbortSignal): Promise<T | undefined> {
-  return Promise.race([
-    reply,
-    new Promise<undefined>((resolve) => signal.addEventListener("abort", () => resolve(undefined))),
-  ]);
+function unlessCancelled<T>(reply: Promise<T>, signal: AbortSignal): Promise<T | undefined> {
+  return unlessAborted(reply, signal).catch((error) => signal.aborted ? undefined : Promise.reject(error));
 }

@@ -7,7 +7,7 @@ import {
   ToolListChangedNotificationSchema,
 } from "@modelcontextprotocol/sdk/types.js";
 import { type JsonObject, TenonError } from "tenon";
-import { unlessAborted } from "./_wait.ts";
+import { unlessAborted } from "../agents/mod.ts";
 import { explain, type Host, Link, NO_TIMEOUT, statusOf } from "./_link.ts";
 import type { McpServer, McpStatus } from "./mod.ts";
 

@@ -11,7 +11,6 @@ import type { App } from "../../kernel/boot/mod.ts";
 import type { Spawner } from "../subprocess/mod.ts";
 import { oneLine, tail } from "../text/mod.ts";
 import { LineTransport, MAX_MESSAGE_BYTES, TOO_LARGE } from "./_lines.ts";
-import { atMost } from "./_wait.ts";
 import type { HttpEndpoint, StdioEndpoint } from "./mod.ts";
 
 /** How long a server has to end its session by itself. */
@@ -169,4 +168,11 @@ function headersOf(given: HttpEndpoint["headers"]): Headers {
   } catch {
     throw new Error('its "headers" hold a character that HTTP does not allow'); // The cause would quote the secret.
   }
+}
+
+/** The work goes on, if it is late. */
+function atMost<T>(ms: number, promise: Promise<T>): Promise<T | undefined> {
+  const { promise: late, resolve } = Promise.withResolvers<undefined>();
+  const timer = setTimeout(() => resolve(undefined), ms);
+  return Promise.race([promise, late]).finally(() => clearTimeout(timer));
 }

@@ -1,12 +1,11 @@
 /** The MCP client. Until there is a server to mount, it loads none of the SDK and listens to no step or call. */
 import { type Context, type Disposer, Registry, TenonError } from "tenon";
 import * as z from "zod";
-import type { Agent } from "../agents/mod.ts";
+import { type Agent, unlessAborted } from "../agents/mod.ts";
 import type {} from "../doctor/mod.ts";
 import { launcher, locate, protect } from "../settings/mod.ts";
 import { RUN_CODE } from "../tools/mod.ts";
 import type { Mounted } from "./_server.ts";
-import { unlessAborted } from "./_wait.ts";
 import type { Mcp, McpServer, McpStatus } from "./mod.ts";
 
 export const name = "mcp/client";

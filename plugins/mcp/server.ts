@@ -12,11 +12,10 @@ import {
 import { type Context, TenonError } from "tenon";
 import { promptFor } from "../../codemode/mod.ts";
 import { print } from "../../kernel/boot/mod.ts";
-import { type Agent, problemOf } from "../agents/mod.ts";
+import { type Agent, problemOf, unlessAborted } from "../agents/mod.ts";
 import { type Block, textOf } from "../llm/mod.ts";
 import { RUN_CODE } from "../tools/mod.ts";
 import { LineTransport } from "./_lines.ts";
-import { unlessAborted } from "./_wait.ts";
 
 export const name = "mcp/server";
 export const inject = ["app", "agents", "tools", "codeRuntime"] as const;

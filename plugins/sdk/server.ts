@@ -1,7 +1,7 @@
 /** Tenon for programs: sessions driven over JSON-RPC on stdio. */
 import { codeOf, type Context, TenonError } from "tenon";
 import * as z from "zod";
-import { type Agent, checkFolder, contentOf } from "../agents/mod.ts";
+import { type Agent, checkFolder, contentOf, unlessAborted } from "../agents/mod.ts";
 import { parseModel, userMessage } from "../llm/mod.ts";
 import { Connection, method } from "./_rpc.ts";
 
@@ -111,8 +111,7 @@ export function apply(ctx: Context<typeof inject>): void {
     signal.addEventListener("abort", () => shutdown.abort());
     await connection.serve(methods, shutdown.signal);
     await Promise.all(ctx.get("agents")?.list().map((agent) => agent.dispose()) ?? []);
-    const flushed = connection.flush();
-    await (signal.aborted ? Promise.race([flushed, new Promise((late) => setTimeout(late, FLUSH_MS))]) : flushed);
+    await unlessAborted(connection.flush(), signal, FLUSH_MS);
     return 0;
   });
 }

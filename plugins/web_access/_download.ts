@@ -6,6 +6,7 @@ import { pipeline, type Readable } from "node:stream";
 import { createBrotliDecompress, createUnzip } from "node:zlib";
 import { messageOf, TenonError } from "tenon";
 import type { Grants } from "../../kernel/boot/mod.ts";
+import { unlessAborted } from "../agents/mod.ts";
 import { clip } from "../text/mod.ts";
 import { checkedAddresses } from "./_addresses.ts";
 import { hostAndPort } from "./_api.ts";
@@ -51,11 +52,8 @@ async function request(url: URL, options: Options): Promise<IncomingMessage> {
   const { grants, version, signal } = options;
   grants?.check("net", hostAndPort(url));
   const proxyEnv = proxyFor(url);
-  const addresses = await new Promise<readonly string[]>((resolve, reject) => {
-    signal.throwIfAborted();
-    signal.addEventListener("abort", reject);
-    addressesOf(url, options, !!proxyEnv).then(resolve, reject);
-  });
+  const addresses = await unlessAborted(addressesOf(url, options, !!proxyEnv), signal);
+  signal.throwIfAborted();
   const found = addresses.map((address) => ({ address, family: address.includes(":") ? 6 : 4 }));
   const { Agent, get } = url.protocol === "https:" ? https : http;
   return new Promise((resolve, reject) =>

@@ -174,6 +174,7 @@ Deno.test("split and match give what the language says, on long texts too", asyn
       return JSON.stringify([text.split(re), text.split(re, 2), re.lastIndex, text.match(re), re.lastIndex]);
     }))`;
   assert.deepEqual((await ctx.result(code)).value.value, new Function(code)());
+  assert.equal(await ctx.program("'😀'.repeat(150).match(/\\B/gu).length"), "151");
 });
 
 programs("async work that nothing awaits is never a silent wrong answer", [
