@@ -83,7 +83,7 @@ export class Activation {
     return this.#effects.add(setup);
   }
 
-  /** Mounts a child. Awaiting the result waits for a stable state and rethrows a start-up error. */
+  /** Mounts a child. Awaiting the result waits for a stable state, which may be PENDING or DISPOSED. */
   plugin(plugin: Plugin, config?: unknown, options: MountOptions = {}): Fiber & PromiseLike<Fiber> {
     let fiber!: Fiber;
     const release = this.effect(() =>
@@ -163,6 +163,11 @@ export class Activation {
         report(error);
       }
     }
+  }
+
+  /** Awaits each listener in turn. A throw propagates, but nothing that one returns can keep the next from running. */
+  async announce<K extends keyof Events>(event: K, payload: Events[K]): Promise<void> {
+    for (const { callback } of this.listeners(event)) await callback(payload);
   }
 
   /** Awaits each listener, and stops at the first result other than `undefined`, `null` or `false`. */

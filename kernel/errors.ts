@@ -11,7 +11,11 @@ export class TenonError extends Error {
 
 /** The message of anything thrown. */
 export function messageOf(error: unknown): string {
-  return error instanceof Error ? error.message : String(error);
+  if (typeof error !== "object" || error === null) return String(error);
+  if ("message" in error && typeof error.message === "string") return error.message;
+  return `{${
+    Object.entries(error).map(([key, value]) => `${key}: ${typeof value === "object" ? "…" : String(value)}`).join(", ")
+  }}`;
 }
 
 /** The code of anything thrown, or `UNKNOWN`. */

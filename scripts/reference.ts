@@ -9,7 +9,7 @@ import { ROOT } from "./bundle.ts";
 const PAGE = `${ROOT}/docs/reference.md`;
 const EVENT_MAPS = {
   SessionEvents: ["Logged events", "Durable facts. Hear them through `session/event`."],
-  Events: ["Live events", "Dispatched with `emit` or, where it says so, `serial`. A listener gets the payload."],
+  Events: ["Live events", "A listener gets the payload. It is awaited only where that is said."],
   Waterfalls: ["Waterfalls", "Decisions. A listener gets the arguments, then `next`."],
 };
 

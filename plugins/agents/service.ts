@@ -1,4 +1,4 @@
-import { type Context, type Disposer, type Events, type Fiber, Registry, Scope, TenonError } from "tenon";
+import { type Context, type Disposer, type Fiber, Registry, Scope, TenonError } from "tenon";
 import * as z from "zod";
 import { type CallConfig, parseModel } from "../llm/mod.ts";
 import type { Session } from "../sessions/mod.ts";
@@ -54,7 +54,7 @@ export function apply(ctx: Context<typeof inject>, config: z.infer<typeof Config
         if (live.delete(created.id)) own.emit("agent/disposed", { agent: created });
       });
       created.configure(options.config ?? {});
-      await tellAll("agent/setup", { agent: created });
+      await own.announce("agent/setup", { agent: created });
       await Promise.all(attachers.list(own.scope).map((attach) => attach(created)));
       await options.setup?.(created);
       own.effect(() => () => created.stop());
@@ -75,7 +75,7 @@ export function apply(ctx: Context<typeof inject>, config: z.infer<typeof Config
       if (disposing) throw new TenonError("AGENT_DISPOSED", `Session ${session.id} was closed while it was opening.`);
       live.set(session.id, agent!);
       const source = options.resume ? "resume" : options.fork ? "fork" : "startup";
-      await tellAll("agent/session-start", { agent: agent!, source });
+      await agent!.ctx.announce("agent/session-start", { agent: agent!, source });
       return agent!;
     } catch (error) {
       await dispose();
@@ -116,11 +116,6 @@ export function apply(ctx: Context<typeof inject>, config: z.infer<typeof Config
     registerLoop: (driver) => loops.add(caller, "loop", driver),
     each: (apply) => each(caller, apply),
   }));
-}
-
-/** As `serial`, but what one listener returns by chance cannot keep the others, a preset's among them, from running. */
-async function tellAll<K extends "agent/setup" | "agent/session-start">(event: K, payload: Events[K]): Promise<void> {
-  for (const { callback } of payload.agent.ctx.listeners(event)) await callback(payload);
 }
 
 function callConfig({ model, effort, maxTokens, temperature }: z.infer<typeof Settings>): Partial<CallConfig> {

@@ -92,6 +92,7 @@ Object.assign(contexts, {
     channel.request("emit", event, payload).catch((error) => this.warn(messageOf(error)));
   },
   provide: refuse("provide"),
+  announce: refuse("dispatch"),
   serial: refuse("dispatch"),
   waterfall: refuse("dispatch"),
 });

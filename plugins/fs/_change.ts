@@ -22,7 +22,7 @@ export function registerChanges(ctx: Context<["fs", "sandboxPolicy", "tools"]>):
     let changed!: Changed;
     await ctx.fs.update(path, async (content) => {
       old = content;
-      await agent?.ctx.serial(`fs/${kind}-intent`, { agent, path, name, content });
+      await agent?.ctx.announce(`fs/${kind}-intent`, { agent, path, name, content });
       changed = await contentAfter(kind, args, content);
       exec.signal.throwIfAborted();
       return changed.bytes;

@@ -137,7 +137,7 @@ declare module "tenon" {
   interface Events {
     /** `read` has shown a file or found it missing, or `write` or `edit` has changed it. */
     "fs/observed": Sighting;
-    /** Serial, under the file's lock, before `write` changes it. A listener refuses by throwing. */
+    /** Awaited, under the file's lock, before `write` changes it. A listener refuses by throwing. */
     "fs/write-intent": Sighting;
     /** The same for `edit`, before the old text is looked for. */
     "fs/edit-intent": Sighting;

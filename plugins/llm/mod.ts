@@ -170,7 +170,7 @@ declare module "tenon" {
     llm: Llm;
   }
   interface Events {
-    /** Serial, ahead of every `llm/stream` listener. A throw keeps the request from being sent. */
+    /** Awaited, ahead of every `llm/stream` listener. A throw keeps the request from being sent. */
     "llm/request": Request;
     /** What any request cost, be it a step or not. */
     "llm/usage": { request: Request; usage: Usage };
@@ -178,6 +178,22 @@ declare module "tenon" {
   interface Waterfalls {
     /** Wraps or answers a call. The request is frozen. */
     "llm/stream": (request: Request) => AsyncIterable<Chunk>;
+  }
+}
+
+declare module "../sessions/mod.ts" {
+  interface SessionEvents {
+    /** A wait begins. `retry` counts from 1 in each step. */
+    "llm/retry": Step & {
+      retryId: string;
+      provider: string;
+      retry: number;
+      maxRetries: number;
+      delayMs: number;
+      failure: Failure;
+    };
+    /** The wait is over. */
+    "llm/retry-started": Step & { retryId: string; retry: number };
   }
 }
 

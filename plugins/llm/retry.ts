@@ -2,7 +2,6 @@
 import type { Context } from "tenon";
 import * as z from "zod";
 import type { Agent } from "../agents/mod.ts";
-import type { Step } from "../sessions/mod.ts";
 import type { Failure } from "./mod.ts";
 
 export const name = "llm/retry";
@@ -14,22 +13,6 @@ export const Config = z.object({
   maxDelayMs: Delay.default(10_000).describe("The longest wait of Tenon's own choosing"),
   maxRetryAfterMs: Delay.default(120_000).describe("A server that asks for a longer wait is given up on"),
 });
-
-declare module "../sessions/mod.ts" {
-  interface SessionEvents {
-    /** A wait begins. `retry` counts from 1 in each step. */
-    "llm/retry": Step & {
-      retryId: string;
-      provider: string;
-      retry: number;
-      maxRetries: number;
-      delayMs: number;
-      failure: Failure;
-    };
-    /** The wait is over. */
-    "llm/retry-started": Step & { retryId: string; retry: number };
-  }
-}
 
 const PASSING = [
   "RATE_LIMIT",

@@ -44,7 +44,7 @@ export function apply(ctx: Context<[]>): void {
       retryPolicy: (provider) => find(provider)?.retryPolicy,
       endpoint: (provider) => find(provider)?.endpoint,
       async generate(request, onChunk) {
-        await caller.serial("llm/request", Object.freeze(request));
+        await caller.announce("llm/request", Object.freeze(request));
         const reply = await collect(
           await caller.waterfall("llm/stream", request, () => attempt(request, dispatch)),
           onChunk,

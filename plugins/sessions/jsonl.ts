@@ -86,7 +86,7 @@ export function apply(ctx: Context<typeof inject>): void {
         file.close();
       }
       forget(folder, id);
-      await ctx.serial("session/removed", { id, orphans: (pattern) => orphansOf(folder, text, pattern) });
+      await ctx.announce("session/removed", { id, orphans: (pattern) => orphansOf(folder, text, pattern) });
     },
     locate,
   });

@@ -203,7 +203,7 @@ declare module "tenon" {
     /** Sent once the event is committed. Appending to the same session from a listener throws. */
     "session/event": { session: Session; event: SessionEvent };
     /**
-     * Serial, once a stored log is deleted: the moment to drop what was derived from it. `orphans` gives the matches of
+     * Awaited, once a stored log is deleted: the moment to drop what was derived from it. `orphans` gives the matches of
      * a global pattern in its JSON text that no remaining log has, for files that sessions share.
      */
     "session/removed": { id: string; orphans(pattern: RegExp): string[] };

@@ -46,7 +46,7 @@ export class Run {
     try {
       // Created from the parent's context, so that its scope lies inside the parent's.
       child = await parent.ctx.get("agents")!.create({ ...options, parent });
-      await parent.ctx.serial("subagent/start", { ...info, agent: parent, child });
+      await parent.ctx.announce("subagent/start", { ...info, agent: parent, child });
       return result = { ...result, ...await this.#work(child) };
     } finally {
       this.#state = "settled";

@@ -73,7 +73,7 @@ declare module "tenon" {
     subagents: Subagents;
   }
   interface Events {
-    /** Serial, in the scope of the parent `agent`, before the child has its prompt: a listener may `child.inject`. */
+    /** Awaited, in the scope of the parent `agent`, before the child has its prompt: a listener may `child.inject`. */
     "subagent/start": SubagentInfo & { agent: Agent; child: Agent };
     /** In the scope of the parent `agent`, once for each start, when the child has been unloaded. */
     "subagent/end": SubagentInfo & SubagentResult & { agent: Agent; child: Agent };

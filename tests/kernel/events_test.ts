@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { createRoot, Registry, Scope } from "tenon";
+import { createRoot, messageOf, Registry, Scope } from "tenon";
 
 async function scoped(parent) {
   let inner;
@@ -66,4 +66,27 @@ Deno.test("a registry's nearest name wins, a duplicate in one layer throws, and 
   agent.scope.parent = preset.scope;
   assert.deepEqual(registry.list(agent.scope), ["preset a", "own"]);
   assert.deepEqual([registry.get(agent.scope, "a"), registry.get(root.scope, "constructor")], ["preset a", undefined]);
+});
+
+Deno.test("announce reaches every listener in turn, whatever they return", async () => {
+  await using root = createRoot();
+  const heard = [];
+  for (const name of ["first", "second"]) root.on("news", () => Promise.resolve().then(() => heard.push(name)));
+  await root.announce("news");
+  assert.deepEqual(heard, ["first", "second"]);
+});
+
+Deno.test("one scope's registration leaves the listings of the others as they were", async () => {
+  await using root = createRoot();
+  const [one, other] = [await scoped(root), await scoped(root)];
+  const registry = new Registry("tool");
+  registry.add(root, "a", "a");
+  const before = registry.list(other.scope);
+  registry.add(one, "b", "b");
+  assert.equal(registry.list(other.scope), before);
+});
+
+Deno.test("anything that is thrown has a readable message", () => {
+  const thrown = [new Error("a"), { message: "b" }, { kind: "user" }, Object.create(null), undefined];
+  assert.deepEqual(thrown.map(messageOf), ["a", "b", "{kind: user}", "{}", "undefined"]);
 });
