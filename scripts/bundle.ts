@@ -1,6 +1,7 @@
 /** The one bundle that both forms of the single file are made from. */
 import { globSync, rmSync } from "node:fs";
 import { resolve } from "node:path";
+import { bundlePage } from "../plugins/web/_bundle.ts";
 
 export const ROOT = resolve(import.meta.dirname!, "..");
 export const DIST = `${ROOT}/dist`;
@@ -23,6 +24,7 @@ export async function bundle(folder: string): Promise<void> {
       .replace(DECODER, "Uint8Array.fromBase64");
     Deno.writeTextFileSync(file, text);
   }
+  Deno.writeTextFileSync(`${folder}/page.txt`, await bundlePage());
 }
 
 /** The program, and each module that it starts rather than imports. */

@@ -2,6 +2,15 @@
 import { type App, type Grants, realPath } from "../../kernel/boot/mod.ts";
 import { type Bounds, type SandboxMode, within } from "./mod.ts";
 
+/** Browsers keep every site's cookies here, and the key to Tenon's web app, with which a command could approve itself. */
+const BROWSERS = Deno.build.os === "darwin"
+  ? ["Google/Chrome", "Chromium", "Firefox", "BraveSoftware", "Microsoft Edge", "Arc"]
+    .map((name) => `Library/Application Support/${name}`)
+    .concat("Library/Safari", "Library/Cookies", "Library/Containers/com.apple.Safari")
+  : ["mozilla", "google-chrome", "chromium", "BraveSoftware", "microsoft-edge", "vivaldi", "opera"]
+    .map((name) => `.config/${name}`)
+    .concat(".mozilla", "snap/firefox", "snap/chromium", ".var/app");
+
 /** Where credentials are usually kept, under the user's folder. */
 export const HIDDEN = [
   ".tenon",
@@ -24,6 +33,7 @@ export const HIDDEN = [
   ".codex/auth.json",
   ".local/share/keyrings",
   "Library/Keychains",
+  ...BROWSERS,
 ].map((path) => `~/${path}`);
 
 /** What makes git run a program, in any repository. Commands are held to it in the workspace's own. */

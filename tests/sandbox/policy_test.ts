@@ -37,6 +37,7 @@ Deno.test("the policy judges paths for file tools as the walls do for commands",
     [`${home}/notes/other/a`]: "",
     [`${home}/credentials.yml`]: "",
     [`${Deno.env.get("HOME")}/.ssh/id`]: "",
+    [`${Deno.env.get("HOME")}/.config/chromium/Default/Cookies`]: "",
   };
   const rights = (path) => (denial("read", path) ? "" : "r") + (denial("write", path) ? "" : "w");
   assert.deepEqual(Object.fromEntries(Object.keys(expected).map((path) => [path, rights(path)])), expected);
