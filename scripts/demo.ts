@@ -6,7 +6,8 @@ const FILES = 300;
 const TASK = "count the words in every Markdown file";
 const PROGRAM = `const { paths } = await tools.glob({ pattern: "**/*.md" });
 const files = await Promise.all(paths.map((file_path) => tools.read({ file_path })));
-const counts = files.map(({ path, text }) => ({ path, words: text.split(/\\s+/).filter(Boolean).length }));
+const wordsIn = (text) => text.split(/\\s+/).filter(Boolean).length;
+const counts = files.map(({ path, text }) => ({ path, words: wordsIn(text) }));
 const total = counts.reduce((sum, { words }) => sum + words, 0);
 return { files: counts.length, total, longest: counts.sort((a, b) => b.words - a.words)[0] };`;
 
@@ -17,7 +18,7 @@ const isWeb = Deno.args.includes("--web");
 const model = Deno.serve({ hostname: "127.0.0.1", port: 0, onListen() {} }, isWeb ? tour(PROGRAM) : reply);
 try {
   const bytes = writeProject();
-  console.log(`A temporary project holds ${FILES} Markdown files. The model is scripted; all else is real.`);
+  console.log(`A temporary project holds ${FILES} notes in Markdown. The model is scripted; all else is real.`);
   Deno.exitCode = await (isWeb ? browse() : runTask(bytes));
 } finally {
   await model.shutdown();

@@ -32,7 +32,10 @@ export async function printedUrl(child) {
 export async function serve(script = [], { files, patch = "", args = ["--no-open"], env } = {}) {
   const ws = workspace(files);
   const model = serveModel(script);
-  ws.write(`${ws.home}/tenon.patch.yml`, `- { id: titles, disabled: true }\n${patch.call?.(null, ws) ?? patch}`);
+  ws.write(
+    `${ws.home}/tenon.patch.yml`,
+    `- { id: session-titles, disabled: true }\n${patch.call?.(null, ws) ?? patch}`,
+  );
   const child = spawn(ws, ["web", "--port=0", ...args], { model, env: env?.(ws), stdin: "null" });
   const url = await printedUrl(child);
   const token = url.searchParams.get("token");

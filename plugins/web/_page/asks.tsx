@@ -79,7 +79,7 @@ export function apply({ host, slots }: Context<typeof inject>): void {
             </>
           )}?
         </h2>
-        {reason && <p class="hint">{inert(reason)}</p>}
+        {reason && <p class="hint reason">{inert(reason)}</p>}
         {main && <Code text={main.text} />}
         {diff
           ? (

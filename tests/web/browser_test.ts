@@ -1,0 +1,416 @@
+import assert from "node:assert/strict";
+import { existsSync } from "node:fs";
+import axe from "axe-core";
+import { unzipSync } from "fflate";
+import { call, delta, refusal, sse } from "../support/model.ts";
+import { ROOT } from "../support/workspace.ts";
+import { button, launchBrowser, say, serve } from "./support.ts";
+
+const ASK = "- { id: approval, config: { ask: [bash, edit] } }";
+const PNG = Uint8Array.fromBase64(
+  "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg==",
+);
+
+let browser;
+Deno.test.beforeAll(async () => void (browser = await launchBrowser()));
+Deno.test.afterAll(() => browser.close());
+
+/** A test with a page on a fresh server. It fails if the page throws, breaks its CSP or reaches for another origin. */
+function inPage(name, script, options, body) {
+  Deno.test(name, { sanitizeOps: false, sanitizeResources: false }, async () => {
+    await using web = await serve(script, options);
+    await using context = await browser.newContext(options.context);
+    const problems = [];
+    context.on("weberror", (problem) => problems.push(problem.error().message));
+    context.on("console", (line) => /Content.Security.Policy/i.test(line.text()) && problems.push(line.text()));
+    context.on("request", (request) => request.url().includes(web.url.origin) || problems.push(request.url()));
+    const page = await context.newPage();
+    await page.goto(web.url.href);
+    await body(page, web);
+    assert.deepEqual([problems, web.model.rejected], [[], []]);
+  });
+}
+
+/** A reply that streams `first`, and `rest` once it is released. */
+function held(first, rest = "") {
+  const { promise, resolve } = Promise.withResolvers();
+  async function* frames() {
+    yield delta({ content: first });
+    await promise;
+    yield* [delta({ content: rest }, "stop"), "data: [DONE]\n\n"];
+  }
+  return Object.assign(() => sse(frames()), { release: resolve });
+}
+
+const chat = (page) => page.getByRole("region", { name: "Conversation" });
+const sees = (page, text) => chat(page).getByText(text).first().waitFor();
+const lastSent = ({ model }) => model.requests.at(-1).messages.at(-1).content;
+const events = (web, type) => web.ws.logs().flatMap(({ events }) => events).filter((event) => event.type === type);
+
+async function assertAccessible(page) {
+  await page.evaluate(axe.source);
+  for (const colorScheme of ["light", "dark"]) {
+    await page.emulateMedia({ colorScheme });
+    const { violations } = await page.evaluate("axe.run()");
+    const serious = violations.filter(({ impact }) => impact === "serious" || impact === "critical");
+    assert.deepEqual(
+      serious.map(({ id, nodes }) => `${colorScheme} ${id}: ${nodes[0].html} ${nodes[0].failureSummary}`),
+      [],
+    );
+  }
+}
+
+const MARKDOWN =
+  "## Title\n\n**bold** &amp; `code`\n\n| a | b |\n|-|-|\n| 1 | 2 |\n\n- [x] one\n\n```js\nconst a = 1;\n```";
+
+inPage(
+  "chat shows Markdown, folded reasoning, tool cards and a trajectory, all accessible",
+  [
+    refusal(503, "Overloaded.", { "retry-after": "0" }),
+    {
+      reasoning: "Let me count.",
+      ...call("run_code", { code: 'return (await tools.read({ file_path: "a.txt" })).text' }),
+    },
+    {
+      calls: [{ name: "bash", args: { command: "echo peg; exit 3" } }, {
+        name: "write",
+        args: { file_path: "b.txt", content: "new\n" },
+      }],
+    },
+    call("todo_write", { todos: [{ content: "Cut the peg", status: "in_progress" }] }),
+    MARKDOWN,
+  ],
+  { files: { "a.txt": "oak" } },
+  async (page, web) => {
+    assert.equal(page.url(), `${web.url.origin}/`);
+    await page.getByLabel("Model").waitFor();
+    await assertAccessible(page);
+    await say(page, "hello");
+    await button(page, "Good answer").waitFor();
+    assert.equal(await chat(page).locator("strong").innerText(), "bold");
+    assert.deepEqual(await chat(page).getByRole("cell").allInnerTexts(), ["1", "2"]);
+    assert.equal(await page.getByText("Let me count.").count(), 0);
+    await button(page, "Reasoning").click();
+    await page.getByRole("button", { name: /bash.*Exit 3/ }).click();
+    for (
+      const text of ["Let me count.", "bold & code", "Retry 1 of", "read × 1", "oak", "$ echo peg", "+ new"]
+    ) await sees(page, text);
+    await page.getByRole("button", { name: /Todos.*Cut the peg/ }).click();
+    await page.getByRole("button", { name: /1 file changed/ }).click();
+    await assertAccessible(page);
+
+    await button(page, "Trajectory").click();
+    await page.getByText("Request 5 of 5").waitFor();
+    await page.getByLabel("Request", { exact: true }).fill("2");
+    await page.getByText("Matches the digest").waitFor();
+    await page.getByRole("button", { name: /^system/ }).click();
+    assert.equal(await page.locator(".sent pre").textContent(), web.model.requests[1].messages[0].content);
+    assert.equal(await page.getByRole("button", { name: /^result/ }).count(), 0);
+    await assertAccessible(page);
+  },
+);
+
+inPage(
+  "W4: an approval shows the exact command, survives a reload, and is answered from either of two tabs",
+  [
+    call("bash", { command: "touch made # \u202eevil" }),
+    call("read", { file_path: "a.txt" }),
+    call("edit", { file_path: "a.txt", old_string: "oak", new_string: "ash" }),
+    "Finished.",
+  ],
+  { patch: ASK, files: { "a.txt": "oak\n" } },
+  async (page, web) => {
+    const approval = (page) => page.getByRole("region", { name: "Approval" });
+    await say(page, "go");
+    await page.getByText("Needs you").waitFor();
+    await page.keyboard.press("Enter");
+    await page.reload();
+    assert.equal(await approval(page).locator("pre").innerText(), "touch made # \ufffdevil");
+    assert.ok(!existsSync(`${web.ws.cwd}/made`));
+
+    const other = await page.context().newPage();
+    await other.goto(page.url());
+    await button(other, "Allow once").click();
+    await approval(page).getByText("+ ash").waitFor();
+    assert.ok(existsSync(`${web.ws.cwd}/made`));
+    await assertAccessible(page);
+    await button(page, "Deny").click();
+    for (const tab of [page, other]) await sees(tab, "Finished.");
+    assert.equal(await approval(other).count(), 0);
+    assert.equal(web.ws.read("a.txt"), "oak\n");
+    assert.deepEqual(events(web, "approval/decided").map(({ data }) => data.outcome), ["allowed-once", "rejected"]);
+  },
+);
+
+const slow = held("First half, ", "second half.");
+inPage(
+  "a reload mid-stream loses nothing, and messages queue, are edited and steer",
+  [slow, "Steered.", "Queued too."],
+  {},
+  async (page, web) => {
+    await say(page, "go");
+    await sees(page, "First half,");
+    await page.getByLabel("Message", { exact: true }).fill("unsent");
+    await page.reload();
+    await sees(page, "First half,");
+    assert.equal(await page.getByLabel("Message", { exact: true }).inputValue(), "unsent");
+
+    await say(page, "never mind");
+    await button(page, "Remove the queued message").click();
+    await page.locator(".queued").waitFor({ state: "detached" });
+    await say(page, "later");
+    await button(page, "Edit the queued message").click();
+    await page.waitForFunction(() => document.querySelector("textarea").value === "later");
+    await page.getByLabel("Message", { exact: true }).pressSequentially(" on");
+    await button(page, "Queue").click();
+    await say(page, "turn left", "Control+Enter");
+    await page.getByText("Steering").waitFor();
+    slow.release();
+    await sees(page, "Queued too.");
+    assert.equal(await chat(page).getByText("First half, second half.").count(), 1);
+    const said = events(web, "user/message").filter(({ data }) => data.source.kind === "user");
+    assert.deepEqual(said.map(({ data }) => data.content[0].text), ["go", "turn left", "later on"]);
+    assert.equal(events(web, "turn/start").length, 2);
+  },
+);
+
+const endless = held("So far");
+inPage(
+  "Stop ends an answer and Esc ends an endless program, and what was queued is kept",
+  [
+    endless,
+    call("run_code", { code: 'while (true) await tools.glob({ pattern: "*" });' }),
+  ],
+  {},
+  async (page, web) => {
+    await say(page, "go");
+    await sees(page, "So far");
+    await say(page, "next");
+    await page.locator(".queued").waitFor();
+    await button(page, "Stop").click();
+    await sees(page, "Stopped.");
+    endless.release();
+    await button(page, "Send it now").click();
+    await sees(page, /glob × \d\d/);
+    await page.getByLabel("Message", { exact: true }).press("Escape");
+    await chat(page).getByText("Stopped.").nth(1).waitFor();
+    assert.deepEqual(events(web, "turn/end").map(({ data }) => data.reason.kind), ["aborted", "aborted"]);
+  },
+);
+
+inPage(
+  "an image is attached, an answer is rated, and a session is branched, renamed, found, exported and archived",
+  [
+    "A green dot.",
+    "Second answer.",
+    "On the branch.",
+  ],
+  { patch: "- { id: llm-deepseek, config: { images: true } }" },
+  async (page, web) => {
+    await page.locator("[type=file]").setInputFiles({
+      name: "dot.png",
+      mimeType: "image/png",
+      buffer: Buffer.from(PNG),
+    });
+    await page.getByAltText("Image 1 to send").waitFor();
+    await say(page, "what is it?");
+    await button(page, "Good answer").click();
+    await page.locator("[aria-label='Good answer'][aria-pressed=true]").waitFor();
+    assert.match(JSON.stringify(lastSent(web)), /data:image\/\w+;base64/);
+    await page.waitForFunction(() => document.querySelector(".user img").naturalWidth === 1);
+    await say(page, "and?");
+    await sees(page, "Second answer.");
+    await page.reload();
+    await page.locator("[aria-label='Good answer'][aria-pressed=true]").waitFor();
+
+    const first = page.url();
+    await button(page, "Branch from here").first().click();
+    await page.waitForURL((url) => url.href !== first);
+    await say(page, "otherwise?");
+    await sees(page, "On the branch.");
+    assert.ok(web.model.bodies[2].includes("A green dot.") && !web.model.bodies[2].includes("Second answer."));
+
+    await button(page, "Rename").click();
+    await page.getByLabel("Title").fill("Branch 枝");
+    await page.keyboard.press("Enter");
+    await page.getByRole("link", { name: "Branch 枝" }).waitFor();
+    const [download] = await Promise.all([page.waitForEvent("download"), button(page, "Export").click()]);
+    assert.ok(unzipSync(Deno.readFileSync(await download.path()))["session.jsonl"]);
+    await button(page, "Archive").click();
+    await button(page, "Archived").waitFor();
+    await page.getByLabel("Search sessions").fill("second ANSWER");
+    await page.getByRole("link", { name: /what is it.*Second answer/ }).click();
+    await page.waitForURL(first);
+    await button(page, "Fork").click();
+    await page.waitForURL((url) => url.href !== first);
+    await sees(page, "Second answer.");
+  },
+);
+
+const HOSTILE = "<script>document.title='run'</script>\n\n<img src=x onerror=\"document.title='run'\"> " +
+  "[link](javascript:alert(1)) ![pixel](https://other.example/p.png) \x1b[31mred\x1b]0;title\x07";
+inPage("W3: HTML and escape codes from the user, the model and tools are shown inert", [
+  call("read", { file_path: "a.txt" }),
+  HOSTILE,
+], {
+  files: { "a.txt": HOSTILE },
+}, async (page) => {
+  await say(page, HOSTILE);
+  await button(page, "Good answer").waitFor();
+  await page.getByRole("button", { name: /^read/ }).click();
+  for (const place of [".user", ".card", ".answer"]) {
+    const text = await page.locator(place).innerText();
+    for (const part of ["<script>document.title='run'</script>", "<img src=x", "␛[31mred"]) {
+      assert.ok(text.includes(part), text);
+    }
+  }
+  assert.equal(await page.locator("body :is(script, img, [href^=javascript])").count(), 0);
+  assert.notEqual(await page.title(), "run");
+});
+
+inPage(
+  "at phone width and by keyboard: completions, pickers, questions and a plan review",
+  [
+    call("ask_user_question", {
+      questions: [{ id: "wood", question: "Which wood?", options: [{ label: "Oak" }, { label: "Ash" }] }],
+    }),
+    call("exit_plan_mode", { plan: "1. Cut the **peg**" }),
+    call("exit_plan_mode", { plan: "1. Cut two pegs" }),
+    "Done.",
+  ],
+  { files: { "my notes.md": "grain", "sub/x": "" }, context: { viewport: { width: 375, height: 700 } } },
+  async (page, web) => {
+    const { keyboard } = page;
+    await page.getByLabel("Effort").selectOption("max");
+    await page.getByLabel("Permission").selectOption("read-only");
+    await page.getByLabel("Message", { exact: true }).focus();
+    await keyboard.type("/pla");
+    await page.getByRole("option", { name: /^\/plan/ }).waitFor();
+    await assertAccessible(page);
+    await keyboard.press("Tab");
+    await keyboard.type("read @my");
+    await page.getByRole("option", { name: "my notes.md" }).waitFor();
+    await keyboard.press("Enter");
+    await keyboard.press("Enter");
+
+    await page.getByText("Which wood?", { exact: true }).waitFor();
+    await assertAccessible(page);
+    for (const key of ["Tab", "ArrowDown", "Tab", "Enter"]) await keyboard.press(key);
+    await page.getByLabel("What should change?").fill("Make it two");
+    assert.match(lastSent(web), /Ash/);
+    await keyboard.press("Enter");
+    await page.getByText("Cut two pegs", { exact: true }).waitFor();
+    assert.match(lastSent(web), /Make it two/);
+    assert.equal(await page.evaluate("document.documentElement.scrollWidth"), 375);
+    await button(page, "Approve the plan").click();
+    await sees(page, "Done.");
+    assert.deepEqual(events(web, "plan/mode").map(({ data }) => data.active), [true, false]);
+    assert.ok(web.model.bodies[0].includes("grain"));
+    assert.equal(web.model.requests[0].reasoning_effort, "max");
+    assert.equal(events(web, "sandbox/mode").at(-1).data.mode, "read-only");
+
+    await button(page, "Sessions").click();
+    await button(page, "New session").click();
+    await page.getByLabel("Workspace").fill(`${web.ws.cwd}/sub/`);
+    await page.getByLabel("Preset").focus();
+    await page.getByLabel("Preset").selectOption("minimal");
+    await say(page, "/permission");
+    await sees(page, "Sandbox: read-only");
+    const { cwd, agentPreset } = web.ws.logs().at(-1).header;
+    assert.deepEqual([cwd, agentPreset], [`${web.ws.cwd}/sub`, "minimal"]);
+  },
+);
+
+inPage(
+  "a subagent's session and a background job can be watched",
+  [
+    call("bash", { command: "sleep 600", run_in_background: true }),
+    call("subagent", { prompt: "Measure the peg" }),
+    "Ten millimetres.",
+    "It is measured.",
+  ],
+  {},
+  async (page) => {
+    await say(page, "go");
+    await sees(page, "It is measured.");
+    await button(page, "Kill bash-1").click();
+    await button(page, "Kill bash-1").waitFor({ state: "detached" });
+    await chat(page).getByRole("link", { name: "Measure the peg" }).click();
+    await page.getByRole("link", { name: "Go to its parent" }).waitFor();
+    await sees(page, "Ten millimetres.");
+  },
+);
+
+inPage(
+  "settings store a key, add a provider and a default, and set the theme",
+  ["From the new provider."],
+  {},
+  async (page, web) => {
+    await button(page, "Settings").click();
+    await page.getByLabel("Theme").selectOption("dark");
+    await page.getByRole("dialog").getByLabel("Model").fill("local/tiny");
+    await page.keyboard.press("Tab");
+    await page.locator("select[data-value='local/tiny']").waitFor();
+    await page.getByLabel("Theme").selectOption("light dark");
+    await assertAccessible(page);
+    await page.getByLabel("Theme").selectOption("dark");
+    await button(page, "Providers").click();
+    await button(page, "Add an OpenAI-compatible provider").click();
+    for (const [label, value] of [["Name", "local"], ["Base URL", web.model.url], ["Models", "tiny"]]) {
+      await page
+        .getByLabel(label).fill(value);
+    }
+    await button(page, "Add the provider").click();
+    await page.getByLabel("LOCAL_API_KEY").fill("sk-local");
+    await page.keyboard.press("Enter");
+    await page.getByText("Key saved").waitFor();
+    assert.ok(!JSON.stringify(await web.api("providers")).includes("sk-"));
+    await assertAccessible(page);
+
+    await page.reload();
+    await page.locator("select[data-value='local/tiny']").waitFor();
+    assert.equal(await page.evaluate("document.documentElement.style.colorScheme"), "dark");
+    await say(page, "hello");
+    await sees(page, "From the new provider.");
+    assert.deepEqual([web.model.requests[0].model, web.model.headers[0].get("authorization")], [
+      "tiny",
+      "Bearer sk-local",
+    ]);
+  },
+);
+
+inPage(
+  "a third party's tool card is added, hot-reloaded and removed while the page is open",
+  [
+    call("bar_chart", { title: "Woods", bars: [{ label: "oak", value: 7 }] }),
+    "There.",
+  ],
+  {},
+  async (page, { ws }) => {
+    const example = (name) => Deno.readTextFileSync(`${ROOT}/examples/tool_card/${name}`);
+    const save = (name, text = example(name)) => ws.write(`${ws.home}/${name}`, text);
+    const patch = ws.read(`${ws.home}/tenon.patch.yml`);
+    await button(page, "Settings").click();
+    await button(page, "Plugins").click();
+    for (const name of ["card.tsx", "tool_card.ts"]) save(name);
+    save("tenon.patch.yml", patch + example("tenon.patch.yml"));
+    await page.getByRole("row", { name: /tool-card.*active.*tenon\.patch\.yml.*trusted/ }).waitFor();
+    await assertAccessible(page);
+    await page.keyboard.press("Escape");
+    await say(page, "chart it");
+    await page.locator(".bar-chart").getByText("oak").waitFor();
+
+    save("card.tsx", example("card.tsx").replace("{value}</span>", "{value} planks</span>"));
+    await sees(page, "7 planks");
+    save("card.tsx", example("card.tsx").replace("const most", "throw new Error('split'); const most"));
+    await sees(page, 'The view from "tool-card" failed: split');
+    save("card.tsx", "export function apply( {");
+    await page.getByRole("alert").getByText(/Cannot compile/).waitFor();
+    save("tenon.patch.yml", patch);
+    await page.waitForFunction(() =>
+      !document.adoptedStyleSheets.some(({ cssRules }) => cssRules[0].selectorText === ".bar-chart")
+    );
+    await page.getByRole("button", { name: /^bar_chart/ }).click();
+    await sees(page, "The chart is shown.");
+  },
+);
