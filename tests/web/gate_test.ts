@@ -14,7 +14,7 @@ const UPGRADE = {
 /** The status of a request whose headers go exactly as given, which `fetch` does not allow. */
 async function statusOf({ url }, line, headers, body = "") {
   using connection = await Deno.connect({ hostname: url.hostname, port: Number(url.port) });
-  const all = Object.entries({ "host": url.host, "content-length": body.length, ...headers });
+  const all = Object.entries({ "host": url.host, ...body && { "content-length": body.length }, ...headers });
   const text = `${line} HTTP/1.1\r\n${all.map((pair) => `${pair.join(": ")}\r\n`).join("")}\r\n${body}`;
   await connection.write(new TextEncoder().encode(text));
   const start = new Uint8Array(12);
