@@ -3,10 +3,13 @@
 export type CredentialSource = "env" | "store";
 
 export interface Credentials {
-  /** The process's environment, then the store, read anew each time. An empty value is absent. */
+  /**
+   * The process's environment, then the store, read anew each time. An empty value is absent, and one that fails `isKey`
+   * is `INVALID_CREDENTIAL`.
+   */
   resolve(name: string): Promise<{ value: string; source: CredentialSource } | undefined>;
   describe(name: string): Promise<{ configured: boolean; source?: CredentialSource; writable: boolean }>;
-  /** Fails if the environment would shadow it. */
+  /** Fails if the environment would shadow it, or if it fails `isKey`. */
   set(name: string, value: string): Promise<void>;
   unset(name: string): Promise<void>;
 }
@@ -15,4 +18,9 @@ declare module "tenon" {
   interface Services {
     credentials: Credentials;
   }
+}
+
+/** Whether trimmed text can be a key: printable ASCII, pasted without its quotes, its name or `Bearer`. */
+export function isKey(text: string): boolean {
+  return /^[ -~]+$/.test(text) && !/^["'`]|["'`]$|^Bearer |^(export )?[A-Z\d]+_[A-Z\d_]+ *(=[^=]|: )/.test(text);
 }

@@ -1,7 +1,7 @@
 /** Credentials from the environment, then from `credentials.yml` in Tenon's home. */
 import { type Context, isRecord, TenonError } from "tenon";
 import { parseYaml, stringifyYaml } from "../../kernel/boot/mod.ts";
-import type { Credentials } from "./mod.ts";
+import { type Credentials, isKey } from "./mod.ts";
 
 export const name = "credentials/store";
 export const inject = ["app"] as const;
@@ -10,7 +10,7 @@ export async function apply(ctx: Context<typeof inject>): Promise<void> {
   const file = `${ctx.app.home}/credentials.yml`;
   await read(file);
 
-  const resolve: Credentials["resolve"] = async (name) => {
+  const find: Credentials["resolve"] = async (name) => {
     const given = Deno.env.get(name)?.trim();
     if (given) return { value: given, source: "env" };
     const stored = (await read(file)).get(name)?.trim();
@@ -24,6 +24,7 @@ export async function apply(ctx: Context<typeof inject>): Promise<void> {
         `Cannot store ${name}: the environment sets it, and would win. Unset it there first.`,
       );
     }
+    if (value) checkKey(name, value);
     await Deno.mkdir(ctx.app.home, { recursive: true, mode: 0o700 });
     using lock = await Deno.open(`${file}.lock`, { write: true, create: true, mode: 0o600 });
     await lock.lock(true);
@@ -34,14 +35,27 @@ export async function apply(ctx: Context<typeof inject>): Promise<void> {
   };
 
   ctx.provide("credentials", {
-    resolve,
+    async resolve(name) {
+      const found = await find(name);
+      if (found) checkKey(name, found.value);
+      return found;
+    },
     async describe(name) {
-      const source = (await resolve(name))?.source;
+      const source = (await find(name))?.source;
       return { configured: source !== undefined, source, writable: source !== "env" };
     },
     set: (name, value) => change(name, value.trim()),
     unset: (name) => change(name, undefined),
   });
+}
+
+function checkKey(name: string, value: string): void {
+  if (isKey(value)) return;
+  throw new TenonError(
+    "INVALID_CREDENTIAL",
+    `${name} holds a part that no key has, such as quotes, its own name, a line break or a full-width character. ` +
+      "Paste the key alone.",
+  );
 }
 
 async function read(file: string): Promise<Map<string, string | null>> {

@@ -4,11 +4,14 @@ import * as z from "zod";
 import { escalation } from "../sandbox/mod.ts";
 import type { Arguments, Execution } from "../tools/mod.ts";
 import { denier, permitted, readable } from "./_access.ts";
-import { tooLarge, unlessMissing } from "./_content.ts";
+import { tooLarge, unlessMissing, utf8 } from "./_content.ts";
 import type { Edit } from "./_edit.ts";
 import { MAX_BYTES } from "./mod.ts";
 
-type Changed = { bytes: Uint8Array; replacements?: number };
+type Changed = { bytes: Uint8Array; replacements?: number; keptCrlf?: boolean };
+
+const [LF, CR] = [10, 13];
+const BOM = [0xef, 0xbb, 0xbf];
 
 export function registerChanges(ctx: Context<["fs", "sandboxPolicy", "tools"]>): void {
   async function change(kind: "write" | "edit", exec: Execution): Promise<Changed & { created: boolean }> {
@@ -23,7 +26,7 @@ export function registerChanges(ctx: Context<["fs", "sandboxPolicy", "tools"]>):
     await ctx.fs.update(path, async (content) => {
       old = content;
       await agent?.ctx.announce(`fs/${kind}-intent`, { agent, path, name, content });
-      changed = await contentAfter(kind, args, content);
+      changed = await contentAfter(kind, args, content, exec.direct);
       exec.signal.throwIfAborted();
       return changed.bytes;
     });
@@ -37,12 +40,13 @@ export function registerChanges(ctx: Context<["fs", "sandboxPolicy", "tools"]>):
     description: "Create a file, or replace one that you have read.",
     parameters: z.object({ file_path: z.string(), content: z.string(), ...escalation }),
     async execute({ file_path: path }, exec) {
-      const { bytes, created } = await change("write", exec);
-      return { path, bytes: bytes.length, created };
+      const { bytes, created, keptCrlf } = await change("write", exec);
+      return { path, bytes: bytes.length, created, ...keptCrlf && { keptCrlf } };
     },
     output: {
       schema: z.object({ path: z.string() }),
-      render: (_, { path, bytes, created }) => `${created ? "Created" : "Replaced"} ${path} (${bytes} bytes).`,
+      render: (_, { path, bytes, created, keptCrlf }) =>
+        `${created ? "Created" : "Replaced"} ${path} (${bytes} bytes${keptCrlf ? ", still with CRLF" : ""}).`,
     },
   });
 
@@ -64,26 +68,43 @@ export function registerChanges(ctx: Context<["fs", "sandboxPolicy", "tools"]>):
   });
 
   // A preview is for the person who is asked to lift the policy, so the policy does not bind it.
-  ctx.on("fs/preview", async ({ agent, toolName, arguments: args }, next) => {
+  ctx.on("fs/preview", async ({ agent, toolName, arguments: args, direct = true }, next) => {
     if (toolName !== "write" && toolName !== "edit") return next();
     try {
       const name = args!.file_path as string;
       const old = await ctx.fs.readBytes(await ctx.fs.resolve(name, agent.cwd), MAX_BYTES).catch(unlessMissing);
-      return { diff: await diff(name, old, (await contentAfter(toolName, args!, old)).bytes) };
+      return { diff: await diff(name, old, (await contentAfter(toolName, args!, old, direct)).bytes) };
     } catch {
       return next(); // The call itself will say what is wrong.
     }
   });
 }
 
-async function contentAfter(kind: "write" | "edit", args: Arguments, old?: Uint8Array): Promise<Changed> {
-  if (kind === "write") {
-    const bytes = new TextEncoder().encode(args.content);
-    if (bytes.length > MAX_BYTES) throw tooLarge("The content", MAX_BYTES);
-    return { bytes };
-  }
+async function contentAfter(
+  kind: "write" | "edit",
+  args: Arguments,
+  old: Uint8Array | undefined,
+  direct?: boolean,
+): Promise<Changed> {
+  if (kind === "write") return rewritten(args, old, direct);
   if (!old) throw new TenonError("FS_NOT_FOUND", `Cannot edit ${args.file_path}: no such file. Create it with write.`);
   return (await import("./_edit.ts")).applyEdit(old, args as Edit);
+}
+
+/** What `read` hides, the writer cannot repeat: the byte order mark and, from the model, CRLF and other encodings. */
+function rewritten({ file_path, content }: Arguments, old: Uint8Array = new Uint8Array(), direct?: boolean): Changed {
+  if (content.includes("\ufffd") && utf8(old) === undefined) {
+    throw new TenonError(
+      "FS_NOT_TEXT",
+      `${file_path} is not UTF-8, and \ufffd would replace its characters. Use edit.`,
+    );
+  }
+  const isCrlf = () => old.includes(LF) && old.every((byte, at) => byte !== LF || old[at - 1] === CR);
+  const keptCrlf = direct && content.includes("\n") && !content.includes("\r") && isCrlf();
+  const mark = BOM.every((byte, at) => old[at] === byte) && !content.startsWith("\ufeff") ? "\ufeff" : "";
+  const bytes = new TextEncoder().encode(mark + (keptCrlf ? content.replaceAll("\n", "\r\n") : content));
+  if (bytes.length > MAX_BYTES) throw tooLarge("The content", MAX_BYTES);
+  return { bytes, keptCrlf };
 }
 
 async function diff(name: string, old: Uint8Array | undefined, now: Uint8Array): Promise<string> {

@@ -25,10 +25,18 @@ export function applyEdit(bytes: Uint8Array, edit: Edit): { bytes: Uint8Array; r
 
   const offsetOf = offsets(text);
   const lastBreak = text.lastIndexOf("\n");
+  const isUtf8 = utf8(bytes) !== undefined;
   const pieces: Uint8Array[] = [];
   let [copied, lineBreak] = [0, -1];
   for (const at of starts) {
     const start = offsetOf(at);
+    if (!isUtf8 && mayBeSecondByte(bytes, start)) {
+      throw new TenonError(
+        "FS_NOT_TEXT",
+        `${edit.file_path} is not UTF-8, and the match on line ${lineAt(text, start)} may start inside a character. ` +
+          "Start old_string elsewhere.",
+      );
+    }
     // New lines end as the line that the match starts on does.
     if (lineBreak < start) lineBreak = start > lastBreak ? lastBreak : text.indexOf("\n", start);
     pieces.push(bytes.subarray(copied, start), text[lineBreak - 1] === "\r" ? crlf : lf);
@@ -51,7 +59,7 @@ function locate(text: string, needle: string, { file_path, replace_all }: Edit):
   // Matches that overlap are ambiguous too, so a single edit steps by one.
   for (let at = text.indexOf(needle); at >= 0; at = text.indexOf(needle, at + (replace_all ? needle.length : 1))) {
     if (starts.push(at) === 2 && !replace_all) {
-      const [first, second] = starts.map((start) => text.slice(0, start).split("\n").length);
+      const [first, second] = starts.map((start) => lineAt(text, start));
       throw new TenonError(
         "FS_AMBIGUOUS_EDIT",
         `old_string matches more than once in ${file_path}, first on lines ${first} and ${second}. ` +
@@ -63,6 +71,17 @@ function locate(text: string, needle: string, { file_path, replace_all }: Edit):
   const squeeze = (text: string) => text.replace(/\s+/g, "");
   const hint = squeeze(text).includes(squeeze(needle)) ? "Its whitespace differs: copy" : "Copy";
   throw new TenonError("FS_EDIT_NOT_FOUND", `old_string is not in ${file_path}. ${hint} it exactly from the file.`);
+}
+
+/** In GBK, Big5 and Shift JIS, a character is a high byte and then one that may look like an ASCII letter. */
+function mayBeSecondByte(bytes: Uint8Array, at: number): boolean {
+  let high = 0;
+  while (bytes[at - high - 1] > 0x7f) high++;
+  return high % 2 === 1 && bytes[at] >= 0x40;
+}
+
+function lineAt(text: string, index: number): number {
+  return text.slice(0, index).split("\n").length;
 }
 
 /** Maps rising indexes in `withLf(text)` back to `text`. */

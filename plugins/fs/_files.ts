@@ -117,6 +117,6 @@ async function realPathOf(disk: Disk, path: string, links = 0): Promise<string> 
   }
 }
 
-export function isAbsolute(path: string): boolean {
+function isAbsolute(path: string): boolean {
   return /^([A-Za-z]:)?\//.test(path) || (Deno.build.os === "windows" && /^([A-Za-z]:)?\\/.test(path));
 }

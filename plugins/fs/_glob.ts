@@ -4,12 +4,13 @@ import picomatch from "picomatch/posix.js";
 import { codeOf, TenonError } from "tenon";
 import { within } from "../sandbox/mod.ts";
 import { explain, unlessMissing } from "./_content.ts";
-import { isAbsolute } from "./_files.ts";
 import { type Ignores, NOTHING, withRules } from "./_gitignore.ts";
 import { limited, pacer } from "./_time.ts";
 import { type Disk, type Entry, type Found, type Fs, MAX_BYTES, type Search } from "./mod.ts";
 
 const FOLDERS_AT_ONCE = 64;
+/** The folders at the start of a pattern that are spelled out. */
+const NAMED = /^(?!!)(?:(?![@!+]\()[^*?[{|\\])*\//;
 
 /** `path` ends in a slash. */
 interface Folder {
@@ -44,14 +45,14 @@ export async function find(fs: Fs, disk: Disk, pattern: string, options: Search)
   const found: Found<string> = { items: [], gaps: [] };
   const { real, isFolder } = await startOf(fs, options);
   if (!isFolder) throw new TenonError("FS_NOT_FOUND", `Cannot list ${real}: it is not a directory.`);
-  // A pattern that leaves the folder is a search of another one.
-  const [, exit, rest] = pattern.match(/^((?:[^*?[{]*\/)?)(.*)$/s)!;
-  if (isAbsolute(exit) || exit.split("/").includes("..")) {
-    return await find(fs, disk, rest || "*", { ...options, path: exit, cwd: real }).catch(unlessMissing) ?? found;
+  // To name a folder in the pattern is to search that folder, be it outside this one, ignored or behind a link.
+  const [named] = pattern.match(NAMED) ?? [];
+  if (named) {
+    const search = (path: string) => find(fs, disk, pattern.slice(named.length) || "*", { ...options, path });
+    return await fs.resolve(named, real).then(search).catch(unlessMissing) ?? found;
   }
 
   const root = asFolder(real);
-  const base = root + exit.replace(/^(\.\/)+/, "").replaceAll("\\", "");
   const maxDepth = pattern.includes("**") ? Infinity : pattern.split("/").length - 1;
   const matches = matcher(pattern);
   const queue = [{ path: root, depth: 0, ignores: options.ignored ? NOTHING : await rulesAbove(fs, real, options) }];
@@ -77,9 +78,7 @@ export async function find(fs: Fs, disk: Disk, pattern: string, options: Search)
     for (const { name, type } of entries) {
       const path = folder + name;
       const isFolder = type === "directory";
-      const wanted = isFolder
-        ? depth < maxDepth && (path.startsWith(base) || base.startsWith(`${path}/`))
-        : type === "file" && matches(path.slice(root.length), name);
+      const wanted = isFolder ? depth < maxDepth : type === "file" && matches(path.slice(root.length), name);
       if (!wanted || name === ".git" || ignores(path, name, isFolder) || options.denial?.(path)) continue;
       if (isFolder) queue.push({ path: `${path}/`, depth: depth + 1, ignores });
       else found.items.push(path);

@@ -7,7 +7,7 @@ export async function write(path: string, bytes: Uint8Array, create: boolean): P
   // Opening it first makes a read-only file refuse, which a rename would not.
   using target = create ? undefined : Deno.openSync(path, { write: true });
   const old = target?.statSync();
-  if (old && old.nlink! > 1) return await fill(target!, bytes);
+  if (old && old.nlink! > 1) return await overwrite(target!, bytes);
 
   const staged = `${folder}.tenon-${crypto.randomUUID()}`;
   let file: Deno.FsFile | undefined;
@@ -17,16 +17,17 @@ export async function write(path: string, bytes: Uint8Array, create: boolean): P
       if (old) inherit(staged, file.statSync(), old);
     } catch (error) {
       // The file may be written but not replaced: its folder or its owner is someone else's.
-      if (target && isRefusal(error)) return await fill(target, bytes);
+      if (target && isRefusal(error)) return await overwrite(target, bytes);
       throw error;
     }
-    await fill(file, bytes);
+    writeAll(file, bytes);
+    await file.sync();
     if (create) return claim(staged, path);
     try {
       Deno.renameSync(staged, path);
     } catch (error) {
       if (codeOf(error) !== "EBUSY") throw error;
-      await fill(target!, bytes); // It is mounted there, as single files are in containers.
+      await overwrite(target!, bytes); // It is mounted there, as single files are in containers.
     }
   } finally {
     file?.close();
@@ -34,10 +35,23 @@ export async function write(path: string, bytes: Uint8Array, create: boolean): P
   }
 }
 
-async function fill(file: Deno.FsFile, bytes: Uint8Array): Promise<void> {
-  for (let written = 0; written < bytes.length;) written += file.writeSync(bytes.subarray(written));
+/** What lies past the old end goes first, so that a full disk shows before any old byte is lost. */
+async function overwrite(file: Deno.FsFile, bytes: Uint8Array): Promise<void> {
+  const size = file.seekSync(0, Deno.SeekMode.End);
+  try {
+    writeAll(file, bytes.subarray(size));
+  } catch (error) {
+    file.truncateSync(size);
+    throw error;
+  }
+  file.seekSync(0, Deno.SeekMode.Start);
+  writeAll(file, bytes.subarray(0, size));
   file.truncateSync(bytes.length);
   await file.sync();
+}
+
+function writeAll(file: Deno.FsFile, bytes: Uint8Array): void {
+  for (let written = 0; written < bytes.length;) written += file.writeSync(bytes.subarray(written));
 }
 
 function inherit(path: string, own: Deno.FileInfo, old: Deno.FileInfo): void {

@@ -9,14 +9,24 @@ export function compile(pattern: string, ignoreCase: boolean): RegExp {
   const invalid = (why: string) => new TenonError("FS_INVALID_PATTERN", `${why}. Use JavaScript's syntax.`);
   if (/\[:[a-z]+:\]/.test(source)) throw invalid("POSIX classes such as [:alpha:] are not supported");
   try {
-    return new RegExp(source, `${flags}u`);
+    return new RegExp(source.replace(/\\./gs, withoutNeedlessEscape), `${flags}u`);
   } catch {
+    // The laxer syntax allows a bare `{`, but it would read `\A` or `\p` as a plain letter.
+    const foreign = source.match(/\\./gs)?.find((escape) =>
+      /[a-z]/i.test(escape) && !/[bBcdDfknrsStuvwWx]/.test(escape)
+    );
+    if (foreign) throw invalid(`${foreign} is not supported in this pattern`);
     try {
-      return new RegExp(source, flags); // Laxer: it allows `\-` and a bare `{`.
+      return new RegExp(source, flags);
     } catch (error) {
       throw invalid(messageOf(error));
     }
   }
+}
+
+/** Other dialects allow any punctuation to be escaped. */
+function withoutNeedlessEscape(escape: string): string {
+  return escape === "\\-" ? "\\x2d" : /[\w^$\\.*+?()[\]{}|/]/.test(escape[1]) ? escape : escape[1];
 }
 
 /** ASCII strings, one of which is in every line that matches: the longest of each alternative. None if unknown. */

@@ -144,6 +144,8 @@ declare module "tenon" {
   }
   interface Waterfalls {
     /** The unified diff that a call would make, if it is a `write` or `edit` that can work. An approval request fits. */
-    "fs/preview": (call: { agent: Agent; toolName: string; arguments?: JsonObject }) => { diff?: string };
+    "fs/preview": (
+      call: { agent: Agent; toolName: string; arguments?: JsonObject; direct?: boolean },
+    ) => { diff?: string };
   }
 }

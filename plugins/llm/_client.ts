@@ -37,12 +37,6 @@ async function keyOf(provider: Provider, credentials: Credentials): Promise<stri
       `There is no API key for ${name} at ${url.host}. Set ${apiKeyEnv}, or choose another model with --model.`,
     );
   }
-  if (key && /[^\x20-\x7e]/.test(key)) {
-    throw new TenonError(
-      "INVALID_CREDENTIAL",
-      `${apiKeyEnv} holds a character that no key has, such as a line break or a curly quote. Paste it again.`,
-    );
-  }
   return key;
 }
 

@@ -5,11 +5,16 @@ import { oneLine } from "../text/mod.ts";
 import type { Provider } from "./_settings.ts";
 import { type Failure, LlmError } from "./mod.ts";
 
-const SPENT = /quota|balance|credits|billing/i;
+const SPENT = /quota|balance(?!r)|credits|billing/i;
 /** Gemini and Azure speak of quota for a limit that lifts within the minute. */
-const PASSING = /(retry|try again) (in|after)|rate.?limit|per.?min/i;
+const PASSING = /(retry|try again) (in|after)|rate.?limit|per.?min|e\.g\. check quota/i;
 const OVERFLOW =
   /context.(length|window|size|limit)|prompt is too long|input is too long|input token count|maximum model length/i;
+/** What to do about a refusal that says this. */
+const WAYS_OUT: [RegExp, string][] = [
+  [/tools with reasoning_effort/i, "Add --effort off, or choose another model."],
+  [/'tools': array too long/i, "Add --tools code, which offers them all through one."],
+];
 
 /** The failure behind anything that a request threw. `key` is blanked wherever the server repeats it. */
 export function failureOf(error: unknown, provider: Provider, key?: string): Failure {
@@ -52,9 +57,10 @@ function refusal(error: APIError, { url, apiKeyEnv }: Provider): Failure {
     HTTP_404: "Check the model's id and the base URL, which often ends in /v1.",
   };
   const moved = headers?.has("location") ? `It redirects to ${headers.get("location")}; correct the base URL.` : "";
+  const hint = WAYS_OUT.find(([words]) => words.test(said))?.[1] ?? hints[code] ?? moved;
   return {
     code,
-    message: `${url.host} answered ${status ?? "with an error"}: ${said} ${hints[code] ?? moved}`.trimEnd(),
+    message: `${url.host} answered ${status ?? "with an error"}: ${said} ${hint}`.trimEnd(),
     status,
     providerRetryAfterMs: retryAfter(headers?.get("retry-after") ?? /retry in ([\d.]+)s/i.exec(said)?.[1]),
     requestId: requestID ?? undefined,
@@ -71,9 +77,12 @@ function wordsOf(error: unknown, depth = 0): string {
 }
 
 function codeFor(status: number | undefined, body: string): string {
-  if (status === 401 || status === 403) return "AUTH";
+  // OpenRouter answers flagged input with 403, and Gemini a wrong key with 400.
+  if (status === 403 && /moderation|flagged/i.test(body)) return "CONTENT_FILTER";
+  if (status === 401 || status === 403 || status === 400 && /valid API key/i.test(body)) return "AUTH";
   if (status === 402 || SPENT.test(body) && !PASSING.test(body)) return "QUOTA";
   if (status === 429) return "RATE_LIMIT";
+  if (status === 408) return "TIMEOUT";
   if (OVERFLOW.test(body)) return "CONTEXT_WINDOW_EXCEEDED";
   if (status === 400 || status === 413) return "INVALID_REQUEST";
   return !status || status >= 500 ? "SERVER" : `HTTP_${status}`;

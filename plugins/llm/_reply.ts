@@ -17,6 +17,7 @@ interface Delta {
 interface WireUsage {
   prompt_tokens?: unknown;
   completion_tokens?: unknown;
+  total_tokens?: unknown;
   prompt_cache_hit_tokens?: unknown;
   prompt_tokens_details?: { cached_tokens?: unknown; cache_write_tokens?: unknown };
   completion_tokens_details?: { reasoning_tokens?: unknown };
@@ -87,7 +88,8 @@ export class ReplyReader {
     const failed = (code: string, message: string): Finish => ({ kind: "error", failure: { code, message } });
     if (reason === "length") return { kind: "max-tokens" };
     if (!STOPS.includes(reason)) {
-      return failed(reason.toUpperCase(), `The server ended the reply early, with the reason "${reason}".`);
+      const code = reason.includes("malformed") ? "MALFORMED_RESPONSE" : reason === "error" ? "SERVER" : reason;
+      return failed(code.toUpperCase(), `The server ended the reply early, with the reason "${reason}".`);
     }
     if (this.#calls.blocks.length) return { kind: "tool-calls" };
     // Markup in backticks is being talked about.
@@ -145,7 +147,7 @@ function parseFrame(data: string): Frame {
   }
 }
 
-/** On the wire, cached tokens are part of the prompt's. */
+/** On the wire, cached tokens are part of the prompt's. Gemini counts its thinking in the total alone. */
 function usageOf(usage: WireUsage): Usage | undefined {
   const count = (value: unknown) => Number.isSafeInteger(value) && Number(value) >= 0 ? Number(value) : undefined;
   const prompt = count(usage.prompt_tokens);
@@ -154,7 +156,7 @@ function usageOf(usage: WireUsage): Usage | undefined {
   const cacheWriteTokens = count(usage.prompt_tokens_details?.cache_write_tokens);
   return {
     inputTokens: Math.max(0, prompt - (cacheReadTokens ?? 0) - (cacheWriteTokens ?? 0)),
-    outputTokens: count(usage.completion_tokens) ?? 0,
+    outputTokens: Math.max(count(usage.completion_tokens) ?? 0, (count(usage.total_tokens) ?? 0) - prompt),
     cacheReadTokens,
     cacheWriteTokens,
     reasoningTokens: count(usage.completion_tokens_details?.reasoning_tokens),

@@ -23,7 +23,7 @@ const WRITE = `
     mv "$staged" "$file"
   else
     [ -z "$apart" ] && [ "$(facts "$file")" = "$(facts "$staged")" ] && mv -f "$staged" "$file" 2>/dev/null ||
-      cat "$staged" >"$file"
+      cat "$staged" >"$file" || { trap - EXIT; echo "It may be cut short; the new content is in $staged"; exit 1; }
   fi`;
 
 /** Any complaint spoils an entry of its output, and then no file is dropped. */

@@ -1,6 +1,8 @@
-/** Names a session after the first words of its first task. */
+/** Names a session after the first words of its first task, or of its goal. */
 import type { Context } from "tenon";
 import type {} from "../agents/mod.ts";
+import type {} from "../goal/mod.ts";
+import { oneLine } from "../text/mod.ts";
 import { titleOf } from "./mod.ts";
 
 export const name = "sessions/titles";
@@ -8,7 +10,8 @@ export const name = "sessions/titles";
 export function apply(ctx: Context<[]>): void {
   ctx.on("agent/pre-step", async ({ agent: { session }, messages }, next) => {
     const decision = await next();
-    const title = decision.kind === "enter" && !session.latest("session/title") && titleOf(messages);
+    if (decision.kind !== "enter" || session.latest("session/title")) return decision;
+    const title = titleOf(messages) || oneLine(session.latest("goal/change")?.data.goal?.objective ?? "", 80);
     if (title) session.append("session/title", { title });
     return decision;
   });

@@ -21,3 +21,27 @@ Deno.test("a loose or broken store fails the boot without showing what it holds"
     await assert.rejects(boot({ ws }), ({ message }) => message.includes(file) && !message.includes("sk-secret"));
   }
 });
+
+Deno.test("K3: a key pasted with quotes, its name or a full-width character is neither stored nor used", async () => {
+  await using ctx = await boot();
+  const refused = ({ code, message }) => code === "INVALID_CREDENTIAL" && !message.includes("secret");
+  const pastes = [
+    '"secret"',
+    "'secret",
+    "A_KEY=secret",
+    "export A_KEY=secret",
+    "Bearer secret",
+    "secret１",
+    "a\nsecret",
+  ];
+  for (const paste of pastes) {
+    await assert.rejects(ctx.credentials.set("A_KEY", paste), refused, paste);
+    ctx.ws.write(`${ctx.ws.home}/credentials.yml`, `A_KEY: ${JSON.stringify(paste)}`, { mode: 0o600 });
+    await assert.rejects(ctx.credentials.resolve("A_KEY"), refused, paste);
+    assert.equal((await ctx.credentials.describe("A_KEY")).configured, true);
+  }
+  for (const key of ["sk-a_b.c", "QUJD==", "not needed"]) {
+    await ctx.credentials.set("A_KEY", `\u3000${key}\r\n`);
+    assert.equal((await ctx.credentials.resolve("A_KEY")).value, key);
+  }
+});

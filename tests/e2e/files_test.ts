@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { tenon } from "../support/tenon.ts";
+import { environment, finished, TENON, tenon } from "../support/tenon.ts";
 import { workspace } from "../support/workspace.ts";
 
 Deno.test("with no ripgrep and no run permission, file tools work inside their grants and no link widens one", async () => {
@@ -21,4 +21,19 @@ Deno.test("with no ripgrep and no run permission, file tools work inside their g
   const { code, stdout } = await tenon(ws, ["code", "-", "--allow-read=src", "--allow-write=out"], { input });
   assert.deepEqual([code, stdout], [0, "6000 6 --allow-read --allow-read --allow-read --allow-write\n"]);
   assert.deepEqual([ws.read("secret.txt"), ws.read("out/old.txt")], ["needle", "new"]);
+});
+
+Deno.test("a full disk leaves a file as it was, even one that is overwritten in place", async () => {
+  using ws = workspace({ "disk/mount": "" });
+  ws.write(
+    "grow.ts",
+    `for (const file_path of ["disk/plain", "disk/linked"]) {
+    console.log(await tools.write({ file_path, content: "x".repeat(1e6) }).catch((error) => error.message));
+  }`,
+  );
+  const script =
+    'echo old | tee disk/plain >disk/linked; ln disk/linked disk/other; "$0" code grow.ts; head -c9 -q disk/*';
+  const args = ["--dev-bind", "/", "/", "--size", "65536", "--tmpfs", `${ws.cwd}/disk`, "sh", "-c", script, TENON];
+  const { stdout } = await finished(new Deno.Command("bwrap", { args, cwd: ws.cwd, env: environment(ws) }));
+  assert.match(stdout, /^(Cannot write .*No space left.*\n){2}(old\n){3}$/);
 });

@@ -32,6 +32,33 @@ Deno.test("F3: an edit keeps bytes that are not UTF-8, and a read says that they
   await assert.rejects(here.call("read", { file_path: "f" }), { code: "FS_NOT_TEXT" });
 });
 
+Deno.test("F3: no change damages a character of a file that is not UTF-8", async () => {
+  // In GBK, the last two bytes of the first line are one character.
+  const content = latin1("\xc4\xe3\x81i\ni = 1 \xba\xc3j");
+  await assert.rejects(edited(content, "i", "n", true), { code: "FS_NOT_TEXT", message: /line 1/ });
+  assert.deepEqual(await edited(content, "j", "k"), latin1("\xc4\xe3\x81i\ni = 1 \xba\xc3k"));
+  await using here = await world("local", { f: content });
+  await here.show("read", { file_path: "f" });
+  assert.match(await here.show("write", { file_path: "f", content: "\ufffd\ni = 2" }), /is not UTF-8.*Use edit/);
+  assert.deepEqual(readFileSync(`${here.there.cwd}/f`), content);
+});
+
+Deno.test("write keeps what read does not show: the BOM, and for the model CRLF too", async () => {
+  const cases = [
+    ["show", "\ufeffa\r\nb\r\n", "x\ny\n", "\ufeffx\r\ny\r\n"],
+    ["show", "a\r\nb\n", "x\ny\n", "x\ny\n"],
+    ["show", "\ufeffa\r\n", "\ufeffx\r\ny\n", "\ufeffx\r\ny\n"],
+    ["call", "\ufeffa\r\n", "x\n", "\ufeffx\n"],
+  ];
+  await using here = await world("local");
+  for (const [caller, old, content, expected] of cases) {
+    here.there.write("f", old);
+    await here[caller]("read", { file_path: "f" });
+    await here[caller]("write", { file_path: "f", content });
+    assert.equal(`${readFileSync(`${here.there.cwd}/f`)}`, expected);
+  }
+});
+
 Deno.test("F4: dollar signs in the new text are written literally", async () => {
   assert.equal(`${await edited("a b", "b", "$& $$ $'")}`, "a $& $$ $'");
   assert.equal(`${await edited("b b", "b", "$&$`", true)}`, "$&$` $&$`");
@@ -145,6 +172,7 @@ Deno.test("no link lets a file tool reach a hidden path or write outside the wor
     ) => ["write", { file_path, content: "" }]),
     ["edit", { file_path: "file", old_string: "key", new_string: "" }],
     ["glob", { pattern: "*", path: "folder" }],
+    ["glob", { pattern: "folder/*" }],
     ["glob", { pattern: `${there.cwd}/folder/*` }],
     ["grep", { pattern: "key", path: "file" }],
     ["grep", { pattern: "key", include: "../project/folder/*" }],
@@ -153,7 +181,7 @@ Deno.test("no link lets a file tool reach a hidden path or write outside the wor
     await assert.rejects(call(name, args), { code: "FS_SANDBOX_DENIED" }, JSON.stringify(args));
   }
   assert.deepEqual(await call("glob", { pattern: "**", ignored: true }), { paths: ["a.txt"] });
-  assert.deepEqual(await call("glob", { pattern: "folder/*" }), { paths: [] });
+  assert.deepEqual(await call("glob", { pattern: "{folder,private}/*" }), { paths: [] });
   assert.equal(await here.show("grep", { pattern: "key", path: ".." }), "a.txt:1:key");
 });
 
@@ -169,6 +197,10 @@ Deno.test("glob takes the patterns that people write", async () => {
     [{ pattern: "**/[!ab].*" }, [4]],
     [{ pattern: "app/(auth)/[id].tsx" }, [2]],
     [{ pattern: "!**/*.ts" }, [0, 2, 4]],
+    [{ pattern: "!src/**" }, [0, 1, 2]],
+    [{ pattern: "@(app|src)/*.ts" }, [3]],
+    [{ pattern: "app/\\(auth\\)/*" }, [2]],
+    [{ pattern: "a.ts/*" }, []],
     [{ pattern: "*.ts", path: "src" }, [3]],
     [{ pattern: "../*.ts", path: "src" }, [1]],
     [{ pattern: `${here.there.cwd}/src/*.ts` }, [3]],
@@ -185,6 +217,20 @@ Deno.test("a search starts under the rules above it, unless it names an ignored 
   await using here = await world("local", files);
   assert.deepEqual(await here.call("glob", { pattern: "**", path: "src" }), { paths: ["src/a"] });
   assert.deepEqual(await here.call("glob", { pattern: "**", path: "out" }), { paths: ["out/b.log"] });
+  Deno.symlinkSync("src", `${here.there.cwd}/link`);
+  for (const [pattern, paths] of [["src/*", ["src/a"]], ["out/*", ["out/b.log"]], ["link/*", ["src/a"]]]) {
+    assert.deepEqual(await here.call("glob", { pattern }), { paths }, pattern);
+  }
+});
+
+Deno.test("an escape of another regex dialect is refused, not read as a letter", async () => {
+  await using here = await world("local", { f: "é-{1\n" });
+  for (const pattern of ["\\Aé", "1\\z", "\\h", "\\p{L}-{"]) {
+    await assert.rejects(here.call("grep", { pattern }), { code: "FS_INVALID_PATTERN" }, pattern);
+  }
+  for (const pattern of ["\\p{L}\\-", "\\S\\-{\\d", "\\\\A|-{"]) {
+    assert.equal((await here.call("grep", { pattern })).matches.length, 1, pattern);
+  }
 });
 
 Deno.test("grep filters by name, shows context once, and skips binary files", async () => {

@@ -364,3 +364,34 @@ Deno.test("whatever frames a server sends, the next request is accepted", async 
     { seed: 4, numRuns: 80 },
   );
 });
+
+Deno.test("a failure that may pass is retried, whatever words it shares with a spent quota", async () => {
+  const failures = [
+    [refusal(502, "The load balancer found no healthy upstream"), "SERVER"],
+    [refusal(429, "Resource has been exhausted (e.g. check quota)."), "RATE_LIMIT"],
+    [refusal(408, "Your request timed out"), "TIMEOUT"],
+    [{ finish: "function_call_filter: MALFORMED_FUNCTION_CALL" }, "MALFORMED_RESPONSE"],
+    [{ text: "Par", finish: "error" }, "SERVER"],
+  ];
+  await using ctx = await start([...failures.map(([answer]) => answer), "Whole."]);
+  await ask(ctx.agent);
+  assert.deepEqual(attempts(ctx), failures.map(([, code]) => code));
+});
+
+Deno.test("a refusal that a setting gets past names the setting", async () => {
+  const cases = [
+    [400, "Please pass a valid API key", /Check the key in DEEPSEEK_API_KEY/],
+    [400, "Function tools with reasoning_effort are not supported for m in /v1/chat/completions.", /--effort off/],
+    [400, "Invalid 'tools': array too long. Expected an array with maximum length 128.", /--tools code/],
+    [403, "Your input was flagged by moderation", /moderation$/],
+  ];
+  await using ctx = await start(cases.map(([status, message]) => refusal(status, message)));
+  for (const [, , hint] of cases) assert.match((await ask(ctx.agent)).problem, hint);
+});
+
+Deno.test("thinking that only the total counts is output too", async () => {
+  const usage = { prompt_tokens: 100, completion_tokens: 10, total_tokens: 900 };
+  await using ctx = await start([{ text: "Hi.", usage }]);
+  await ask(ctx.agent);
+  assert.deepEqual(lastReply(ctx).usage, { inputTokens: 100, outputTokens: 800 });
+});
