@@ -15,5 +15,5 @@ export function apply(ctx: Context<typeof inject>): void {
     execute: () => "The chart is shown.",
   });
   // Only the web app has a page, and the tool works without one.
-  ctx.inject(["webPage"], async ({ webPage }) => void await webPage.add(card));
+  ctx.inject(["webPage"], ({ webPage }) => webPage.add(card));
 }

@@ -22,11 +22,12 @@ interface Page {
 
 export class Feed {
   readonly asks: Asks;
-  readonly plugins = new Set<string>();
+  #plugins: readonly string[] = [];
   #ctx: Context<[]>;
   #pages = new Set<Page>();
   #drafts = new WeakMap<SessionView, Draft>();
-  #revisions = { sessions: 1, host: 1 };
+  /** From the clock, so that none is the same as one of an earlier launch. */
+  #revisions = { sessions: Date.now(), host: Date.now() };
   #timer?: ReturnType<typeof setTimeout>;
 
   constructor(ctx: Context<[]>) {
@@ -37,7 +38,7 @@ export class Feed {
     ctx.on("app/changed", () => this.changed("host"));
     ctx.on(
       "hmr/config-update-failed",
-      ({ message }) => this.#pages.forEach((page) => send(page, { warning: message })),
+      ({ message }) => this.#tell(message),
     );
     ctx.on("session/event", ({ session, event: { type } }) => {
       if (ENDS_DRAFT.has(type)) this.#drafts.delete(session);
@@ -66,6 +67,17 @@ export class Feed {
     this.#update(page);
   }
 
+  setPlugins(urls: readonly string[]): void {
+    this.#plugins = urls;
+    this.changed();
+  }
+
+  /** Tells both the terminal and the open pages. */
+  warn(message: string): void {
+    this.#ctx.warn(message);
+    this.#tell(message);
+  }
+
   changed(revision?: keyof NonNullable<Frame["revisions"]>): void {
     if (revision) this.#revisions[revision]++;
     this.#timer ??= setTimeout(() => {
@@ -74,12 +86,16 @@ export class Feed {
     }, FRAME_MS);
   }
 
+  #tell(warning: string): void {
+    for (const page of this.#pages) send(page, { warning });
+  }
+
   #update(page: Page): void {
     if (page.socket.readyState !== WebSocket.OPEN) return void this.#pages.delete(page);
     if (page.socket.bufferedAmount > BACKLOG_BYTES) return this.changed();
     const session = page.session &&= this.#ctx.get("sessions")?.get(page.session.id) ?? page.session;
     const whole: Frame = {
-      plugins: [...this.plugins],
+      plugins: this.#plugins,
       revisions: this.#revisions,
       activity: this.#activity(),
       live: session && this.#live(session),

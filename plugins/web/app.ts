@@ -1,8 +1,9 @@
 /** The browser app's side of the host: its page, its API, its socket, and the plugins that other rows add to it. */
-import { type Context, messageOf, TenonError } from "tenon";
+import type { Context } from "tenon";
 import { pageScript } from "./_bundle.ts";
 import { Feed } from "./_feed.ts";
 import { refusal } from "./_gate.ts";
+import { Guests } from "./_guests.ts";
 import type { Handler, WebPage } from "./mod.ts";
 
 export const name = "web/app";
@@ -24,7 +25,7 @@ const HTML = `<!doctype html>
 export function apply(ctx: Context<typeof inject>): void {
   const { webServer } = ctx;
   const feed = new Feed(ctx);
-  const modules = new Map<string, string>();
+  const guests = new Guests(ctx.app, feed);
   let api: Promise<Handler> | undefined;
   let script: Promise<string> | undefined;
 
@@ -40,53 +41,19 @@ export function apply(ctx: Context<typeof inject>): void {
   });
   webServer.register("/page.js", async () => typed(await (script ??= pageScript()), "text/javascript"));
   webServer.register("/plugins/", ({ url }) => {
-    const code = modules.get(new URL(url).pathname);
+    const code = guests.code(new URL(url).pathname);
     return code ? typed(code, "text/javascript") : refusal(404, "That plugin is not mounted.");
   });
   webServer.registerFallback(({ url }) =>
     new URL(url).pathname === "/" ? typed(HTML, "text/html") : refusal(404, "There is nothing here.")
   );
 
-  ctx.provide("webPage", (caller): WebPage => ({
-    async add(source) {
-      if (ctx.app.rows().find(({ id }) => id === caller.name)?.permissions !== "inherit") {
-        const why = "code in the page can approve tool calls";
-        throw new TenonError("PERMISSION_DENIED", `Cannot add to the page: ${why}, so write "permissions: inherit".`);
-      }
-      const code = await compile(source);
-      // A page imports a URL only once, so each version has its own.
-      const path = `/plugins/${crypto.randomUUID()}/${encodeURIComponent(caller.name)}.js`;
-      return caller.effect(() => {
-        modules.set(path, code);
-        feed.plugins.add(path);
-        feed.changed();
-        return () => {
-          modules.delete(path);
-          feed.plugins.delete(path);
-          feed.changed();
-        };
-      });
-    },
-  }));
+  ctx.provide(
+    "webPage",
+    (caller): WebPage => ({ add: (source) => caller.effect(() => guests.add(caller.name, source)) }),
+  );
 }
 
 function typed(body: BodyInit, type: string): Response {
   return new Response(body, { headers: { "content-type": type.replace(/^text.*/, "$&; charset=utf-8") } });
-}
-
-/** The page hands the module its imports, so that it shares the page's own kernel and Preact. */
-async function compile(source: string): Promise<string> {
-  const { transform } = await import("sucrase");
-  try {
-    const { code } = transform(source, {
-      transforms: ["typescript", "jsx", "imports"],
-      disableESTransforms: true,
-      jsxRuntime: "automatic",
-      jsxImportSource: "preact",
-      production: true,
-    });
-    return `export default (require, exports) => {${code}\n};`;
-  } catch (cause) {
-    throw new TenonError("INVALID_CONFIG", `Cannot compile the page's plugin: ${messageOf(cause)}`, { cause });
-  }
 }

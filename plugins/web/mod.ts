@@ -22,8 +22,9 @@ export interface WebPage {
   /**
    * Mounts a plugin in every open page until the caller unloads. `source` is one TSX module, which may import `tenon`,
    * `preact` and `preact/hooks`. The page can approve tool calls, so the caller's row must say `permissions: inherit`.
+   * If it does not, or the source does not compile, nothing is mounted and the user is warned.
    */
-  add(source: string): Promise<Disposer>;
+  add(source: string): Disposer;
 }
 
 declare module "tenon" {

@@ -405,12 +405,45 @@ inPage(
     save("card.tsx", example("card.tsx").replace("const most", "throw new Error('split'); const most"));
     await sees(page, 'The view from "tool-card" failed: split');
     save("card.tsx", "export function apply( {");
-    await page.getByRole("alert").getByText(/Cannot compile/).waitFor();
+    await page.getByRole("alert").getByText(/Cannot add "tool-card" to the page: Unexpected/).waitFor();
     save("tenon.patch.yml", patch);
     await page.waitForFunction(() =>
       !document.adoptedStyleSheets.some(({ cssRules }) => cssRules[0].selectorText === ".bar-chart")
     );
     await page.getByRole("button", { name: /^bar_chart/ }).click();
     await sees(page, "The chart is shown.");
+  },
+);
+
+/** A row whose page half runs `body` as its `apply`. */
+function guest(ws, id, body, permissions = "inherit") {
+  const source = `export const inject = ["slots"]; export function apply({ slots }) { ${body} }`;
+  const module = `export const inject = ["webPage"]; export function apply(ctx) { ctx.webPage.add(${
+    JSON.stringify(source)
+  }); }`;
+  ws.write(`${ws.home}/${id}.ts`, module);
+  return `- insert: [{ id: ${id}, name: ./${id}.ts, permissions: ${permissions} }]\n`;
+}
+
+inPage(
+  "a slot's fills wait for it and leave with it, and a row that loses its trust loses its place in the page",
+  [],
+  {},
+  async (page, { ws }) => {
+    const outer =
+      `slots.register("conversation.input.dock", { children: { shelf: "list" } }, () => <p id="shelf"><slots.Slot name="shelf" /></p>);`;
+    const inner = `slots.register("shelf", { order: 2 }, () => "peg");
+    slots.register("shelf", { order: 1 }, () => "oak ");
+    slots.inject("shelf", (ctx) => void ctx.effect(() => (globalThis.shelf = "up", () => globalThis.shelf = "down")));`;
+    const mount = (permissions) =>
+      ws.write(`${ws.home}/tenon.patch.yml`, guest(ws, "inner", inner) + guest(ws, "outer", outer, permissions));
+    mount("inherit");
+    await page.locator("#shelf").getByText("oak peg").waitFor();
+    assert.equal(await page.evaluate("shelf"), "up");
+
+    mount("{ services: [webPage] }");
+    await page.getByRole("alert").getByText(/Cannot add "outer".*permissions: inherit/).waitFor();
+    await page.waitForFunction(() => globalThis.shelf === "down");
+    assert.equal(await page.locator("#shelf").count(), 0);
   },
 );

@@ -181,17 +181,6 @@ for (const flags of [[], ["--network"]]) {
   });
 }
 
-Deno.test("only a trusted row may add code to the page", async () => {
-  using ws = workspace({
-    "card.ts": `export const inject = ["webPage"];
-      export const apply = async (ctx) => void await ctx.webPage.add("export function apply() {}");`,
-    "patch.yml": "- insert: [{ id: card, name: ./card.ts, permissions: { services: [webPage] } }]",
-  });
-  const { code, stdout, stderr } = await tenon(ws, ["web", "--port=0", "--no-open", "--patch=patch.yml"]);
-  assert.deepEqual([code, stdout], [2, ""]);
-  assert.match(stderr, /can approve tool calls.*permissions: inherit/);
-});
-
 Deno.test("a port that is taken or is no number is a usage error", async () => {
   using ws = workspace();
   using taken = Deno.listen({ hostname: "127.0.0.1", port: 0 });
