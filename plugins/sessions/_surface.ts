@@ -27,7 +27,7 @@ export class Surface {
     if (!isSurfaceType(event.type)) return event.surfaceOp ? refuse(event, "only messages have a surfaceOp") : () => {};
     const node = event as SurfaceEvent;
     const message = messageIn(node);
-    if (!isRecord(message) || !Array.isArray(message.content) || !message.source) refuse(node, "it holds no message");
+    if (!isRecord(message) || !isContent(message.content) || !message.source) refuse(node, "it holds no message");
     if (node.surfaceOp === "append") {
       return () => {
         this.nodes.push(node);
@@ -58,6 +58,11 @@ export class Surface {
       this.#messages = this.#frozen = undefined;
     };
   }
+}
+
+function isContent(content: unknown): boolean {
+  return Array.isArray(content) &&
+    content.every((block) => isRecord(block) && (block.type !== "tool-result" || isContent(block.content)));
 }
 
 function isVisible(message: Message): boolean {

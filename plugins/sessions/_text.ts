@@ -1,4 +1,6 @@
 /** Events as people read them. */
+import type {} from "../../codemode/mod.ts";
+import type {} from "../commands/mod.ts";
 import { type Block, textOf } from "../llm/mod.ts";
 import { oneLine } from "../text/mod.ts";
 import type { SessionEvent, SessionView } from "./mod.ts";
@@ -7,6 +9,8 @@ import type { SessionEvent, SessionView } from "./mod.ts";
 export function searchableText(event: SessionEvent): string {
   if (event.type === "session/title") return event.data.title;
   if (event.type === "tool/call") return event.data.name === "session_search" ? "" : event.data.arguments;
+  if (event.type === "code/start") return event.data.code;
+  if (event.type === "code/end") return event.data.text;
   if (event.surfaceOp !== "append") return "";
   if (event.type === "user/message") return event.data.source.kind === "user" ? said(event.data.content) : "";
   return event.type === "assistant/message" || event.type === "tool/result" ? said(event.data.message.content) : "";
@@ -40,6 +44,12 @@ function entry(event: SessionEvent): string | undefined {
       return `> ${event.data.name} ${oneLine(event.data.arguments, 400)}`;
     case "tool/result":
       return `  ${oneLine(said(event.data.message.content), 400)}`;
+    case "tool/code-dispatch-start":
+      return `> > ${event.data.name} ${oneLine(JSON.stringify(event.data.arguments), 400)}`;
+    case "code/start":
+      return `program: ${event.data.code}`;
+    case "code/end":
+      return `  ${oneLine(`${event.data.text} ${event.data.error?.message ?? ""}`, 400)}`;
     case "command/run":
       return `user: /${event.data.name} ${event.data.input}`;
     case "turn/end": {

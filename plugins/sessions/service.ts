@@ -1,4 +1,4 @@
-import { type Context, snapshot, TenonError } from "tenon";
+import { type Context, messageOf, snapshot, TenonError } from "tenon";
 import * as z from "zod";
 import { Log } from "./_log.ts";
 import { recordRequest } from "./_record.ts";
@@ -10,6 +10,8 @@ import {
   type SessionHeader,
   type Sessions,
   type SessionStore,
+  type SessionWriter,
+  type StoredSession,
 } from "./mod.ts";
 
 export const name = "sessions/service";
@@ -52,20 +54,15 @@ export function apply(ctx: Context<[]>, config: z.infer<typeof Config>): void {
 
   const read = async (id: string): Promise<Log> => {
     if (live.has(id)) return live.get(id)!;
-    const { header, events } = await store(id).read(id);
-    const log = new Log(header, events);
-    log.closeTurn();
-    return log;
+    return repaired(await store(id).read(id));
   };
 
   const resume = async (id: string): Promise<Log> => {
     if (live.has(id)) throw new TenonError("SESSION_LOCKED", `Session ${id} is already open in this process.`);
     if (config.ephemeral) return endSeed(await read(id));
-    const { header, events, writer } = await store(id).open(id);
+    const { writer, ...stored } = await store(id).open(id);
     try {
-      const log = new Log(header, events, writer);
-      log.closeTurn();
-      return endSeed(log);
+      return endSeed(repaired(stored, writer));
     } catch (error) {
       writer.close();
       throw error;
@@ -115,6 +112,21 @@ export function apply(ctx: Context<[]>, config: z.infer<typeof Config>): void {
     get: (id) => live.get(id),
     list: () => [...live.values()],
   }));
+}
+
+/** A stored session with its open turn, if any, closed. */
+function repaired({ header, events }: StoredSession, writer?: SessionWriter): Log {
+  let log: Log;
+  try {
+    log = new Log(header, events, writer);
+  } catch (cause) {
+    const wayOut = "Restore its log, or keep a copy and delete that event and all after it.";
+    throw new TenonError("SESSION_CORRUPT", `Cannot read session ${header.id}. ${messageOf(cause)} ${wayOut}`, {
+      cause,
+    });
+  }
+  log.closeTurn();
+  return log;
 }
 
 /** Marks where inherited history ends. */

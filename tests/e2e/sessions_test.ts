@@ -1,5 +1,6 @@
 import assert from "node:assert/strict";
 import { unzipSync } from "fflate";
+import { scripted } from "../mcp/servers.ts";
 import { until } from "../support/boot.ts";
 import { call, serveModel } from "../support/model.ts";
 import { finished, spawn, tenon } from "../support/tenon.ts";
@@ -87,6 +88,55 @@ Deno.test("L7: each request extends the last byte for byte, across resumes and f
   await tenon(ws, ["-c", "--ephemeral", "four"], { model });
   assert.deepEqual([model.bodies.length, ws.logs()], [8, before]);
   model.bodies.reduce((last, body) => (assert.ok(body.startsWith(last.slice(0, -2))), body));
+});
+
+Deno.test("L7: so it does with instructions, skills, todos and plans at work, whichever MCP server is up first", async () => {
+  using ws = workspace({
+    "AGENTS.md": "Be brief.",
+    "sub/AGENTS.md": "Use tabs.",
+    "sub/a.txt": "peg",
+    ".claude/skills/cut/SKILL.md": "---\ndescription: Cut\n---\nSaw it.",
+  });
+  /** The server `late` starts only once the other has been asked for its tools. */
+  const servers = (late) => {
+    const seen = ws.write(`${ws.root}/seen`, "");
+    const entries = ["a", "b"].map((name) => {
+      const { command, args, env } = scripted({ tools: ["reply", "cwd"], instructions: `This is ${name}.` });
+      const script = name === late
+        ? 'until grep -q tools/list "$0"; do sleep 0.02; done; exec "$@"'
+        : 'tee "$0" | "$@"';
+      return [name, { command: "sh", args: ["-c", script, seen, command, ...args], env, startupTimeoutMs: 60_000 }];
+    });
+    return [
+      "--mcp-config",
+      ws.write(`${ws.root}/mcp.json`, JSON.stringify({ mcpServers: Object.fromEntries(entries) })),
+    ];
+  };
+  const calls = [
+    { name: "skill", args: { name: "cut" } },
+    { name: "read", args: { file_path: "sub/a.txt" } },
+    { name: "todo_write", args: { todos: [{ content: "Cut", status: "in_progress" }] } },
+    { name: "mcp__b__cwd", args: {} },
+  ];
+  await using model = serveModel((_, index) => index % 2 ? "Done." : { calls });
+  const run = async (late, ...args) =>
+    assert.equal((await tenon(ws, [...servers(late), ...args], { model })).stderr, "");
+  await run("a", "/plan one @sub/a.txt");
+  await run("b", "-c", "two");
+  ws.write("AGENTS.md", "Be thorough.");
+  ws.write(".claude/skills/glue/SKILL.md", "---\ndescription: Glue\n---\nClamp it.");
+  await run("a", "-c", "/cut three");
+  assert.equal(model.bodies.length, 6);
+  assert.match(model.bodies[5], /mcp__a__cwd.*Plan mode.*Be brief.*Saw it.*Be thorough/);
+  assert.match(model.bodies[1], /Use tabs/);
+  model.bodies.reduce((last, body) => (assert.equal(body.slice(0, last.length - 2), last.slice(0, -2)), body));
+});
+
+Deno.test("a session that begins with a goal is named after it", async () => {
+  using ws = workspace();
+  await using model = serveModel([]);
+  await tenon(ws, ["/goal fix the login"], { model });
+  assert.match((await tenon(ws, ["sessions", "list"])).stdout, / fix the login /);
 });
 
 Deno.test("a replay needs no key, runs the tools, and says where it first departs", async () => {

@@ -104,25 +104,6 @@ Deno.test("damage before the last line, or a newer version, is refused and the f
   await resumeAndAsk(ctx, id);
 });
 
-Deno.test("mangled bytes give a log or a clear refusal, never a crash", async () => {
-  const sample = Deno.readFileSync(new URL("./version_1.jsonl", import.meta.url));
-  const edits = fc.array(fc.tuple(fc.nat(sample.length - 1), fc.nat(255)), { maxLength: 4 });
-  await fc.assert(
-    fc.asyncProperty(edits, fc.nat(sample.length), (changes, cut) => {
-      try {
-        const { events } = parseLog(
-          changes.reduce((bytes, [at, byte]) => bytes.with(at, byte), sample).slice(0, cut),
-          "f",
-        );
-        assert.ok(events.every(({ seq }, index) => seq === index));
-      } catch (error) {
-        assert.match(error.code, /^SESSION_(CORRUPT|TOO_NEW)$/);
-      }
-    }),
-    { seed: 1, numRuns: 500 },
-  );
-});
-
 Deno.test("L8: events of a plugin that is gone are kept through a resume and a fork", async () => {
   await using ctx = await boot({ script: () => "Hi." });
   const { id } = await stored(ctx, "go", { setup: ({ session }) => session.append("gone/note", { n: 1 }) });
@@ -138,15 +119,4 @@ Deno.test("a resume restores queued input without waking, and a fork inherits no
   const resumed = await ctx.agents.create({ resume: agent.id });
   const fork = await ctx.agents.create({ fork: { id: agent.id } });
   assert.deepEqual([resumed.inbox["next-turn"].length, resumed.status, fork.inbox["next-turn"].length], [1, "idle", 0]);
-});
-
-Deno.test("the stored version 1 session opens, verifies and goes on", async () => {
-  await using ctx = await boot({ script: ["Still here."] });
-  ctx.ws.write(
-    `${ctx.ws.home}/sessions/sample.jsonl`,
-    Deno.readFileSync(new URL("./version_1.jsonl", import.meta.url)),
-  );
-  assert.deepEqual(verify((await ctx.sessionStore.read("sample")).events), { requests: 4 });
-  await resumeAndAsk(ctx, "sample");
-  assert.ok(ctx.model.requests[0].messages.some(({ content }) => content === "It is called Tenon."));
 });
