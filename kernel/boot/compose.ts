@@ -52,6 +52,8 @@ export function compose(layers: readonly Layer[], warn: (message: string) => voi
         const hint = didYouMean(row.id, [...byId.keys()]);
         // A slip of the finger must not leave something switched on.
         if (hint && row.disabled) fail(row, `there is no such row to disable.${hint}`);
+        const meant = [...byId.keys()].find((id) => bare(id) === bare(row.id));
+        if (meant) fail(row, `there is no such row. Did you mean "${meant}"?`);
         const advice = hint || (row.name ? ' To add a row, put it under "- insert:".' : "");
         return warn(`${placeOf(row)}: there is no row "${row.id}" in this profile; skipped.${advice}`);
       }
@@ -97,4 +99,9 @@ export function isEnabled(row: Row): boolean {
 
 export function rowError(node: Pick<Node, "id" | "place">, problem: string, cause?: unknown): TenonError {
   return new TenonError("INVALID_CONFIG", `${node.place}: row "${node.id}": ${problem}`, { cause });
+}
+
+/** An id less its case, width and punctuation, in which no two rows would differ on purpose. */
+function bare(id: string): string {
+  return id.normalize("NFKC").toLowerCase().replace(/[\p{P}\s]/gu, "");
 }

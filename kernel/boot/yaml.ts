@@ -37,6 +37,15 @@ const envWithDefault: CollectionTag = {
   },
 };
 
+/** What is hard to see in a line, or easy to paste with it. */
+const SLIPS: [RegExp, string][] = [
+  [/^ *\t/, "is indented with a tab, where YAML takes only spaces"],
+  [/^```/, "is a Markdown fence; delete it"],
+  [/[\u00a0\u3000]/, "holds a no-break or full-width space"],
+  [/：/, 'holds a full-width "："'],
+  [/，/, 'holds a full-width "，"'],
+];
+
 /** Errors give a position and never quote the text, which may hold secrets. */
 export function parse(text: string, file: string): Parsed {
   const lineCounter = new LineCounter();
@@ -45,13 +54,9 @@ export function parse(text: string, file: string): Parsed {
   const [problem] = [...document.errors, ...document.warnings];
   if (problem) {
     const { line } = lineCounter.linePos(problem.pos[0]);
-    const [lookalike] = /[\u00a0\u3000：，]/.exec(text.slice(lineCounter.lineStarts[line - 1]).split(/[\r\n]/, 1)[0]) ??
-      [];
-    const hint = problem.code === "TAG_RESOLVE_FAILED"
-      ? "; the only tag is !env"
-      : lookalike
-      ? `; the line holds ${lookalike.trim() ? `a full-width "${lookalike}"` : "a no-break or full-width space"}`
-      : "";
+    const start = lineCounter.lineStarts[line - 1];
+    const cause = SLIPS.find(([pattern]) => pattern.test(text.slice(start).split(/[\r\n]/, 1)[0]))?.[1];
+    const hint = problem.code === "TAG_RESOLVE_FAILED" ? "; the only tag is !env" : cause ? `; the line ${cause}` : "";
     throw new TenonError("INVALID_CONFIG", `${file}:${line}: invalid YAML: ${problem.message}${hint}.`);
   }
   const lineOf = (path: readonly PropertyKey[]): number => {

@@ -1,5 +1,6 @@
 /** A tool as the confined process offers it to the host. */
 import { type JsonSchema, jsonSchemaOf, messageOf, type Schema, snapshot, TenonError } from "tenon";
+import { resolvePath } from "../../kernel/boot/mod.ts";
 import type { Tool } from "../tools/mod.ts";
 import type { RemoteSchema, RemoteTool } from "./_services.ts";
 
@@ -55,8 +56,10 @@ function remoteSchema(schema: Schema | JsonSchema, side: "input" | "output"): Re
 
 /** Turns Deno's advice to add a flag into the line that the row lacks. */
 export function explained(error: unknown): unknown {
-  const [, kind, value] = /Requires (\w+) access(?: to "(.*?)")?/.exec(messageOf(error)) ?? [];
+  const [, kind, given] = /Requires (\w+) access(?: to "(.*?)")?/.exec(messageOf(error)) ?? [];
   if (!kind) return error;
+  // In a row, a relative path would start at the patch file.
+  const value = given && (kind === "read" || kind === "write") ? resolvePath(Deno.cwd(), given) : given;
   const line = ["read", "write", "net", "env", "run"].includes(kind)
     ? `add ${kind}: ${value === undefined ? "true" : `[${value}]`} to its permissions`
     : 'if you trust it, write "permissions: inherit"';

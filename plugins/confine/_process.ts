@@ -46,7 +46,7 @@ export async function start(
   const { name, app } = confinement;
   const limits = { ...DEFAULTS, ...confinement.permissions };
   const tag = crypto.randomUUID();
-  const [command, ...args] = capped(await commandOf({ ...confinement, permissions: limits }, tag), limits.memoryMb);
+  const [command, ...args] = await commandOf({ ...confinement, permissions: limits }, tag);
   const child = new Deno.Command(command, {
     args,
     cwd: app.cwd,
@@ -141,7 +141,8 @@ export async function start(
  */
 async function commandOf(confinement: Confinement, tag: string): Promise<string[]> {
   const { name, module, permissions, services } = confinement;
-  const commandWith = (held: Permissions) => [...entryCommand(entryUrl("plugins/confine/_guest.ts"), held), tag];
+  const commandWith = (held: Permissions) =>
+    capped([...entryCommand(entryUrl("plugins/confine/_guest.ts"), held), tag], permissions.memoryMb!);
   const has = (kind: "read" | "write" | "run" | "net") => permissions[kind] === true || !!permissions[kind]?.length;
   const withoutFiles = { ...permissions, read: permissions.read === true || [], write: [] };
   const hasLists = has("write") || (has("read") && permissions.read !== true);

@@ -9,8 +9,8 @@ export interface Plan {
   layout: Layout;
   /** The command line of a warden with these orders. */
   warden(orders: Orders): string[];
-  /** The URL of the clerk, where a second thread can be afforded. */
-  clerk?: string;
+  /** The URL of the clerk, which the warden cannot work out for itself. */
+  clerk: string;
   /** What to run in place of serving requests. */
   argv?: readonly string[];
   /** The folder to show as `/tmp`. */

@@ -50,12 +50,12 @@ export async function restrict(orders: NonNullable<Orders["linux"]>): Promise<nu
   if (!bounds || guarded.length === 0) return abi;
 
   // The clerk starts inside the walls so far. Commands get a second, tighter set.
-  worker = clerk ? await hire(clerk) : undefined;
+  worker = await hire(clerk!);
   landlock(abi, bounds, guarded);
-  if (!worker) return abi;
   const listen = (flags: bigint) => libc.syscall(SECCOMP, SET_FILTER, flags, programOf(clerkFilter()), 0n);
   let listener = listen(NEW_LISTENER | NOT_INTERRUPTED);
   if (listener < 0) listener = listen(NEW_LISTENER);
+  // Some containers allow no listener. Then nothing can be made or removed beside a guarded path.
   if (listener >= 0) worker.postMessage({ listener, writable: bounds.writable, guarded } satisfies Duty);
   return abi;
 }

@@ -48,7 +48,7 @@ export class Walls {
   }
 
   async confine(argv: readonly string[], bounds: Bounds): Promise<string[]> {
-    return (await this.#choose()).wrap({ ...this.#plan(bounds), argv, clerk: undefined });
+    return (await this.#choose()).wrap({ ...this.#plan(bounds), argv });
   }
 
   async enter(policy: Policy): Promise<Spawner> {

@@ -9,7 +9,7 @@ export interface Orders {
     bounds?: Bounds;
     /** What must stay unwritable inside `bounds.writable`. */
     guarded?: readonly string[];
-    /** Without it, nothing can be made or removed in a folder on the way to a guarded path. */
+    /** The URL of the worker that writes beside them. */
     clerk?: string;
     maxAbi?: number;
   };

@@ -94,3 +94,15 @@ Deno.test("nor can it swap its module's folder, or create a home that is not the
   );
   assert.deepEqual([`${ws.cwd}/moved`, `${ws.home}/tenon.patch.yml`].filter(existsSync), []);
 });
+
+for (const name of ["bubblewrap", "landlock"]) {
+  Deno.test(`${name}: a plugin makes files beside a path that it may not write`, async () => {
+    const patch = [{ id: "sandbox-backend", config: { backends: [name] } }];
+    await using ctx = await setUp(({ root }) => ({ write: [root], memoryMb: 64 }), { patch });
+    assert.equal(await attempt(ctx, 'Deno.writeTextFile("../user/new.txt", "new")'), null);
+    const code = `Deno.writeTextFile("${ctx.ws.home}/tenon.patch.yml", "[]")`;
+    assert.ok((await ctx.tools.execute("probe", { code })).isError);
+    const refusal = JSON.stringify(await attempt(ctx, 'Deno.readTextFile("docs/a.txt")'));
+    assert.ok(refusal.includes(`add read: [${ctx.ws.cwd}/docs/a.txt]`), refusal);
+  });
+}
