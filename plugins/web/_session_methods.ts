@@ -5,6 +5,7 @@ import { parseModel, userMessage } from "../llm/mod.ts";
 import { SANDBOX_MODES } from "../sandbox/mod.ts";
 import { method, need } from "./_api.ts";
 import type { Feed } from "./_feed.ts";
+import { isLoopback } from "./_gate.ts";
 import { readDefaults } from "./_settings_methods.ts";
 
 const About = z.object({ id: z.string() });
@@ -71,9 +72,9 @@ export function sessionMethods(ctx: Context<["app"]>, feed: Feed) {
         effort: config.reasoningEffort,
         ...await readDefaults(ctx),
       };
-      const keyName = llm.endpoint(parseModel(defaults.model!).provider)?.apiKeyEnv;
+      const { apiKeyEnv: keyName, baseUrl = "" } = llm.endpoint(parseModel(defaults.model!).provider) ?? {};
       const hasKey = !keyName || (await ctx.get("credentials")?.describe(keyName))?.configured;
-      const isLocalModel = /\/\/(localhost|127\.|\[::1\])/.test(llm.endpoint(config.provider)?.baseUrl ?? "");
+      const isLocalModel = isLoopback(URL.parse(baseUrl)?.hostname ?? "");
       return {
         version: ctx.app.version,
         defaults,

@@ -7,7 +7,7 @@ import { compactNumber } from "../../transcript/mod.ts";
 import type { Choices } from "../_session_methods.ts";
 import type { Cell } from "./cell.tsx";
 import type { Host } from "./host.tsx";
-import { Icon } from "./parts.tsx";
+import { baseName, Icon } from "./parts.tsx";
 
 const PERMISSIONS = {
   "read-only": "Read only",
@@ -41,8 +41,6 @@ export function Pickers({ host, picked }: { host: Host; picked: Cell<Choices> })
     host.open();
   }
 
-  const same = (values: readonly (string | undefined)[]) =>
-    Object.fromEntries(values.flatMap((each) => each ? [[each, each]] : []));
   return (
     <div class="pickers">
       {now.isBlank && <Folder host={host} path={now.cwd!} onPick={(cwd) => pick({ cwd })} />}
@@ -57,7 +55,7 @@ export function Pickers({ host, picked }: { host: Host; picked: Cell<Choices> })
       <Picker
         label="Effort"
         value={now.effort ?? about?.reasoningEffort}
-        options={same(about?.efforts ?? [])}
+        options={Object.fromEntries(about?.efforts?.map((effort) => [effort, `Effort ${effort}`]) ?? [])}
         onPick={(effort) => pick({ effort }, `/model ${effort}`)}
       />
       <Picker
@@ -70,7 +68,7 @@ export function Pickers({ host, picked }: { host: Host; picked: Cell<Choices> })
         <Picker
           label="Preset"
           value={now.preset ?? ""}
-          options={{ "": "Default preset", ...same(info.presets.map(({ id }) => id)) }}
+          options={{ "": "Default preset", ...Object.fromEntries(info.presets.map(({ id }) => [id, `Preset ${id}`])) }}
           onPick={(preset) => pick({ preset: preset || undefined })}
         />
       )}
@@ -107,14 +105,14 @@ function Folder({ host, path, onPick }: { host: Host; path: string; onPick(path:
   const inside = host.useCall("folders", parent ? { path: parent } : undefined).value?.map((name) => parent + name);
   const past = host.useCall("list", typed === undefined ? undefined : {}).value?.map(({ cwd }) => cwd);
   return (
-    <label class="folder" title="Workspace">
+    <label class="folder" title={`Workspace: ${path}`}>
       <Icon name="folder" />
       <input
         aria-label="Workspace"
         list="folders"
         spellcheck={false}
-        value={typed ?? path}
-        onFocus={() => setTyped(path)}
+        value={typed ?? baseName(path)}
+        onFocus={({ currentTarget }) => (setTyped(currentTarget.value = path), currentTarget.select())}
         onInput={(event) => setTyped(event.currentTarget.value)}
         onKeyDown={(event) => event.key === "Enter" && (event.preventDefault(), event.currentTarget.blur())}
         onBlur={() => (typed?.trim() && typed !== path && onPick(typed.trim().replace(/(?<=[^:])[\\/]+$/, "")),

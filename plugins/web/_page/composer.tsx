@@ -124,8 +124,8 @@ export function apply(ctx: Context<typeof inject>): void {
     }
     return commands.filter(({ name }) => slash && name.startsWith(before.slice(1)))
       .map(({ name, hint = "", description }) => ({
-        label: `/${name} ${hint}`,
-        detail: description,
+        label: `/${name}`,
+        detail: hint ? `${description}: ${hint}` : description,
         completed: `/${name} `,
       }));
   }
