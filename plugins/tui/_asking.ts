@@ -3,26 +3,19 @@ import type { JsonObject } from "tenon";
 import type { ApprovalOutcome, ApprovalRequest } from "../approval/mod.ts";
 import type { Answer, Question, QuestionRequest } from "../questions/mod.ts";
 import { argumentLines, diffView } from "./_cards.ts";
-import { Choice, type Dialog, type Dialogs, titleLines } from "./_dialog.ts";
+import type { Chat } from "./_chat.ts";
+import { Choice, type Dialog, titleLines } from "./_dialog.ts";
 import { Editor } from "./_editor.ts";
 import { hang, wrap, wrapExactly } from "./_layout.ts";
 import { markdown } from "./_markdown.ts";
-import type { Screen } from "./_screen.ts";
 import { accent, bold, dim, plain } from "./_style.ts";
-
-export interface Desk {
-  screen: Screen;
-  dialogs: Dialogs;
-  /** Stops the turn. */
-  stop(): void;
-}
 
 /** A request to lift the sandbox is in the reason already. */
 const IN_REASON = ["sandbox_permissions", "justification"];
 const IN_DIFF = ["content", "old_string", "new_string", "replace_all"];
 const STOP_KEYS = ["escape", "ctrl+c"];
 
-export async function approve({ dialogs, stop }: Desk, request: ApprovalRequest): Promise<ApprovalOutcome> {
+export async function approve({ dialogs, controls }: Chat, request: ApprovalRequest): Promise<ApprovalOutcome> {
   const { agent, toolName, reason = "", signal } = request;
   const { diff } = await agent.ctx.waterfall("fs/preview", request, () => ({}));
   // A diff that was cut short is not all that would be written.
@@ -36,7 +29,7 @@ export async function approve({ dialogs, stop }: Desk, request: ApprovalRequest)
     subject: (width) =>
       hang("  ", [
         ...wrapExactly(`${bold(plain(toolName))} needs your approval`, width - 2),
-        ...reason ? wrap(plain(reason[0].toUpperCase() + reason.slice(1)), width - 2).map(dim) : [],
+        ...reason ? wrap(plain(reason[0].toUpperCase() + reason.slice(1)), width - 2) : [],
         "",
         ...argumentLines(args, width - 2),
         ...isWhole ? diffView(diff, width - 2).lines : [],
@@ -47,15 +40,18 @@ export async function approve({ dialogs, stop }: Desk, request: ApprovalRequest)
       const typed = key.name === "text" ? key.text.toLowerCase() : key.name === "enter" ? `${choice.index + 1}` : "";
       if (typed === "y" || typed === "1") answer("allowed-once");
       else if (typed === "n" || typed === "2") answer("rejected");
-      else if (STOP_KEYS.includes(key.name)) stop();
+      else if (STOP_KEYS.includes(key.name)) controls.stop();
       else choice.press(key, 2);
     },
+    isStray: ({ name, text }) => name === "paste" || /^[^yn12]/i.test(text),
   });
   return await dialogs.show(open, { signal, unbidden: true }) ?? "cancelled";
 }
 
-export async function ask(desk: Desk, { questions, signal }: QuestionRequest): Promise<Answer[]> {
-  const { screen, dialogs, stop } = desk;
+export async function ask(
+  { screen, dialogs, controls }: Chat,
+  { questions, signal }: QuestionRequest,
+): Promise<Answer[]> {
   const answers: Answer[] = [];
   for (const [index, question] of questions.entries()) {
     if (question.plan) {
@@ -65,7 +61,7 @@ export async function ask(desk: Desk, { questions, signal }: QuestionRequest): P
       ]);
     }
     const place = questions.length > 1 ? ` (${index + 1} of ${questions.length})` : "";
-    const open = (answer: (value: Answer) => void) => questionDialog(question, place, answer, stop);
+    const open = (answer: (value: Answer) => void) => questionDialog(question, place, answer, () => controls.stop());
     const answer = await dialogs.show(open, { signal, unbidden: index === 0 });
     signal.throwIfAborted();
     if (answer) answers.push(answer);

@@ -27,7 +27,7 @@ export function card(call: Call, look: Look, mark = markOf(call)): string[] {
   const output = result && textOf(result.content).trimEnd();
   const isQuiet = QUIET.includes(name) && !result?.isError && !look.details;
   const note = diff ? changeOf(diff) : isQuiet && output ? dim(counted(output.split("\n").length, "line")) : "";
-  const subject = plain(subjectOf(name === RUN_CODE ? { description: args.description ?? "" } : args));
+  const subject = plain(subjectOf(sourceOf(call) ? { description: args.description ?? "" } : args));
   const title = fit(`${bold(plain(name))} ${subject}`.trimEnd(), look.width - 2 - (note ? 12 : 0));
 
   const body = [...inputOf(call, inside), ...progressOf(call, inside)];
@@ -40,15 +40,22 @@ export function card(call: Call, look: Look, mark = markOf(call)): string[] {
   return [`${mark} ${title}${note && `  ${note}`}`, ...body.map((line) => `  ${dim("│")} ${line}`)];
 }
 
-function markOf({ result }: Call): string {
-  return result?.isError ? red("✗") : accent("●");
+/** A command that fails is no error of its call, but it is one to a person. */
+function markOf({ name, result }: Call): string {
+  const hasFailed = name === "bash" && /^\[(exit code: \d+|killed by \w+)\]$/m.test(textOf(result?.content ?? []));
+  return result?.isError || hasFailed ? red("✗") : accent("●");
 }
 
-/** What the title has no room for. */
-function inputOf({ name, arguments: args, result }: Call, look: Look): string[] {
-  if (name === RUN_CODE && typeof args.code === "string") {
-    return excerpt(args.code.trim(), FOLDED.program, look, String);
-  }
+/** A program, or a command of several lines, which a title cannot hold. */
+function sourceOf({ name, arguments: { code, command } }: Call): string | undefined {
+  if (name === RUN_CODE && typeof code === "string") return code.trim();
+  return typeof command === "string" && command.trim().includes("\n") ? command.trim() : undefined;
+}
+
+function inputOf(call: Call, look: Look): string[] {
+  const { arguments: args, result } = call;
+  const source = sourceOf(call);
+  if (source) return excerpt(source, FOLDED.program, look, String);
   return look.details && !result?.meta?.diff ? argumentLines(args, look.width) : [];
 }
 
@@ -112,16 +119,18 @@ function changeOf(diff: string): string {
     .filter(Boolean).join(" ");
 }
 
-/** The first lines of `text`, or all of it in the detailed view. */
+/** About `limit` lines from the start and the end of `text`, or all of it in the detailed view. */
 export function excerpt(text: string, limit: number, { width, details }: Look, style: Style): string[] {
   if (details) return wrapExactly(plain(text), width).map(style);
-  const all = text.split("\n");
-  const kept = all.slice(0, all.length > limit + 1 ? limit : undefined);
+  const all = text.split(/\r?\n/);
   // A lone line, as an error mostly is, gets the room of all.
-  const lines = kept.length === 1
-    ? wrapExactly(plain(clip(text, limit * width)), width)
-    : kept.map((line) => fit(plain(line.replace(/\r$/, "")), width));
-  return folded({ lines: lines.map(style), hidden: all.length - kept.length });
+  if (all.length === 1) return wrap(plain(clip(text, limit * width)), width).map(style);
+  const shown = (lines: string[]) => lines.map((line) => style(fit(plain(line), width)));
+  if (all.length <= limit + 1) return shown(all);
+  return [
+    ...folded({ lines: shown(all.slice(0, limit / 2)), hidden: all.length - limit }),
+    ...shown(all.slice(-limit / 2)),
+  ];
 }
 
 function folded({ lines, hidden }: { lines: string[]; hidden: number }): string[] {

@@ -1,16 +1,14 @@
-/** The chat itself: which conversation is open, what keys do to it, and when the screen is drawn. */
+/** The chat itself: which conversation is open, and when the screen is drawn. */
 import { codeOf, type Context, messageOf } from "tenon";
 import type { Agent, AgentOptions } from "../agents/mod.ts";
-import { isLive } from "../jobs/mod.ts";
-import { textOf } from "../llm/mod.ts";
 import { Composer } from "./_composer.ts";
+import { Controls } from "./_controls.ts";
 import { Dialogs } from "./_dialog.ts";
 import type { Feed } from "./_feed.ts";
-import type { Key } from "./_keys.ts";
 import { loadLayout } from "./_layout.ts";
 import { lacksKey, login } from "./_login.ts";
 import type { Screen } from "./_screen.ts";
-import { SPINNER_MS, waiting } from "./_status.ts";
+import { SPINNER_MS } from "./_status.ts";
 import { Tty } from "./_tty.ts";
 import { banner, liveLines } from "./_view.ts";
 
@@ -19,6 +17,7 @@ const FRAME_MS = 16;
 export class Chat implements Disposable {
   readonly screen: Screen;
   readonly dialogs: Dialogs;
+  readonly controls: Controls;
   agent: Agent;
   composer: Composer;
   feed?: Feed;
@@ -28,9 +27,6 @@ export class Chat implements Disposable {
   #feeds?: typeof import("./_feed.ts");
   #notices: { text: string; isError: boolean }[] = [];
   #quit = new AbortController();
-  /** Aborts the slash commands that are running. */
-  #commands = new AbortController();
-  #running = 0;
   /** Keys wait for it, so that none reaches a conversation that is being left. */
   #switching?: Promise<void>;
   #frame?: { timer: ReturnType<typeof setTimeout>; due: number };
@@ -41,6 +37,7 @@ export class Chat implements Disposable {
     this.#tty = new Tty({ redraw: this.redraw, warning: (message) => this.tell(message) });
     this.screen = this.#tty.screen;
     this.dialogs = new Dialogs(this.screen, this.redraw);
+    this.controls = new Controls(ctx, this);
     this.agent = agent;
     this.composer = new Composer(ctx, agent, this.redraw);
   }
@@ -57,16 +54,16 @@ export class Chat implements Disposable {
     if (needsKey) login(this.#ctx, this.agent, this.dialogs, ended).then((text) => this.tell(text), this.#fail);
     const task = this.#ctx.app.args.join(" ");
     if (needsKey) this.composer.text = task;
-    else this.#send(task, false);
+    else this.controls.send(task, "followup");
     this.#paint();
     for await (const key of this.#tty.keys(ended)) {
       await this.#switching;
       if (ended.aborted) break;
-      await this.#press(key).catch(this.#fail);
+      await this.controls.press(key).catch(this.#fail);
       this.redraw();
     }
     this.quit();
-    this.#commands.abort();
+    this.controls.abortCommands();
     await this.#switching;
     await this.agent.dispose();
     this.feed.frame("");
@@ -75,14 +72,24 @@ export class Chat implements Disposable {
   /** Asks for a frame. However often it is asked, frames keep their distance. */
   redraw = (): void => this.#schedule(Math.max(0, this.#paintedAt + FRAME_MS - performance.now()));
 
-  /** Stops the turn. Messages that were waiting go back into the composer. */
-  stop = (): void => {
-    const unsent = waiting(this.agent).map(({ content }) => textOf(content));
-    this.agent.cancel({ kind: "user", message: "Stopped." });
-    this.#commands.abort();
-    this.#commands = new AbortController();
-    if (unsent.length) this.composer.text = [...unsent, this.composer.text].filter(Boolean).join("\n");
-  };
+  /** Prints what is not in the log. */
+  tell(text: string, isError = false): void {
+    this.#notices.push({ text, isError });
+    this.redraw();
+  }
+
+  /** Prints the conversation again on an empty screen, since the scrollback cannot be changed. */
+  drawAnew(togglesDetails: boolean): void {
+    const feed = this.feed!;
+    feed.frame("");
+    if (togglesDetails) feed.details = !feed.details;
+    this.screen.clear();
+    feed.replay();
+  }
+
+  suspend(): void {
+    this.#tty.suspend();
+  }
 
   quit(): void {
     this.#quit.abort();
@@ -92,6 +99,7 @@ export class Chat implements Disposable {
   switchTo(options: AgentOptions): void {
     this.#switching = (async () => {
       const [left, agent] = [this.agent, await this.#ctx.get("agents")!.create(options)];
+      this.controls.abortCommands();
       await left.dispose();
       this.feed!.frame("");
       this.composer = new Composer(this.#ctx, agent, this.redraw);
@@ -130,68 +138,7 @@ export class Chat implements Disposable {
     return this.feed = new this.#feeds!.Feed(agent.session, this.screen);
   }
 
-  async #press(key: Key): Promise<void> {
-    const { agent, composer, tip } = this;
-    const { name } = key;
-    const isRunning = agent.status === "running";
-    this.tip = undefined;
-    if (name === "ctrl+z") return this.#tty.suspend();
-    if (name === "ctrl+o" || name === "ctrl+l") return this.#drawAnew(name === "ctrl+o");
-    if (this.dialogs.press(key)) return;
-    if (name === "ctrl+d" && !composer.text) return this.quit();
-    const last = name === "up" && !composer.text && waiting(agent).at(-1);
-    if (last && agent.discard(last.id)) return void (composer.text = textOf(last.content));
-    if (await composer.press(key)) return;
-
-    if (name === "enter" || (name === "tab" && isRunning)) this.#send(composer.take(), name === "enter" && isRunning);
-    else if (name === "shift+tab") this.#ctx.get("planMode")?.set(agent, !this.#ctx.get("planMode")!.get(agent));
-    else if (name === "escape" && this.#isBusy()) this.stop();
-    else if (name !== "ctrl+c") return;
-    else if (composer.text) composer.take();
-    else if (isRunning) this.stop();
-    else if (tip) this.quit();
-    else this.tip = "Press ctrl+c again to quit";
-  }
-
-  /** Stopping ends jobs too, and a stray Esc must not take down a server. */
-  #isBusy(): boolean {
-    const jobs = this.#ctx.get("jobs")?.list(this.agent) ?? [];
-    const isAwaiting = jobs.some((job) => job.awaited && isLive(job));
-    return this.agent.status === "running" || isAwaiting || this.#running > 0 || waiting(this.agent).length > 0;
-  }
-
-  #send(text: string, steers: boolean): void {
-    if (!text.trim()) return;
-    const { agent } = this;
-    const seq = agent.session.events.length;
-    // What follows a command is logged, and after this one it would be a key.
-    const line = text.replace(/^\/login\s.*/s, "/login");
-    this.#running++;
-    Promise.resolve(this.#ctx.get("commands")?.execute(agent, line, this.#commands.signal)).then((result) => {
-      this.#running--;
-      if (!result) return void agent[steers ? "steer" : "followup"](text.trimEnd());
-      // A command that exists is in the log, and is shown from there.
-      if (agent.session.events[seq]?.type === "command/run") return;
-      this.composer.text ||= text;
-      this.tell(result.text, true);
-    }).catch((error) => agent === this.agent && !this.#switching && !this.#quit.signal.aborted && this.#fail(error));
-  }
-
-  #drawAnew(togglesDetails: boolean): void {
-    const feed = this.feed!;
-    feed.frame("");
-    if (togglesDetails) feed.details = !feed.details;
-    this.screen.clear();
-    feed.replay();
-  }
-
   #fail = (error: unknown): void => this.tell(messageOf(error), true);
-
-  /** Prints what is not in the log. */
-  tell(text: string, isError = false): void {
-    this.#notices.push({ text, isError });
-    this.redraw();
-  }
 
   #printNotices(): void {
     for (const { text, isError } of this.#feeds ? this.#notices.splice(0) : []) {

@@ -27,7 +27,6 @@ export function commandsOf(ctx: Context<["app"]>, chat: Chat): Command[] {
     return chat.dialogs.show<string>((answer) => picker(others, agent.cwd, answer), { signal });
   }
 
-  const fresh: Command["execute"] = ({ agent }) => chat.switchTo({ cwd: agent.cwd, config: agent.config });
   return [
     {
       name: "help",
@@ -38,8 +37,11 @@ export function commandsOf(ctx: Context<["app"]>, chat: Chat): Command[] {
         return `${table(commands)}\n\n${table(KEYS)}`;
       },
     },
-    { name: "new", description: "Start a new conversation", execute: fresh },
-    { name: "clear", description: "The same as /new", execute: fresh },
+    {
+      name: "new",
+      description: "Start a new conversation",
+      execute: ({ agent }) => chat.switchTo({ cwd: agent.cwd, config: agent.config }),
+    },
     {
       name: "resume",
       description: "Go on with an earlier conversation",
@@ -55,6 +57,5 @@ export function commandsOf(ctx: Context<["app"]>, chat: Chat): Command[] {
       execute: ({ agent, signal }) => login(ctx, agent, chat.dialogs, signal),
     },
     { name: "quit", description: "Leave; tenon -c comes back", execute: () => chat.quit() },
-    { name: "exit", description: "The same as /quit", execute: () => chat.quit() },
   ];
 }

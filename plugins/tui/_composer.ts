@@ -105,7 +105,7 @@ export class Composer {
       const typed = this.#editor.replace(start, text);
       this.#complete();
       // Enter also sends a command, and a message whose last mention was whole already.
-      return name === "tab" || !(text.startsWith("/") || text.trimEnd() === typed);
+      return name === "tab" || typed === "/" || !(text.startsWith("/") || text.trimEnd() === typed);
     }
     return true;
   }

@@ -11,6 +11,8 @@ export interface Dialog {
   /** The keys that answer it. */
   hint: string;
   press(key: Key): void;
+  /** Whether the key shows that the person is writing a message. It goes to the composer, and the focus with it. */
+  isStray?(key: Key): boolean;
 }
 
 export interface DialogOptions {
@@ -20,11 +22,20 @@ export interface DialogOptions {
   unbidden?: boolean;
 }
 
+interface Shown {
+  dialog: Dialog;
+  hasFocus: boolean;
+  isQuiet?: boolean;
+  /** The person pressed Tab, to answer before finishing a message. */
+  isWanted?: boolean;
+  isPrinted?: boolean;
+}
+
 /** How long an unbidden dialog must have been in view, with no key pressed, before it takes keys. */
 const QUIET_MS = 700;
 
 export class Dialogs {
-  #queue: { dialog: Dialog; isQuiet: boolean; hasFocus: boolean; isPrinted?: boolean }[] = [];
+  #queue: Shown[] = [];
   #timer?: ReturnType<typeof setTimeout>;
   #screen: Screen;
   #redraw: () => void;
@@ -54,20 +65,19 @@ export class Dialogs {
       this.#redraw();
     };
     const withdraw = () => close();
-    const item = { dialog: open(close), isQuiet: false, hasFocus: !unbidden };
+    const item: Shown = { dialog: open(close), hasFocus: !unbidden };
     signal?.addEventListener("abort", withdraw);
     this.#queue.push(item);
     this.#redraw();
     return promise;
   }
 
-  /** Whether the key was used up. Until a dialog has the focus, keys go on to the composer, and Tab gives it. */
+  /** Whether the key was used up. Until a dialog has the focus, keys go on to the composer. */
   press(key: Key): boolean {
     const [item] = this.#queue;
     if (!item) return false;
-    if (item.hasFocus) return (item.dialog.press(key), true);
-    if (key.name === "tab" && item.isQuiet) return item.hasFocus = true;
-    item.isQuiet = false;
+    if (item.hasFocus && !item.dialog.isStray?.(key)) return (item.dialog.press(key), true);
+    Object.assign(item, { hasFocus: false, isQuiet: false, isWanted: key.name === "tab" });
     this.#restart();
     return key.name === "tab";
   }
@@ -77,12 +87,9 @@ export class Dialogs {
     const [item] = this.#queue;
     const { width } = this.#screen;
     this.#timer ??= setTimeout(() => (item.isQuiet = true, this.#redraw()), QUIET_MS);
-    item.hasFocus ||= item.isQuiet && !isTyping;
-    const hint = item.hasFocus
-      ? item.dialog.hint
-      : item.isQuiet
-      ? "Send your message first, or press tab to answer"
-      : "";
+    item.hasFocus ||= Boolean(item.isQuiet && (item.isWanted || !isTyping));
+    const advice = isTyping && !item.isWanted ? "Send your message first, or press tab to answer" : "";
+    const hint = item.hasFocus ? item.dialog.hint : advice;
     const lines = [...item.dialog.view(width, height - 4), "", dim(fit(`  ${hint}`, width))];
     const above = dim(fit("  This began above: scroll up to read all of it.", width));
     if (item.isPrinted) return [above, "", ...lines];

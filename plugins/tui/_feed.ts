@@ -14,6 +14,7 @@ export { commandResult, notice };
 /** About how much of a conversation is printed on opening it. */
 const REPLAY_LINES = 500;
 const THINKING_ROWS = 2;
+const THINKING_CHARS = 600;
 
 export class Feed {
   details = false;
@@ -119,7 +120,9 @@ export class Feed {
     if (!reply) return [];
     const width = this.#screen.width - 2;
     if (!reply.said && !isOver) {
-      const latest = wrap(plain(reply.reasoning.slice(-4 * width).trim()), width).filter(Boolean).slice(-THINKING_ROWS);
+      // The start moves in long steps, so that the rows do not break anew with every word.
+      const start = Math.max(0, Math.floor(reply.reasoning.length / THINKING_CHARS) - 1) * THINKING_CHARS;
+      const latest = wrap(plain(reply.reasoning.slice(start).trim()), width).filter(Boolean).slice(-THINKING_ROWS);
       return ["", ...hang(dim("○ "), latest.map((line) => dim(italic(line))))];
     }
     this.#screen.print(thought(reply.reasoning, this.#look));

@@ -35,9 +35,9 @@ export function liveLines(ctx: Context<[]>, { screen, dialogs, agent, composer, 
     return ["", (dialogs.hasFocus ? accent : dim)(rule), ...lines];
   }
   const menu = composer.menu(width);
-  const footer = menu.length ? menu : tip ? [dim(fit(`  ${tip}`, width))] : [];
+  const footer = menu.length ? menu : [tip ? dim(fit(`  ${tip}`, width)) : ""];
   const work = [...isRunning ? [workingLine(agent, feed?.activity ?? "", width)] : [], ...workLines(ctx, agent, width)];
-  return [...underWay, "", ...work, statusLine(ctx, agent, width), ...input, ...footer];
+  return [...underWay, "", ...work, ...work.length ? [""] : [], statusLine(ctx, agent, width), ...input, ...footer];
 }
 
 export function banner({ app }: Context<["app"]>, { cwd }: Agent): string[] {

@@ -31,7 +31,7 @@ Deno.test("an approval shows the exact diff or command, however long, and yes, n
   assert.equal(t.ws.read("a.txt"), "new\n");
 });
 
-Deno.test("keys typed ahead, a half-written message and a paste answer no approval", async () => {
+Deno.test("keys typed ahead, a message being written and a paste answer no approval", async () => {
   const reply = held("Thinking", call("bash", { command: "touch made" }));
   await using t = await chat([reply, "Refused"], { patch });
   t.type("go\r");
@@ -44,10 +44,19 @@ Deno.test("keys typed ahead, a half-written message and a paste answer no approv
   await t.waitFor("› may1");
   t.type("\r\r\r");
   await t.waitFor(READY);
-  t.type(`${paste("y\r")}n`);
-  await t.settled("Refused");
+  t.type("why not");
+  await t.waitFor("› why not");
+  t.type("\r");
+  await t.shows((screen) => !screen.includes("why not"));
+  await t.waitFor(READY);
+  t.type(`${paste("y\r")}\ty`);
+  await t.waitFor("› y\n  y");
+  t.type("\t");
+  await t.waitFor(READY);
+  t.type("n");
+  await t.waitFor("Refused");
   assert.deepEqual(outcomes(t.ws), ["rejected"]);
-  assert.equal(t.model.requests[1].messages.at(-1).content, "may1");
+  assert.match(t.model.bodies[1], /may1.*why not/);
 });
 
 Deno.test("one yes answers one approval, and a program's inner call asks too", async () => {

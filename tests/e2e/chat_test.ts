@@ -35,14 +35,17 @@ Deno.test("calls show a coloured diff, output and errors, and the status line sh
   await using t = await chat([
     call("read", { file_path: "a.txt" }),
     call("edit", { file_path: "a.txt", old_string: "two", new_string: "2" }),
-    call("bash", { command: "seq 9" }),
+    call("bash", { command: "seq 9; exit 3" }),
     call("read", { file_path: "none.txt" }),
     { text: "Done", usage },
   ], { files: { "a.txt": "one\ntwo\n" } });
   t.type("go\r");
   const text = await t.settled("Done");
   assert.ok(text.includes("● edit a.txt  +1 -1\n  │ 1   one\n  │ 2 - two\n  │ 2 + 2\n"), text);
-  assert.ok(text.includes("● bash seq 9\n  │ 1\n  │ 2\n  │ 3\n  │ 4\n  │ … 5 more lines"), text);
+  assert.ok(
+    text.includes("✗ bash seq 9; exit 3\n  │ 1\n  │ 2\n  │ … 6 more lines (ctrl+o)\n  │ 9\n  │ [exit code: 3]"),
+    text,
+  );
   assert.match(text, /✗ read none.txt\n {2}│ Error/);
   assert.ok(t.raw().includes(`${ESC}[31mtwo`) && t.raw().includes(`${ESC}[32m2`));
   assert.match(t.screen(), /─ deepseek-v4-flash · workspace-write ─+ context 50k \(5%\) · cache \d\d% ─\n/);
@@ -68,7 +71,7 @@ Deno.test("while it works Enter steers, Tab queues, and Up takes a message back"
   t.type("left\rlater\tmistake\t");
   await t.waitFor("steering left\n  queued later\n  queued mistake");
   t.type(UP);
-  await t.waitFor(/queued later\n─.*\n› mistake/);
+  await t.waitFor(/queued later\n\n─.*\n› mistake/);
   t.type("\x15");
   reply.release();
   await t.settled("Queued");
@@ -97,7 +100,7 @@ Deno.test("a message can have lines, pastes and edits, and history outlasts the 
   assert.equal(lastSaid(t.model), `one\ntwo\nthree\n4\n5 ${long.join("\n")}`);
   t.type("second\r");
   await t.settled(/Heard[^]*Heard/);
-  t.type("/quit\r");
+  t.type("/exit\r");
   assert.equal((await t.done).exitCode, 0);
 
   await using next = await launch(t.ws, { model: t.model });
@@ -185,10 +188,10 @@ Deno.test("todos, jobs, subagents and the goal are shown while they last", async
     held("On it"),
   ]);
   t.type("go\r");
-  await t.waitFor(/esc to stop\n {2}✓ Measure\n {2}● Cut\n {2}subagent Survey the wood\n {2}bash-1 sleep 600\n─/);
+  await t.waitFor(/esc to stop\n {2}✓ Measure\n {2}● Cut\n {2}subagent Survey the wood\n {2}bash-1 sleep 600\n\n─/);
   child.release();
   await t.settled("All done");
-  await t.waitFor(/All done\n\n {2}bash-1 sleep 600\n─/);
+  await t.waitFor(/All done\n\n {2}bash-1 sleep 600\n\n─/);
   t.type(`${ESC}[27u/goal a sound joint\r`);
   await t.waitFor(/goal \(active, round 1 of \d+\) a sound joint\n {2}bash-1/);
 });
