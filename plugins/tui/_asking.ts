@@ -7,7 +7,7 @@ import type { Chat } from "./_chat.ts";
 import { Choice, type Dialog, titleLines } from "./_dialog.ts";
 import { Editor } from "./_editor.ts";
 import { hang, wrap, wrapExactly } from "./_layout.ts";
-import { markdown } from "./_markdown.ts";
+import { markdown } from "./_stream.ts";
 import { accent, bold, dim, plain } from "./_style.ts";
 
 /** A request to lift the sandbox is in the reason already. */

@@ -108,7 +108,10 @@ export function diffView(diff: string, width: number, limit = Infinity): { lines
     }
     const [sign, style] = kind === "added" ? ["+", green] : kind === "removed" ? ["-", red] : [" ", dim];
     const gutter = `${dim(String(number).padStart(digits))} ${style(sign)} `;
-    return hang(gutter, wrapExactly(plain(text), width - digits - 3).map(style));
+    return hang(
+      gutter,
+      wrapExactly(plain(limit < Infinity ? clip(text, 3 * width) : text), width - digits - 3).map(style),
+    );
   });
   return { lines, hidden: all.length - limit };
 }

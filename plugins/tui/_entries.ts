@@ -4,7 +4,7 @@ import { type Message, textOf } from "../llm/mod.ts";
 import type { Entry } from "../transcript/mod.ts";
 import { card, excerpt, type Look } from "./_cards.ts";
 import { hang, wrap, wrapExactly } from "./_layout.ts";
-import { markdown } from "./_markdown.ts";
+import { markdown } from "./_stream.ts";
 import { accent, bold, dim, italic, plain, red } from "./_style.ts";
 
 /** A message with more lines, as after a paste, is folded. */

@@ -3,10 +3,6 @@ import { Lexer, type MarkedToken, type Token, type Tokens } from "marked";
 import { hang, pad, widthOf, wrap, wrapExactly } from "./_layout.ts";
 import { accent, bold, dim, italic, plain, struck, underline } from "./_style.ts";
 
-export function markdown(text: string, width: number): string[] {
-  return blocks(lex(text), width);
-}
-
 export function lex(text: string): MarkedToken[] {
   try {
     return Lexer.lex(text) as MarkedToken[];

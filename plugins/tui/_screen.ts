@@ -8,6 +8,10 @@ import { widthOf } from "./_layout.ts";
 export const CURSOR = "\0";
 
 const CSI = "\x1b[";
+/** All of the row, since tmux goes on folding a row that was erased in part at its old length. */
+const ERASE_ROW = `${CSI}2K`;
+/** From the second column, since tmux saves a screen that is erased from its corner into the scrollback. */
+const ERASE_DOWN = `${ERASE_ROW}${CSI}C${CSI}J\r`;
 
 export interface Size {
   columns: number;
@@ -58,11 +62,11 @@ export class Screen {
     if (isSame && cursor.row === this.#cursor.row && cursor.lead === this.#cursor.lead) return;
 
     let out = `${CSI}?2026h${CSI}?25l${up(this.#cursor.row)}`;
-    for (const line of finished) out += `${line}${CSI}K\r\n`;
+    for (const line of finished) out += `${ERASE_ROW}${line}\r\n`;
     // Without wrapping, a line takes one row even where the terminal gives an emoji another width.
     out += `${CSI}?7l`;
-    out += live.map((line, row) => !finished.length && line === old[row] ? "" : `${line}${CSI}K`).join("\r\n");
-    if (!live.length) out += `${CSI}J`;
+    out += live.map((line, row) => !finished.length && line === old[row] ? "" : ERASE_ROW + line).join("\r\n");
+    if (!live.length) out += ERASE_DOWN;
     else if (finished.length + live.length < old.length) out += `\r\n${CSI}J${up(1)}`;
     // For the same reason the cursor is placed by writing up to it, and not by counting columns.
     out += up(live.length - 1 - cursor.row);
@@ -88,7 +92,7 @@ export class Screen {
   }
 
   #erase(move: string): void {
-    this.#write(`${move}${CSI}J`);
+    this.#write(move + ERASE_DOWN);
     [this.#live, this.#cursor] = [[], { row: 0 }];
   }
 }

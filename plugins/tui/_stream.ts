@@ -7,18 +7,44 @@ const OPEN_CHARS = 3000;
 /** A table's columns depend on all its rows. */
 const OPEN_TABLE_CHARS = 12_000;
 
+/** How much is added to the open block at a time. Parsing can take time by the square of a paragraph's length. */
+const SLICE_CHARS = 1000;
+
+/** All of `text` at once. */
+export function markdown(text: string, width: number): string[] {
+  const stream = new MarkdownStream();
+  stream.add(text);
+  return [...stream.take(width), ...stream.peek(width)];
+}
+
 export class MarkdownStream {
+  #unread = "";
   #open = "";
   /** What goes between the lines that were handed over and the next. */
   #gap: string[] = [];
 
   add(text: string): void {
-    this.#open += text;
+    this.#unread += text;
   }
 
   /** The lines that have become final. */
   take(width: number): string[] {
-    this.#open = this.#open.replaceAll("\r\n", "\n");
+    const parts: string[][] = [];
+    for (let at = 0; at < this.#unread.length; at += SLICE_CHARS) {
+      this.#open = (this.#open + this.#unread.slice(at, at + SLICE_CHARS)).replaceAll("\r\n", "\n");
+      parts.push(this.#settle(width));
+    }
+    this.#unread = "";
+    return parts.flat();
+  }
+
+  /** The rest of what was taken, as it looks for now. */
+  peek(width: number): string[] {
+    const lines = blocks(lex(this.#open), width);
+    return lines.length ? [...this.#gap, ...lines] : [];
+  }
+
+  #settle(width: number): string[] {
     // Half a line may yet turn out to be anything, so only whole ones decide.
     const whole = this.#open.slice(0, this.#open.lastIndexOf("\n") + 1);
     const tokens = lex(whole);
@@ -29,12 +55,6 @@ export class MarkdownStream {
     const { done, raw } = split(token);
     this.#open = raw + spaces.map(({ raw }) => raw).join("") + this.#open.slice(whole.length);
     return [...lines, ...this.#emit(done, width, []), ...this.#cut(width, token)];
-  }
-
-  /** The rest, as it looks for now. */
-  peek(width: number): string[] {
-    const lines = blocks(lex(this.#open), width);
-    return lines.length ? [...this.#gap, ...lines] : [];
   }
 
   #emit(tokens: readonly MarkedToken[], width: number, gap: string[]): string[] {

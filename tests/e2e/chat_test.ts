@@ -214,3 +214,19 @@ Deno.test("the conversation outlives a reload of the rows under it", async () =>
   assert.equal(count(await t.settled("Second"), "First"), 1);
   assert.match(t.model.bodies[1], /First/);
 });
+
+Deno.test("a first message can be an argument, another session can be mentioned, and Esc stops a command", async () => {
+  await using t = await chat(["Old answer", `New answer ${"and more ".repeat(500)}`, held("Summary")]);
+  t.type("old question\r");
+  await t.settled("Old answer");
+  await using next = await launch(t.ws, { model: t.model, args: ["--profile", "terminal", "new question"] });
+  await next.settled("New answer");
+  next.type("@session:old");
+  await next.waitFor("\n  old question");
+  next.type("\t");
+  await next.waitFor(`› @session:${t.ws.logs()[0].header.id}`);
+  next.type("\x15/compact\r");
+  await next.waitFor("Summarising");
+  next.type(ESC);
+  await next.settled("Stopped.");
+});

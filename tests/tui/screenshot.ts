@@ -68,7 +68,7 @@ return files.filter(({ text }) => text.includes("percent")).map(({ path }) => pa
       usage: usage(3050, 2944),
     },
   ]);
-  await using term = await launch(ws, { model, cwd, columns: 94, rows: 33 });
+  await using term = await launch(ws, { model, cwd, columns: 94, rows: 31 });
   await term.waitFor(PROMPT);
   term.type("Discounts have no effect on the total. Find out why, and fix it.\r");
   await term.settled("No other file");

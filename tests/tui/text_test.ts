@@ -4,11 +4,12 @@ import * as fc from "fast-check";
 import { Editor } from "../../plugins/tui/_editor.ts";
 import { KeyDecoder } from "../../plugins/tui/_keys.ts";
 import { loadLayout, widthOf } from "../../plugins/tui/_layout.ts";
-import { markdown } from "../../plugins/tui/_markdown.ts";
+import { blocks, lex } from "../../plugins/tui/_markdown.ts";
 import { CURSOR } from "../../plugins/tui/_screen.ts";
 import { MarkdownStream } from "../../plugins/tui/_stream.ts";
 
 await loadLayout();
+const markdown = (text, width) => blocks(lex(text), width);
 const SEEDED = { seed: 8, numRuns: 300 };
 const sizes = fc.array(fc.integer({ min: 1, max: 12 }), { minLength: 1 });
 
@@ -44,8 +45,8 @@ const BLOCKS = [
 Deno.test("Markdown looks the same however it is cut into chunks", async () => {
   const texts = fc.tuple(fc.array(fc.constantFrom(...BLOCKS), { maxLength: 6 }), fc.constantFrom("\n", "\r\n"));
   await fc.assert(
-    fc.property(texts, sizes, ([blocks, end], sizes) => {
-      const text = blocks.join("\n\nThen:\n\n").replaceAll("\n", end);
+    fc.property(texts, sizes, ([parts, end], sizes) => {
+      const text = parts.join("\n\nThen:\n\n").replaceAll("\n", end);
       assert.deepEqual(streamed(text, sizes).lines, markdown(text, 40));
     }),
     SEEDED,
