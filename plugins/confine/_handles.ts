@@ -1,5 +1,5 @@
 /** What a confined plugin sees of the host's live objects. Whatever is not listed here, it cannot reach. */
-import type { Agent } from "../agents/mod.ts";
+import { type Agent, unlessAborted } from "../agents/mod.ts";
 import { type Message, pluginMessage } from "../llm/mod.ts";
 import type { Session } from "../sessions/mod.ts";
 import type { Execution } from "../tools/mod.ts";
@@ -42,15 +42,5 @@ export function handleOf(value: Any, plugin: string): Handle | undefined {
 
 /** A plugin that ignores a cancellation must not hold up the turn. */
 export function untilAborted<T>(answer: T | Promise<T>, signal?: AbortSignal): Promise<T> {
-  if (!(signal instanceof AbortSignal)) return Promise.resolve(answer);
-  const { promise, resolve, reject } = Promise.withResolvers<T>();
-  let timer: ReturnType<typeof setTimeout> | undefined;
-  const giveUp = () => timer = setTimeout(() => reject(signal.reason), GRACE_MS);
-  if (signal.aborted) giveUp();
-  else signal.addEventListener("abort", giveUp);
-  Promise.resolve(answer).then(resolve, reject);
-  return promise.finally(() => {
-    clearTimeout(timer);
-    signal.removeEventListener("abort", giveUp);
-  });
+  return signal instanceof AbortSignal ? unlessAborted(answer, signal, GRACE_MS) : Promise.resolve(answer);
 }

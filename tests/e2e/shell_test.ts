@@ -126,3 +126,13 @@ Deno.test("the full preset has terminals, and a configured language server answe
   assert.match(screen, /^\/dev\/pts\/\d+\n42$/m);
   assert.match(diagnostics, /^a.py:1:10 error: /);
 });
+
+Deno.test("on Landlock alone, a command works beside a loaded patch but cannot change it", async () => {
+  const patch = "- { id: sandbox-backend, config: { backends: [landlock] } }";
+  using ws = workspace({ "my.yml": patch });
+  const [made, refused] = await results(ws, ["echo made >a && cat a", "echo >>my.yml || mv a my.yml"], [
+    "--patch=my.yml",
+  ]);
+  assert.deepEqual([made, ws.read("my.yml")], ["made", patch]);
+  assert.match(refused, /Permission denied/);
+});
