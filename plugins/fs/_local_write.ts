@@ -1,20 +1,23 @@
 /** Writing a file whole or not at all: stage it beside the target, flush it, then put it in place. */
 import { codeOf } from "tenon";
+import { pin, pinOrMake, split } from "./_local_pin.ts";
 
-export async function write(path: string, bytes: Uint8Array, create: boolean): Promise<void> {
-  const folder = path.slice(0, path.lastIndexOf("/") + 1);
-  if (create) Deno.mkdirSync(folder, { recursive: true });
+export async function write(real: string, bytes: Uint8Array, create: boolean): Promise<void> {
+  const [realFolder, name] = split(real);
+  using folder = create ? pinOrMake(realFolder) : pin(realFolder);
+  using existing = create ? undefined : pin(real);
   // Opening it first makes a read-only file refuse, which a rename would not.
-  using target = create ? undefined : Deno.openSync(path, { write: true });
+  using target = existing && Deno.openSync(existing.path, { write: true });
   const old = target?.statSync();
   if (old && old.nlink! > 1) return await overwrite(target!, bytes);
 
-  const staged = `${folder}.tenon-${crypto.randomUUID()}`;
+  const stagedName = `.tenon-${crypto.randomUUID()}`;
+  const [staged, path] = [`${folder.path}/${stagedName}`, `${folder.path}/${name}`];
   let file: Deno.FsFile | undefined;
   try {
     try {
       file = Deno.openSync(staged, { write: true, createNew: true, mode: old ? 0o600 : 0o666 });
-      if (old) inherit(staged, file.statSync(), old);
+      if (old) inherit(real.slice(0, -name.length) + stagedName, file.statSync(), old);
     } catch (error) {
       // The file may be written but not replaced: its folder or its owner is someone else's.
       if (target && isRefusal(error)) return await overwrite(target, bytes);
@@ -54,9 +57,10 @@ function writeAll(file: Deno.FsFile, bytes: Uint8Array): void {
   for (let written = 0; written < bytes.length;) written += file.writeSync(bytes.subarray(written));
 }
 
-function inherit(path: string, own: Deno.FileInfo, old: Deno.FileInfo): void {
-  if (own.uid !== old.uid || own.gid !== old.gid) Deno.chownSync(path, old.uid, old.gid);
-  if (own.mode !== old.mode) Deno.chmodSync(path, old.mode! & 0o7777);
+function inherit(real: string, own: Deno.FileInfo, old: Deno.FileInfo): void {
+  using staged = pin(real);
+  if (own.uid !== old.uid || own.gid !== old.gid) Deno.chownSync(staged.path, old.uid, old.gid);
+  if (own.mode !== old.mode) Deno.chmodSync(staged.path, old.mode! & 0o7777);
 }
 
 /** Unlike a rename, a link fails if the name is taken. */

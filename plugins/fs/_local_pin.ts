@@ -1,0 +1,48 @@
+/** A sandboxed command could swap a folder for a link once a path has been checked. An open handle cannot be swapped. */
+import { closeSync, openSync } from "node:fs";
+import { codeOf, TenonError } from "tenon";
+
+/** `path` leads to the same file or folder until this is disposed, whatever happens to its name. */
+export type Pinned = Disposable & { path: string };
+
+const HANDLES = "/proc/self/fd";
+const CAN_PIN = canPin();
+
+/** Fails unless `real` is still a real path. Where handles have no paths, `path` is just `real`. */
+export function pin(real: string): Pinned {
+  if (!CAN_PIN) return { path: real, [Symbol.dispose]() {} };
+  const handle = openSync(real, "r");
+  const pinned = { path: `${HANDLES}/${handle}`, [Symbol.dispose]: () => closeSync(handle) };
+  // A file system that ignores case may spell the name its own way.
+  if (Deno.readLinkSync(pinned.path).toLowerCase() === real.toLowerCase()) return pinned;
+  closeSync(handle);
+  throw new TenonError("FS_STALE_VERSION", `${real} now leads somewhere else. Nothing was written.`);
+}
+
+/** Pins a folder, first making whatever is missing of it. */
+export function pinOrMake(folder: string): Pinned {
+  if (!CAN_PIN) Deno.mkdirSync(folder, { recursive: true });
+  try {
+    return pin(folder);
+  } catch (error) {
+    if (codeOf(error) !== "ENOENT") throw error;
+  }
+  const [above, name] = split(folder);
+  using parent = pinOrMake(above);
+  Deno.mkdirSync(`${parent.path}/${name}`, { recursive: true });
+  return pin(folder);
+}
+
+export function split(path: string): [folder: string, name: string] {
+  const slash = path.lastIndexOf("/");
+  return [path.slice(0, slash) || "/", path.slice(slash + 1)];
+}
+
+/** It takes Linux, and Deno's `--allow-all`. */
+function canPin(): boolean {
+  try {
+    return Deno.statSync(HANDLES).isDirectory;
+  } catch {
+    return false;
+  }
+}
