@@ -3,6 +3,7 @@ import { existsSync } from "node:fs";
 import axe from "axe-core";
 import { unzipSync } from "fflate";
 import { call, delta, refusal, sse } from "../support/model.ts";
+import { tenon } from "../support/tenon.ts";
 import { ROOT } from "../support/workspace.ts";
 import { button, launchBrowser, say, serve } from "./support.ts";
 
@@ -445,5 +446,71 @@ inPage(
     await page.getByRole("alert").getByText(/Cannot add "outer".*permissions: inherit/).waitFor();
     await page.waitForFunction(() => globalThis.shelf === "down");
     assert.equal(await page.locator("#shelf").count(), 0);
+  },
+);
+
+const round = held("Round one");
+inPage(
+  "a goal, a workflow and a compaction show as they go, and an image can be pasted or dropped",
+  [
+    call("run_code", {
+      code:
+        `await tools.workflow({ meta: { name: "survey", description: "d" }, script: 'return await agent("Look")' })`,
+    }),
+    round,
+    "A long answer. ".repeat(300),
+    "They met.",
+  ],
+  {},
+  async (page) => {
+    await say(page, "/goal fit the joint");
+    await page.getByText("0 of 1 agent done").waitFor();
+    await button(page, "Pause").click();
+    await page.getByText(/^paused, round 1/).waitFor();
+    round.release();
+    await button(page, "Good answer").waitFor();
+    await say(page, "/compact");
+    await page.getByRole("button", { name: /^Compacted/ }).click();
+    await sees(page, "They met.");
+
+    await page.locator("textarea").evaluate((field, bytes) => {
+      const data = new DataTransfer();
+      data.items.add(new File([new Uint8Array(bytes)], "dot.png", { type: "image/png" }));
+      field.dispatchEvent(new ClipboardEvent("paste", { clipboardData: data }));
+      field.dispatchEvent(new DragEvent("drop", { dataTransfer: data, bubbles: true }));
+    }, [...PNG]);
+    await page.getByAltText("Image 2 to send").waitFor();
+  },
+);
+
+const summary = held("In short");
+inPage(
+  "a stored session goes on in the page, a refused message is kept, and SIGINT ends a busy server cleanly",
+  [
+    "From the terminal. ".repeat(300),
+    summary,
+    call("bash", { command: "touch made" }),
+  ],
+  { patch: ASK },
+  async (page, web) => {
+    await tenon(web.ws, ["hello"], { model: web.model });
+    await page.reload();
+    await page.getByRole("link", { name: "hello" }).click();
+    await sees(page, "From the terminal.");
+    await say(page, "/nosuch thing");
+    await page.getByRole("alert").getByText("There is no command /nosuch").waitFor();
+    assert.equal(await page.locator("textarea").inputValue(), "/nosuch thing");
+    await say(page, "/compact");
+    while (web.model.requests.length < 2) await page.evaluate(() => new Promise(requestAnimationFrame));
+    await button(page, "New session").click();
+    await say(page, "go");
+    await button(page, "Allow once").waitFor();
+
+    const [{ code }, stderr] = await web.stop();
+    summary.release();
+    assert.deepEqual([code, stderr], [130, ""]);
+    assert.deepEqual(events(web, "turn/end").map(({ data }) => data.reason.kind), ["completed", "aborted", "aborted"]);
+    assert.ok(!existsSync(`${web.ws.cwd}/made`));
+    await page.getByRole("alert").getByText("connection to Tenon is lost").waitFor();
   },
 );
