@@ -215,6 +215,14 @@ for (const name of ["bubblewrap", "landlock"]) {
   });
 }
 
+Deno.test("landlock: a link that changes while a write is judged does not lead it to a protected file", async () => {
+  await using ctx = await session({ patch: backend("landlock"), files: { "conf/a": "kept", "free/a": "" } });
+  ctx.sandboxPolicy.protect("conf/a");
+  const flip = `while :; do ln -sfn ../conf free/to; ln -sfn . free/to; done &`;
+  await ctx.sh(`${flip} for i in $(seq 300); do echo x >free/to/a; echo y >b; mv b free/to/a; done 2>&-; kill %1`);
+  assert.deepEqual([ctx.ws.read("conf/a"), ctx.ws.read("free/a") !== ""], ["kept", true]);
+});
+
 Deno.test("Tenon's home stays shut when the workspace holds it", async () => {
   using ws = workspace();
   await using ctx = await session({ ws: { ...ws, cwd: ws.user }, flags: { ephemeral: "" } });
