@@ -1,6 +1,7 @@
 /** Asking for a provider's API key, which is never shown and never logged. */
 import { type Context, TenonError } from "tenon";
 import type { Agent } from "../agents/mod.ts";
+import { isKey } from "../credentials/mod.ts";
 import { type Dialog, type Dialogs, titleLines } from "./_dialog.ts";
 import { Editor } from "./_editor.ts";
 import { hang, wrap } from "./_layout.ts";
@@ -53,7 +54,7 @@ function keyDialog(name: string, about: string, answer: (key?: string) => void):
       if (key.name === "escape" || key.name === "ctrl+c") return answer();
       if (key.name !== "enter") return void editor.press(key);
       const text = editor.text.trim();
-      if (/^[!-~]+$/.test(text) && !/["'`]|^[A-Z_]+=/.test(text)) return answer(text);
+      if (isKey(text)) return answer(text);
       problem = "That is not a key. Paste the key alone, with no name, quotes, spaces or full-width characters.";
       editor.set("");
     },
