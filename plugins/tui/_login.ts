@@ -54,7 +54,8 @@ function keyDialog(name: string, about: string, answer: (key?: string) => void):
       if (key.name === "escape" || key.name === "ctrl+c") return answer();
       if (key.name !== "enter") return void editor.press(key);
       const text = editor.text.trim();
-      if (isKey(text)) return answer(text);
+      // Words with spaces are a message that was typed without looking.
+      if (isKey(text) && !text.includes(" ")) return answer(text);
       problem = "That is not a key. Paste the key alone, with no name, quotes, spaces or full-width characters.";
       editor.set("");
     },

@@ -32,7 +32,7 @@ export async function photograph({ terminal }, path) {
   await using browser = await chromium.launch({ executablePath });
   const page = await browser.newPage({ deviceScaleFactor: 1.25 });
   await page.setContent(`<style>
-    main { width: max-content; padding: 8px 16px 16px 24px; border-radius: 10px; background: #16181d; color: #d8dbe0 }
+    main { width: max-content; padding: 22px 16px 4px 24px; border-radius: 10px; background: #16181d; color: #d8dbe0 }
     div { display: flex; font: 15px/20px "DejaVu Sans Mono", monospace; white-space: pre }
   </style><main>${rows.join("")}</main>`);
   await page.locator("main").screenshot({ path, omitBackground: true });
