@@ -1,37 +1,56 @@
-/** The one bundle that both forms of the single file are made from. */
-import { globSync, rmSync } from "node:fs";
+/**
+ * The one bundle that both forms of the single file are made from. It is cut for a quick start: Deno pays for every
+ * module that it loads, so what nearly every run needs is in two, and the rest is not looked at until it is imported.
+ */
+import { globSync, readFileSync, rmSync } from "node:fs";
 import { resolve } from "node:path";
+import { build, type CodeSplittingGroup, type OutputOptions, type Plugin } from "rolldown";
+import { product } from "../bundles/product.ts";
+import { compose, flatten } from "../kernel/boot/compose.ts";
+import { bundledName } from "../kernel/boot/entry.ts";
 import { bundlePage } from "../plugins/web/_bundle.ts";
 
 export const ROOT = resolve(import.meta.dirname!, "..");
 export const DIST = `${ROOT}/dist`;
 export const UNSTABLE = ["--unstable-worker-options"];
+const ZOD = "kernel/boot/zod.ts";
+const [BASE, LOAD_BASE] = ["tenon:base", "tenon:load-base"];
 
-const DECODER = /\(\(\)=>\{for\(var [\w$]+=new Uint8Array\(128\).{0,400}?return [\w$]+\}\}\)\(\)/;
-
-/** Minified and split, so that a run parses only what it uses. */
 export async function bundle(folder: string): Promise<void> {
   rmSync(folder, { recursive: true, force: true });
-  // The browser builds of packages leave out `node:*`, which is slow to load.
-  const options = ["bundle", "--quiet", "--minify", "--platform=browser", "--external=node:*"];
-  const program = ["--code-splitting", "--external=./zod.ts", `--outdir=${folder}`, ...entries()];
-  await run(Deno.execPath(), [...options, ...program]);
-  await run(Deno.execPath(), [...options, `--output=${folder}/zod.js`, "kernel/boot/zod.ts"]);
-  for (const file of globSync(`${folder}/**/*.js`)) {
-    const text = Deno.readTextFileSync(file)
-      .replace(/import\("[\w./]*\/zod\.ts"\)/, 'import("./zod.js")')
-      // The bundler decodes embedded bytes, such as QuickJS, with a loop that is far slower than the built-in.
-      .replace(DECODER, "Uint8Array.fromBase64");
-    Deno.writeTextFileSync(file, text);
-  }
-  Deno.writeTextFileSync(`${folder}/page.txt`, await bundlePage());
+  const modules = await installPackages();
+  const bundleOne = (entry: string, plugins: Plugin[] = [], output: OutputOptions = {}) =>
+    build({
+      cwd: ROOT,
+      input: entry,
+      // The browser builds of packages leave out `node:*`, which is slow to load.
+      platform: "browser",
+      external: /^node:/,
+      makeAbsoluteExternalsRelative: false,
+      resolve: { alias: { tenon: `${ROOT}/kernel/mod.ts` }, modules: ["node_modules", modules] },
+      plugins: [keepZodApart, embedWasm, ...plugins],
+      preserveEntrySignatures: "allow-extension",
+      onLog: (_level, log) => log.code === "UNRESOLVED_IMPORT" ? fail(log.message) : undefined,
+      output: { dir: folder, entryFileNames: bundledName(entry), minify: true, comments: false, ...output },
+    });
+  const [program, ...started] = entries();
+  const groups: CodeSplittingGroup[] = [
+    // `import.meta.main` is true only in the entry's own file.
+    { name: "boot", tags: ["$initial"], test: (id) => id !== `${ROOT}/${program}`, priority: 1 },
+    { name: "base", test: (id) => id === BASE },
+  ];
+  await Promise.all([
+    bundleOne(program, [gatherBase(), hideDynamicImports], { codeSplitting: { groups } }),
+    ...started.map((entry) => bundleOne(entry)),
+  ]);
+  await Deno.writeTextFile(`${folder}/page.txt`, await bundlePage());
 }
 
 /** The program, and each module that it starts rather than imports. */
 export function entries(): string[] {
   const started = globSync("{kernel,plugins,codemode}/**/*.ts", { cwd: ROOT })
     .flatMap((file) => [...Deno.readTextFileSync(`${ROOT}/${file}`).matchAll(/entryUrl\("(.+?)"\)/g)]);
-  return ["mod.ts", ...new Set(started.map(([, path]) => path))];
+  return ["mod.ts", ZOD, ...new Set(started.map(([, path]) => path))];
 }
 
 /** Runs a program in the project's root and returns its stdout. A failure is thrown, with its stderr. */
@@ -42,6 +61,71 @@ export async function run(command: string, args: string[], options: Deno.Command
     env: { NO_COLOR: "1" },
     ...options,
   }).output();
-  if (!success) throw new Error(new TextDecoder().decode(stderr));
-  return stdout;
+  return success ? stdout : fail(new TextDecoder().decode(stderr));
+}
+
+/** The bundler finds packages as Node does, so the locked ones are linked into a `node_modules` out of the way. */
+async function installPackages(): Promise<string> {
+  const cwd = `${DIST}/packages`;
+  await Deno.mkdir(cwd, { recursive: true });
+  for (const file of ["deno.json", "deno.lock"]) await Deno.copyFile(`${ROOT}/${file}`, `${cwd}/${file}`);
+  await run(Deno.execPath(), ["install", "--quiet", "--frozen", "--node-modules-dir=auto"], { cwd });
+  return `${cwd}/node_modules`;
+}
+
+/** Makes the catalog load the plugins of a plain task from one module. A built-in's name is its path. */
+function gatherBase(): Plugin {
+  const layers = product.profiles.headless.map((source) => ({ source, operations: product.bundles[source] }));
+  const paths = flatten(compose(layers, fail)).flatMap(({ name }) =>
+    name ? globSync(`{plugins/,}${name}.ts`, { cwd: ROOT }) : []
+  ).map((path) => resolve(ROOT, path));
+  const sources: Record<string, string> = {
+    [BASE]: paths.map((path, index) => `export * as $${index} from ${JSON.stringify(path)};`).join(""),
+    [LOAD_BASE]: `let base; export default (key) => (base ??= import("${BASE}")).then((all) => all[key]);`,
+  };
+  return {
+    name: "gather-base",
+    resolveId: { filter: { id: /^tenon:/ }, handler: (id) => id },
+    load: { filter: { id: /^tenon:/ }, handler: (id) => sources[id] },
+    transform: {
+      filter: { code: /load: \(\) => import\(/ },
+      handler: (code, id) =>
+        `import loadBase from "${LOAD_BASE}";` + code.replace(/import\("(.+?)"\)/g, (call, path) => {
+          const index = paths.indexOf(resolve(id, "..", path));
+          return index < 0 ? call : `loadBase("$${index}")`;
+        }),
+    },
+  };
+}
+
+/** Plugins get all of zod from an entry of its own, so that Tenon's copy holds only what Tenon uses. */
+const keepZodApart: Plugin = {
+  name: "keep-zod-apart",
+  resolveId: { filter: { id: /^\.\/zod\.ts$/ }, handler: () => ({ id: `./${bundledName(ZOD)}`, external: true }) },
+};
+
+const embedWasm: Plugin = {
+  name: "embed-wasm",
+  load: {
+    filter: { id: /\.wasm$/ },
+    handler: (id) => ({
+      code: `export default Uint8Array.fromBase64("${readFileSync(id, "base64")}")`,
+      moduleType: "js",
+    }),
+  },
+};
+
+/** Before it runs anything, Deno reads every module that an `import()` of a literal could lead to. */
+const hideDynamicImports: Plugin = {
+  name: "hide-dynamic-imports",
+  generateBundle(_options, files) {
+    for (const file of Object.values(files)) {
+      if (file.type !== "chunk") continue;
+      file.code = file.code.replace(/\bimport\([`"]((?:\.\/|node:)[\w./-]+)[`"]\)/g, 'import(String("$1"))');
+    }
+  },
+};
+
+function fail(message: string): never {
+  throw new Error(message);
 }

@@ -1,4 +1,3 @@
-import { SANDBOX_MODES } from "../../plugins/sandbox/mod.ts";
 import type { Area } from "./mod.ts";
 
 export const area: Area = {
@@ -38,7 +37,7 @@ export const area: Area = {
   flags: {
     "sandbox": {
       value: "MODE",
-      choices: SANDBOX_MODES,
+      choices: ["read-only", "workspace-write", "danger-full-access"],
       help: "What tools may touch; default workspace-write",
       set: (override) => ({ sandbox: { override } }),
     },

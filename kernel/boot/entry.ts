@@ -11,7 +11,12 @@ const ROOT = new URL(BUNDLED ? "./" : "../../", import.meta.url);
  * literal: the build finds these calls and bundles each module that they name.
  */
 export function entryUrl(path: `${string}.ts`): URL {
-  return new URL(BUNDLED ? path.replace(/ts$/, "js") : path, ROOT);
+  return new URL(BUNDLED ? bundledName(path) : path, ROOT);
+}
+
+/** Every file of the bundle lies in its root, so that each finds the others. */
+export function bundledName(path: string): string {
+  return path.replaceAll("/", "-").replace(/ts$/, "js");
 }
 
 /** The checkout; or the cache that holds the unpacked bundle and its runtime; or the compiled file itself. */
