@@ -12,6 +12,8 @@ export interface ApprovalRequest {
   agent: Agent;
   toolName: string;
   callId?: string;
+  /** As in `Execution`. */
+  direct?: boolean;
   /** Exactly what will run. */
   arguments?: JsonObject;
   reason?: string;

@@ -25,13 +25,12 @@ export async function denialOf(
   );
   if (decision.kind === "deny") return decision.reason || `${exec.name} was denied.`;
   if (decision.kind === "ask") {
-    const { agent, name: toolName, callId, signal } = exec;
-    const request = agent && { agent, toolName, callId, arguments: exec.arguments, reason: decision.reason, signal };
+    const { agent, name: toolName, callId, direct, signal } = exec;
+    const { reason } = decision;
+    const request = agent && { agent, toolName, callId, direct, arguments: exec.arguments, reason, signal };
     const outcome = (request && await ctx.get("approval")?.request(request)) ?? "unavailable";
     if (outcome !== "allowed-once") {
-      return `This ${exec.name} call ${REFUSALS[outcome]}${
-        decision.reason ? ` (${decision.reason})` : ""
-      }. It did not run.`;
+      return `This ${exec.name} call ${REFUSALS[outcome]}${reason ? ` (${reason})` : ""}. It did not run.`;
     }
   }
   for (const guard of guards()) {

@@ -7,6 +7,8 @@ import { features } from "./features.ts";
 import { HOW_TO_ADD_PEERS, peers, tenon } from "./harnesses.ts";
 import { decode } from "./measure.ts";
 import { besidePeers } from "./peers.ts";
+import { terminalChat } from "./terminal.ts";
+import { webApp } from "./web.ts";
 
 const { values, positionals } = parseArgs({
   args: Deno.args,
@@ -35,4 +37,6 @@ for (const { name, version: [command, ...args] } of [tenon, ...peers]) {
 const options = { runs: Number(values.runs), only: new RegExp(positionals.join("|"), "i") };
 await besidePeers(options);
 await features(options);
+await terminalChat(options);
+await webApp(options);
 if (peers.length < 2) console.log(`\n${HOW_TO_ADD_PEERS}`);
