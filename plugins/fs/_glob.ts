@@ -9,6 +9,7 @@ import { limited, pacer } from "./_time.ts";
 import { type Disk, type Entry, type Found, type Fs, MAX_BYTES, type Search } from "./mod.ts";
 
 const FOLDERS_AT_ONCE = 64;
+const MAX_CHOICES = 1000;
 /** The folders at the start of a pattern that are spelled out. */
 const NAMED = /^(?!!)(?:(?![@!+]\()[^*?[{|\\])*\//;
 
@@ -54,7 +55,7 @@ export async function find(fs: Fs, disk: Disk, pattern: string, options: Search)
 
   const root = asFolder(real);
   const maxDepth = pattern.includes("**") ? Infinity : pattern.split("/").length - 1;
-  const matches = matcher(pattern);
+  const matches = limited(pattern, () => matcher(pattern));
   const queue = [{ path: root, depth: 0, ignores: options.ignored ? NOTHING : await rulesAbove(fs, real, options) }];
 
   async function open({ path, depth, ignores }: Folder): Promise<Folder & { entries: Entry[] }> {
@@ -100,12 +101,42 @@ export function noteGap({ gaps }: Found<unknown>, error: unknown, path: string):
   else if (path.includes("\ufffd")) gaps.push(`Cannot read ${path}: its name is not UTF-8.`);
 }
 
-function matcher(pattern: string): (path: string, name: string) => boolean {
+type Matcher = (path: string, name: string) => boolean;
+
+function matcher(pattern: string): Matcher {
   if (pattern === "**") return () => true;
+  if (/^!(?!\()./.test(pattern)) {
+    const excluded = matcher(pattern.slice(1));
+    return (path, name) => !excluded(path, name);
+  }
+  // Inside braces, picomatch's `**/` never matches no folder at all.
+  if (!/\{.*\*\*.*\}/s.test(pattern)) return simpleMatcher(pattern);
+  const matchers = withoutBraces(pattern).map(simpleMatcher);
+  return (path, name) => matchers.some((matches) => matches(path, name));
+}
+
+function withoutBraces(pattern: string): string[] {
+  const [, before, list, after] = pattern.match(/^(.*?)(?<!\\)\{([^{},]*,[^{}]*)\}(.*)$/s) ?? [];
+  if (!list) return [pattern];
+  const patterns = new Set<string>();
+  for (const choice of list.split(",")) {
+    for (const each of withoutBraces(before + choice + after)) patterns.add(each);
+    if (patterns.size > MAX_CHOICES) throw new TenonError("FS_INVALID_PATTERN", "The braces hold too many choices.");
+  }
+  return [...patterns];
+}
+
+function simpleMatcher(pattern: string): Matcher {
   const [, ofName] = pattern.match(/^\*\*\/((?!!)[^/]+)$/) ?? [];
   // Folders such as `(auth)` are common, so brackets group only after `@`, `!`, `+`, `*` or `?`.
   const plain = (ofName ?? pattern).replace(/(?<![@!+*?\\])\(([^()|]*)\)/g, "\\($1\\)");
-  const regex = picomatch.makeRe(plain, { dot: true, posix: true, flags: "s", fastpaths: false });
+  // A program that joins a list of extensions may have just one.
+  const regex = picomatch.makeRe(plain.replace(/\.\{(\w+)\}$/, ".$1"), {
+    dot: true,
+    posix: true,
+    flags: "s",
+    fastpaths: false,
+  });
   return (path, name) => regex.test(ofName ? name : path);
 }
 

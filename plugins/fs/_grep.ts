@@ -20,8 +20,7 @@ export async function grep(fs: Fs, disk: Disk, pattern: string, options: Search 
   const { include = "**", signal } = options;
   const regex = compile(pattern, options.ignoreCase ?? false);
   const { real, isFolder } = await startOf(fs, options);
-  const glob = /\/|^\*\*$/.test(include) ? include : include.replace(/^!?/, "$&**/");
-  const { items, gaps } = isFolder ? await find(fs, disk, glob, options) : { items: [real], gaps: [] };
+  const { items, gaps } = isFolder ? await find(fs, disk, globOf(include), options) : { items: [real], gaps: [] };
   const files = isFolder ? await disk.sift(items, { regex, literals: literalsOf(regex) }, signal) : items;
   const shorten = await shortener(fs, options);
   const results = new Results(regex, options, gaps);
@@ -72,6 +71,13 @@ export async function grep(fs: Fs, disk: Disk, pattern: string, options: Search 
     gaps.push("The search ended early, with too many matches.");
   }
   return { items: results.items.sort((a, b) => a.path < b.path ? -1 : +(a.path > b.path)), gaps };
+}
+
+/** A pattern with no slash matches names at any depth, and `*.md, *.ts` is a list of two. */
+function globOf(include: string): string {
+  const list = include.split(/, *(?=\*)(?![^{]*\})/);
+  if (list.length > 1) return `{${list.map(globOf).join()}}`;
+  return /\/|^\*\*$/.test(include) ? include : include.replace(/^!?/, "$&**/");
 }
 
 /** The matches so far, which may not outgrow `MAX_BYTES`. */

@@ -8,6 +8,12 @@ export function compile(pattern: string, ignoreCase: boolean): RegExp {
   const flags = ignoreCase || source !== pattern ? "is" : "s";
   const invalid = (why: string) => new TenonError("FS_INVALID_PATTERN", `${why}. Use JavaScript's syntax.`);
   if (/\[:[a-z]+:\]/.test(source)) throw invalid("POSIX classes such as [:alpha:] are not supported");
+  if (source.match(TOKEN)?.some((token) => token === "\n" || token === "\\n")) {
+    throw new TenonError(
+      "FS_INVALID_PATTERN",
+      "A pattern is matched one line at a time, so it cannot hold a line break.",
+    );
+  }
   try {
     return new RegExp(source.replace(/\\./gs, withoutNeedlessEscape), `${flags}u`);
   } catch {

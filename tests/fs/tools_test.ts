@@ -197,6 +197,10 @@ Deno.test("glob takes the patterns that people write", async () => {
     [{ pattern: "**/[!ab].*" }, [4]],
     [{ pattern: "app/(auth)/[id].tsx" }, [2]],
     [{ pattern: "!**/*.ts" }, [0, 2, 4]],
+    [{ pattern: "{**/*.{ts,js},.env}" }, [0, 1, 3, 4]],
+    [{ pattern: "!{**/*.ts,**/*.js}" }, [0, 2]],
+    [{ pattern: "{src/**,app/**}/*.ts" }, [3]],
+    [{ pattern: "**/*.{js}" }, [4]],
     [{ pattern: "!src/**" }, [0, 1, 2]],
     [{ pattern: "@(app|src)/*.ts" }, [3]],
     [{ pattern: "app/\\(auth\\)/*" }, [2]],
@@ -281,4 +285,13 @@ Deno.test("~ is the home folder, not a new folder of that name", async () => {
   await using here = await world("local");
   assert.equal(await here.ctx.fs.resolve("~/none"), `${Deno.realPathSync(Deno.env.get("HOME"))}/none`);
   assert.equal(await here.ctx.fs.resolve("./~"), `${here.there.cwd}/~`);
+});
+
+Deno.test("grep takes a list as its include, and refuses a pattern that spans lines rather than find nothing", async () => {
+  await using here = await world("local", { "a.md": "x\ny", "src/b.ts": "x", "c.js": "x", "d,e": "x\\n" });
+  const found = async (pattern, include?) =>
+    (await here.call("grep", { pattern, include })).matches.map(({ path }) => path);
+  assert.deepEqual([await found("x", "*.md, *.ts"), await found("x", "d,e")], [["a.md", "src/b.ts"], ["d,e"]]);
+  for (const pattern of ["x\\ny", "x\ny"]) await assert.rejects(found(pattern), { message: /one line at a time/ });
+  assert.deepEqual([await found("^y[^\\n]*"), await found("x\\\\n")], [["a.md"], ["d,e"]]);
 });
