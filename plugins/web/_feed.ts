@@ -93,6 +93,15 @@ export class Feed {
   #update(page: Page): void {
     if (page.socket.readyState !== WebSocket.OPEN) return void this.#pages.delete(page);
     if (page.socket.bufferedAmount > BACKLOG_BYTES) return this.changed();
+    try {
+      send(page, this.#difference(page));
+    } catch (error) {
+      page.session = undefined;
+      send(page, { missing: `Cannot show the session: ${messageOf(error)}` });
+    }
+  }
+
+  #difference(page: Page): Frame {
     const session = page.session &&= this.#ctx.get("sessions")?.get(page.session.id) ?? page.session;
     const whole: Frame = {
       plugins: this.#plugins,
@@ -102,7 +111,7 @@ export class Feed {
     };
     const { json } = page.sent;
     const fresh = Object.entries(whole).filter(([key, value]) => json[key] !== (json[key] = JSON.stringify(value)));
-    send(page, { ...Object.fromEntries(fresh), ...session && this.#growth(session, page.sent) });
+    return { ...Object.fromEntries(fresh), ...session && this.#growth(session, page.sent) };
   }
 
   /** What the log and the draft have gained. */

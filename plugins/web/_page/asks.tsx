@@ -80,6 +80,7 @@ export function apply({ host, slots }: Context<typeof inject>): void {
           )}?
         </h2>
         {reason && <p class="hint reason">{inert(reason)}</p>}
+        {main?.text.includes("\n") && <p class="hint">{main.text.split("\n").length} lines:</p>}
         {main && <Code text={main.text} />}
         {diff
           ? (

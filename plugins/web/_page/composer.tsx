@@ -1,13 +1,13 @@
 /** Where a person writes: text, images, commands and mentions. While the agent works, a message queues or steers. */
 import type { VNode } from "preact";
-import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
+import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import type { Context } from "tenon";
 import { MAX_IMAGE_BYTES } from "../../attachments/mod.ts";
-import { openMention } from "../../context/mod.ts";
 import type { Choices } from "../_session_methods.ts";
 import type { Live } from "../_wire.ts";
 import { Cell } from "./cell.tsx";
 import { Meter, Pickers } from "./choices.tsx";
+import { type Completion, useCompletions } from "./completions.tsx";
 import css from "./composer.css" with { type: "text" };
 import { Icon, IconButton } from "./parts.tsx";
 
@@ -109,32 +109,11 @@ export function apply(ctx: Context<typeof inject>): void {
     }
   }
 
-  /** What could replace the word that ends `before`. */
-  function useCompletions(before: string): { label: string; detail?: string; completed: string }[] {
-    const [id, mention, slash] = [host.id.use(), openMention(before), /^\/[\w:-]*$/.test(before)];
-    useEffect(() => void (mention && host.attempt(sessionId())), [!mention]);
-    const commands = host.useCall("commands", slash ? { id } : undefined).value ?? [];
-    const found = host.useCall("mentions", mention && id ? { id, query: mention.query } : undefined).value ?? [];
-    if (mention) {
-      const start = before.slice(0, mention.start);
-      return found.map(({ path, mention }) => ({
-        label: path,
-        completed: start + mention + (path.endsWith("/") ? "" : " "),
-      }));
-    }
-    return commands.filter(({ name }) => slash && name.startsWith(before.slice(1)))
-      .map(({ name, hint = "", description }) => ({
-        label: `/${name}`,
-        detail: hint ? `${description}: ${hint}` : description,
-        completed: `/${name} `,
-      }));
-  }
-
   function View({ live: { running } }: { live: Live }): VNode {
     const [{ text, images }, id, session] = [unsent.use(), host.id.use(), host.session.use()];
     const [field, chooser] = [useRef<HTMLTextAreaElement>(null), useRef<HTMLInputElement>(null)];
     const [menu, setMenu] = useState({ caret: 0, at: 0 });
-    const completions = useCompletions(text.slice(0, menu.caret));
+    const completions = useCompletions(host, text.slice(0, menu.caret), sessionId);
     const isEmpty = !text.trim() && images.length === 0;
     const stop = () => host.send("stop", { id: id! });
     useLayoutEffect(() => void (document.activeElement?.matches("input, dialog *") || field.current?.focus()), [id]);
@@ -142,7 +121,7 @@ export function apply(ctx: Context<typeof inject>): void {
       menu.at,
     ]);
 
-    function complete({ completed }: { completed: string }): void {
+    function complete({ completed }: Completion): void {
       field.current!.setRangeText(completed, 0, menu.caret, "end");
       write({ text: field.current!.value });
       setMenu({ caret: completed.length, at: 0 });

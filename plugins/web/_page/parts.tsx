@@ -136,7 +136,7 @@ export function Diff({ diff }: { diff: string }): VNode {
 export function Images({ host, content }: { host: Host; content: readonly Block[] }): VNode | null {
   const images = content.filter((block) => block.type === "image").map((
     { attachment: { id, name, width, height } },
-  ) => <img src={host.url(`images/${id}`)} alt={name ?? "Attached image"} width={width} height={height} />);
+  ) => <img key={id} src={host.url(`images/${id}`)} alt={name ?? "Attached image"} width={width} height={height} />);
   return images.length ? <div class="images">{images}</div> : null;
 }
 
