@@ -1,7 +1,7 @@
 /** The sandbox's policy, applied to files. It judges real paths only, so no link widens it. */
 import { type Context, TenonError } from "tenon";
 import type { Agent } from "../agents/mod.ts";
-import { within } from "../sandbox/mod.ts";
+import { locate, within } from "../sandbox/mod.ts";
 import type { Execution } from "../tools/mod.ts";
 
 export type Caller = Execution | { agent?: Agent };
@@ -13,7 +13,7 @@ export function readable(ctx: Guarded, caller: Caller, path: string): Promise<st
 }
 
 export async function permitted(ctx: Guarded, caller: Caller, access: "read" | "write", path: string): Promise<string> {
-  const real = await ctx.fs.resolve(path, caller.agent?.cwd);
+  const real = await locate(ctx, ctx.sandboxPolicy.resolve(caller), path);
   const denial = denier(ctx, caller, access)(real);
   if (denial) throw new TenonError("FS_SANDBOX_DENIED", denial);
   return real;

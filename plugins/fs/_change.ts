@@ -1,7 +1,7 @@
 /** `write` and `edit` differ only in how they make the new content from the old. */
 import { type Context, TenonError } from "tenon";
 import * as z from "zod";
-import { escalation } from "../sandbox/mod.ts";
+import { escalation, locate } from "../sandbox/mod.ts";
 import type { Arguments, Execution } from "../tools/mod.ts";
 import { denier, permitted, readable } from "./_access.ts";
 import { tooLarge, unlessMissing, utf8 } from "./_content.ts";
@@ -72,7 +72,8 @@ export function registerChanges(ctx: Context<["fs", "sandboxPolicy", "tools"]>):
     if (toolName !== "write" && toolName !== "edit") return next();
     try {
       const name = args!.file_path as string;
-      const old = await ctx.fs.readBytes(await ctx.fs.resolve(name, agent.cwd), MAX_BYTES).catch(unlessMissing);
+      const path = await locate(ctx, ctx.sandboxPolicy.resolve({ agent }), name);
+      const old = await ctx.fs.readBytes(path, MAX_BYTES).catch(unlessMissing);
       return { diff: await diff(name, old, (await contentAfter(toolName, args!, old, direct)).bytes) };
     } catch {
       return next(); // The call itself will say what is wrong.

@@ -32,8 +32,11 @@ export async function shortener(fs: Fs, { cwd }: Search): Promise<(path: string)
 }
 
 /** The real path where a search starts, once it is known to be allowed and to exist. */
-export async function startOf(fs: Fs, { path, cwd, denial }: Search): Promise<{ real: string; isFolder: boolean }> {
-  const real = await fs.resolve(path || ".", cwd);
+export async function startOf(
+  fs: Fs,
+  { path, cwd, locate, denial }: Search,
+): Promise<{ real: string; isFolder: boolean }> {
+  const real = await (locate ?? fs.resolve)(path || ".", cwd);
   const reason = denial?.(real);
   if (reason) throw new TenonError("FS_SANDBOX_DENIED", reason);
   const info = await fs.stat(real);

@@ -1,6 +1,7 @@
 /** The `glob` and `grep` tools. */
 import { type Context, TenonError } from "tenon";
 import * as z from "zod";
+import { locate } from "../sandbox/mod.ts";
 import { head } from "../text/mod.ts";
 import type { Execution } from "../tools/mod.ts";
 import { denier } from "./_access.ts";
@@ -16,6 +17,7 @@ export function registerSearches(ctx: Context<["fs", "sandboxPolicy", "tools"]>,
   const searchFor = (exec: Execution): Search => ({
     path: exec.arguments.path,
     cwd: exec.agent?.cwd,
+    locate: (path) => locate(ctx, ctx.sandboxPolicy.resolve(exec), path),
     denial: denier(ctx, exec, "read"),
     signal: exec.signal,
   });

@@ -63,6 +63,8 @@ export interface Search {
   cwd?: string;
   /** Include what git ignores. */
   ignored?: boolean;
+  /** The real path of where a search starts, for a caller that does not see the files as `resolve` does. */
+  locate?(path: string): Promise<string>;
   /** Why a real path is off limits. Such paths are left out; if the search starts at one, it fails. */
   denial?(realPath: string): string | undefined;
   signal?: AbortSignal;
