@@ -1,35 +1,74 @@
-import type { Product } from "../kernel/boot/mod.ts";
-import { area as spine } from "./areas/spine.ts";
-import { area as files } from "./areas/files.ts";
-import { area as shell } from "./areas/shell.ts";
-import { area as codemode } from "./areas/codemode.ts";
-import { area as boot } from "./areas/boot.ts";
-import { area as sessions } from "./areas/sessions.ts";
-import { area as context } from "./areas/context.ts";
-import { area as bridges } from "./areas/bridges.ts";
-import { area as work } from "./areas/work.ts";
-import { area as protocols } from "./areas/protocols.ts";
-import { area as tui } from "./areas/tui.ts";
-import { area as web } from "./areas/web.ts";
+/** The bundles and profiles that make Tenon's plugins one product. */
+import type { Operation, Product, Row } from "../kernel/boot/mod.ts";
+import { catalog } from "../plugins/catalog.ts";
+import { base } from "./base.ts";
+import { commands, defaults } from "./commands.ts";
+import { flags } from "./flags.ts";
 
-const areas = [spine, files, shell, codemode, boot, sessions, context, bridges, work, protocols, tui, web];
-const merged = <K extends "catalog" | "bundles" | "profiles" | "commands" | "flags">(key: K): Product[K] =>
-  Object.assign({}, ...areas.map((area) => area[key]));
+const bundles: Product["bundles"] = {
+  "base": adds(...base),
+  "long-lived": adds({ id: "hmr", name: "hmr/watch" }, { id: "schedule", name: "schedule/reminders" }),
+  "minimal": [{ id: "presets", config: { default: "minimal" } }],
+
+  // Surfaces
+  "headless": adds({ id: "headless", name: "headless/run" }),
+  "terminal": adds({ id: "terminal", name: "tui/chat" }),
+  "web": adds({ id: "web", name: "web/server" }, { id: "web-app", name: "web/app" }),
+  "sdk": adds({ id: "sdk", name: "sdk/server" }),
+  "acp": adds({ id: "acp", name: "acp/server" }),
+  "mcp": adds({ id: "mcp-server", name: "mcp/server" }),
+
+  // Other machines
+  "ssh": movesTo("ssh"),
+  "e2b": movesTo("e2b"),
+
+  // Presets. `standard` adds nothing to `base`.
+  "preset/code": adds({ id: "offer", name: "presets/tools", config: { mode: "code" } }),
+  "preset/minimal": adds({
+    id: "offer",
+    name: "presets/tools",
+    config: { mode: "native", allow: ["read", "write", "edit", "bash"] },
+  }),
+  "preset/full": adds(
+    { id: "dynamic", name: "dynamic/tools" },
+    { id: "terminals", name: "terminal/tools" },
+    { id: "tool-sessions", name: "sessions/tools" },
+  ),
+};
+
+const profiles: Product["profiles"] = {
+  "headless": ["base", "headless"],
+  "terminal": ["base", "long-lived", "terminal"],
+  "web": ["base", "long-lived", "web"],
+  "sdk": ["base", "long-lived", "sdk"],
+  "sdk-minimal": ["base", "long-lived", "sdk", "minimal"],
+  "acp": ["base", "long-lived", "acp"],
+  "mcp": ["base", "mcp"],
+};
 
 export const product: Product = {
   version: "0.1.0",
-  catalog: merged("catalog"),
-  bundles: { base: [{ insert: areas.flatMap((area) => area.base ?? []) }], ...merged("bundles") },
-  profiles: merged("profiles"),
-  commands: merged("commands"),
-  flags: merged("flags"),
-  confine: boot.confine,
-  defaults: {
-    bare: { usage: "", help: "Chat in the terminal", profile: "terminal" },
-    task: {
-      usage: '"task"',
-      help: "Run one task and print the answer; piped input is added to it",
-      profile: "headless",
-    },
-  },
+  catalog,
+  bundles,
+  profiles,
+  commands,
+  defaults,
+  flags,
+  confine: async () => (await import("../plugins/confine/mod.ts")).confine,
 };
+
+function adds(...rows: Row[]): Operation[] {
+  return [{ insert: rows }];
+}
+
+/** Moves files and processes to the machine that the row `id` connects to. */
+function movesTo(id: string): Operation[] {
+  return [
+    { id: "fs", disabled: true },
+    { id: "subprocess", disabled: true },
+    ...adds({ id, name: `${id}/client` }, { id: `${id}-fs`, name: `${id}/fs` }, {
+      id: `${id}-subprocess`,
+      name: `${id}/subprocess`,
+    }),
+  ];
+}

@@ -6,7 +6,7 @@
 import type { Context, Disposer, FiberState, Plugin } from "tenon";
 import type { LinkOptions } from "./link.ts";
 
-export { entryCommand, entryNeeds, entryUrl } from "./entry.ts";
+export { codeFolder, entryCommand, entryNeeds, entryUrl } from "./entry.ts";
 export { covers, KINDS } from "./grants.ts";
 export { divertErrors, print, printError } from "./stdio.ts";
 export { realPath, resolve as resolvePath, within } from "./paths.ts";

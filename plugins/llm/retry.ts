@@ -2,7 +2,6 @@
 import type { Context } from "tenon";
 import * as z from "zod";
 import type { Agent } from "../agents/mod.ts";
-import type { Failure } from "./mod.ts";
 
 export const name = "llm/retry";
 

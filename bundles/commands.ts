@@ -1,0 +1,43 @@
+/** What the first argument chooses: a profile, and for a one-off job the row that runs in place of its surface. */
+import type { Product } from "../kernel/boot/mod.ts";
+
+export const defaults: Product["defaults"] = {
+  bare: { usage: "", help: "Chat in the terminal", profile: "terminal" },
+  task: { usage: '"task"', help: "Run one task and print the answer; piped input is added to it", profile: "headless" },
+};
+
+export const commands: Product["commands"] = {
+  web: { usage: "web", help: "Chat in the browser", profile: "web" },
+  code: {
+    usage: "code FILE",
+    help: "Run a code-mode program with no model; - reads stdin",
+    profile: "headless",
+    surface: { id: "code", name: "codemode/command" },
+  },
+  sessions: {
+    usage: "sessions list|show|search|fork|verify|export|rename|archive|delete",
+    help: "Stored sessions",
+    profile: "headless",
+    surface: { id: "sessions-cli", name: "sessions/cli" },
+  },
+  replay: {
+    usage: "replay ID|FILE",
+    help: "Run a recorded session again with no model, and say where it departs",
+    profile: "headless",
+    surface: { id: "replay-run", name: "sessions/replay_run" },
+  },
+  doctor: {
+    usage: "doctor",
+    help: "Check the key, the endpoint, the sandbox and MCP servers",
+    profile: "headless",
+    surface: { id: "doctor", name: "doctor/run" },
+  },
+  sdk: { usage: "sdk", help: "Serve JSON-RPC on stdio, for programs", profile: "sdk" },
+  "sdk-minimal": {
+    usage: "sdk-minimal",
+    help: "The same with only read, write, edit and bash",
+    profile: "sdk-minimal",
+  },
+  acp: { usage: "acp", help: "Serve the Agent Client Protocol on stdio, for editors", profile: "acp" },
+  mcp: { usage: "mcp", help: "Offer run_code to an MCP host, on stdio", profile: "mcp" },
+};

@@ -1,0 +1,132 @@
+/** Each flag as the config keys that it sets. They apply in this order, so `--base-url` knows of `--model`. */
+import { TenonError } from "tenon";
+import type { FlagTarget, Product } from "../kernel/boot/mod.ts";
+import { chosenProvider } from "../plugins/catalog.ts";
+
+export const flags: Product["flags"] = {
+  "model": {
+    value: "[PROVIDER/]ID",
+    help: "Default deepseek/deepseek-v4-flash; openai/ID is any compatible server",
+    set: (model, tree) => override(tree, { model }),
+  },
+  "effort": {
+    value: "E",
+    help: "Reasoning effort; for DeepSeek off, low, high or max",
+    set: (effort, tree) => override(tree, { effort }),
+  },
+  "base-url": {
+    value: "URL",
+    help: "The endpoint of the model's provider",
+    set: (baseUrl, tree) => ({ [providerRow(tree)]: { baseUrl } }),
+  },
+  "context-window": {
+    value: "N",
+    help: "The model's window, in tokens",
+    set: (n, tree) => ({ [providerRow(tree)]: { contextWindow: number(n) } }),
+  },
+  "tools": {
+    value: "MODE",
+    choices: ["native", "code", "both"],
+    help: "How tools are offered; default both",
+    set: (mode) => ({ tools: { mode } }),
+  },
+  "continue": {
+    short: "c",
+    help: "Go on with this folder's last conversation",
+    set: (_, { surface }) => ({ [surface]: { continue: true } }),
+  },
+  "resume": {
+    value: "ID",
+    help: "Go on with that conversation",
+    set: (resume, { surface }) => ({ [surface]: { resume } }),
+  },
+  "fork": { value: "ID", help: "Go on with a copy of it", set: (fork, { surface }) => ({ [surface]: { fork } }) },
+  "ephemeral": { help: "Store nothing", set: () => ({ sessions: { ephemeral: true } }) },
+  "json": {
+    help: "Print JSON Lines: the session's events, then the result",
+    set: (_, { surface }) => ({ [surface]: { json: true } }),
+  },
+  "max-steps": {
+    value: "N",
+    help: "Budget of model replies for the whole run",
+    set: (n) => ({ budget: { maxSteps: number(n) } }),
+  },
+  "max-tokens": {
+    value: "N",
+    help: "Budget of tokens for the whole run",
+    set: (n) => ({ budget: { maxTokens: number(n) } }),
+  },
+  "timeout": {
+    value: "SECONDS",
+    help: "Budget of time for the whole run",
+    set: (n) => ({ budget: { timeoutSeconds: number(n) } }),
+  },
+  preset: {
+    value: "NAME",
+    help: "The agent's tools and prompts: standard, code, minimal, full, or your own",
+    set: (override) => ({ presets: { override } }),
+  },
+  "sandbox": {
+    value: "MODE",
+    choices: ["read-only", "workspace-write", "danger-full-access"],
+    help: "What tools may touch; default workspace-write",
+    set: (override) => ({ sandbox: { override } }),
+  },
+  "approval": {
+    value: "POLICY",
+    choices: ["ask", "never"],
+    help: "Ask when a call needs approval, or refuse it unasked",
+    set: (override) => ({ approval: { override } }),
+  },
+  "network": {
+    help: "Confined commands and web_fetch may use the network without asking",
+    set: () => ({ sandbox: { network: true } }),
+  },
+  "mcp-config": {
+    value: "FILE",
+    help: 'MCP servers, in the usual {"mcpServers": {...}} file (repeatable)',
+    set: (file, tree) => withFile(tree, "mcp", "files", file),
+  },
+  "hooks": {
+    value: "FILE",
+    help: "A Claude Code or Codex hooks file (repeatable)",
+    set: (file, tree) => withFile(tree, "hooks", "configPath", file),
+  },
+  replay: {
+    value: "ID|FILE",
+    help: "Take the model's replies from a recorded session",
+    set: (session) => ({ replay: { session } }),
+  },
+  "port": {
+    value: "N",
+    help: "The web app's port; default 3080, and 0 picks one",
+    set(text) {
+      if (/^\d+$/.test(text) && Number(text) < 65536) return { web: { port: Number(text) } };
+      throw new TenonError("USAGE", `--port takes a number from 0 to 65535, not "${text}".`);
+    },
+  },
+  "no-open": { help: "Do not open the web app in a browser", set: () => ({ web: { open: false } }) },
+  "trusted-host": {
+    value: "HOST",
+    help: "Another name by which the web app is reached, as through a proxy; repeatable",
+    set: (host, tree) => ({ web: { trustedHosts: [...tree.config("web").trustedHosts as string[] ?? [], host] } }),
+  },
+};
+
+function override(tree: FlagTarget, settings: object): Record<string, Record<string, unknown>> {
+  return { agents: { override: { ...tree.config("agents").override as object, ...settings } } };
+}
+
+/** By convention the row of the provider `x` is `llm-x`. */
+function providerRow(tree: FlagTarget): string {
+  return `llm-${chosenProvider(tree.config("agents"))}`;
+}
+
+function number(text: string): number {
+  if (Number(text) > 0) return Number(text);
+  throw new TenonError("USAGE", `Expected a number above 0, not "${text}". See tenon --help.`);
+}
+
+function withFile(tree: FlagTarget, id: string, key: string, file: string): Record<string, Record<string, unknown>> {
+  return { [id]: { [key]: [tree.config(id)[key] ?? [], file].flat() } };
+}
