@@ -1,7 +1,7 @@
 /** Writes `dist/tenon`: bundles the program, seals it in one file, and checks that the file works. */
 import { rmSync } from "node:fs";
 import { parseArgs } from "node:util";
-import { bundle, DIST, ROOT, run, UNSTABLE } from "./bundle.ts";
+import { bundle, DENO_FLAGS, DIST, ROOT, run } from "./bundle.ts";
 import { pack } from "./pack.ts";
 import { selfCheck } from "./self_check.ts";
 
@@ -32,7 +32,7 @@ console.log(`Built ${output}: the ${isCompiled ? "compiled" : "packed"} form, ${
 /** Staged and renamed, since Deno will not overwrite a packed file, and the new one may fail its check. */
 async function compile(): Promise<void> {
   const staged = `${DIST}/new-${name}`;
-  const options = ["-A", "--no-prompt", "--no-check", "--no-config", "--no-lock", ...UNSTABLE, `--target=${target}`];
+  const options = ["-A", "--no-prompt", "--no-check", "--no-config", "--no-lock", ...DENO_FLAGS, `--target=${target}`];
   try {
     await run(Deno.execPath(), [
       "compile",

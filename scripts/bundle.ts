@@ -12,7 +12,8 @@ import { bundlePage } from "../plugins/web/_bundle.ts";
 
 export const ROOT = resolve(import.meta.dirname!, "..");
 export const DIST = `${ROOT}/dist`;
-export const UNSTABLE = ["--unstable-worker-options"];
+/** The code cache then holds every function compiled, and a start ends before the first garbage collection. */
+export const DENO_FLAGS = ["--unstable-worker-options", "--v8-flags=--no-lazy,--min-semi-space-size=16"];
 const ZOD = "kernel/boot/zod.ts";
 const [BASE, LOAD_BASE] = ["tenon:base", "tenon:load-base"];
 
@@ -36,11 +37,12 @@ export async function bundle(folder: string): Promise<void> {
   const [program, ...started] = entries();
   const groups: CodeSplittingGroup[] = [
     // `import.meta.main` is true only in the entry's own file.
-    { name: "boot", tags: ["$initial"], test: (id) => id !== `${ROOT}/${program}`, priority: 1 },
-    { name: "base", test: (id) => id === BASE },
+    { name: "boot", tags: ["$initial"], test: (id) => id !== `${ROOT}/${program}`, priority: 2 },
+    { name: "base", test: (id) => id === BASE, priority: 1 },
+    { name: "adapter", test: /plugins[\\/]llm[\\/]_adapter/ },
   ];
   await Promise.all([
-    bundleOne(program, [gatherBase(), hideDynamicImports], { codeSplitting: { groups } }),
+    bundleOne(program, [gatherBase(), slimOpenAi, hideDynamicImports], { codeSplitting: { groups } }),
     ...started.map((entry) => bundleOne(entry)),
   ]);
   await Deno.writeTextFile(`${folder}/page.txt`, await bundlePage());
@@ -79,8 +81,12 @@ function gatherBase(): Plugin {
   const paths = flatten(compose(layers, fail)).flatMap(({ name }) =>
     name ? globSync(`{plugins/,}${name}.ts`, { cwd: ROOT }) : []
   ).map((path) => resolve(ROOT, path));
+  // Plain objects, since the bundler's stand-ins for module namespaces are slow to make.
+  const gather = (path: string, n: number) =>
+    `import * as m${n} from ${JSON.stringify(path)};` +
+    `export const $${n} = { name: m${n}.name, inject: m${n}.inject, Config: m${n}.Config, apply: m${n}.apply };`;
   const sources: Record<string, string> = {
-    [BASE]: paths.map((path, index) => `export * as $${index} from ${JSON.stringify(path)};`).join(""),
+    [BASE]: paths.map(gather).join(""),
     [LOAD_BASE]: `let base; export default (key) => (base ??= import("${BASE}")).then((all) => all[key]);`,
   };
   return {
@@ -102,6 +108,23 @@ function gatherBase(): Plugin {
 const keepZodApart: Plugin = {
   name: "keep-zod-apart",
   resolveId: { filter: { id: /^\.\/zod\.ts$/ }, handler: () => ({ id: `./${bundledName(ZOD)}`, external: true }) },
+};
+
+/**
+ * Tenon uses the `openai` client's `post` and its errors. The client also constructs a hundred resource classes, which
+ * no bundler can prove unused, and probes `process`, which Deno is slow to set up. Without either it works the same.
+ */
+const slimOpenAi: Plugin = {
+  name: "slim-openai",
+  transform: {
+    filter: { id: /node_modules[\\/]openai[\\/]/ },
+    handler: (code, id) => ({
+      code: `const process = undefined;${
+        code.replace(/^ *this\.\w+ = new API\.\w+\(this\);|^OpenAI\.(\w+) = \1;/gm, "")
+      }`,
+      moduleSideEffects: /[\\/]resources[\\/]/.test(id) ? false : undefined,
+    }),
+  },
 };
 
 const embedWasm: Plugin = {

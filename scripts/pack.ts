@@ -2,7 +2,7 @@
 import { createHash } from "node:crypto";
 import { existsSync } from "node:fs";
 import { basename, dirname } from "node:path";
-import { DIST, run, UNSTABLE } from "./bundle.ts";
+import { DENO_FLAGS, DIST, run } from "./bundle.ts";
 
 /** The launcher is padded to this size, so that the archives' offsets can be written into it. */
 const LAUNCHER_BYTES = 4096;
@@ -17,7 +17,7 @@ export async function pack(folder: string, output: string): Promise<void> {
     APP: `app-${hash(app)}`,
     APP_RANGE: `${LAUNCHER_BYTES + 1 + runtime.length} ${app.length}`,
     DENO: basename(Deno.execPath()),
-    FLAGS: UNSTABLE.join(" "),
+    FLAGS: DENO_FLAGS.join(" "),
   };
   const launcher = Deno.readTextFileSync(new URL("launcher.sh", import.meta.url)).replace(
     /@(\w+)@/g,

@@ -65,3 +65,16 @@ export function entryNeeds(): { env: Record<string, string>; read: string[] } {
     read: [Deno.execPath(), codeFolder(), ...BUNDLED ? [] : [cache]],
   };
 }
+
+/**
+ * Deno keeps the packed form's compiled code in SQLite and never folds the write-ahead log back in, so every later start
+ * would replay megabytes of it. Failing to do so costs only that time.
+ */
+export async function tidyCodeCache(): Promise<void> {
+  if (!BUNDLED) return;
+  const file = `${pathOf(ROOT)}/.deno/v8_code_cache_v2`;
+  try {
+    if (Deno.statSync(`${file}-wal`).size === 0) return;
+    new (await import("node:sqlite")).DatabaseSync(file).exec("PRAGMA wal_checkpoint(TRUNCATE)");
+  } catch { /* Another form of Tenon, or another process has it open. */ }
+}

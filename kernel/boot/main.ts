@@ -2,7 +2,7 @@
 import { codeOf, messageOf, TenonError } from "tenon";
 import { boot, defaultHome, type Launch } from "./app.ts";
 import { help, parseCommandLine, usage } from "./command_line.ts";
-import { RUN_ENTRY } from "./entry.ts";
+import { RUN_ENTRY, tidyCodeCache } from "./entry.ts";
 import { denoAllows, KINDS } from "./grants.ts";
 import type { Product } from "./mod.ts";
 import { resolve } from "./paths.ts";
@@ -15,7 +15,7 @@ const SHUTDOWN_MS = 10_000;
 const warn = (message: string) => printError(`tenon: ${message}`);
 
 export async function main(product: Product): Promise<void> {
-  if (Deno.args[0] !== RUN_ENTRY) exit(await perform(product, Deno.args));
+  if (Deno.args[0] !== RUN_ENTRY) exit(await perform(product, Deno.args).finally(tidyCodeCache));
   const { entry, permissions } = JSON.parse(Deno.args.splice(0, 2)[1]);
   if (permissions) (await import("./scoped.ts")).runScoped(entry, permissions).then(exit);
   else await import(entry);
