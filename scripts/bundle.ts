@@ -13,7 +13,7 @@ import { bundlePage } from "../plugins/web/_bundle.ts";
 export const ROOT = resolve(import.meta.dirname!, "..");
 export const DIST = `${ROOT}/dist`;
 /** The code cache then holds every function compiled, and a start ends before the first garbage collection. */
-export const DENO_FLAGS = ["--unstable-worker-options", "--v8-flags=--no-lazy,--min-semi-space-size=16"];
+export const DENO_FLAGS = ["--unstable-worker-options", "--v8-flags=--no-lazy,--min-semi-space-size=16,--expose-gc"];
 const ZOD = "kernel/boot/zod.ts";
 const [BASE, LOAD_BASE] = ["tenon:base", "tenon:load-base"];
 

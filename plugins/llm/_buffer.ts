@@ -22,6 +22,7 @@ export class BodyBuffer {
     }
     for (const text of added) this.#end += this.#write(text);
     const length = this.#write(tail);
+    collectCopies(this.#end);
     const store = this.#store;
     store.loans++;
     return { bytes: store.bytes.subarray(0, this.#end + length), [Symbol.dispose]: () => void store.loans-- };
@@ -45,4 +46,16 @@ export class BodyBuffer {
     this.#store.bytes.set(front);
     this.#store.bytes.set(middle, front.length);
   }
+}
+
+let copied = 0;
+
+/**
+ * `fetch` copies each body, and V8 lets a hundred megabytes of such copies pile up. A minor collection frees them in a
+ * fraction of a millisecond. Only the single file has `gc`.
+ */
+function collectCopies(bytes: number): void {
+  if ((copied += Math.max(bytes, 2 ** 18)) < 2 ** 22) return;
+  copied = 0;
+  Reflect.get(globalThis, "gc")?.({ type: "minor" });
 }

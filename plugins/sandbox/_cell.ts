@@ -7,6 +7,7 @@ export class Cell implements Spawner {
   #warden: Process;
   #input: WritableStreamDefaultWriter<Uint8Array>;
   #pending = new Map<number, PromiseWithResolvers<unknown>>();
+  #unsent: Request[] = [];
   #count = 0;
   #failure?: Error;
   #ended: Promise<void>;
@@ -41,28 +42,29 @@ export class Cell implements Spawner {
     return this.#orKill(this.#call<boolean>("isBusy").catch(() => false));
   }
 
-  async spawn(spec: SpawnSpec): Promise<Process> {
-    const handle = await this.#start("spawn", spec);
-    const stdin = spec.stdin && new WritableStream<Uint8Array>({
-      write: (chunk) => this.#call("input", handle, chunk.toBase64()),
-      close: () => this.#call("input", handle),
-    });
-    return { ...this.#running(handle), stdin, stdout: this.#stream(handle, 0), stderr: this.#stream(handle, 1) };
+  spawn(spec: SpawnSpec): Promise<Process> {
+    return this.#start("spawn", spec, (handle) => ({
+      stdin: spec.stdin && new WritableStream<Uint8Array>({
+        write: (chunk) => this.#call("input", handle, chunk.toBase64()),
+        close: () => this.#call("input", handle),
+      }),
+      stdout: this.#stream(handle, 0),
+      stderr: this.#stream(handle, 1),
+    }));
   }
 
-  async spawnTerminal(spec: SpawnSpec & TerminalSize): Promise<TerminalProcess> {
-    const handle = await this.#start("spawnTerminal", spec);
-    return {
-      ...this.#running(handle),
+  spawnTerminal(spec: SpawnSpec & TerminalSize): Promise<TerminalProcess> {
+    return this.#start("spawnTerminal", spec, (handle) => ({
       output: this.#stream(handle, 0),
-      write: (text) => this.#call("write", handle, text),
-      resize: (size) => this.#call("resize", handle, size),
-      signal: (signal) => this.#call("signal", handle, signal),
-    };
+      write: (text: string) => this.#call("write", handle, text),
+      resize: (size: TerminalSize) => this.#call("resize", handle, size),
+      signal: (signal: string) => this.#call("signal", handle, signal),
+    }));
   }
 
   /** At the end of its input the warden stops its commands, then itself. */
   async close(): Promise<void> {
+    this.#flush();
     this.#input.close().catch(() => {});
     await this.#orKill(this.#ended);
   }
@@ -73,16 +75,23 @@ export class Cell implements Spawner {
     return reply.finally(() => clearTimeout(timer));
   }
 
-  async #start(method: string, spec: SpawnSpec): Promise<number> {
+  /** The first questions about a process go out with the order to start it, which saves a round trip. */
+  async #start<T>(
+    method: string,
+    spec: SpawnSpec,
+    parts: (handle: number) => T,
+  ): Promise<T & Pick<Process, "done" | "terminate">> {
     const handle = this.#count;
-    await this.#call(method, undefined, spec);
-    return handle;
-  }
-
-  #running(handle: number): Pick<Process, "done" | "terminate"> {
+    const started = this.#call(method, undefined, spec);
     const done = this.#call<Exit>("done", handle);
     done.catch(() => {});
-    return { done, terminate: () => this.#orKill(this.#call("terminate", handle).catch(() => {})) };
+    const process = {
+      ...parts(handle),
+      done,
+      terminate: () => this.#orKill(this.#call("terminate", handle).catch(() => {})),
+    };
+    await started;
+    return process;
   }
 
   #stream(handle: number, index: number): ReadableStream<Uint8Array> {
@@ -101,8 +110,12 @@ export class Cell implements Spawner {
     const request: Request = { id: this.#count++, method, handle, argument };
     const reply = Promise.withResolvers<unknown>();
     this.#pending.set(request.id, reply);
-    // A failed write means that the warden has gone, which fails every call.
-    this.#input.write(encode(request)).catch(() => {});
+    if (this.#unsent.push(request) === 1) setImmediate(() => this.#flush());
     return reply.promise as Promise<T>;
+  }
+
+  #flush(): void {
+    // A failed write means that the warden has gone, which fails every call.
+    if (this.#unsent.length) this.#input.write(encode(...this.#unsent.splice(0))).catch(() => {});
   }
 }

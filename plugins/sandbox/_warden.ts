@@ -18,10 +18,10 @@ if (orders.argv) await linux!.become(orders.argv);
 
 let inherited: Record<string, string> = {};
 const spawner = await localSpawner(() => inherited);
-const started = new Map<number, Started>();
+const started = new Map<number, Promise<Started | undefined>>();
 
 async function serve({ id, method, handle, argument }: Request): Promise<unknown> {
-  const { process, readers, input } = started.get(handle!) ?? {};
+  const { process, readers, input } = (handle !== undefined && await started.get(handle)) || {} as Partial<Started>;
   switch (method) {
     case "hello":
       inherited = argument;
@@ -30,12 +30,9 @@ async function serve({ id, method, handle, argument }: Request): Promise<unknown
       return spawner.isBusy();
     case "spawn":
     case "spawnTerminal": {
-      const process = await spawner[method](argument) as Started["process"];
-      const streams = process.output ? [process.output] : [process.stdout, process.stderr];
-      const readers = streams.map((stream) => stream.getReader());
-      started.set(id, { process, readers, input: process.stdin?.getWriter() });
-      Promise.allSettled([process.done, ...readers.map(({ closed }) => closed)]).then(() => forget(id));
-      return;
+      const starting = spawner[method](argument).then((process) => track(id, process as Started["process"]));
+      started.set(id, starting.catch(() => void forget(id)));
+      return void await starting;
     }
     // Output is pulled a chunk at a time, so a slow reader slows the command and nothing piles up.
     case "read":
@@ -52,6 +49,14 @@ async function serve({ id, method, handle, argument }: Request): Promise<unknown
     case "signal":
       return process?.[method](argument);
   }
+}
+
+function track(id: number, process: Started["process"]): Started {
+  const readers = (process.output ? [process.output] : [process.stdout, process.stderr]).map((stream) =>
+    stream.getReader()
+  );
+  Promise.allSettled([process.done, ...readers.map(({ closed }) => closed)]).then(() => forget(id));
+  return { process, readers, input: process.stdin?.getWriter() };
 }
 
 /** Requests that are already on their way still find it. */

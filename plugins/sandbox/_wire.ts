@@ -32,8 +32,8 @@ export interface Reply {
   error?: { code?: string; message: string };
 }
 
-export function encode(message: Request | Reply): Uint8Array {
-  return new TextEncoder().encode(`${JSON.stringify(message)}\n`);
+export function encode(...messages: (Request | Reply)[]): Uint8Array {
+  return new TextEncoder().encode(messages.map((message) => `${JSON.stringify(message)}\n`).join(""));
 }
 
 export function receive<T>(stream: ReadableStream<Uint8Array>, hear: (message: T) => void): Promise<void> {
