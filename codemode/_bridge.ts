@@ -96,7 +96,8 @@ export async function runProgram(
     return answered;
   }
 
-  const { logs, warnings, value, failure } = await ctx.codeRuntime.run({ code, prelude, names, call, signal })
+  const program = { code, prelude, names, session: agent?.id, call, signal };
+  const { logs, warnings, value, failure } = await ctx.codeRuntime.run(program)
     .finally(() => {
       if (!pending.size) return;
       ended.abort();

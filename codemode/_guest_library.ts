@@ -41,6 +41,16 @@ export function library({ ask, load, log, watch, define }: Bridge): void {
     return all;
   });
 
+  // The engine's own generator would start from the same state after every reset. This is sfc32.
+  let state: number[] | undefined;
+  const nextWord = (): number => {
+    const [a, b, c, d] = state ??= JSON.parse(ask("seed")!) as number[];
+    const word = a + b + d | 0;
+    state = [b ^ b >>> 9, c + (c << 3) | 0, (c << 21 | c >>> 11) + word | 0, d + 1 | 0];
+    return word >>> 0;
+  };
+  define(Math, "random", () => nextWord() / 2 ** 32 + (nextWord() >>> 11) / 2 ** 53);
+
   const { forEach } = Array.prototype;
   const AsyncFunction = (async () => {}).constructor;
   define(Array.prototype, "forEach", function (this: unknown[], visit: () => unknown, self?: unknown) {

@@ -1,4 +1,4 @@
-/** One QuickJS engine in a WebAssembly memory of its own. It is dropped, never disposed: it may have been cut short. */
+/** One QuickJS engine in a WebAssembly memory of its own. It is reset or dropped, never disposed. */
 import loadModule from "@jitl/quickjs-wasmfile-release-sync/emscripten-module";
 import { QuickJSFFI } from "@jitl/quickjs-wasmfile-release-sync/ffi";
 import wasm from "@jitl/quickjs-wasmfile-release-sync/wasm" with { type: "bytes" };
@@ -11,6 +11,8 @@ const PAGES_PER_MB = 16;
 const INITIAL_MB = 16;
 /** With more, the host's own stack overflows first. */
 const STACK_BYTES = 256 * 1024;
+/** As the engine was compiled, and with room to spare. */
+const [C_STACK_BYTES, MALLOC_HEADER_BYTES] = [5 * 2 ** 20 - 2 ** 16, 4096];
 const JOBS_BETWEEN_CHECKS = 256;
 
 const compiled = new WebAssembly.Module(wasm);
@@ -22,6 +24,11 @@ export interface Instance {
   exhausted: boolean;
   /** Calls one of the guest's entry points, then runs the jobs that follow from it. */
   enter(name: keyof ReturnType<typeof guest>, ...args: (string | { script: string; file: string })[]): void;
+  /**
+   * Puts the engine's data and heap back as they were before its first program, which is ten times quicker than making
+   * another. Fails if it was stopped in mid-call, which leaves state outside its memory, or if that memory has grown.
+   */
+  reset(): boolean;
 }
 
 export async function createInstance(memoryMb: number): Promise<Instance> {
@@ -42,14 +49,25 @@ export async function createInstance(memoryMb: number): Promise<Instance> {
     printErr() {},
   });
   module.type = "sync";
+  const heapBase = module._malloc(1) - MALLOC_HEADER_BYTES;
   const runtime = new QuickJSWASMModule(module, new QuickJSFFI(module)).newRuntime();
   const context = runtime.newContext();
   const evaluate = (script: string, file: string) => context.unwrapResult(context.evalCode(script, file, 0));
   const shouldStop = () => instance.owner?.shouldStop() ?? false;
 
+  let isInside = false;
+
   const instance: Instance = {
     exhausted: false,
+    reset() {
+      if (isInside || bytes.length !== INITIAL_MB * 2 ** 20) return false;
+      instance.owner = undefined;
+      bytes.set(pristine.data);
+      bytes.set(pristine.heap, heapBase);
+      return true;
+    },
     enter(name, ...args) {
+      isInside = true;
       const handles = args.map((arg) =>
         typeof arg === "string" ? context.newString(arg) : evaluate(arg.script, arg.file)
       );
@@ -60,6 +78,7 @@ export async function createInstance(memoryMb: number): Promise<Instance> {
       while (runtime.hasPendingJob() && !shouldStop()) {
         context.unwrapResult(runtime.executePendingJobs(JOBS_BETWEEN_CHECKS));
       }
+      isInside = false;
     },
   };
 
@@ -78,5 +97,10 @@ export async function createInstance(memoryMb: number): Promise<Instance> {
   const entries = context.unwrapResult(
     context.callFunction(evaluate(`(${guest})`, "tenon"), context.undefined, send, ask),
   );
+  // Static data, the stack and the heap lie in that order. A block this large can only come from the heap's top.
+  const heapTop = module._malloc(2 ** 20);
+  module._free(heapTop);
+  const bytes = new Uint8Array(memory.buffer);
+  const pristine = { data: bytes.slice(0, heapBase - C_STACK_BYTES), heap: bytes.slice(heapBase, heapTop + 4096) };
   return instance;
 }

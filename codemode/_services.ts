@@ -1,4 +1,4 @@
-/** All that a program can ask of its thread without going through `tools`: pure functions from text to text. */
+/** All that a program can ask of its thread without going through `tools`: functions from text to text, with no effects. */
 import { format } from "./_guest_format.ts";
 import { library } from "./_guest_library.ts";
 import { locale } from "./_guest_locale.ts";
@@ -22,6 +22,7 @@ export const SERVICES = new Map<string, Service>(Object.entries({
     // Against the standard, V8 also finds empty matches inside a surrogate pair.
     return /[uv]/.test(pattern.flags) && found.includes("") ? undefined : found;
   }),
+  "seed": () => `[${crypto.getRandomValues(new Int32Array(4))}]`,
   "intl": json(intl),
   "toLocale": json(toLocale),
   "atob": json(atob),

@@ -82,7 +82,7 @@ export class Threads {
 
 /** Starts a program on `thread` and answers its calls until it ends. */
 async function converse({ worker, runs }: Thread, id: number, program: Program): Promise<ProgramResult> {
-  const { code, prelude, names, signal } = program;
+  const { code, prelude, names, session, signal } = program;
   const post = (message: ToWorker) => worker.postMessage(message);
   const cancelled = new Int32Array(new SharedArrayBuffer(4));
   const ending = Promise.withResolvers<End>();
@@ -124,7 +124,7 @@ async function converse({ worker, runs }: Thread, id: number, program: Program):
     fail: ending.reject,
   });
   signal.addEventListener("abort", cancel);
-  post({ id, start: { code, prelude, names, cancelled } });
+  post({ id, start: { code, prelude, names, session, cancelled } });
   try {
     const { value, failure } = await ending.promise;
     const all = (key: "logs" | "warnings") => batches.flatMap((batch) => batch[key]);

@@ -6,24 +6,31 @@ import { Run } from "./_run.ts";
 const thread = self as unknown as Pick<Worker, "postMessage" | "onmessage">;
 const runs = new Map<number, Run>();
 let limits: Limits;
-let spare: Promise<Instance> | undefined;
+/** Free memory of a reset instance still holds its last program's data, so only that session may have it. */
+let spare: { instance: Promise<Instance>; usedBy?: string } | undefined;
 
 thread.onmessage = ({ data }: MessageEvent<ToWorker>) => {
   if ("limits" in data) {
     limits = data.limits;
-    spare = createInstance(limits.memoryMb);
+    spare = { instance: createInstance(limits.memoryMb) };
   } else if ("answers" in data) {
     runs.get(data.id)?.resume(data.answers);
   } else {
     const { id, start } = data;
+    const fits = spare && (spare.usedBy ?? start.session) === start.session;
+    const instance = fits ? spare!.instance : createInstance(limits.memoryMb);
+    spare = undefined;
     const run = new Run(start, limits, (progress) => {
       thread.postMessage({ id, ...progress } satisfies FromWorker);
       if (!progress.end) return;
       runs.delete(id);
-      spare ??= createInstance(limits.memoryMb);
+      spare ??= start.session && !progress.end.failure
+        ? {
+          instance: instance.then((used) => used.reset() ? used : createInstance(limits.memoryMb)),
+          usedBy: start.session,
+        }
+        : { instance: createInstance(limits.memoryMb) };
     });
-    const instance = spare ?? createInstance(limits.memoryMb);
-    spare = undefined;
     runs.set(id, run);
     run.start(instance);
   }

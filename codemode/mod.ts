@@ -14,6 +14,8 @@ export interface Program {
   names: readonly string[];
   /** Answers `tools[name](argument)`, given as JSON text that is not to be trusted. Never rejects. */
   call(name: string, argument: string): Promise<Answer>;
+  /** Whose it is. A runtime may reuse memory within one session, and never across two. */
+  session?: string;
   signal: AbortSignal;
 }
 

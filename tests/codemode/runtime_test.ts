@@ -103,3 +103,13 @@ Deno.test("past the cap on threads, programs that wait for each other share one"
   ctx.tools.register({ name: "nest", description: "", readOnly: true, execute });
   assert.deepEqual(await Promise.all([1, 5, 3].map((n) => execute({ n }))), ["1", "5", "3"]);
 });
+
+Deno.test("each program draws its own random numbers", async () => {
+  await using ctx = await bootCode();
+  const draws = [];
+  for (let run = 0; run < 4; run++) {
+    draws.push(...JSON.parse(await ctx.program("return [Math.random(), Math.random()]")));
+  }
+  assert.equal(new Set(draws).size, 8);
+  assert.ok(draws.every((draw) => draw >= 0 && draw < 1));
+});
