@@ -32,7 +32,7 @@ export function checkedFs(confinement: Confinement): (ctx: Context, method: stri
   }
 
   return (ctx, method, args) => {
-    const fs = ctx.get("fs")!;
+    const fs = ctx.get("fs")!.exact;
     const checked = async (path: string, cwd?: string, ...accesses: Access[]): Promise<string> => {
       const real = await fs.resolve(path, cwd);
       const refusal = accesses.map((access) => denial(access, real)).find(Boolean);

@@ -1,7 +1,7 @@
 /** Finds the instruction files that apply to one agent. */
 import { codeOf, type Context, messageOf } from "tenon";
 import type { Agent } from "../agents/mod.ts";
-import { type Fs, localFiles, readable } from "../fs/mod.ts";
+import { type Fs, judged, localFiles, readable } from "../fs/mod.ts";
 import { within } from "../sandbox/mod.ts";
 
 const MAX_FILE_BYTES = 1024 * 1024;
@@ -76,7 +76,7 @@ export class InstructionFiles {
 
   async #search(folder: string, root: string): Promise<void> {
     const resolve = (path: string) => readable(this.#ctx, { agent: this.#agent }, path);
-    const found = await Promise.all(this.#names.map((name) => find(this.#ctx.fs, join(folder, name), resolve)));
+    const found = await Promise.all(this.#names.map((name) => find(judged(this.#ctx), join(folder, name), resolve)));
     // A link in a cloned project must not bring the user's other files before the model.
     this.#folders.set(folder, found.flat().filter(({ real }) => within(root, real)));
   }

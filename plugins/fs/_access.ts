@@ -3,6 +3,7 @@ import { type Context, TenonError } from "tenon";
 import type { Agent } from "../agents/mod.ts";
 import { locate, within } from "../sandbox/mod.ts";
 import type { Execution } from "../tools/mod.ts";
+import type { Fs } from "./mod.ts";
 
 export type Caller = Execution | { agent?: Agent };
 type Guarded = Context<["fs", "sandboxPolicy"]>;
@@ -10,6 +11,11 @@ type Guarded = Context<["fs", "sandboxPolicy"]>;
 /** The real path of a file that the caller may read, as the `read` tool judges it; else `FS_SANDBOX_DENIED`. */
 export function readable(ctx: Guarded, caller: Caller, path: string): Promise<string> {
   return permitted(ctx, caller, "read", path);
+}
+
+/** The files to read such a path from. Once a sandboxed command has run, one may be swapping links as we read. */
+export function judged(ctx: Context<["fs"]>): Fs {
+  return ctx.get("sandbox")?.hasStarted() ? ctx.fs.exact : ctx.fs;
 }
 
 export async function permitted(ctx: Guarded, caller: Caller, access: "read" | "write", path: string): Promise<string> {

@@ -3,7 +3,7 @@ import { type Context, TenonError } from "tenon";
 import * as z from "zod";
 import { escalation, locate } from "../sandbox/mod.ts";
 import type { Arguments, Execution } from "../tools/mod.ts";
-import { denier, permitted, readable } from "./_access.ts";
+import { denier, judged, permitted, readable } from "./_access.ts";
 import { tooLarge, unlessMissing, utf8 } from "./_content.ts";
 import type { Edit } from "./_edit.ts";
 import { MAX_BYTES } from "./mod.ts";
@@ -23,7 +23,7 @@ export function registerChanges(ctx: Context<["fs", "sandboxPolicy", "tools"]>):
     if (kind === "edit") await readable(ctx, exec, path);
     let old: Uint8Array | undefined;
     let changed!: Changed;
-    await ctx.fs.update(path, async (content) => {
+    await judged(ctx).update(path, async (content) => {
       old = content;
       await agent?.ctx.announce(`fs/${kind}-intent`, { agent, path, name, content });
       changed = await contentAfter(kind, args, content, exec.direct);

@@ -12,8 +12,8 @@ export function localFiles(cwd: string): Fs {
 export function filesOn(
   disk: Disk,
   { cwd, remote, home }: Pick<Fs, "cwd" | "remote"> & { home(): string | undefined },
+  locks = new Map<string, Promise<unknown>>(),
 ): Fs {
-  const locks = new Map<string, Promise<unknown>>();
   const absolute = (path: string, base = cwd) => {
     if (path.includes("\0")) throw new TenonError("FS_NOT_FOUND", "A path cannot hold a NUL character.");
     if (path === "~" || path.startsWith("~/")) path = (home() ?? "~") + path.slice(1);
@@ -41,9 +41,13 @@ export function filesOn(
     });
   }
 
+  let exact: Fs | undefined;
   const fs: Fs = {
     cwd,
     remote,
+    get exact() {
+      return exact ??= disk.pin ? filesOn(pinned(disk), { cwd, remote, home }, locks) : fs;
+    },
     async resolve(path, base) {
       try {
         return await realPathOf(disk, absolute(path, base));
@@ -99,6 +103,20 @@ export function filesOn(
     grep: async (pattern, options = {}) => (await import("./_grep.ts")).grep(fs, disk, pattern, options),
   };
   return fs;
+}
+
+function pinned({ pin, ...disk }: Disk): Disk {
+  return {
+    ...disk,
+    async read(real, size) {
+      using file = await pin!(real);
+      return await disk.read(file.path, size);
+    },
+    async *stream(real) {
+      using file = await pin!(real);
+      yield* disk.stream(file.path);
+    },
+  };
 }
 
 /** Where a path leads, or would lead once created: a link to nothing is followed too, and `..` only after links. */

@@ -5,6 +5,8 @@ import type { Disk, FileType } from "./mod.ts";
 const SMALL = 1024 * 1024;
 const WINDOWS = Deno.build.os === "windows";
 
+let pinning: Promise<typeof import("./_local_pin.ts")> | undefined;
+
 export const localDisk: Disk = {
   realPath: (path) => WINDOWS ? Deno.realPathSync(path).replaceAll("\\", "/") : Deno.realPathSync(path),
   readLink(path) {
@@ -23,6 +25,7 @@ export const localDisk: Disk = {
   async *stream(path) {
     yield* (await Deno.open(path)).readable;
   },
+  pin: async (path) => (await (pinning ??= import("./_local_pin.ts"))).pin(path),
   write: async (path, bytes, create) => (await import("./_local_write.ts")).write(path, bytes, create),
   sift: async (...args) => (await import("./_local_sift.ts")).sift(...args),
 };

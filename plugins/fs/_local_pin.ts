@@ -16,7 +16,7 @@ export function pin(real: string): Pinned {
   // A file system that ignores case may spell the name its own way.
   if (Deno.readLinkSync(pinned.path).toLowerCase() === real.toLowerCase()) return pinned;
   closeSync(handle);
-  throw new TenonError("FS_STALE_VERSION", `${real} now leads somewhere else. Nothing was written.`);
+  throw new TenonError("FS_STALE_VERSION", `${real} now leads somewhere else. It was left alone.`);
 }
 
 /** Pins a folder, first making whatever is missing of it. */

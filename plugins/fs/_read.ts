@@ -3,7 +3,7 @@ import { codeOf, type Context } from "tenon";
 import * as z from "zod";
 import { byteLength, clip } from "../text/mod.ts";
 import type { Execution, Tool } from "../tools/mod.ts";
-import { readable } from "./_access.ts";
+import { judged, readable } from "./_access.ts";
 import { binary, textOf } from "./_content.ts";
 import { MAX_BYTES } from "./mod.ts";
 
@@ -38,13 +38,13 @@ export function readTool(
       const real = await readable(ctx, exec, path);
       let bytes: Uint8Array | undefined;
       try {
-        bytes = await ctx.fs.readBytes(real, MAX_BYTES, exec.signal);
+        bytes = await judged(ctx).readBytes(real, MAX_BYTES, exec.signal);
       } catch (error) {
         if (codeOf(error) === "FS_NOT_FOUND") observed(exec, real);
         if (codeOf(error) !== "FS_TOO_LARGE" || !exec.direct) throw error;
       }
       const { text, ...rest } = exec.direct
-        ? await page(bytes ? [bytes] : ctx.fs.stream(real, exec.signal), path, offset, limit, limits)
+        ? await page(bytes ? [bytes] : judged(ctx).stream(real, exec.signal), path, offset, limit, limits)
         : whole(textOf(bytes!, path), offset, limit);
       if (bytes) observed(exec, real, bytes);
       return { path, text, offset, ...rest };

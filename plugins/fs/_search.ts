@@ -4,7 +4,7 @@ import * as z from "zod";
 import { locate } from "../sandbox/mod.ts";
 import { head } from "../text/mod.ts";
 import type { Execution } from "../tools/mod.ts";
-import { denier } from "./_access.ts";
+import { denier, judged } from "./_access.ts";
 import type { Match, Search } from "./mod.ts";
 
 export interface SearchLimits {
@@ -56,7 +56,7 @@ export function registerSearches(ctx: Context<["fs", "sandboxPolicy", "tools"]>,
     async execute({ pattern, include, ignore_case: ignoreCase, context }, exec) {
       const clip = exec.direct ? limits.maxLineLength : undefined;
       const options = { ...searchFor(exec), include: include || undefined, ignoreCase, context, clip };
-      const { items, gaps } = await ctx.fs.grep(pattern, options);
+      const { items, gaps } = await judged(ctx).grep(pattern, options);
       return { matches: items, ...admit(gaps, exec) };
     },
     output: {

@@ -3,7 +3,7 @@ import type { JsonObject } from "tenon";
 import type { Agent } from "../agents/mod.ts";
 
 export { filesOn, localFiles } from "./_files.ts";
-export { readable } from "./_access.ts";
+export { judged, readable } from "./_access.ts";
 
 /** The most that is read, changed or found in one piece. */
 export const MAX_BYTES = 32 * 1024 * 1024;
@@ -23,7 +23,7 @@ export interface Entry {
 }
 
 /**
- * A relative path starts at `cwd`, and `~` is the account's home. No method applies a policy: to act for a model, get the path from `readable`.
+ * A relative path starts at `cwd`, and `~` is the account's home. No method applies a policy: to act for a model, get the path from `readable` and read it through `judged`.
  * Failures have the codes `FS_NOT_FOUND`, `FS_NOT_REGULAR_FILE`, `FS_NOT_TEXT`, `FS_TOO_LARGE`, `FS_PERMISSION_DENIED`
  * and `FS_IO`.
  */
@@ -31,6 +31,8 @@ export interface Fs {
   /** Where new sessions work. */
   readonly cwd: string;
   readonly remote: boolean;
+  /** The same files, for real paths only: where the disk can tell, a read fails if a link has appeared in its path. */
+  readonly exact: Fs;
   /** The real path, which is the file's identity and what processes there call it. It need not exist. */
   resolve(path: string, cwd?: string): Promise<string>;
   /** Follows links. `undefined` if nothing is there. */
@@ -109,6 +111,8 @@ export interface Disk {
   /** The whole of a regular file that was `size` bytes a moment ago. */
   read(path: string, size: number): Eventually<Uint8Array>;
   stream(path: string): AsyncIterable<Uint8Array>;
+  /** Fails unless the path is still real, and else gives one that leads to the same file until it is disposed. */
+  pin?(realPath: string): Promise<Disposable & { path: string }>;
   /**
    * Writes a real path so that a reader sees the old content or the new, never half, and mode and owner stay. A file
    * with several hard links is overwritten in place. With `create`, it fails with `EEXIST` rather than replace a file.

@@ -19,6 +19,7 @@ export function apply(ctx: Context<typeof inject>, config: z.infer<typeof Config
   ctx.effect(() => async () => await (await loaded)?.close());
   ctx.provide("sandbox", {
     enforcement: async () => (await walls()).enforcement(),
+    hasStarted: () => loaded !== undefined,
     enter: async (policy) => (await walls()).enter(policy),
     locate: async (policy, path) => (await walls()).locate(policy, path),
     confine: async (argv, bounds) => (await walls()).confine(argv, bounds),

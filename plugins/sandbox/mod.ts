@@ -81,6 +81,8 @@ export interface Enforcement {
 export interface Sandbox {
   /** Finds the backend, on first use. */
   enforcement(): Promise<Enforcement>;
+  /** Whether any confined process may be running. */
+  hasStarted(): boolean;
   /** Starts processes inside `policy.bounds`. Those of one agent see each other, and end with it. */
   enter(policy: Policy): Promise<Spawner>;
   /** The machine's name for a path in a private `/tmp`. Use the function `locate`. */
