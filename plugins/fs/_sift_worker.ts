@@ -13,8 +13,9 @@ export interface Job {
 }
 
 const SHARE = 64;
+const FIRST_READ = 16 * 1024;
 
-const buffer = new Uint8Array(256 * 1024);
+const buffer = new Uint8Array(2 ** 21);
 const decoder = new TextDecoder();
 
 /** Sifts the next few files. False once none is left. */
@@ -39,7 +40,9 @@ function smallText(path: string): string | undefined {
   let file: Deno.FsFile | undefined;
   try {
     file = Deno.openSync(path);
-    let size = 0;
+    let size = file.readSync(buffer.subarray(0, FIRST_READ)) ?? 0;
+    // Most binary files show it at once, and decoding one is slow.
+    if (buffer.subarray(0, Math.min(size, 512)).includes(0)) return "\0";
     for (let read; size < buffer.length && (read = file.readSync(buffer.subarray(size)));) size += read;
     return size < buffer.length ? decoder.decode(buffer.subarray(0, size)) : undefined;
   } catch {
