@@ -36,18 +36,23 @@ export class Channel {
   #mirrors = new Map<number, object>();
   #mirrored = new WeakMap<object, number>();
   /** Tells the other end when what it keeps for this one is no longer needed. */
-  #collected = new FinalizationRegistry<[string, number]>(([method, id]) => {
-    if (method === "forget") this.#originals.delete(id);
-    this.notify(method, id);
+  #collected = new FinalizationRegistry<[string, number]>(([kind, id]) => {
+    if (kind === "original") this.#originals.delete(id);
+    if (this.#unneeded.push([kind, id]) === 1) {
+      Deno.unrefTimer(setTimeout(() => this.notify("drop", this.#unneeded.splice(0))));
+    }
   });
+  /** One collection frees thousands of calls, which would be a message each. */
+  #unneeded: [string, number][] = [];
 
   constructor(options: ChannelOptions) {
     this.#options = options;
     this.#handlers = {
       ...options.handlers,
       call: (id, ...args) => this.#functions.get(id)!(...args),
-      release: (id) => void this.#functions.delete(id),
-      forget: (id) => void this.#mirrors.delete(id),
+      drop: (unneeded: [string, number][]) => {
+        for (const [kind, id] of unneeded) (kind === "original" ? this.#mirrors : this.#functions).delete(id);
+      },
       abort: (id) => void (this.#mirrors.get(id) as AbortController | undefined)?.abort(),
       method: (original, name, ...args) => own(options.handleOf!(original)!.methods!, name)(...args),
     };
@@ -135,7 +140,7 @@ export class Channel {
     const id = ++this.#count;
     this.#ids.set(original, id);
     this.#originals.set(id, new WeakRef(original));
-    this.#collected.register(original, ["forget", id]);
+    this.#collected.register(original, ["original", id]);
     if (original instanceof AbortSignal) {
       original.addEventListener("abort", () => this.notify("abort", id), { signal: this.#closed.signal, once: true });
     }
@@ -158,7 +163,7 @@ export class Channel {
     if (kind === "bytes") return Uint8Array.fromBase64(data);
     if (kind === "function") {
       const proxy = (...args: unknown[]) => this.request("call", id, ...args);
-      this.#collected.register(proxy, ["release", id]);
+      this.#collected.register(proxy, ["function", id]);
       return proxy;
     }
     if (kind === "signal") {
