@@ -12,8 +12,13 @@ import { bundlePage } from "../plugins/web/_bundle.ts";
 
 export const ROOT = resolve(import.meta.dirname!, "..");
 export const DIST = `${ROOT}/dist`;
-/** The code cache then holds every function compiled, and a start ends before the first garbage collection. */
-export const DENO_FLAGS = ["--unstable-worker-options", "--v8-flags=--no-lazy,--min-semi-space-size=16,--expose-gc"];
+const V8_FLAGS = [
+  "--no-lazy", // The code cache then holds every function compiled.
+  "--min-semi-space-size=16", // A start ends before the first garbage collection.
+  "--heap-growing-percent=30",
+  "--expose-gc", // For plugins/llm/_buffer.ts.
+];
+export const DENO_FLAGS = ["--unstable-worker-options", `--v8-flags=${V8_FLAGS}`];
 const ZOD = "kernel/boot/zod.ts";
 const [BASE, LOAD_BASE] = ["tenon:base", "tenon:load-base"];
 

@@ -50,7 +50,7 @@ export function entryCommand(entry: URL, permissions?: Permissions): string[] {
     ...[Deno.execPath(), "run", "--quiet", "--no-prompt", "--no-remote", "--unstable-raw-imports"],
     ...BUNDLED ? ["--no-config", "--no-lock", "--no-npm"] : [`--config=${pathOf(ROOT)}/deno.json`, "--cached-only"],
     ...permissions ? granted.map((kind) => flagFor(kind, permissions[kind])) : ["-A"],
-    `--v8-flags=--no-lazy${permissions?.memoryMb ? `,--max-old-space-size=${permissions.memoryMb}` : ""}`,
+    ...permissions?.memoryMb ? [`--v8-flags=--max-old-space-size=${permissions.memoryMb}`] : [],
     pathOf(entry),
   ];
 }
