@@ -18,7 +18,7 @@ export async function converse(harness, ws, { calls = [], answer = DONE, expect 
   for (const text of expect) {
     assert.ok(last.includes(text), `${harness.name} did not send ${text}: ${last.slice(-1500)}`);
   }
-  return { ...result, model, sinceLastRequest: model.times.at(-1) - model.times.at(-2) };
+  return { ...result, model, gaps: model.times.slice(1).map((time, index) => time - model.times[index]) };
 }
 
 const marks = (count) => Array.from({ length: count }, (_, n) => `mark${n}end`);
@@ -26,7 +26,7 @@ const marks = (count) => Array.from({ length: count }, (_, n) => `mark${n}end`);
 export const reads = (count) => (harness, ws) =>
   converse(harness, ws, { calls: marks(count).map((_, n) => harness.read(`notes/${n}.md`)), expect: marks(count) });
 
-/** The time between the last two requests, which is what the last program took. */
+/** A program takes the time between two requests. Of several, the first is left out and the median taken. */
 const programs = (write, expected) => async (harness, ws) => {
   if (!harness.program) return undefined;
   const result = await converse(harness, ws, {
@@ -34,7 +34,7 @@ const programs = (write, expected) => async (harness, ws) => {
     expect: [expected],
     programs: true,
   });
-  return { ...result, ms: result.sinceLastRequest };
+  return { ...result, ms: median(result.gaps.slice(result.gaps.length > 1 ? 1 : 0)) };
 };
 
 export function counting(count, together) {
@@ -70,7 +70,10 @@ const WORK = [
     prepare: reads(1000),
     run: (harness, ws) => converse(harness, ws, { resume: true, expect: marks(1000) }),
   },
-  { name: "Trivial program, after the first", run: programs(() => ["return 1", 'return "sum=" + (40 + 2)'], "sum=42") },
+  {
+    name: "Trivial program, after the first",
+    run: programs(() => Array.from({ length: 11 }, (_, n) => `return "sum=" + (32 + ${n})`), "sum=42"),
+  },
   ...[300, 3000].flatMap((files) => [
     { name: `Count words of ${figure(files)} files, one by one`, files, run: counting(files, false) },
     { name: `Count words of ${figure(files)} files, all at once`, files, run: counting(files, true) },
