@@ -13,9 +13,8 @@ export class TenonError extends Error {
 export function messageOf(error: unknown): string {
   if (typeof error !== "object" || error === null) return String(error);
   if ("message" in error && typeof error.message === "string") return error.message;
-  return `{${
-    Object.entries(error).map(([key, value]) => `${key}: ${typeof value === "object" ? "…" : String(value)}`).join(", ")
-  }}`;
+  const fields = Object.entries(error).map(([key, item]) => `${key}: ${typeof item === "object" ? "…" : String(item)}`);
+  return `{${fields.join(", ")}}`;
 }
 
 /** The code of anything thrown, or `UNKNOWN`. */

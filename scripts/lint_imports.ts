@@ -13,7 +13,7 @@ const ON_THE_HOST = [
   // The local execution world, and the ways out of it.
   "plugins/(fs/(_?local|_sift_worker)|subprocess/|sandbox/|shell/pwsh|ssh/)",
   // Tenon's own state and the user's settings, which stay here wherever the agent works.
-  "plugins/(credentials/|sessions/|attachments/local|feedback/local|spill/store|settings/|skills/folders|presets/)",
+  "plugins/(home/|credentials/|sessions/|attachments/local|feedback/local|spill/store|settings/|skills/folders|presets/)",
   // Loading plugins, and surfaces.
   "plugins/(confine|hmr|tui|web)/|codemode/command",
 ].map((paths) => new RegExp(`^(${paths})`));
@@ -23,7 +23,7 @@ function needsSeam(file: string): boolean {
 }
 
 /** Why the file `from` may not import `specifier`, if it may not. Both rules speak of paths from the project's root. */
-export function importProblem(from: string, specifier: string): string | undefined {
+function importProblem(from: string, specifier: string): string | undefined {
   if (/^(jsr|https?):/.test(specifier)) return "Tenon builds from npm alone.";
   const inPlugin = /^(plugins|codemode)\//.test(from) && from !== "plugins/catalog.ts";
   if (HOST_MODULE.test(specifier) && needsSeam(from)) return "Only providers touch the host.";
@@ -59,9 +59,7 @@ export default {
           MemberExpression(node) {
             const { object, property } = node;
             const onDeno = object.type === "Identifier" && object.name === "Deno" && property.type === "Identifier";
-            if (
-              onDeno && HOST_MEMBER.test(property.name) && needsSeam(file)
-            ) {
+            if (onDeno && HOST_MEMBER.test(property.name) && needsSeam(file)) {
               context.report({ node, message: "Only providers touch the host; use ctx.fs or ctx.subprocess." });
             }
           },

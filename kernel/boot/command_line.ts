@@ -93,9 +93,8 @@ export function help(product: Product): string {
     `${short ? `-${short}, ` : ""}--${name}${list ? "[=LIST]" : ""} ${choices?.join("|") ?? value ?? ""}`.trimEnd(),
     help,
   ]);
-  return `Usage:\n${table(commands.map(({ usage, help }) => [`tenon ${usage}`.trimEnd(), help]))}\nFlags:\n${
-    table(flags)
-  }` +
+  const usages = commands.map(({ usage, help }) => [`tenon ${usage}`.trimEnd(), help]);
+  return `Usage:\n${table(usages)}\nFlags:\n${table(flags)}` +
     "\nExit codes: 0 done; 1 failed, blocked or over budget; 2 bad usage or config; 130 and 143 after a signal.\n";
 }
 

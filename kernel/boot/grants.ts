@@ -57,12 +57,9 @@ export function grantsOf(flags: readonly (readonly [string, string])[], cwd: str
     allows,
     check(kind, value) {
       if (allows(kind, value)) return;
-      throw new TenonError(
-        "PERMISSION_DENIED",
-        `This run has no ${kind} access${value ? ` to ${value}` : ""}; start it with ${
-          flagFor(kind, value && [value])
-        }.`,
-      );
+      const access = value ? `${kind} access to ${value}` : `${kind} access`;
+      const flag = flagFor(kind, value && [value]);
+      throw new TenonError("PERMISSION_DENIED", `This run has no ${access}; start it with ${flag}.`);
     },
   };
 }

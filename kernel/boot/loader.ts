@@ -98,9 +98,9 @@ export class Loader {
     this.#entries = entries;
     for (const entry of entries.values()) if (!entry.fiber) this.#mount(entry);
     const moving = () => [...entries.values()].filter(({ fiber }) => fiber?.state.endsWith("LOADING"));
-    do await Promise.allSettled([this.#settled?.(), ...moving().map(({ fiber }) => fiber!.ready())]); while (
-      moving().length
-    );
+    do {
+      await Promise.allSettled([this.#settled?.(), ...moving().map(({ fiber }) => fiber!.ready())]);
+    } while (moving().length);
   }
 
   #mount(entry: Entry): void {

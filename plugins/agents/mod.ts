@@ -3,8 +3,8 @@ import type { Context, Disposer } from "tenon";
 import type { CallConfig, Chunk, Failure, Message, RetryPolicy } from "../llm/mod.ts";
 import type { CancelCause, NewSession, Session, Step, TurnEnd } from "../sessions/mod.ts";
 
-export { CANCEL_GRACE_MS, unlessAborted } from "./_abort.ts";
 export { checkFolder, contentOf, startOptions, workingFolder } from "./_input.ts";
+export { atMost, CANCEL_GRACE_MS, sleep, unlessAborted } from "./_waiting.ts";
 
 export type Queue = "next-turn" | "next-step";
 

@@ -27,7 +27,7 @@ export function compile(patterns: readonly string[]): (exec: Execution) => strin
  * Each simple command, unquoted and with single spaces. Operators divide even inside quotes, which finds what
  * `bash -c`, `eval` and `"$(...)"` hold, at the price of sometimes asking needlessly.
  */
-export function commandsIn(script: string): string[] {
+function commandsIn(script: string): string[] {
   return script.replace(/\\\r?\n/g, "").replace(/\$(?=['"])|['"\\]/g, "").split(/[;&|()`\r\n]/).flatMap((command) => {
     const words = command.trim().split(/\s+/);
     const from = (start: number) => [words[start].replace(/^[^=<>]*\//, ""), ...words.slice(start + 1, start + 100)];

@@ -1,7 +1,9 @@
 /** Images in Tenon's home, each in a file named by the SHA-256 of its bytes. */
 import { type Context, TenonError } from "tenon";
+import { replaceFile } from "../home/mod.ts";
 import type { Attachment } from "../llm/mod.ts";
 import type {} from "../sessions/mod.ts";
+import { sha256 } from "../text/mod.ts";
 import { type Attachments, type Image, MAX_IMAGE_BYTES, type NewImage } from "./mod.ts";
 
 export const name = "attachments/local";
@@ -25,16 +27,7 @@ export function apply(ctx: Context<typeof inject>): void {
   async function write(file: string, data: Uint8Array): Promise<void> {
     if (ctx.get("sessions")?.ephemeral) return void memory.set(file, data);
     await Deno.mkdir(folder, { recursive: true, mode: 0o700 });
-    const staged = await Deno.makeTempFile({ dir: folder });
-    try {
-      await Deno.writeFile(staged, data);
-      await sync(staged);
-      await Deno.rename(staged, `${folder}/${file}`);
-    } catch (error) {
-      await Deno.remove(staged);
-      throw error;
-    }
-    if (Deno.build.os !== "windows") await sync(folder);
+    await replaceFile(`${folder}/${file}`, data);
   }
 
   async function saveImages(images: readonly NewImage[]): Promise<Attachment[]> {
@@ -99,13 +92,4 @@ function labelOf({ name }: { name?: string }): string {
 /** Only PNG and JPEG are ever stored. */
 function imageOf(data: Uint8Array): Image {
   return { data, mediaType: data[0] === 0x89 ? "image/png" : "image/jpeg" };
-}
-
-async function sha256(data: Uint8Array): Promise<string> {
-  return new Uint8Array(await crypto.subtle.digest("SHA-256", data as BufferSource)).toHex();
-}
-
-async function sync(path: string): Promise<void> {
-  using file = await Deno.open(path);
-  await file.sync();
 }

@@ -3,6 +3,7 @@ import { codeOf, type Context, messageOf } from "tenon";
 import type { Agent } from "../agents/mod.ts";
 import { type Fs, judged, localFiles, readable } from "../fs/mod.ts";
 import { within } from "../sandbox/mod.ts";
+import { sha256 } from "../text/mod.ts";
 
 const MAX_FILE_BYTES = 1024 * 1024;
 
@@ -131,8 +132,7 @@ async function find(fs: Fs, path: string, resolve: (path: string) => Promise<str
 async function read({ fs, path, real, size }: Found): Promise<Instructions> {
   if (size > MAX_FILE_BYTES) throw new Error("it is over 1 MiB; shorten it.");
   const text = (await fs.readText(real)).replace(/\r\n?/g, "\n").trim();
-  const hash = await crypto.subtle.digest("SHA-256", new TextEncoder().encode(text));
-  return { path, text, digest: new Uint8Array(hash, 0, 8).toHex() };
+  return { path, text, digest: (await sha256(text)).slice(0, 16) };
 }
 
 function folderOf(path: string): string {

@@ -1,10 +1,10 @@
 /** Tells a model that is going round in a circle. It never blocks a call. */
-import { type Context, isRecord } from "tenon";
+import type { Context } from "tenon";
 import * as z from "zod";
 import type {} from "../agents/mod.ts";
 import { pluginMessage } from "../llm/mod.ts";
 import type { Session } from "../sessions/mod.ts";
-import { clip } from "../text/mod.ts";
+import { canonicalJson, clip } from "../text/mod.ts";
 
 export const name = "context/repeat_reminder";
 export const Config = z.object({
@@ -44,10 +44,8 @@ export function apply(ctx: Context<[]>, { at, exclude }: z.infer<typeof Config>)
 
 /** The same text for the same arguments, whatever their spacing and the order of their keys. */
 function canonical(args: string): string {
-  const sortKeys = (_key: string, value: unknown): unknown =>
-    isRecord(value) ? Object.fromEntries(Object.entries(value).sort(([a], [b]) => a < b ? -1 : 1)) : value;
   try {
-    return JSON.stringify(JSON.parse(args), sortKeys);
+    return canonicalJson(JSON.parse(args));
   } catch {
     return args;
   }

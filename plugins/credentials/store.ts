@@ -1,6 +1,7 @@
 /** Credentials from the environment, then from `credentials.yml` in Tenon's home. */
 import { type Context, isRecord, TenonError } from "tenon";
 import { parseYaml, stringifyYaml } from "../../kernel/boot/mod.ts";
+import { lockFile, replaceFile, unlessMissing } from "../home/mod.ts";
 import { type Credentials, isKey } from "./mod.ts";
 
 export const name = "credentials/store";
@@ -26,12 +27,8 @@ export async function apply(ctx: Context<typeof inject>): Promise<void> {
     }
     if (value) checkKey(name, value);
     await Deno.mkdir(ctx.app.home, { recursive: true, mode: 0o700 });
-    using lock = await Deno.open(`${file}.lock`, { write: true, create: true, mode: 0o600 });
-    await lock.lock(true);
-    const staged = `${file}.${crypto.randomUUID()}`;
-    const text = await stringifyYaml({ ...Object.fromEntries(await read(file)), [name]: value });
-    await Deno.writeTextFile(staged, text, { createNew: true, mode: 0o600 });
-    await Deno.rename(staged, file);
+    using _lock = await lockFile(`${file}.lock`);
+    await replaceFile(file, await stringifyYaml({ ...Object.fromEntries(await read(file)), [name]: value }));
   };
 
   ctx.provide("credentials", {
@@ -59,14 +56,9 @@ function checkKey(name: string, value: string): void {
 }
 
 async function read(file: string): Promise<Map<string, string | null>> {
-  let mode: number;
-  try {
-    mode = Deno.statSync(file).mode ?? 0;
-  } catch (error) {
-    if (error instanceof Deno.errors.NotFound) return new Map();
-    throw error;
-  }
-  if (mode & 0o077 && Deno.build.os !== "windows") {
+  const stat = unlessMissing(() => Deno.statSync(file));
+  if (!stat) return new Map();
+  if ((stat.mode ?? 0) & 0o077 && Deno.build.os !== "windows") {
     throw new TenonError("INVALID_CONFIG", `Other users can reach ${file}; run: chmod 600 "${file}"`);
   }
   // The parser's own message may quote a secret, so only its position is kept.

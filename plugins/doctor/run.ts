@@ -2,7 +2,7 @@
 import { type Context, messageOf, TenonError } from "tenon";
 import * as z from "zod";
 import { inert, print } from "../../kernel/boot/mod.ts";
-import type {} from "../agents/mod.ts";
+import { unlessAborted } from "../agents/mod.ts";
 import type { Finding } from "./mod.ts";
 
 export const name = "doctor/run";
@@ -26,16 +26,14 @@ export function apply(ctx: Context<typeof inject>, config: z.infer<typeof Config
 /** In the order of the listeners, however their checks overlap. */
 async function examine(ctx: Context<typeof inject>, signal: AbortSignal): Promise<Finding[]> {
   const config = ctx.agents.defaultConfig();
-  const late = new Promise((_, reject) =>
-    signal.addEventListener("abort", () => reject(new Error("Its check did not finish in time.")))
-  );
-  late.catch(() => {});
   const byPlugin = await Promise.all(
     ctx.listeners("doctor/check").map(async ({ owner, callback }) => {
       const found: Finding[] = [];
       const checkup = { config, signal, report: (finding: Finding) => void found.push(finding) };
-      await Promise.race([Promise.try(callback, checkup), late])
-        .catch((error) => found.push({ subject: owner, status: "fail", message: messageOf(error) }));
+      await unlessAborted(Promise.try(callback, checkup), signal).catch((error) => {
+        const message = signal.aborted ? "Its check did not finish in time." : messageOf(error);
+        found.push({ subject: owner, status: "fail", message });
+      });
       return [...found];
     }),
   );

@@ -5,7 +5,7 @@ import type { Agent } from "../agents/mod.ts";
 import type {} from "../approval/mod.ts";
 import { DEFAULT_EVENTS, DEFAULT_SERVICES } from "../confine/mod.ts";
 import { projection } from "../sessions/mod.ts";
-import type { Execution } from "../tools/mod.ts";
+import { agentOf, type Execution } from "../tools/mod.ts";
 import { Running } from "./_running.ts";
 import type { Definition } from "./mod.ts";
 
@@ -131,11 +131,6 @@ export function apply(ctx: Context<typeof inject>): void {
         example: EXAMPLE,
       },
   });
-}
-
-function agentOf({ agent, name }: Execution): Agent {
-  if (agent) return agent;
-  throw new TenonError("NO_AGENT", `${name} works only in a session.`);
 }
 
 function defined(name: string, exec: Execution): Definition {

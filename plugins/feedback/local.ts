@@ -1,5 +1,6 @@
 /** Ratings in Tenon's home, one small file for each session that has any. */
 import { type Context, TenonError } from "tenon";
+import { ignoreMissing, lockFile, replaceFile } from "../home/mod.ts";
 import { byteLength } from "../text/mod.ts";
 import { type Feedback, feedbackFile, type Written } from "./mod.ts";
 
@@ -30,22 +31,16 @@ export function apply(ctx: Context<typeof inject>): void {
     item: T,
   ): Promise<Written<T>> {
     await Deno.mkdir(`${home}/feedback`, { recursive: true, mode: 0o700 });
-    using lock = await Deno.open(`${home}/feedback/.lock`, { create: true, write: true, mode: 0o600 });
-    await lock.lock(true);
+    using _lock = await lockFile(`${home}/feedback/.lock`);
     const items = await list(sessionId);
     const current = items.find((other) => other.messageId === messageId);
     if ((current?.version ?? null) !== ifVersion) return { ok: false, error: "version-conflict", current };
     const changed = [...items.filter((other) => other !== current), ...item ? [item] : []];
-    const staged = `${home}/feedback/.staged`;
-    await Deno.writeTextFile(staged, JSON.stringify(changed), { mode: 0o600 });
-    await Deno.rename(staged, feedbackFile(home, sessionId));
+    await replaceFile(feedbackFile(home, sessionId), JSON.stringify(changed));
     return { ok: true, item };
   }
 
-  ctx.on("session/removed", ({ id }) =>
-    Deno.remove(feedbackFile(home, id)).catch((error) => {
-      if (!(error instanceof Deno.errors.NotFound)) throw error;
-    }));
+  ctx.on("session/removed", ({ id }) => Deno.remove(feedbackFile(home, id)).catch(ignoreMissing));
 
   ctx.provide("messageFeedback", {
     list,

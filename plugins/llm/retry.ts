@@ -1,7 +1,7 @@
 /** Tries a step's request again after a failure that may pass. It happens in the loop, so no output is doubled. */
 import type { Context } from "tenon";
 import * as z from "zod";
-import type { Agent } from "../agents/mod.ts";
+import { type Agent, sleep } from "../agents/mod.ts";
 
 export const name = "llm/retry";
 
@@ -37,7 +37,7 @@ export function apply(ctx: Context<[]>, config: z.infer<typeof Config>): void {
     const retryId = crypto.randomUUID();
     agent.session.append("llm/retry", { turn, step, retryId, provider, retry, maxRetries, delayMs, failure });
     ctx.warn(`retry ${retry} of ${maxRetries} in ${(delayMs / 1000).toFixed(1)} s: ${failure.message}`);
-    await wait(delayMs, signal);
+    await sleep(delayMs, signal);
     agent.session.append("llm/retry-started", { turn, step, retryId, retry });
     return { kind: "retry" };
   });
@@ -46,15 +46,4 @@ export function apply(ctx: Context<[]>, config: z.infer<typeof Config>): void {
 function retriesSoFar({ session }: Agent, turn: number, step: number): number {
   const last = session.latest("llm/retry")?.data;
   return last?.turn === turn && last.step === step ? last.retry : 0;
-}
-
-async function wait(ms: number, signal: AbortSignal): Promise<void> {
-  signal.throwIfAborted();
-  const { promise, resolve } = Promise.withResolvers<unknown>();
-  const timer = setTimeout(resolve, ms);
-  signal.addEventListener("abort", resolve);
-  await promise;
-  clearTimeout(timer);
-  signal.removeEventListener("abort", resolve);
-  signal.throwIfAborted();
 }

@@ -1,6 +1,7 @@
 /** One language server's process, and the protocol spoken with it. */
 import { messageOf, TenonError } from "tenon";
 import { ErrorCodes, type MessageConnection, ResponseError } from "vscode-jsonrpc";
+import { sleep } from "../agents/mod.ts";
 import type { Process } from "../subprocess/mod.ts";
 import * as answers from "./_answers.ts";
 import { connect } from "./_transport.ts";
@@ -51,6 +52,7 @@ const TRY_AGAIN = [-32800, -32801, -32802];
 const SETTLE_MS = 500;
 /** How long to wait for a first analysis from a server that may never announce one. */
 const FIRST_ANALYSIS_MS = 20_000;
+const POLL_MS = 25;
 
 export class Server {
   isAlive = true;
@@ -186,7 +188,9 @@ export class Server {
   }
 
   async #until(isMet: () => boolean): Promise<void> {
-    do await new Promise((resolve) => setTimeout(resolve, 25)); while (this.isAlive && !isMet());
+    do {
+      await sleep(POLL_MS);
+    } while (this.isAlive && !isMet());
     if (!this.isAlive) throw new Error("It stopped.");
   }
 

@@ -8,6 +8,7 @@ import type { FetchLike } from "@modelcontextprotocol/sdk/shared/transport";
 import { McpError } from "@modelcontextprotocol/sdk/types.js";
 import { messageOf } from "tenon";
 import type { App } from "../../kernel/boot/mod.ts";
+import { atMost } from "../agents/mod.ts";
 import type { Spawner } from "../subprocess/mod.ts";
 import { oneLine, tail } from "../text/mod.ts";
 import { LineTransport, MAX_MESSAGE_BYTES, TOO_LARGE } from "./_lines.ts";
@@ -168,11 +169,4 @@ function headersOf(given: HttpEndpoint["headers"]): Headers {
   } catch {
     throw new Error('its "headers" hold a character that HTTP does not allow'); // The cause would quote the secret.
   }
-}
-
-/** The work goes on, if it is late. */
-function atMost<T>(ms: number, promise: Promise<T>): Promise<T | undefined> {
-  const { promise: late, resolve } = Promise.withResolvers<undefined>();
-  const timer = setTimeout(() => resolve(undefined), ms);
-  return Promise.race([promise, late]).finally(() => clearTimeout(timer));
 }

@@ -1,7 +1,7 @@
 /** From what a server lists to what providers accept. */
 import { isRecord, type JsonSchema, messageOf, snapshot } from "tenon";
 import { wildcard } from "../settings/mod.ts";
-import { clip } from "../text/mod.ts";
+import { clip, sha256 } from "../text/mod.ts";
 import type { McpServer } from "./mod.ts";
 
 export interface Listed {
@@ -67,8 +67,8 @@ function safe(name: string): string {
 
 /** `name` made safe and cut to `length`, kept apart from its look-alikes by a hash of `originals`. */
 async function hashed(name: string, length: number, originals: string[]): Promise<string> {
-  const digest = await crypto.subtle.digest("SHA-256", new TextEncoder().encode(JSON.stringify(originals)));
-  return `${safe(name).slice(0, length - 13)}_${new Uint8Array(digest, 0, 6).toHex()}`;
+  const digest = await sha256(JSON.stringify(originals));
+  return `${safe(name).slice(0, length - 13)}_${digest.slice(0, 12)}`;
 }
 
 const HOLDS_NAMED = ["properties", "$defs", "definitions"];

@@ -1,5 +1,6 @@
 /** From what a server answers to a value for programs and a text for the model. */
 import { type Context, isRecord, type JsonSchema, messageOf, TenonError } from "tenon";
+import { canonicalJson } from "../text/mod.ts";
 import type { Execution } from "../tools/mod.ts";
 
 type Block = Record<string, unknown>;
@@ -84,15 +85,8 @@ function repeats(texts: string[], structured: unknown): boolean {
       return text;
     }
   });
-  const shown = new Set([...parsed, parsed, texts, texts.join("\n")].map(canonical));
+  const shown = new Set([...parsed, parsed, texts, texts.join("\n")].map(canonicalJson));
   const wrapped = isRecord(structured) ? Object.values(structured) : [];
   return texts.length > 0 &&
-    (shown.has(canonical(structured)) || (wrapped.length === 1 && shown.has(canonical(wrapped[0]))));
-}
-
-function canonical(value: unknown): string {
-  return JSON.stringify(
-    value,
-    (_, item) => isRecord(item) ? Object.fromEntries(Object.entries(item).sort(([a], [b]) => a < b ? -1 : 1)) : item,
-  );
+    (shown.has(canonicalJson(structured)) || (wrapped.length === 1 && shown.has(canonicalJson(wrapped[0]))));
 }

@@ -3,6 +3,7 @@ import * as z from "zod";
 import type { Subtree } from "../../kernel/boot/mod.ts";
 import type { Agent } from "../agents/mod.ts";
 import type {} from "../commands/mod.ts";
+import { unlessMissing } from "../home/mod.ts";
 import type { Preset } from "./mod.ts";
 
 export const name = "presets/service";
@@ -38,13 +39,9 @@ export async function apply(ctx: Context<typeof inject>, config: z.infer<typeof 
   const memberships = new WeakMap<Agent, Disposer>();
 
   function ids(): string[] {
-    try {
-      const own = Array.from(Deno.readDirSync(folder), ({ name }) => name).filter((name) => ID.test(name));
-      return [...new Set([...Object.keys(BUILT_IN), ...own.sort()])];
-    } catch (error) {
-      if (error instanceof Deno.errors.NotFound) return Object.keys(BUILT_IN);
-      throw error;
-    }
+    const entries = unlessMissing(() => [...Deno.readDirSync(folder)]) ?? [];
+    const own = entries.map(({ name }) => name).filter((name) => ID.test(name));
+    return [...new Set([...Object.keys(BUILT_IN), ...own.sort()])];
   }
 
   function sourceOf(id: string): string {

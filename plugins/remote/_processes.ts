@@ -1,5 +1,6 @@
 /** The `subprocess` seam on another machine, with nothing there but a POSIX shell. */
 import { type Context, TenonError } from "tenon";
+import { atMost } from "../agents/mod.ts";
 import type { Exit, Process, SpawnSpec, TerminalProcess, TerminalSize } from "../subprocess/mod.ts";
 import { newMark, PRELUDE, quote, runScript, Sections, startScript } from "./_script.ts";
 import { connectionLost, type Machine } from "./mod.ts";
@@ -155,9 +156,7 @@ function follow(
       if (!running.has(terminate)) return;
       await stop().catch(reject);
       // The last of its output is on the way, unless nobody is reading it.
-      let timer: ReturnType<typeof setTimeout> | undefined;
-      await Promise.race([done.catch(() => {}), new Promise((resolve) => timer = setTimeout(resolve, 1000))]);
-      clearTimeout(timer);
+      await atMost(1000, done.catch(() => {}));
       resolve({ exitCode: null, signal: "SIGTERM" });
       await close();
       running.delete(terminate);

@@ -14,9 +14,8 @@ export function instantOf(at: At): number {
   } catch (cause) {
     throw new TenonError(
       "INVALID_TIME",
-      `Cannot schedule at ${JSON.stringify(at)} (${
-        messageOf(cause)
-      }). Give a time such as "2030-01-31T09:00:00+01:00" ` +
+      `Cannot schedule at ${JSON.stringify(at)} (${messageOf(cause)}). ` +
+        'Give a time such as "2030-01-31T09:00:00+01:00" ' +
         'or {"date": "2030-01-31", "time": "09:00", "time_zone": "Europe/Paris"}.',
       { cause },
     );

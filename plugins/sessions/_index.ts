@@ -3,7 +3,7 @@
  * at any time. A text's row id is its session's number, then its seq, so a session is one range of rows.
  */
 import { DatabaseSync, type StatementSync } from "node:sqlite";
-import { unlessMissing } from "./_listing.ts";
+import { unlessMissing } from "../home/mod.ts";
 import type { SessionSummary } from "./mod.ts";
 
 const SCHEMA = `

@@ -1,4 +1,5 @@
 /** Summaries of a folder of logs. They are cached beside the logs, so that a listing reads only what has changed. */
+import { unlessMissing } from "../home/mod.ts";
 import { isHeader, parseLine } from "./_format.ts";
 import { isUse, SESSION_ID, type SessionEvent, type SessionSummary, titleOf } from "./mod.ts";
 
@@ -33,15 +34,6 @@ export function listLogs(folder: string): SessionSummary[] {
 /** Drops a deleted session's title from the cache. */
 export function forget(folder: string, id: string): void {
   writeCache(folder, readCache(folder).filter((entry) => entry.id !== id));
-}
-
-export function unlessMissing<T>(read: () => T): T | undefined {
-  try {
-    return read();
-  } catch (error) {
-    if (error instanceof Deno.errors.NotFound) return undefined;
-    throw error;
-  }
 }
 
 /** A damaged log is still listed, so that it can be found and mended or deleted. */

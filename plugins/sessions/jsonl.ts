@@ -1,9 +1,10 @@
 /** Sessions as files: `sessions/<id>.jsonl` in Tenon's home. */
 import { type Context, TenonError } from "tenon";
+import { unlessMissing } from "../home/mod.ts";
 import { digestText } from "./_digest.ts";
 import { LogFile } from "./_file.ts";
 import { parseLog } from "./_format.ts";
-import { forget, listLogs, unlessMissing } from "./_listing.ts";
+import { forget, listLogs } from "./_listing.ts";
 import { isUse, SESSION_ID, type SessionHeader, type SessionWriter, type StoredSession } from "./mod.ts";
 
 export const name = "sessions/jsonl";

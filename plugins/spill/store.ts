@@ -1,6 +1,7 @@
 /** Spill files, kept where the agent's tools can read them. */
 import type { Context } from "tenon";
 import type {} from "../agents/mod.ts";
+import { ignoreMissing } from "../home/mod.ts";
 import type {} from "../sandbox/mod.ts";
 import { projection } from "../sessions/mod.ts";
 import type { Sink } from "./_remote.ts";
@@ -54,9 +55,7 @@ export function apply(ctx: Context<typeof inject>): void {
 
   ctx.on("session/removed", async ({ orphans }) => {
     for (const owner of orphans(CITED_OWNER)) {
-      await Deno.remove(folderOf(owner), { recursive: true }).catch((error) => {
-        if (!(error instanceof Deno.errors.NotFound)) throw error;
-      });
+      await Deno.remove(folderOf(owner), { recursive: true }).catch(ignoreMissing);
     }
   });
 

@@ -63,8 +63,8 @@ export class Run {
     const firstSeq = session.events.length;
     this.#child = child;
     for (const text of this.#early.splice(0)) this.send(text);
-    let outcome: Outcome;
-    do outcome = await child.whenSettled(); while (child.status === "running");
+    let outcome: Outcome = await child.whenSettled();
+    while (child.status === "running") outcome = await child.whenSettled();
     const stopped = this.#state === "stopped";
     this.#state = "settled";
 

@@ -56,12 +56,11 @@ async function choose<P extends Provider>(verb: string, providers: readonly P[],
   if (usable.length === 1) return usable[0];
   if (usable.length) {
     const names = usable.map(({ name }) => name).sort();
+    const line = `- { id: web-access, config: { ${verb}Provider: ${names.at(-1)} } }`;
     throw new TenonError(
       "WEB_NO_PROVIDER",
       `Cannot ${verb}: ${names.join(" and ")} are each usable, so the user must name one in tenon.patch.yml in ` +
-        `Tenon's home (~/.tenon), with a line such as:\n- { id: web-access, config: { ${verb}Provider: ${
-          names.at(-1)
-        } } }`,
+        `Tenon's home (~/.tenon), with a line such as:\n${line}`,
     );
   }
   const reason = problems.join(", or ") || `no ${verb} provider${chosen ? ` named "${chosen}"` : ""} is mounted`;

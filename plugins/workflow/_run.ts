@@ -96,11 +96,10 @@ export async function run(
   );
   let ok = false;
   try {
+    const argsCode = args === undefined ? "{}" : `JSON.parse(${JSON.stringify(JSON.stringify(args))})`;
     const { value = null, logs, warnings = [] } = await runProgram(ctx, exec, {
       code: script,
-      prelude: `(${helpers})(tools, ${
-        args === undefined ? "{}" : `JSON.parse(${JSON.stringify(JSON.stringify(args))})`
-      }, ${maxItems})`,
+      prelude: `(${helpers})(tools, ${argsCode}, ${maxItems})`,
       helpers: { $agent: startAgent, $misuse: (problem) => abort(String(problem)) },
       signal: stop.signal,
     });

@@ -1,11 +1,10 @@
 import assert from "node:assert/strict";
 import { until } from "../support/boot.ts";
-import { call, serveModel } from "../support/model.ts";
+import { call, serveModel, toolResults } from "../support/model.ts";
 import { finished, spawn, tenon } from "../support/tenon.ts";
 import { ROOT, workspace } from "../support/workspace.ts";
 
 const ofType = (ws, type) => ws.logs()[0].events.filter((event) => event.type === type).map(({ data }) => data);
-const results = (model) => model.requests.at(-1).messages.filter(({ role }) => role === "tool").map((m) => m.content);
 
 Deno.test("300 files are counted in two requests that hold none of their text", async () => {
   using ws = workspace(
@@ -57,7 +56,7 @@ Deno.test("each runaway ends with a clear error, the host is out of reach, and t
     stdout: "Done.\n",
     stderr: "",
   });
-  cases.forEach(([, pattern], index) => assert.match(results(model)[index], pattern));
+  cases.forEach(([, pattern], index) => assert.match(toolResults(model)[index], pattern));
 });
 
 Deno.test("tenon code prints the logs and then the whole value, with no key, as a logged session", async () => {

@@ -5,7 +5,7 @@ import { call, serveModel } from "../support/model.ts";
 import { connect } from "../support/sdk.ts";
 import { finished, spawn, tenon } from "../support/tenon.ts";
 import { workspace } from "../support/workspace.ts";
-import { acpPatch, goalRef, hang, isChild, isClosed, last, mentions } from "../work/support.ts";
+import { acpPatch, goalRef, hang, isChild, isClosed, last, mentions } from "../long_work/support.ts";
 
 /** Whether any process has `word` in its command line. */
 const isRunning = (word) => new Deno.Command("pgrep", { args: ["-f", word] }).outputSync().success;

@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 import { existsSync } from "node:fs";
 import { entryNeeds } from "../../kernel/boot/mod.ts";
 import { probe } from "../boot/support.ts";
-import { call, serveModel } from "../support/model.ts";
+import { call, serveModel, toolResults } from "../support/model.ts";
 import { environment, finished, spawn, tenon } from "../support/tenon.ts";
 import { ROOT, workspace } from "../support/workspace.ts";
 
@@ -15,8 +15,6 @@ function denoRun(ws, flags, args, model?, wrap = (argv) => argv) {
   return finished(new Deno.Command(command, { args: rest, cwd: ws.cwd, clearEnv: true, env, ...streams }).spawn());
 }
 
-const results = (model) =>
-  model.requests.at(-1).messages.filter(({ role }) => role === "tool").map(({ content }) => content);
 const assertTidy = (text) => assert.doesNotMatch(text, /\n\s+at |Deno requests|Uncaught/);
 
 function setUp() {
@@ -34,7 +32,7 @@ const TRIES = [
 ];
 
 function assertReadOnly(ws, model) {
-  const [read, write, outside, link] = results(model);
+  const [read, write, outside, link] = toolResults(model);
   assert.match(read, /inside/);
   assert.match(write, /^Error: .*--allow-write/);
   for (const refused of [outside, link]) assert.match(refused, /^Error: .*--allow-read/);
@@ -80,7 +78,7 @@ Deno.test("a run with exactly the flags from tenon permissions completes a task"
   const [flags, args] = [printed.stdout.trim().split(" "), ["--patch", "patch.yml", "task"]];
   for (const run of [() => denoRun(ws, flags, args, model), () => tenon(ws, [...flags, ...args], { model })]) {
     assert.deepEqual(await run(), { code: 0, stdout: "done\n", stderr: "" });
-    assert.deepEqual(results(model), ["42"]);
+    assert.deepEqual(toolResults(model), ["42"]);
     Deno.removeSync(`${ws.cwd}/b.txt`);
   }
 });
@@ -118,7 +116,7 @@ Deno.test("a plugin never holds more than the run, be it confined or trusted", a
   ws.write("trusted.yml", "- insert: [{ id: mine, name: ./mine.ts, permissions: inherit }]");
   await using model = serveModel([call("probe"), "done"]);
   assert.equal((await tenon(ws, ["--allow-read=.", "--patch=trusted.yml", "task"], { model })).code, 0);
-  assert.deepEqual(results(model), ["fulfilled,rejected,rejected"]);
+  assert.deepEqual(toolResults(model), ["fulfilled,rejected,rejected"]);
   assert.equal((await tenon(ws, ["--allow-read=.", "--patch=trusted.yml", "task"], { model })).code, 1);
 });
 

@@ -3,7 +3,7 @@ import { existsSync } from "node:fs";
 import { pyright } from "../lsp/support.ts";
 import { isRunning, uniqueSleep } from "../shell/support.ts";
 import { until } from "../support/boot.ts";
-import { call, serveModel } from "../support/model.ts";
+import { call, serveModel, toolResults } from "../support/model.ts";
 import { finished, spawn, tenon } from "../support/tenon.ts";
 import { workspace } from "../support/workspace.ts";
 
@@ -15,7 +15,7 @@ async function results(ws, calls, flags = [], options = {}) {
   ]);
   const { code, stderr } = await tenon(ws, [...flags, "go"], { model, ...options });
   assert.deepEqual([code, stderr], [0, ""]);
-  return model.requests.at(-1).messages.filter(({ role }) => role === "tool").map(({ content }) => content);
+  return toolResults(model);
 }
 
 Deno.test("by default a command may write only in the workspace, and cannot read keys or change Tenon", async () => {

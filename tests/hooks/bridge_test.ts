@@ -274,9 +274,8 @@ Deno.test("hooks hear of a compaction, and can restore context after it", async 
 });
 
 Deno.test("nothing waits for an async hook, and its context comes later", async () => {
-  const late = `until test -e a; do sleep 0.01; done; ${
-    says({ decision: "block", hookSpecificOutput: { additionalContext: "late" } })
-  }`;
+  const answer = says({ decision: "block", hookSpecificOutput: { additionalContext: "late" } });
+  const late = `until test -e a; do sleep 0.01; done; ${answer}`;
   await using ctx = await run({ UserPromptSubmit: on(late, "", { async: true }) }, ["done"]);
   assert.equal(ctx.outcome.ok, true);
   ctx.ws.write("a", "");

@@ -3,7 +3,7 @@ import * as fc from "fast-check";
 import { pluginMessage } from "../../plugins/llm/mod.ts";
 import { ask, boot, logged } from "../support/boot.ts";
 import { call } from "../support/model.ts";
-import { isClosed } from "../work/support.ts";
+import { isClosed } from "../long_work/support.ts";
 
 const IMPATIENT = ["tools", "agent-loop"].map((id) => ({ id, config: { cancelGraceMs: 0 } }));
 const WATERFALLS = [

@@ -30,7 +30,7 @@ export function serveModel(script) {
   return Object.assign(model, { [Symbol.asyncDispose]: () => Promise.race([server.shutdown(), server.unref()]) });
 }
 
-export async function replyAt(script, request, index) {
+async function replyAt(script, request, index) {
   let reply = Array.isArray(script) ? script[index] : script;
   while (typeof reply === "function") reply = await reply(request, index);
   return typeof reply === "string" ? { text: reply } : reply;
@@ -100,4 +100,9 @@ function problemWith(body) {
 function isWellFormed(value) {
   if (typeof value === "string") return value.isWellFormed();
   return typeof value !== "object" || value === null || Object.values(value).every(isWellFormed);
+}
+
+/** What the tools answered, as the model's last request showed it. */
+export function toolResults(model) {
+  return model.requests.at(-1).messages.filter(({ role }) => role === "tool").map(({ content }) => content);
 }

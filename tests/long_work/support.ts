@@ -25,7 +25,7 @@ export function isClosed(events) {
     count("step/start") === count("step/end") && count("tool/call") === count("tool/result");
 }
 
-const args = ["run", "-A", "--cached-only", "--config", `${ROOT}/deno.json`, `${ROOT}/tests/work/acp_agent.ts`];
+const args = ["run", "-A", "--cached-only", "--config", `${ROOT}/deno.json`, `${ROOT}/tests/long_work/acp_agent.ts`];
 const info = new Deno.Command(Deno.execPath(), { args: ["info", "--json"] }).outputSync();
 const env = { DENO_DIR: JSON.parse(new TextDecoder().decode(info.stdout)).denoDir };
 

@@ -1,0 +1,37 @@
+/** Waits that end early, and leave no timer or listener behind. */
+
+/** How long cancelled work may take to stop. It is more than a command gets, and less than a shutdown does. */
+export const CANCEL_GRACE_MS = 5000;
+
+/** Waits for `work`, but only until `graceMs` after `signal` aborts; then rejects with its reason, and the work goes on. */
+export function unlessAborted<T>(work: T | PromiseLike<T>, signal: AbortSignal, graceMs = 0): Promise<T> {
+  let timer: ReturnType<typeof setTimeout> | undefined;
+  const { promise, resolve, reject } = Promise.withResolvers<T>();
+  const giveUp = (): void => void (timer = setTimeout(() => reject(signal.reason), graceMs));
+  if (signal.aborted) giveUp();
+  else signal.addEventListener("abort", giveUp);
+  Promise.resolve(work).then(resolve, reject);
+  return promise.finally(() => {
+    clearTimeout(timer);
+    signal.removeEventListener("abort", giveUp);
+  });
+}
+
+/** Waits for `work`, but gives `undefined` once `ms` have passed, and the work goes on. */
+export function atMost<T>(ms: number, work: Promise<T>): Promise<T | undefined> {
+  const { promise: late, resolve } = Promise.withResolvers<undefined>();
+  const timer = setTimeout(() => resolve(undefined), ms);
+  return Promise.race([work, late]).finally(() => clearTimeout(timer));
+}
+
+/** Rejects with the reason of `signal` as soon as that aborts. */
+export async function sleep(ms: number, signal?: AbortSignal): Promise<void> {
+  signal?.throwIfAborted();
+  const { promise, resolve } = Promise.withResolvers<unknown>();
+  const timer = setTimeout(resolve, ms);
+  signal?.addEventListener("abort", resolve);
+  await promise;
+  clearTimeout(timer);
+  signal?.removeEventListener("abort", resolve);
+  signal?.throwIfAborted();
+}
