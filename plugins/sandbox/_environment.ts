@@ -7,9 +7,10 @@ const ALWAYS_INHERITED = /^(PATH|HOME|USER|LANG|LC_\w+|TZ)$/;
 /** Tools that refuse to work unless they can write to their cache. They get one in the temp folder. */
 const CACHES = { GOCACHE: ".cache/go-build", UV_CACHE_DIR: ".cache/uv", npm_config_cache: ".npm" };
 
-export function environmentOf({ grants }: App, { temp, denial }: Policy): Record<string, string> {
+export function environmentOf({ grants }: App, { bounds, temp, denial }: Policy): Record<string, string> {
   const isGranted = (name: string) => !grants || ALWAYS_INHERITED.test(name) || grants.allows("env", name);
-  const env = Object.fromEntries(Object.entries(inheritable(Deno.env.toObject())).filter(([name]) => isGranted(name)));
+  const inherited = inheritable(Deno.env.toObject(), bounds?.network);
+  const env = Object.fromEntries(Object.entries(inherited).filter(([name]) => isGranted(name)));
   if (!temp) return env;
   for (const [name, usual] of Object.entries(CACHES)) {
     if (denial("write", env[name] ?? `${env.HOME}/${usual}`)) env[name] = `${temp}/${usual}`;

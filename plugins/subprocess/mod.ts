@@ -72,10 +72,20 @@ declare module "tenon" {
 /** Git refuses to start with `GIT_CONFIG_COUNT` but no `GIT_CONFIG_KEY_0`, so those go together. */
 const SECRET = /KEY|PASSWORD|PASSPHRASE|SECRET|TOKEN|CREDENTIAL|^GIT_CONFIG_(COUNT|VALUE_)/i;
 const OWN = /^TENON_|^DENO_(DIR|NO_UPDATE_CHECK|DISABLE_NODE_SHIM|NODE_SHIM_ACTIVE)$/i;
+/** A URL's `user:password@`, whose password may hold a bare `/` or `@`, and the value of its `password` parameter. */
+const LOGIN = /(?<=:\/\/)[^\s"/:[]*:(?!\d+[/,?])[^\s"@]*@([^\s"/,@]*@)*|(?<=[?&;]password=)[^\s"&;]+/gi;
 
-/** What a child may inherit of `env`: no secrets, and nothing that is Tenon's own or its launcher's. */
-export function inheritable(env: Readonly<Record<string, string>>): Record<string, string> {
-  const kept = Object.fromEntries(Object.entries(env).filter(([name]) => !SECRET.test(name) && !OWN.test(name)));
+/**
+ * What a child may inherit of `env`: no secrets, and nothing that is Tenon's own or its launcher's. A URL loses only its
+ * login, since without the variable a program would quietly turn to its default database or package index. A proxy's
+ * stays for a child that has the `network`.
+ */
+export function inheritable(env: Readonly<Record<string, string>>, network = true): Record<string, string> {
+  const kept: Record<string, string> = {};
+  for (const [name, value] of Object.entries(env)) {
+    if (SECRET.test(name) || OWN.test(name)) continue;
+    kept[name] = !value.includes("://") || (network && /_proxy$/i.test(name)) ? value : value.replace(LOGIN, "");
+  }
   // Where there is no Node, Deno puts itself first on the PATH under that name.
   return kept.PATH ? { ...kept, PATH: kept.PATH.replace(/^[^:]*\/node_compat_bin:/, "") } : kept;
 }

@@ -136,3 +136,19 @@ Deno.test("on Landlock alone, a command works beside a loaded patch but cannot c
   assert.deepEqual([made, ws.read("my.yml")], ["made", patch]);
   assert.match(refused, /Permission denied/);
 });
+
+for (const flags of [[], ["--network"], ["--sandbox", "danger-full-access"]]) {
+  Deno.test(`a URL reaches commands without its password, but for a proxy that they can use (${flags})`, async () => {
+    using ws = workspace();
+    const urls = {
+      DATABASE_URL: ["postgres://u:p@h/db", "postgres://h/db"],
+      BROKERS: ["redis://:p@ss@a:1,amqp://u:p/q@b", "redis://a:1,amqp://b"],
+      JDBC: ["jdbc:mysql://h/db?user=u&password=p&ssl=1", "jdbc:mysql://h/db?user=u&password=&ssl=1"],
+      PLAIN: Array(2).fill('http://h:80/@scope ssh://git@h:22/a http://[::1]:80/a@b {"a":"http://h:80","b":"c@d"}'),
+      ftp_proxy: ["http://u:p@h:1", flags.length ? "http://u:p@h:1" : "http://h:1"],
+    };
+    const env = Object.fromEntries(Object.entries(urls).map(([name, [given]]) => [name, given]));
+    const [seen] = await results(ws, [`printenv ${Object.keys(urls).join(" ")}`], flags, { env });
+    assert.deepEqual(seen.split("\n"), Object.values(urls).map(([, inherited]) => inherited));
+  });
+}
