@@ -73,7 +73,7 @@ export function registerChanges(ctx: Context<["fs", "sandboxPolicy", "tools"]>):
     try {
       const name = args!.file_path as string;
       const path = await locate(ctx, ctx.sandboxPolicy.resolve({ agent }), name);
-      const old = await ctx.fs.readBytes(path, MAX_BYTES).catch(unlessMissing);
+      const old = await judged(ctx).readBytes(path, MAX_BYTES).catch(unlessMissing);
       return { diff: await diff(name, old, (await contentAfter(toolName, args!, old, direct)).bytes) };
     } catch {
       return next(); // The call itself will say what is wrong.
