@@ -23,6 +23,7 @@ export async function write(real: string, bytes: Uint8Array, create: boolean): P
       if (target && isRefusal(error)) return await overwrite(target, bytes);
       throw error;
     }
+    if (existing && !await canStandIn(staged, existing.path)) return await overwrite(target!, bytes);
     writeAll(file, bytes);
     await file.sync();
     if (create) return claim(staged, path);
@@ -36,6 +37,11 @@ export async function write(real: string, bytes: Uint8Array, create: boolean): P
     file?.close();
     await Deno.remove(staged).catch(() => {});
   }
+}
+
+/** A file that lost its ACL, or took on its folder's, could be open to more people than before. */
+async function canStandIn(staged: string, path: string): Promise<boolean> {
+  return Deno.build.os !== "linux" || (await import("./_local_attributes.ts")).haveSameAttributes(staged, path);
 }
 
 /** What lies past the old end goes first, so that a full disk shows before any old byte is lost. */

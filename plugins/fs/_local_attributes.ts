@@ -1,0 +1,36 @@
+/** Linux's extended attributes, among which are a file's ACL and its security label. Deno has no call for them. */
+
+/** The kernel's limit on a list of names, and on a value. */
+const SIZE = 65_536n;
+const buffer = new Uint8Array(Number(SIZE));
+const symbols = {
+  listxattr: { parameters: ["buffer", "buffer", "usize"], result: "i32" },
+  getxattr: { parameters: ["buffer", "buffer", "buffer", "usize"], result: "i32" },
+} as const;
+const libc = load();
+
+/** False too where that cannot be found out. */
+export function haveSameAttributes(a: string, b: string): boolean {
+  return libc !== undefined && attributesOf(a) === attributesOf(b);
+}
+
+function attributesOf(path: string): string {
+  const filled = (size: number) => buffer.subarray(0, Math.max(size, 0));
+  const file = cString(path);
+  const names = new TextDecoder().decode(filled(libc!.listxattr(file, buffer, SIZE))).split("\0").slice(0, -1);
+  const valueOf = (name: string) => filled(libc!.getxattr(file, cString(name), buffer, SIZE)).toHex();
+  return names.sort().map((name) => `${name}=${valueOf(name)}`).join();
+}
+
+function cString(text: string): Uint8Array<ArrayBuffer> {
+  return new TextEncoder().encode(`${text}\0`);
+}
+
+function load(): Deno.DynamicLibrary<typeof symbols>["symbols"] | undefined {
+  if (Deno.permissions.querySync({ name: "ffi" }).state !== "granted") return;
+  try {
+    return Deno.dlopen("libc.so.6", symbols).symbols;
+  } catch {
+    return undefined;
+  }
+}
