@@ -3,6 +3,7 @@
  * inside QuickJS and must stand alone.
  */
 import type { Ask } from "./_guest.ts";
+import type { Mend } from "./_guest_date.ts";
 import type { Locale } from "./_guest_locale.ts";
 
 interface Bridge {
@@ -15,6 +16,7 @@ interface Bridge {
 
 export function library({ ask, load, log, watch, define }: Bridge): void {
   const [counts, began]: Record<string, number>[] = [Object.create(null), Object.create(null)];
+  const { Date } = globalThis;
   const origin = Date.now();
   Object.assign(globalThis, {
     console: {
@@ -27,14 +29,16 @@ export function library({ ask, load, log, watch, define }: Bridge): void {
     },
     performance: { now: () => Date.now() - origin },
   });
-  for (const name of "Intl URL URLSearchParams TextEncoder TextDecoder atob btoa structuredClone".split(" ")) {
-    const get = () => load(name === "Intl" ? "locale" : "web")[name];
+  const lazily = (name: string, get: () => unknown) =>
     Object.defineProperty(globalThis, name, {
       get,
       set: (value) => define(globalThis, name, value),
       configurable: true,
     });
+  for (const name of "Intl URL URLSearchParams TextEncoder TextDecoder atob btoa structuredClone".split(" ")) {
+    lazily(name, () => load(name === "Intl" ? "locale" : "web")[name]);
   }
+  lazily("Date", () => globalThis.Date = (load("date") as Mend)(Date));
   define(Array, "fromAsync", async (items: AsyncIterable<unknown>, map = (item: unknown, _index: number) => item) => {
     const all: unknown[] = [];
     for await (const item of items) all.push(await map(item, all.length));

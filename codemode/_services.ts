@@ -1,4 +1,5 @@
 /** All that a program can ask of its thread without going through `tools`: functions from text to text, with no effects. */
+import { date } from "./_guest_date.ts";
 import { format } from "./_guest_format.ts";
 import { library } from "./_guest_library.ts";
 import { locale } from "./_guest_locale.ts";
@@ -7,7 +8,7 @@ import { intl, toLocale } from "./_locale.ts";
 
 type Service = (...args: string[]) => string | undefined;
 
-const GUEST_PARTS = new Map(Object.entries({ format, library, locale, web }));
+const GUEST_PARTS = new Map(Object.entries({ date, format, library, locale, web }));
 const URL_PARTS = "href origin protocol username password host hostname port pathname search hash".split(" ");
 const SEPARATOR = "\x01";
 /** The thread's heap has no cap of its own, so what it takes from a program has. */
@@ -23,6 +24,7 @@ export const SERVICES = new Map<string, Service>(Object.entries({
     return /[uv]/.test(pattern.flags) && found.includes("") ? undefined : found;
   }),
   "seed": () => `[${crypto.getRandomValues(new Int32Array(4))}]`,
+  "date": (text: string) => String(Date.parse(text)),
   "intl": json(intl),
   "toLocale": json(toLocale),
   "atob": json(atob),
