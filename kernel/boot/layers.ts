@@ -4,6 +4,7 @@ import { compose, enabled, flatten, type Layer, type Node, touch } from "./compo
 import { denoAllows, flagFor, SEE_PERMISSIONS } from "./grants.ts";
 import type { Operation, Product, Row } from "./mod.ts";
 import { realPath, resolve } from "./paths.ts";
+import { readUpTo } from "./read_up_to.ts";
 
 export interface Recipe {
   home: string;
@@ -31,6 +32,7 @@ type OnFile = (path: string) => void;
 
 const PATCH = "tenon.patch.yml";
 const COMMAND_LINE = "command line";
+const MAX_FILE_BYTES = 2 ** 20;
 
 export async function composeProfile(
   product: Product,
@@ -77,15 +79,17 @@ function read(file: string, required: boolean, onFile: OnFile): string | undefin
     const flag = flagFor("read", [required ? file : resolve(file, file.includes("/profiles/") ? "../../.." : "..")]);
     throw new TenonError("INVALID_CONFIG", `Cannot read ${file} without ${flag}. ${SEE_PERMISSIONS}`);
   }
+  let bytes: Uint8Array | undefined;
   try {
-    const text = new TextDecoder().decode(Deno.readFileSync(file));
-    onFile(realPath(file));
-    return text;
+    bytes = readUpTo(file, MAX_FILE_BYTES);
   } catch (cause) {
     const isAbsent = cause instanceof Deno.errors.NotFound || cause instanceof Deno.errors.NotADirectory;
     if (isAbsent && !required) return undefined;
     throw new TenonError("INVALID_CONFIG", `Cannot read ${file}: ${messageOf(cause).split(":")[0]}.`, { cause });
   }
+  onFile(realPath(file));
+  if (bytes) return new TextDecoder().decode(bytes);
+  throw new TenonError("INVALID_CONFIG", `${file} is over 1 MiB; move the data to a file that the plugin reads.`);
 }
 
 function unknown(kind: string, name: string, known: object, otherwise: string): never {

@@ -10,6 +10,7 @@ export { codeFolder, entryCommand, entryNeeds, entryUrl } from "./entry.ts";
 export { covers, KINDS } from "./grants.ts";
 export { divertErrors, print, printError } from "./stdio.ts";
 export { realPath, resolve as resolvePath, within } from "./paths.ts";
+export { readUpTo } from "./read_up_to.ts";
 export { inert } from "tenon";
 
 export interface App {

@@ -52,6 +52,7 @@ export function parse(text: string, file: string): Parsed {
   const options = { lineCounter, prettyErrors: false, resolveKnownTags: false, customTags: [envName, envWithDefault] };
   const document = parseDocument(text.replace(/\r(?!\n)/g, "\n"), options);
   const [problem] = [...document.errors, ...document.warnings];
+  if (document.errors.some(({ code }) => code === "RESOURCE_EXHAUSTION")) throw tooDeep(file);
   if (problem) {
     const { line } = lineCounter.linePos(problem.pos[0]);
     const start = lineCounter.lineStarts[line - 1];
@@ -65,10 +66,17 @@ export function parse(text: string, file: string): Parsed {
     return path.length ? lineOf(path.slice(0, -1)) : 1;
   };
   try {
-    return { value: document.toJS(), lineOf };
+    const value = document.toJS();
+    JSON.stringify(value); // Throws on a cycle.
+    return { value, lineOf };
   } catch (cause) {
+    if (cause instanceof RangeError || cause instanceof TypeError) throw tooDeep(file);
     throw new TenonError("INVALID_CONFIG", `${file}: invalid YAML: ${messageOf(cause)}.`, { cause });
   }
+}
+
+function tooDeep(file: string): TenonError {
+  return new TenonError("INVALID_CONFIG", `${file}: it is nested too deeply, or an alias holds itself.`);
 }
 
 export function stringify(value: unknown): string {

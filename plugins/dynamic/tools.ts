@@ -58,14 +58,9 @@ export function apply(ctx: Context<typeof inject>): void {
   function statusOf(definition: Definition, exec: Execution): object {
     const { name, permissions } = definition;
     const [version, error] = [runningOf(exec).versionOf(name), runningOf(exec).failures.get(name)];
-    const state = version === definition
-      ? "running"
-      : version
-      ? "running an older version"
-      : error
-      ? "failed"
-      : "stopped";
-    return { name, state, permissions, error };
+    const running = version === definition ? "running" : "running an older version";
+    const stopped = error ? "failed" : "stopped";
+    return { name, state: version ? running : stopped, permissions, error };
   }
 
   ctx.tools.register({

@@ -46,21 +46,25 @@ export async function runCommand(spawn: Spawner["spawn"], hook: Hook, invocation
     ? [hook.command, ...hook.args].map((word) => expand(word, hook, cwd))
     : [...shell, hook.command];
   // Secrets are not inherited, but one that the command names is plainly meant for it.
-  const named = [...hook.command.matchAll(/\$\{?(\w+)/g)].map(([, name]) => [name, Deno.env.get(name)]).filter((
-    [, value],
-  ) => value);
+  const names = Array.from(hook.command.matchAll(/\$\{?(\w+)/g), ([, name]) => name);
+  const named = names.map((name) => [name, Deno.env.get(name)]).filter(([, value]) => value);
   const env = {
     ...Object.fromEntries(named),
     CLAUDE_PROJECT_DIR: cwd,
     CLAUDE_PLUGIN_ROOT: hook.root,
     ...invocation.env,
   };
-  let [timer, stop]: [ReturnType<typeof setTimeout>?, (() => void)?] = [];
+  let timer: ReturnType<typeof setTimeout> | undefined;
+  let stop: (() => void) | undefined;
   try {
     const child = await spawn({ argv, cwd, env, stdin: "piped" });
     let timedOut = false;
-    timer = setTimeout(() => (timedOut = true, child.terminate()), hook.timeoutMs);
-    signal.addEventListener("abort", stop = () => child.terminate());
+    timer = setTimeout(() => {
+      timedOut = true;
+      child.terminate();
+    }, hook.timeoutMs);
+    stop = () => child.terminate();
+    signal.addEventListener("abort", stop);
     if (signal.aborted) stop();
     // A hook need not read its input.
     new Blob([JSON.stringify(input), "\n"]).stream().pipeTo(child.stdin!).catch(() => {});

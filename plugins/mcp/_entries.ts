@@ -84,12 +84,12 @@ function parseEntry(name: string, given: unknown, place: string, cwd: string): M
   if (!entry.command?.trim() === !entry.url) throw invalid('give either "command" or "url".');
 
   const unset = new Set<string>();
+  const lookUp = (key: string): string | undefined => {
+    if (key === "workspaceFolder" || key === "CLAUDE_PROJECT_DIR") return cwd;
+    return key === "userHome" ? userHome() : Deno.env.get(key);
+  };
   const variable = (key: string, fallback?: string): string => {
-    const value = /^(workspaceFolder|CLAUDE_PROJECT_DIR)$/.test(key)
-      ? cwd
-      : key === "userHome"
-      ? userHome()
-      : Deno.env.get(key);
+    const value = lookUp(key);
     if ((value ?? fallback) === undefined) unset.add(key);
     return value || fallback || "";
   };

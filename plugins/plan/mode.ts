@@ -61,7 +61,10 @@ export function apply(ctx: Context<typeof inject>, config: z.infer<typeof Config
   }
 
   ctx.provide("planMode", { get: isActive, set });
-  ctx.on("agent/pre-step", ({ agent }, next) => (commit(agent), next()));
+  ctx.on("agent/pre-step", ({ agent }, next) => {
+    commit(agent);
+    return next();
+  });
   ctx.on("agent/status", ({ agent, status }) => status === "idle" && commit(agent));
 
   // The listener spares a person from approving a call that the guard, which has the last word, would refuse.

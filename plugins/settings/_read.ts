@@ -1,18 +1,31 @@
 import { parse, type ParseError, printParseErrorCode } from "jsonc-parser";
 import { isRecord, messageOf, TenonError } from "tenon";
+import { readUpTo } from "../../kernel/boot/mod.ts";
+
+const MAX_BYTES = 32 * 2 ** 20;
 
 /** Errors give a position and never quote the text, which may hold secrets. */
 export async function read(file: string): Promise<Record<string, unknown>> {
-  let text: string;
+  const text = textOf(file);
+  let value: unknown;
   try {
-    text = new TextDecoder("utf-8", { fatal: true }).decode(Deno.readFileSync(file));
+    value = file.endsWith(".toml") ? await parseToml(text, file) : parseJson(text, file);
+  } catch (error) {
+    throw error instanceof RangeError ? new TenonError("INVALID_CONFIG", `${file}: it is nested too deeply.`) : error;
+  }
+  if (isRecord(value)) return value;
+  throw new TenonError("INVALID_CONFIG", `${file}: expected one object, in braces.`);
+}
+
+function textOf(file: string): string {
+  try {
+    const bytes = readUpTo(file, MAX_BYTES);
+    if (bytes) return new TextDecoder("utf-8", { fatal: true }).decode(bytes);
   } catch (cause) {
     const reason = cause instanceof TypeError ? "it is not UTF-8; save it as that" : messageOf(cause).split(":")[0];
     throw new TenonError("INVALID_CONFIG", `Cannot read ${file}: ${reason}.`, { cause });
   }
-  const value = file.endsWith(".toml") ? await parseToml(text, file) : parseJson(text, file);
-  if (isRecord(value)) return value;
-  throw new TenonError("INVALID_CONFIG", `${file}: expected one object, in braces.`);
+  throw new TenonError("INVALID_CONFIG", `${file} is over 32 MiB. Copy the entries that you need to a smaller file.`);
 }
 
 function parseJson(text: string, file: string): unknown {
