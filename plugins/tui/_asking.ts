@@ -14,8 +14,12 @@ import { accent, bold, dim, plain } from "./_style.ts";
 const IN_REASON = ["sandbox_permissions", "justification"];
 const IN_DIFF = ["content", "old_string", "new_string", "replace_all"];
 const STOP_KEYS = ["escape", "ctrl+c"];
+/** The row that each key chooses at an approval. */
+const ANSWER_KEYS = new Map([["y", 0], ["1", 0], ["n", 1], ["2", 1]]);
 
-export async function approve({ dialogs, controls }: Chat, request: ApprovalRequest): Promise<ApprovalOutcome> {
+/** No one key answers: one chooses, and Enter confirms. */
+export async function approve(chat: Chat, request: ApprovalRequest): Promise<ApprovalOutcome> {
+  const { dialogs, controls } = chat;
   const { agent, toolName, reason = "", signal } = request;
   const { diff } = await agent.ctx.waterfall("fs/preview", request, () => ({}));
   // A diff that was cut short is not all that would be written.
@@ -23,7 +27,9 @@ export async function approve({ dialogs, controls }: Chat, request: ApprovalRequ
   const isShown = ([key, value]: [string, unknown]) =>
     !(isWhole && IN_DIFF.includes(key)) && !(IN_REASON.includes(key) && reason.includes(String(value)));
   const args: JsonObject = Object.fromEntries(Object.entries(request.arguments ?? {}).filter(isShown));
-  const choice = new Choice();
+  const choice = Object.assign(new Choice(), { index: -1 });
+  /** The key that chose, which may yet turn out to be the first of a message. */
+  let typed = "";
 
   const open = (answer: (outcome: ApprovalOutcome) => void): Dialog => ({
     subject: (width) =>
@@ -35,15 +41,21 @@ export async function approve({ dialogs, controls }: Chat, request: ApprovalRequ
         ...isWhole ? diffView(diff, width - 2).lines : [],
       ]),
     view: (_, height) => choice.view([["1. Yes, this once"], ["2. No"]], height),
-    hint: "y allows · n refuses · esc stops the turn",
+    hint: "y enter allows · n enter refuses · esc stops the turn",
     press(key) {
-      const typed = key.name === "text" ? key.text.toLowerCase() : key.name === "enter" ? `${choice.index + 1}` : "";
-      if (typed === "y" || typed === "1") answer("allowed-once");
-      else if (typed === "n" || typed === "2") answer("rejected");
+      typed = key.name === "text" ? key.text : "";
+      if (typed) choice.index = ANSWER_KEYS.get(typed.toLowerCase())!;
+      else if (key.name === "backspace") choice.index = -1;
+      else if (key.name === "enter" && choice.index >= 0) answer(choice.index ? "rejected" : "allowed-once");
       else if (STOP_KEYS.includes(key.name)) controls.stop();
       else choice.press(key, 2);
     },
-    isStray: ({ name, text }) => name === "paste" || /^[^yn12]/i.test(text),
+    isStray: ({ name, text }) =>
+      name === "paste" || (name === "text" && (typed !== "" || !ANSWER_KEYS.has(text.toLowerCase()))),
+    onStray() {
+      if (typed) chat.composer.text += typed;
+      [typed, choice.index] = ["", -1];
+    },
   });
   return await dialogs.show(open, { signal, unbidden: true }) ?? "cancelled";
 }
@@ -69,13 +81,19 @@ export async function ask(
   return answers;
 }
 
-/** The last row is for an answer in the person's own words. Typing goes there. */
+/** The last row is for an answer in the person's own words. Typing goes there, and a plan's review starts there. */
 function questionDialog(question: Question, place: string, answer: (value: Answer) => void, stop: () => void): Dialog {
   const { id, options = [], multiSelect, plan } = question;
   const [choice, editor, ticked] = [new Choice(), new Editor(), new Set<string>()];
   const isWriting = () => choice.index === options.length;
+  if (plan) choice.index = options.length;
 
   function finish(): void {
+    if (plan && isWriting()) {
+      const text = editor.text.trim();
+      if (!text) return;
+      if (/^\d$/.test(text) && options[Number(text) - 1]) choice.index = Number(text) - 1;
+    }
     const custom = (multiSelect || isWriting()) && editor.text.trim() || undefined;
     const labels = options.map(({ label }) => label);
     answer({ id, custom, selected: labels.filter((label, n) => ticked.size ? ticked.has(label) : n === choice.index) });
@@ -90,12 +108,12 @@ function questionDialog(question: Question, place: string, answer: (value: Answe
         return hang(mark, [...wrap(plain(label), room), ...description ? wrap(plain(description), room).map(dim) : []]);
       });
       const own = isWriting() || editor.text ? editor.view(width - 5, 4) : [""];
-      if (!editor.text) own[0] += dim(plan ? "Say what to change" : "Type your own answer");
+      if (!editor.text) own[0] += dim(plan ? "Type an option's number, or what to change" : "Type your own answer");
       return choice.view([...rows, hang(options.length ? `${options.length + 1}. ` : "", own)], height);
     },
     hint: `${multiSelect ? "space ticks · " : ""}enter answers · esc stops the turn`,
     press(key) {
-      const isCommand = key.name === "text" && !isWriting();
+      const isCommand = key.name === "text" && !plan && !isWriting();
       const numbered = isCommand && Number(key.text) >= 1 && Number(key.text) <= options.length + 1;
       if (numbered) choice.index = Number(key.text) - 1;
       if (STOP_KEYS.includes(key.name)) stop();

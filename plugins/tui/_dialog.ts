@@ -13,6 +13,8 @@ export interface Dialog {
   press(key: Key): void;
   /** Whether the key shows that the person is writing a message. It goes to the composer, and the focus with it. */
   isStray?(key: Key): boolean;
+  /** A stray key is about to go to the composer. */
+  onStray?(): void;
 }
 
 export interface DialogOptions {
@@ -77,6 +79,7 @@ export class Dialogs {
     const [item] = this.#queue;
     if (!item) return false;
     if (item.hasFocus && !item.dialog.isStray?.(key)) return (item.dialog.press(key), true);
+    if (item.hasFocus) item.dialog.onStray?.();
     Object.assign(item, { hasFocus: false, isQuiet: false, isWanted: key.name === "tab" });
     this.#restart();
     return key.name === "tab";
@@ -111,14 +114,14 @@ export function titleLines(text: string, width: number): string[] {
   return hang("  ", wrap(plain(text), width - 2).map(bold));
 }
 
-/** Rows of which one is chosen. */
+/** Rows of which one is chosen, or none while `index` is -1. */
 export class Choice {
   index = 0;
 
   /** Whether the key moved the choice. */
   press({ name }: Key, count: number): boolean {
     const by = ["up", "ctrl+p"].includes(name) ? -1 : ["down", "ctrl+n"].includes(name) ? 1 : 0;
-    if (by && count) this.index = (this.index + by + count) % count;
+    if (by && count) this.index = (Math.max(this.index + by, -1) + count) % count;
     return by !== 0;
   }
 
@@ -128,6 +131,6 @@ export class Choice {
     const marked = rows.map((lines, index) =>
       index === chosen ? hang(accent("› "), [accent(lines[0]), ...lines.slice(1)]) : hang("  ", lines)
     );
-    return around(marked.flat(), marked.slice(0, chosen).flat().length, Math.max(1, height))[0];
+    return around(marked.flat(), marked.slice(0, Math.max(0, chosen)).flat().length, Math.max(1, height))[0];
   }
 }

@@ -4,7 +4,7 @@ import { call } from "../support/model.ts";
 import { chat, DOWN, ESC, held, paste } from "../tui/chat.ts";
 
 const patch = "- id: approval\n  config: { ask: [bash, edit] }\n";
-const READY = "y allows";
+const READY = "y enter allows";
 const outcomes = (ws) =>
   ws.logs()[0].events.filter(({ type }) => type === "approval/decided").map((e) => e.data.outcome);
 const result = (model) => model.requests.at(-1).messages.findLast(({ role }) => role === "tool").content;
@@ -18,12 +18,14 @@ Deno.test("an approval shows the exact diff or command, however long, and yes, n
     call("bash", { command: "touch last" }),
   ], { patch, files: { "a.txt": "old\n" } });
   t.type("go\r");
-  await t.waitFor(/edit needs your approval[^]*file_path: a.txt\n {2}1 - old\n {2}1 \+ new[^]*y allows/);
+  await t.waitFor(/edit needs your approval[^]*file_path: a.txt\n {2}1 - old\n {2}1 \+ new[^]*y enter allows/);
   assert.equal(t.ws.read("a.txt"), "old\n");
-  t.type("y");
-  assert.ok((await t.waitFor(/made39[^]*scroll up[^]*y allows/)).includes(`  $ ${lines.join("\n    ")}\n  workdir: .`));
-  t.type(`${DOWN}\r`);
-  await t.waitFor(/\$ touch last[^]*y allows/);
+  t.type("y\r");
+  assert.ok(
+    (await t.waitFor(/made39[^]*scroll up[^]*y enter allows/)).includes(`  $ ${lines.join("\n    ")}\n  workdir: .`),
+  );
+  t.type(`${DOWN}${DOWN}\r`);
+  await t.waitFor(/\$ touch last[^]*y enter allows/);
   t.type(ESC);
   await t.settled("Stopped.");
   assert.deepEqual(outcomes(t.ws), ["allowed-once", "rejected", "cancelled"]);
@@ -53,20 +55,37 @@ Deno.test("keys typed ahead, a message being written and a paste answer no appro
   await t.waitFor("› y\n  y");
   t.type("\t");
   await t.waitFor(READY);
-  t.type("n");
+  t.type("n\r");
   await t.waitFor("Refused");
   assert.deepEqual(outcomes(t.ws), ["rejected"]);
   assert.match(t.model.bodies[1], /may1.*why not/);
+});
+
+Deno.test("a bare Enter answers no approval, and a message that starts like an answer arrives whole", async () => {
+  await using t = await chat([call("bash", { command: "touch made" }), "Refused"], { patch });
+  const messages = ["you should wait", "1 more thing", "no hurry"];
+  t.type("go\r");
+  for (const message of messages) {
+    await t.shows((screen) => screen.includes(READY));
+    t.type(`\r${message}`);
+    await t.shows((screen) => screen.includes(`› ${message}`) && !screen.includes(READY));
+    t.type("\r");
+  }
+  await t.shows((screen) => screen.includes(READY));
+  t.type("\r2\r");
+  await t.waitFor("Refused");
+  assert.deepEqual(outcomes(t.ws), ["rejected"]);
+  assert.match(t.model.bodies[1], new RegExp(messages.join(".*")));
 });
 
 Deno.test("one yes answers one approval, and a program's inner call asks too", async () => {
   const code = 'await tools.bash({ command: "touch a" });\nawait tools.bash({ command: "touch b" });';
   await using t = await chat([call("run_code", { code }), "Over"], { patch });
   t.type("go\r");
-  await t.waitFor(/\$ touch a[^]*y allows/);
-  t.type("\r\r\r");
-  await t.waitFor(/\$ touch b[^]*y allows/);
-  t.type("n");
+  await t.waitFor(/\$ touch a[^]*y enter allows/);
+  t.type("y\ry\r\r");
+  await t.waitFor(/\$ touch b[^]*y enter allows/);
+  t.type("n\r");
   await t.settled("2 calls · bash 2 · 1 failed");
   assert.deepEqual(["a", "b"].map((name) => existsSync(`${t.ws.cwd}/${name}`)), [true, false]);
 });
@@ -108,10 +127,10 @@ Deno.test("a plan is shown whole, sent back with feedback, and approved", async 
   await t.waitFor("read-only · plan mode");
   t.type("go\r");
   await t.waitFor(/│ 1. Saw[^]*enter answers/);
-  t.type("measure first\r");
+  t.type("\r1. measure first\r");
   await t.waitFor(/│ 1. Measure[^]*enter answers/);
-  assert.match(result(t.model), /measure first/);
-  t.type("\r");
+  assert.match(result(t.model), /1\. measure first/);
+  t.type("1\r");
   await t.settled("Under way");
   assert.doesNotMatch(t.screen().split("\n").at(-2), /plan mode/);
 });

@@ -21,8 +21,8 @@ Deno.test("escape codes are inert in answers, reasoning, arguments, output, appr
     "Over",
   ], { files: { f: codes }, patch: "- id: approval\n  config: { ask: [bash] }\n" });
   t.type(`${paste(codes)}\r`);
-  await t.waitFor("y allows");
-  t.type("y");
+  await t.waitFor("y enter allows");
+  t.type("y\r");
   await t.settled("Over");
   t.type("\x0f");
   await t.waitFor("Reasoning\n  ␛]0;owned␇");
