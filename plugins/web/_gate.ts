@@ -35,8 +35,9 @@ export class Gate {
 
     const cookie = `tenon-${url.port}`;
     if (request.method === "GET" && url.pathname === "/" && this.#redeem(url.searchParams.get("token"))) {
+      const session = url.searchParams.get("session");
       const headers = {
-        "location": `/#key=${this.#key}`,
+        "location": `/#${new URLSearchParams({ key: this.#key, ...session && { session } })}`,
         "set-cookie": `${cookie}=${this.#cookie}; HttpOnly; SameSite=Strict; Path=/`,
       };
       return new Response(null, { status: 303, headers });

@@ -2,6 +2,7 @@
 import { type Context, messageOf, Registry, TenonError } from "tenon";
 import * as z from "zod";
 import { print } from "../../kernel/boot/mod.ts";
+import { type Start, startOptions } from "../agents/mod.ts";
 import { inheritable } from "../subprocess/mod.ts";
 import { Gate, isLoopback, refusal } from "./_gate.ts";
 import type { Handler, WebServer } from "./mod.ts";
@@ -13,6 +14,9 @@ export const Config = z.object({
   port: z.int().min(0).max(65535).default(3080).describe("0 picks a free one"),
   open: z.boolean().default(true).describe("Open the page in the default browser"),
   trustedHosts: z.array(z.string().toLowerCase()).default([]).describe("Other names, as host[:port], that reach it"),
+  continue: z.boolean().optional().describe("Open this folder's last conversation"),
+  resume: z.string().optional().describe("Open the conversation with this id"),
+  fork: z.string().optional().describe("Open a copy of the conversation with this id"),
 });
 
 const HEADERS = {
@@ -70,15 +74,24 @@ export function apply(ctx: Context<typeof inject>, config: z.infer<typeof Config
 
   ctx.app.run(async (signal) => {
     const server = listen(config, signal, respond);
+    const session = hasOpened ? undefined : await firstSession(ctx, config);
     const { hostname, port } = server.addr;
     const host = /^(0\.0\.0\.0|::)$/.test(hostname) ? "127.0.0.1" : hostname.replace(/.*:.*/, "[$&]");
-    print(`http://${host}:${port}/?token=${gate.token}\n`);
-    if (config.open && !hasOpened) openBrowser(ctx, `http://${host}:${port}/?token=${gate.issueTicket()}`);
+    const urlWith = (token: string) =>
+      `http://${host}:${port}/?${new URLSearchParams({ token, ...session && { session } })}`;
+    print(`${urlWith(gate.token)}\n`);
+    if (config.open && !hasOpened) openBrowser(ctx, urlWith(gate.issueTicket()));
     hasOpened = true;
     signal.addEventListener("abort", () => sockets.forEach((socket) => socket.close()));
     await server.finished;
     return 0;
   });
+}
+
+/** The id of the session that `-c`, `--resume` or `--fork` names. */
+async function firstSession(ctx: Context<["app"]>, start: Start): Promise<string | undefined> {
+  const options = await startOptions(ctx, start);
+  return options.resume || options.fork ? (await ctx.get("agents")?.create(options))?.id : undefined;
 }
 
 function listen(

@@ -3,9 +3,9 @@ import { existsSync } from "node:fs";
 import axe from "axe-core";
 import { unzipSync } from "fflate";
 import { call, delta, refusal, sse } from "../support/model.ts";
-import { tenon } from "../support/tenon.ts";
+import { spawn, tenon } from "../support/tenon.ts";
 import { ROOT } from "../support/workspace.ts";
-import { button, launchBrowser, say, serve } from "./support.ts";
+import { button, launchBrowser, printedUrl, say, serve } from "./support.ts";
 
 const ASK = "- { id: approval, config: { ask: [bash, edit] } }";
 const PNG = Uint8Array.fromBase64(
@@ -319,6 +319,9 @@ inPage(
     await sees(page, "Sandbox: read-only");
     const { cwd, agentPreset } = web.ws.logs().at(-1).header;
     assert.deepEqual([cwd, agentPreset], [`${web.ws.cwd}/sub`, "minimal"]);
+    await page.getByLabel("Preset").selectOption("code");
+    await sees(page, "Preset: code");
+    assert.equal(events(web, "agent-preset/selected").at(-1).data.preset, "code");
   },
 );
 
@@ -512,5 +515,28 @@ inPage(
     assert.deepEqual(events(web, "turn/end").map(({ data }) => data.reason.kind), ["completed", "aborted", "aborted"]);
     assert.ok(!existsSync(`${web.ws.cwd}/made`));
     await page.getByRole("alert").getByText("connection to Tenon is lost").waitFor();
+  },
+);
+
+Deno.test(
+  "-c, --resume and --fork open that session in the page",
+  { sanitizeOps: false, sanitizeResources: false },
+  async () => {
+    await using web = await serve(["Oak, I think."]);
+    await tenon(web.ws, ["Which wood?"], { model: web.model });
+    const { id } = web.ws.logs()[0].header;
+    for (const flags of [["-c"], ["--resume", id], ["--fork", id]]) {
+      const child = spawn(web.ws, ["web", "--port=0", "--no-open", ...flags], { model: web.model, stdin: "null" });
+      await using _ = {
+        [Symbol.asyncDispose]: () => Promise.try(() => child.kill("SIGINT")).finally(() => child.status),
+      };
+      await using page = await browser.newPage();
+      await page.goto((await printedUrl(child)).href);
+      await sees(page, "Oak, I think.");
+      assert.equal(page.url().endsWith(`/#${id}`), flags[0] !== "--fork");
+    }
+    const { code, stderr } = await tenon(web.ws, ["web", "--port=0", "--no-open", "--resume", "nothing"]);
+    assert.notEqual(code, 0);
+    assert.match(stderr, /nothing/);
   },
 );

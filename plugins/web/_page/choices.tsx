@@ -15,12 +15,19 @@ const PERMISSIONS = {
   "danger-full-access": "Full access",
 };
 
-export const loggedChoices = projection(
-  ({ header }) => ({ cwd: header.cwd, preset: header.agentPreset, isBlank: true } as Choices & { isBlank: boolean }),
+interface Logged extends Choices {
+  /** Nothing has happened in it, not even a command. */
+  isBlank: boolean;
+  hasHadTurn?: boolean;
+}
+
+const loggedChoices = projection(
+  ({ header }): Logged => ({ cwd: header.cwd, preset: header.agentPreset ?? "standard", isBlank: true }),
   (choices, { type, data }) => {
     if (type === "sandbox/mode") choices.permission = data.mode;
     else if (type === "agent-preset/selected") choices.preset = data.preset;
     else if (type === "turn/start" || type === "command/run") choices.isBlank = false;
+    choices.hasHadTurn ||= type === "turn/start";
     return choices;
   },
 );
@@ -32,6 +39,7 @@ export function Pickers({ host, picked }: { host: Host; picked: Cell<Choices> })
   const model = config && { model: `${config.provider}/${config.model}`, effort: config.reasoningEffort };
   const now = { ...wanted, isBlank: true, ...session && loggedChoices(session), ...model };
   const about = info.models.find(({ id }) => id === now.model);
+  const presets = Object.fromEntries(info.presets.map(({ id }) => [id, `Preset ${id}`]));
 
   /** A session that is still blank is replaced. */
   function pick(choices: Choices, line?: string): void {
@@ -64,12 +72,12 @@ export function Pickers({ host, picked }: { host: Host; picked: Cell<Choices> })
         options={PERMISSIONS}
         onPick={(permission) => pick({ permission } as Choices, `/permission ${permission}`)}
       />
-      {now.isBlank && (
+      {!now.hasHadTurn && (
         <Picker
           label="Preset"
           value={now.preset ?? ""}
-          options={{ "": "Default preset", ...Object.fromEntries(info.presets.map(({ id }) => [id, `Preset ${id}`])) }}
-          onPick={(preset) => pick({ preset: preset || undefined })}
+          options={now.isBlank ? { "": "Default preset", ...presets } : presets}
+          onPick={(preset) => pick({ preset: preset || undefined }, `/preset ${preset}`)}
         />
       )}
     </div>

@@ -110,10 +110,10 @@ export class Host {
   }
 
   #follow(): void {
-    const key = /^#key=(\w+)$/.exec(location.hash)?.[1];
+    const { key, session } = Object.fromEntries(new URLSearchParams(location.hash.slice(1)));
     if (key) {
       localStorage.setItem("key", key);
-      history.replaceState(null, "", "/");
+      history.replaceState(null, "", session ? `/#${session}` : "/");
     }
     const id = location.hash.slice(1) || undefined;
     if (this.#socket && id === this.id.value) return;
