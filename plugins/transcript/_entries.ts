@@ -7,7 +7,7 @@ import type { Content, Message } from "../llm/mod.ts";
 import { projection, type SessionEvent, type SessionView } from "../sessions/mod.ts";
 import { parseArguments } from "./mod.ts";
 
-/** How many of a program's calls are kept, besides their counts. */
+/** How many of a program's calls, and of its edits, are kept besides their counts. */
 const RECENT = 50;
 
 export interface InnerCall {
@@ -25,6 +25,8 @@ export interface Call {
   approval?: "pending" | ApprovalOutcome;
   /** The calls that a program has made so far. */
   inner?: { counts: Readonly<Record<string, number>>; failed: number; recent: readonly InnerCall[] };
+  /** The latest of those that were a `write` or `edit` that worked. */
+  edits?: readonly InnerCall[];
   /** The subagents that it set to work. `status` is `running`, or why one stopped. */
   children?: readonly { id: string; label: string; status: string }[];
 }
@@ -111,16 +113,22 @@ class Fold implements Transcript {
         return this.#amend(keyOf(data.callId), () => ({ result: { content, isError: Boolean(data.error) } }));
       }
       case "tool/code-dispatch":
-        return this.#amend(keyOf(data.parentCallId), ({ inner = { counts: {}, failed: 0, recent: [] } }) => {
-          const { name, error } = data;
-          const counts = { ...inner.counts, [name]: (Object.hasOwn(inner.counts, name) ? inner.counts[name] : 0) + 1 };
-          const recent = [...inner.recent.slice(1 - RECENT), {
-            name,
-            arguments: data.arguments,
-            error: error?.message,
-          }];
-          return { inner: { counts, failed: inner.failed + Number(data.isError), recent } };
-        });
+        return this.#amend(
+          keyOf(data.parentCallId),
+          ({ inner = { counts: {}, failed: 0, recent: [] }, edits = [] }) => {
+            const { name, error } = data;
+            const counts = {
+              ...inner.counts,
+              [name]: (Object.hasOwn(inner.counts, name) ? inner.counts[name] : 0) + 1,
+            };
+            const call = { name, arguments: data.arguments, error: error?.message };
+            const add = (calls: readonly InnerCall[]) => [...calls.slice(1 - RECENT), call];
+            return {
+              inner: { counts, failed: inner.failed + Number(data.isError), recent: add(inner.recent) },
+              ...!data.isError && (name === "write" || name === "edit") && { edits: add(edits) },
+            };
+          },
+        );
       case "approval/asked":
         follow(data.id, data.callId);
         return this.#amend(data.id, () => ({ approval: "pending" }));

@@ -1,8 +1,11 @@
 /** A session as people read it. Pure and free of the host, so that the terminal and the browser share it. */
 import { isRecord, type JsonObject } from "tenon";
+import type { Answer, Question } from "../questions/mod.ts";
 import { oneLine } from "../text/mod.ts";
+import type { InnerCall } from "./_entries.ts";
 
 export { type Call, type Entry, type InnerCall, type Transcript, transcriptOf } from "./_entries.ts";
+export { highlight, isProgramming } from "./_syntax.ts";
 
 /** The argument that says most about a call comes first. */
 const SUBJECTS = [
@@ -51,6 +54,26 @@ export function diffLines(diff: string): DiffLine[] {
     before++;
     return { kind: "same", text, number: after++ };
   });
+}
+
+/** A program's `write` or `edit`. The log has only its arguments, so there is no context and no line has a number. */
+export function editOf(call: InnerCall): { path: string; lines: DiffLine[] } {
+  const { file_path, old_string, new_string, content } = Object(call.arguments);
+  const lines = (kind: DiffLine["kind"], text: unknown): DiffLine[] =>
+    text ? String(text).replace(/\r?\n$/, "").split(/\r?\n/).map((text) => ({ kind, text })) : [];
+  return {
+    path: String(file_path),
+    lines: [...lines("removed", old_string), ...lines("added", new_string ?? content)],
+  };
+}
+
+/** What `ask_user_question` asked, and what it was told. */
+export function answersOf({ questions }: JsonObject, output: string): { question: string; answer: string }[] {
+  const { answers = [] } = parseArguments(output) as { answers?: Answer[] };
+  return answers.map(({ selected, custom }, index) => ({
+    question: (questions as unknown as Question[] | undefined)?.[index]?.question ?? "",
+    answer: [selected, custom].flat().filter(Boolean).join(", ") || "(skipped)",
+  }));
 }
 
 /** 950, 12.3k, 1.2M. */

@@ -1,13 +1,12 @@
 /** A tool call as lines: what it is, and under that as much of its outcome as is worth a glance. */
 import type { JsonObject } from "tenon";
 import { textOf } from "../llm/mod.ts";
-import type { Answer, Question } from "../questions/mod.ts";
 import { clip, oneLine } from "../text/mod.ts";
 import type { Todo } from "../todo/mod.ts";
 import { RUN_CODE } from "../tools/mod.ts";
-import { type Call, diffLines, parseArguments, subjectOf } from "../transcript/mod.ts";
+import { answersOf, type Call, type DiffLine, diffLines, editOf, subjectOf } from "../transcript/mod.ts";
 import { fit, hang, wrap, wrapExactly } from "./_layout.ts";
-import { accent, bold, counted, dim, dotted, green, plain, red, type Style } from "./_style.ts";
+import { accent, bold, coloured, counted, dim, dotted, green, plain, red, type Style } from "./_style.ts";
 import { todoLines } from "./_status.ts";
 
 /** How lines are drawn. With `details`, nothing is folded. */
@@ -30,12 +29,14 @@ export function card(call: Call, look: Look, mark = markOf(call)): string[] {
   const subject = plain(subjectOf(sourceOf(call) ? { description: args.description ?? "" } : args));
   const title = fit(`${bold(plain(name))} ${subject}`.trimEnd(), look.width - 2 - (note ? 12 : 0));
 
-  const body = [...inputOf(call, inside), ...progressOf(call, inside)];
+  const body = [...inputOf(call, inside), ...progressOf(call, inside), ...result ? editLines(call, inside) : []];
   if (diff) body.push(...folded(diffView(diff, inside.width, look.details ? Infinity : FOLDED.diff)));
   else if (name === "todo_write" && result && !result.isError && Array.isArray(args.todos)) {
     body.push(...todoLines(args.todos as unknown as Todo[], inside.width));
-  } else if (name === "ask_user_question" && output && !result.isError && Array.isArray(args.questions)) {
-    body.push(...answerLines(args.questions as unknown as Question[], output, inside.width));
+  } else if (name === "ask_user_question" && output && !result.isError) {
+    for (const { question, answer } of answersOf(args, output)) {
+      body.push(...wrap(`${dim(plain(question))} ${plain(answer)}`, inside.width));
+    }
   } else if (output && !isQuiet) body.push(...excerpt(output, FOLDED.output, inside, result.isError ? red : dim));
   return [`${mark} ${title}${note && `  ${note}`}`, ...body.map((line) => `  ${dim("│")} ${line}`)];
 }
@@ -55,7 +56,7 @@ function sourceOf({ name, arguments: { code, command } }: Call): string | undefi
 function inputOf(call: Call, look: Look): string[] {
   const { arguments: args, result } = call;
   const source = sourceOf(call);
-  if (source) return excerpt(source, FOLDED.program, look, String);
+  if (source) return excerpt(source, FOLDED.program, look, coloured);
   return look.details && !result?.meta?.diff ? argumentLines(args, look.width) : [];
 }
 
@@ -79,12 +80,16 @@ function progressOf({ inner, children = [] }: Call, { width, details }: Look): s
   return lines.map((line) => fit(line, width));
 }
 
-function answerLines(questions: readonly Question[], output: string, width: number): string[] {
-  const { answers = [] } = parseArguments(output) as { answers?: Answer[] };
-  return answers.flatMap(({ selected, custom }, index) => {
-    const answer = [selected, custom].flat().filter(Boolean).join(", ") || "(skipped)";
-    return wrap(`${dim(plain(questions[index]?.question ?? ""))} ${plain(answer)}`, width);
-  });
+/** What a program has written, a file at a time. Folded, the files share the room of one diff. */
+function editLines({ edits = [] }: Call, { width, details }: Look): string[] {
+  const limit = details ? Infinity : FOLDED.diff;
+  const shown = { lines: [] as string[], hidden: 0 };
+  for (const { path, lines } of edits.map(editOf)) {
+    const room = Math.max(0, limit - shown.lines.length);
+    if (room) shown.lines.push(fit(bold(plain(path)), width), ...changeLines(lines, width, room));
+    shown.hidden += Math.max(0, lines.length - room);
+  }
+  return folded(shown);
 }
 
 /** Every argument, whole. */
@@ -101,19 +106,22 @@ export function argumentLines(args: JsonObject, width: number): string[] {
 
 export function diffView(diff: string, width: number, limit = Infinity): { lines: string[]; hidden: number } {
   const all = diffLines(diff).slice(1);
+  return { lines: changeLines(all, width, limit), hidden: all.length - limit };
+}
+
+function changeLines(all: readonly DiffLine[], width: number, limit: number): string[] {
   const digits = String(all.findLast(({ number }) => number)?.number ?? "").length;
-  const lines = all.slice(0, limit).flatMap(({ kind, text, number }) => {
+  return all.slice(0, limit).flatMap(({ kind, text, number }) => {
     if (kind === "hunk" || kind === "note") {
       return dim(kind === "hunk" ? "⋮".padStart(digits) : fit(plain(text), width));
     }
     const [sign, style] = kind === "added" ? ["+", green] : kind === "removed" ? ["-", red] : [" ", dim];
-    const gutter = `${dim(String(number).padStart(digits))} ${style(sign)} `;
+    const gutter = `${number === undefined ? "" : `${dim(String(number).padStart(digits))} `}${style(sign)} `;
     return hang(
       gutter,
       wrapExactly(plain(limit < Infinity ? clip(text, 3 * width) : text), width - digits - 3).map(style),
     );
   });
-  return { lines, hidden: all.length - limit };
 }
 
 function changeOf(diff: string): string {

@@ -1,7 +1,8 @@
 /** Markdown as lines for a terminal. */
 import { Lexer, type MarkedToken, type Token, type Tokens } from "marked";
+import { isProgramming } from "../transcript/mod.ts";
 import { hang, pad, widthOf, wrap, wrapExactly } from "./_layout.ts";
-import { accent, bold, dim, italic, plain, struck, underline } from "./_style.ts";
+import { accent, bold, coloured, dim, italic, plain, struck, underline } from "./_style.ts";
 
 export function lex(text: string): MarkedToken[] {
   try {
@@ -25,7 +26,7 @@ function block(token: MarkedToken, width: number): string[] {
     case "heading":
       return wrap((token.depth === 1 ? underline : String)(bold(inline(token.tokens))), width);
     case "code":
-      return hang("  ", wrapExactly(plain(token.text), width - 2).map(accent));
+      return hang("  ", codeLines(token, width - 2));
     case "blockquote":
       return blocks(token.tokens, width - 2).map((line) => `${dim("│")} ${line}`);
     case "list":
@@ -40,6 +41,10 @@ function block(token: MarkedToken, width: number): string[] {
     default:
       return wrapExactly(plain(token.raw.trimEnd()), width);
   }
+}
+
+function codeLines({ text, lang }: Tokens.Code, width: number): string[] {
+  return isProgramming(lang) ? wrapExactly(coloured(plain(text)), width) : wrapExactly(plain(text), width).map(accent);
 }
 
 function listItem({ raw, tokens, task, checked }: Tokens.ListItem, width: number): string[] {

@@ -2,7 +2,7 @@
 import { type Context, messageOf, Registry, TenonError } from "tenon";
 import * as z from "zod";
 import { print } from "../../kernel/boot/mod.ts";
-import { type Start, startOptions } from "../agents/mod.ts";
+import { startOptions } from "../agents/mod.ts";
 import { inheritable } from "../subprocess/mod.ts";
 import { Gate, isLoopback, refusal } from "./_gate.ts";
 import type { Handler, WebServer } from "./mod.ts";
@@ -89,7 +89,7 @@ export function apply(ctx: Context<typeof inject>, config: z.infer<typeof Config
 }
 
 /** The id of the session that `-c`, `--resume` or `--fork` names. */
-async function firstSession(ctx: Context<["app"]>, start: Start): Promise<string | undefined> {
+async function firstSession(ctx: Context<["app"]>, start: z.infer<typeof Config>): Promise<string | undefined> {
   const options = await startOptions(ctx, start);
   return options.resume || options.fork ? (await ctx.get("agents")?.create(options))?.id : undefined;
 }

@@ -230,3 +230,15 @@ Deno.test("a first message can be an argument, another session can be mentioned,
   next.type(ESC);
   await next.settled("Stopped.");
 });
+
+Deno.test("what a program edits is shown as a diff, however many calls follow", async () => {
+  const code = `await tools.read({ file_path: "a.txt" });
+await tools.edit({ file_path: "a.txt", old_string: "oak", new_string: "ash" });
+await tools.edit({ file_path: "a.txt", old_string: "elm", new_string: "yew" }).catch(() => {});
+for (let n = 0; n < 60; n++) await tools.read({ file_path: "a.txt" });`;
+  await using t = await chat([call("run_code", { code }), "Over"], { files: { "a.txt": "oak\n" } });
+  t.type("go\r");
+  const text = await t.settled("Over");
+  assert.ok(text.includes("  │ a.txt\n  │ - oak\n  │ + ash\n"), text);
+  assert.ok(!text.includes("+ yew"));
+});

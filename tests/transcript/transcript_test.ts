@@ -1,6 +1,13 @@
 import assert from "node:assert/strict";
 import { pluginMessage, userMessage } from "../../plugins/llm/mod.ts";
-import { compactNumber, diffLines, parseArguments, subjectOf, transcriptOf } from "../../plugins/transcript/mod.ts";
+import {
+  compactNumber,
+  diffLines,
+  highlight,
+  parseArguments,
+  subjectOf,
+  transcriptOf,
+} from "../../plugins/transcript/mod.ts";
 
 const logOf = (...events) => ({
   events: events.map(([type, data, surfaceOp], seq) => ({ type, seq, data, surfaceOp })),
@@ -68,4 +75,15 @@ Deno.test("a diff's lines are numbered, and a removed line that looks like a hea
 
 Deno.test("large numbers are shortened", () => {
   assert.deepEqual([950, 1000, 12_345, 999_499, 999_500].map(compactNumber), ["950", "1k", "12.3k", "999k", "1M"]);
+});
+
+Deno.test("highlighting keeps every character, and takes no address for a comment", () => {
+  const code = 'const a = "if" + 12; // why\ncurl https://example.test';
+  assert.equal(highlight(code).map(({ text }) => text).join(""), code);
+  assert.deepEqual(highlight(code).filter(({ kind }) => kind).map(({ kind, text }) => `${kind} ${text}`), [
+    "keyword const",
+    'string "if"',
+    "number 12",
+    "comment // why",
+  ]);
 });

@@ -540,3 +540,23 @@ Deno.test(
     assert.match(stderr, /nothing/);
   },
 );
+
+inPage(
+  "a program's edits and a question's answer are shown on their cards",
+  [
+    call("run_code", { code: 'await tools.write({ file_path: "a.txt", content: "oak" })' }),
+    call("ask_user_question", {
+      questions: [{ id: "a", question: "Which wood?", options: [{ label: "Ash" }, { label: "Elm" }] }],
+    }),
+    "Noted.",
+  ],
+  {},
+  async (page) => {
+    await say(page, "go");
+    await sees(page, "+ oak");
+    await page.getByLabel("Elm").check();
+    await button(page, "Answer").click();
+    await sees(page, "Which wood? Elm");
+    await assertAccessible(page);
+  },
+);

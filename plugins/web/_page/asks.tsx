@@ -3,6 +3,7 @@ import type { ComponentChildren, VNode } from "preact";
 import { useLayoutEffect, useRef } from "preact/hooks";
 import { type Context, inert } from "tenon";
 import type { Question } from "../../questions/mod.ts";
+import { diffLines } from "../../transcript/mod.ts";
 import type { Ask, Live } from "../_wire.ts";
 import css from "./asks.css" with { type: "text" };
 import { Markdown } from "./markdown.tsx";
@@ -85,7 +86,7 @@ export function apply({ host, slots }: Context<typeof inject>): void {
         {diff
           ? (
             <>
-              <Diff diff={diff} />
+              <Diff lines={diffLines(diff)} />
               <Fold class="aside" summary="All arguments">{others}</Fold>
             </>
           )

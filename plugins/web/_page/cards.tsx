@@ -2,7 +2,7 @@
 import type { VNode } from "preact";
 import { type Context, inert, isRecord, type JsonObject } from "tenon";
 import { textOf } from "../../llm/mod.ts";
-import { type Call, diffLines, subjectOf } from "../../transcript/mod.ts";
+import { answersOf, type Call, diffLines, editOf, subjectOf } from "../../transcript/mod.ts";
 import css from "./cards.css" with { type: "text" };
 import { Markdown } from "./markdown.tsx";
 import { Code, Diff, Fold, Icon, type IconName, Images, plural } from "./parts.tsx";
@@ -25,6 +25,8 @@ const ICONS: [RegExp, IconName][] = [
   [/^web_/, "globe"],
   [/agent/, "fork"],
 ];
+/** A program's edits are shown unfolded while they are this few and this short. */
+const [OPEN_EDITS, OPEN_LINES] = [3, 40];
 const VERDICTS = { "allowed-once": "Allowed", rejected: "Denied", pending: "Waiting for you" } as Record<
   string,
   string
@@ -44,7 +46,10 @@ export function apply({ host, slots }: Context<typeof inject>): void {
     </>
   ));
   view(["read", "read_image", "glob", "grep"], ({ output }) => <Output text={output} />);
-  view(["write", "edit"], (props) => diffOf(props.call) ? <Diff diff={diffOf(props.call)} /> : <Generic {...props} />);
+  view(
+    ["write", "edit"],
+    (props) => diffOf(props.call) ? <Diff lines={diffLines(diffOf(props.call))} /> : <Generic {...props} />,
+  );
   view(["web_search", "web_fetch", "subagent"], ({ output }) => <Prose text={output} />);
   view(["exit_plan_mode"], ({ call, output }) => (
     <>
@@ -52,6 +57,7 @@ export function apply({ host, slots }: Context<typeof inject>): void {
       <Output text={output} />
     </>
   ));
+  view(["ask_user_question"], Answers);
   view(["run_code", "workflow"], Program);
 
   function Card({ entry: call }: { entry: Call }): VNode {
@@ -61,6 +67,7 @@ export function apply({ host, slots }: Context<typeof inject>): void {
     const count = (kind: string) => lines.filter((line) => line.kind === kind).length;
     const output = textOf(result?.content ?? []);
     const exitCode = /^(bash|pwsh)$/.test(name) && /^\[exit code: (\d+)\]$/m.exec(output)?.[1];
+    const isAnswered = name === "ask_user_question" && result?.isError === false;
     const summary = (
       <>
         <Icon name={ICONS.find(([pattern]) => pattern.test(name))?.[1] ?? "tool"} />
@@ -84,7 +91,7 @@ export function apply({ host, slots }: Context<typeof inject>): void {
       <Fold
         class="card"
         summary={summary}
-        open={lines.length > 0 || isGuest || children.length > 0 || name === "run_code"}
+        open={lines.length > 0 || isGuest || children.length > 0 || name === "run_code" || isAnswered}
       >
         <slots.Slot name="tool.call.toolview" pick={name} props={{ call, output }} />
         {children.length > 0 && <ul class="calls">{children.map((child) => <Child key={child.id} {...child} />)}</ul>}
@@ -112,7 +119,7 @@ function Generic({ call, output }: ToolViewProps): VNode {
   );
 }
 
-function Program({ call: { arguments: { code, script }, inner }, output }: ToolViewProps): VNode {
+function Program({ call: { arguments: { code, script }, inner, edits = [] }, output }: ToolViewProps): VNode {
   const counts = Object.entries(inner?.counts ?? {}).map(([name, count]) => `${name} × ${count.toLocaleString("en")}`);
   return (
     <>
@@ -130,8 +137,32 @@ function Program({ call: { arguments: { code, script }, inner }, output }: ToolV
           </ul>
         </Fold>
       )}
+      {edits.map(editOf).map(({ path, lines }, index) => (
+        <Fold
+          key={index}
+          class="inner"
+          summary={inert(path)}
+          open={edits.length <= OPEN_EDITS && lines.length <= OPEN_LINES}
+        >
+          <Diff lines={lines} />
+        </Fold>
+      ))}
       <Output text={output} />
     </>
+  );
+}
+
+function Answers({ call, output }: ToolViewProps): VNode {
+  const answers = answersOf(call.arguments, output);
+  if (!answers.length) return <Generic call={call} output={output} />;
+  return (
+    <div class="prose" tabIndex={0}>
+      {answers.map(({ question, answer }, index) => (
+        <p key={index}>
+          {inert(question)} <b>{inert(answer)}</b>
+        </p>
+      ))}
+    </div>
   );
 }
 

@@ -3,11 +3,11 @@ import { Lexer, type MarkedToken, type Token, type Tokens } from "marked";
 import { type ComponentChildren, h, type VNode } from "preact";
 import { useRef } from "preact/hooks";
 import { inert } from "tenon";
+import { isProgramming } from "../../transcript/mod.ts";
 import { Code, CopyButton } from "./parts.tsx";
 
 /** Inline marks cost more than linear time, so a longer paragraph is shown as it is. */
 const INLINE_CHARS = 10_000;
-const PLAIN = /^(text|txt|plain|console|log|md|markdown|diff)$/;
 
 /** While `text` only grows, all but its last blocks are kept from the render before. */
 export function Markdown({ text, isGrowing }: { text: string; isGrowing?: boolean }): VNode {
@@ -64,7 +64,7 @@ function node(any: Token): ComponentChildren {
     case "code":
       return (
         <div class="listing">
-          <Code text={token.text} colour={!!token.lang && !PLAIN.test(token.lang)} />
+          <Code text={token.text} colour={isProgramming(token.lang)} />
           <CopyButton text={token.text} />
         </div>
       );

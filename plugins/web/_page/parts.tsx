@@ -3,7 +3,7 @@ import type { ComponentChildren, VNode } from "preact";
 import { useState } from "preact/hooks";
 import { inert } from "tenon";
 import type { Block } from "../../llm/mod.ts";
-import { diffLines } from "../../transcript/mod.ts";
+import { type DiffLine, highlight } from "../../transcript/mod.ts";
 import type { Host } from "./host.tsx";
 
 const ICONS = {
@@ -106,26 +106,19 @@ export function Fold({ summary, children, open = false, class: name = "" }: Fold
   );
 }
 
-const TOKENS =
-  /(\/\/.*|(?<!\S)# .*)|("(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'|`(?:\\.|[^`\\])*`)|\b(as|async|await|break|case|catch|class|const|continue|def|else|export|false|fn|for|from|func|function|if|import|in|interface|let|new|null|of|pub|return|throw|true|try|type|var|while)\b|\b(\d[\d_.]*)/g;
-const TOKEN_KINDS = ["comment", "string", "keyword", "number"];
-const COLOURED_CHARS = 20_000;
-
 /** Text as it is, with control characters shown as symbols. `colour` marks what most programming languages share. */
 export function Code({ text, colour }: { text: string; colour?: boolean }): VNode {
   const shown = inert(text);
-  if (!colour || shown.length > COLOURED_CHARS) return <pre class="code" tabIndex={0}>{shown}</pre>;
-  const parts = shown.split(TOKENS).map((part, index) => {
-    const kind = TOKEN_KINDS[index % (TOKEN_KINDS.length + 1) - 1];
-    return kind && part ? <span key={index} class={kind}>{part}</span> : part;
-  });
+  const parts = colour
+    ? highlight(shown).map(({ text, kind }, index) => kind ? <span key={index} class={kind}>{text}</span> : text)
+    : shown;
   return <pre class="code" tabIndex={0}>{parts}</pre>;
 }
 
-export function Diff({ diff }: { diff: string }): VNode {
+export function Diff({ lines }: { lines: readonly DiffLine[] }): VNode {
   return (
     <pre class="code diff" tabIndex={0}>
-      {diffLines(diff).map(({ kind, number, text }, index) => ( <div key={index} class={kind} data-line={number}>
+      {lines.map(({ kind, number, text }, index) => ( <div key={index} class={kind} data-line={number}>
           {kind === "added" ? "+ " : kind === "removed" ? "- " : "  "}{inert(text)}
         </div>
       ))}
