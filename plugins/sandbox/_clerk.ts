@@ -22,14 +22,16 @@ const libc = Deno.dlopen("libc.so.6", {
   pread: { parameters: ["i32", "buffer", "u64", "u64"], result: "i32" },
   readlink: { parameters: ["buffer", "buffer", "u64"], result: "i32" },
   close: { parameters: ["i32"], result: "i32" },
+  unshare: { parameters: ["i32"], result: "i32" },
+  umask: { parameters: ["u32"], result: "u32" },
   __errno_location: { parameters: [], result: "pointer" },
 }).symbols;
 const errno = new Int32Array(Deno.UnsafePointerView.getArrayBuffer(libc.__errno_location()!, 4));
 
 const [RECEIVE, SEND, ADD_DESCRIPTOR, CONTINUE] = [0xc0502100n, 0xc0182101n, 0x40182103n, 1n << 32n];
-const [O_CREAT, O_EXCL, O_NONBLOCK, O_CLOEXEC, O_PATH] = [0x40, 0x80, 0x800, 0x80000, 0x200000];
+const [O_CREAT, O_EXCL, O_NONBLOCK, O_CLOEXEC, O_PATH, O_TMPFILE] = [0x40, 0x80, 0x800, 0x80000, 0x200000, 0x400000];
 const O_NOFOLLOW = Deno.build.arch === "x86_64" ? 0x20000 : 0x8000;
-const [AT_FDCWD, F_SETFL, EMFILE, MAX_LINKS] = [-100, 4, 24, 8];
+const [AT_FDCWD, F_SETFL, CLONE_FS, ENXIO, EMFILE, MAX_LINKS] = [-100, 4, 0x200, 6, 24, 8];
 /** On x86-64 `creat` is `open` with these flags. */
 const [CREAT, OPEN, CREAT_FLAGS] = [85, 2, 0x241n];
 
@@ -52,6 +54,8 @@ function serve({ listener, writable, guarded }: Duty): never {
     return roots.some((root) => real.startsWith(root)) &&
       !guards.some((guard) => folded.startsWith(guard) || guard.startsWith(folded));
   };
+  // Only the command's umask should count. Where a container forbids a thread its own, modes just come out tighter.
+  if (libc.unshare(CLONE_FS) === 0) libc.umask(0);
   while (true) {
     const call = new BigUint64Array(10);
     if (libc.ioctl(listener, RECEIVE, call) < 0) continue;
@@ -77,7 +81,7 @@ function perform(listener: number, call: BigUint64Array, isHarmless: (real: stri
     if (kind === "0" && args[index] !== 0n) return;
     // Without O_NONBLOCK, a named pipe would hold this thread up.
     if (kind === "f") args[index] |= BigInt(O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
-    if (kind === "m" && (!opens || flags & O_CREAT)) args[index] &= ~umaskOf(pid);
+    if (kind === "m" && (!opens || flags & (O_CREAT | O_TMPFILE))) args[index] &= ~umaskOf(pid);
     if (kind !== "p" && kind !== "t") continue;
     let text: string | undefined = read(memory, args[index]).match(/^([^\0]+)\0/)?.[1];
     if (text && kind === "p") {
@@ -90,7 +94,8 @@ function perform(listener: number, call: BigUint64Array, isHarmless: (real: stri
   }
 
   const result = libc.syscall(BigInt(number), args[0], args[1], args[2], args[3], args[4]);
-  if (result < 0) return -errno[0];
+  // A named pipe has no reader yet, and it is for the command to wait.
+  if (result < 0) return errno[0] === ENXIO ? undefined : -errno[0];
   if (!opens) return result;
   descriptors.push(result);
   libc.fcntl(result, F_SETFL, flags);

@@ -194,6 +194,29 @@ for (const name of ["bubblewrap", "landlock"]) {
     assert.deepEqual([stdout, stderr], ["1\n1\na2\n3\n4\n3\n600\nTrue\n", ""]);
   });
 
+  Deno.test(`${name}: beside protected paths, a named pipe waits for its reader and the umask holds`, async () => {
+    await using ctx = await session({ patch: backend(name), files: { ".git/config": "", "d/.keep": "" } });
+    // With no reader, the writer is still waiting when its time is up.
+    assert.equal((await ctx.sh("mkfifo d/pipe && timeout 0.2 sh -c 'echo >d/pipe'")).exitCode, 124);
+    const { stdout } = await ctx.sh("umask 002; touch a; mkdir b; umask 077; touch c; stat -c %a a b c");
+    assert.equal(stdout, "664\n775\n600\n");
+    const unnamed = `import os; print(oct(os.fstat(os.open("d", os.O_TMPFILE | os.O_WRONLY)).st_mode & 0o777))`;
+    assert.equal((await ctx.sh(`umask 077; python3 -c '${unnamed}'`)).stdout, "0o700\n");
+    assert.equal(parseInt((await ctx.sh("umask")).stdout, 8), Deno.umask());
+  });
+
+  Deno.test(`${name}: a failed start and output that nobody reads hold up neither commands nor the end`, async () => {
+    await using ctx = await session({ patch: backend(name) });
+    const cell = await ctx.sandbox.enter(ctx.sandboxPolicy.resolve({ agent: ctx.agent }));
+    const { cwd } = ctx.ws;
+    await assert.rejects(cell.spawn({ argv: ["no-such-program"], cwd, stdin: "piped" }), { code: "SPAWN_FAILED" });
+    await assert.rejects(cell.spawn({ argv: ["true"], cwd: `${cwd}/gone` }), { code: "CWD_NOT_FOUND" });
+    const unread = await cell.spawn({ argv: ["yes"], cwd });
+    assert.equal((await ctx.sh("echo on")).stdout, "on\n");
+    await ctx.agent.dispose();
+    assert.equal((await unread.done).signal, "SIGTERM");
+  });
+
   Deno.test(`${name}: the user's nested repositories are protected, and the agent's own can be removed`, async () => {
     await using ctx = await session({ patch: backend(name), files: { "libs/sub/.git": "gitdir: ../../elsewhere" } });
     await new Deno.Command("git", { args: ["init", "apps/api"], cwd: ctx.ws.cwd }).output();
