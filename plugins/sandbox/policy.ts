@@ -166,11 +166,10 @@ export function apply(ctx: Context<typeof inject>, config: z.infer<typeof Config
       const writes = mode === "read-only" ? "no writes" : "write only in the workspace or the shell's $TMPDIR";
       const canAsk = !capOf(agent) && ctx.get("approval")?.policy(agent) === "ask" &&
         agent.ctx.listeners("approval/request").length > 0;
-      return `Sandbox: ${mode} (${writes}${config.network ? "" : ", no network"}). ${
-        canAsk
-          ? "If it blocks a call, repeat it with sandbox_permissions and a justification."
-          : "You cannot ask for more."
-      }`;
+      const advice = canAsk
+        ? "If it blocks a call, repeat it with sandbox_permissions and a justification."
+        : "You cannot ask for more.";
+      return `Sandbox: ${mode} (${writes}${config.network ? "" : ", no network"}). ${advice}`;
     },
   });
 }

@@ -42,9 +42,8 @@ export async function clipped(
   const where = saved
     ? `${bytes > MAX_SPILL_BYTES ? " Only the first 64 MiB were saved." : ""} ${saved.retrievalHint}`
     : "";
-  return `${overflow.start}\n[The middle of ${bytes} bytes is left out.${where}]\n${
-    tail(decode(recent), limit * 2 / 3)
-  }`;
+  const end = tail(decode(recent), limit * 2 / 3);
+  return `${overflow.start}\n[The middle of ${bytes} bytes is left out.${where}]\n${end}`;
 }
 
 function decode(chunks: readonly Uint8Array[]): string {

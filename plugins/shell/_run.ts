@@ -60,11 +60,10 @@ export async function run(ctx: Ctx, call: Call, timeoutMs: number, exec: Executi
     throw new TenonError("ABORTED", `The command was cancelled; it may have had effects.${output}`);
   }
   if (stdout === undefined || stderr === undefined) {
+    const limit = `${MAX_VALUE_BYTES / 2 ** 20} MiB`;
     throw new TenonError(
       "OUTPUT_TOO_LARGE",
-      `The command ran (${endOf(exit)}) but printed over ${
-        MAX_VALUE_BYTES / 2 ** 20
-      } MiB; filter its output, or send it to a file.`,
+      `The command ran (${endOf(exit)}) but printed over ${limit}; filter its output, or send it to a file.`,
     );
   }
   const result = { ...exit, timedOut: deadline.signal.aborted, stdout, stderr };

@@ -32,9 +32,8 @@ export function apply(ctx: Context<typeof inject>, config: z.infer<typeof Config
 
   ctx.tools.register({
     name: "bash",
-    description: `Run a ${ctx.shell.language} command in a new shell, with no stdin. Default timeout ${
-      config.timeoutMs / 1000
-    } s. Start servers with run_in_background.`,
+    description: `Run a ${ctx.shell.language} command in a new shell, with no stdin. ` +
+      `Default timeout ${config.timeoutMs / 1000} s. Start servers with run_in_background.`,
     parameters: z.object({
       command: z.string().refine((text) => text.trim() && !text.includes("\0"), "must be text, and not blank"),
       description: z.string().optional(),
@@ -63,11 +62,8 @@ export function apply(ctx: Context<typeof inject>, config: z.infer<typeof Config
 function render(value: Result | { jobId: string }): string {
   if ("jobId" in value) return `Started ${value.jobId}. Read it with job_output({job_id}); stop it with job_kill.`;
   const { stdout, stderr, exitCode, signal, timedOut, sandbox } = value;
-  const wider = sandbox?.denied === "network"
-    ? "network"
-    : sandbox?.mode === "read-only"
-    ? "workspace-write"
-    : "danger-full-access";
+  const nextMode = sandbox?.mode === "read-only" ? "workspace-write" : "danger-full-access";
+  const wider = sandbox?.denied === "network" ? "network" : nextMode;
   return [
     stdout.replace(/\n$/, ""),
     stderr && `[stderr]\n${stderr.replace(/\n$/, "")}`,

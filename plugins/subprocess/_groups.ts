@@ -56,9 +56,10 @@ export class Groups {
 /** Whether the group was there. The signal 0 only asks. Windows has no groups, so its process tree is ended. */
 export function signalGroup(id: number, signal: Deno.Signal | 0): boolean {
   try {
-    if (Deno.build.os !== "windows") Deno.kill(-id, signal);
-    else {return signal !== 0 &&
-        new Deno.Command("taskkill", { args: ["/T", "/F", "/PID", `${id}`] }).outputSync().success;}
+    if (Deno.build.os === "windows") {
+      return signal !== 0 && new Deno.Command("taskkill", { args: ["/T", "/F", "/PID", `${id}`] }).outputSync().success;
+    }
+    Deno.kill(-id, signal);
     return true;
   } catch {
     return false;
