@@ -91,9 +91,8 @@ function stream({ reasoning = "", text = "", calls = {} }: Reply, usage?: object
       await new Promise((resolve) => setTimeout(resolve, WORD_MS));
       yield `data: ${JSON.stringify({ choices: [{ index: 0, delta }] })}\n\n`;
     }
-    yield `data: ${
-      JSON.stringify({ choices: [{ index: 0, delta: {}, finish_reason: "stop" }], usage })
-    }\n\ndata: [DONE]\n\n`;
+    const last = { choices: [{ index: 0, delta: {}, finish_reason: "stop" }], usage };
+    yield `data: ${JSON.stringify(last)}\n\ndata: [DONE]\n\n`;
   }
   const body = ReadableStream.from(lines()).pipeThrough(new TextEncoderStream());
   return new Response(body, { headers: { "content-type": "text/event-stream" } });

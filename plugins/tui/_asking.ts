@@ -6,7 +6,7 @@ import { argumentLines, diffView } from "./_cards.ts";
 import type { Chat } from "./_chat.ts";
 import { Choice, type Dialog, titleLines } from "./_dialog.ts";
 import { Editor } from "./_editor.ts";
-import { hang, wrap, wrapExactly } from "./_layout.ts";
+import { fit, hang, wrap, wrapExactly } from "./_layout.ts";
 import { markdown } from "./_stream.ts";
 import { accent, bold, dim, plain } from "./_style.ts";
 
@@ -41,7 +41,7 @@ export async function approve(chat: Chat, request: ApprovalRequest): Promise<App
         ...isWhole ? diffView(diff, width - 2).lines : [],
       ]),
     view: (_, height) => choice.view([["1. Yes, this once"], ["2. No"]], height),
-    hint: "y enter allows · n enter refuses · esc stops the turn",
+    hint: "y or n chooses · enter confirms · esc stops the turn",
     press(key) {
       typed = key.name === "text" ? key.text : "";
       if (typed) choice.index = ANSWER_KEYS.get(typed.toLowerCase())!;
@@ -108,7 +108,9 @@ function questionDialog(question: Question, place: string, answer: (value: Answe
         return hang(mark, [...wrap(plain(label), room), ...description ? wrap(plain(description), room).map(dim) : []]);
       });
       const own = isWriting() || editor.text ? editor.view(width - 5, 4) : [""];
-      if (!editor.text) own[0] += dim(plan ? "Type an option's number, or what to change" : "Type your own answer");
+      if (!editor.text) {
+        own[0] += dim(fit(plan ? "Type 1 to approve, or what to change" : "Type your own answer", width - 5));
+      }
       return choice.view([...rows, hang(options.length ? `${options.length + 1}. ` : "", own)], height);
     },
     hint: `${multiSelect ? "space ticks · " : ""}enter answers · esc stops the turn`,

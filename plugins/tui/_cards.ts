@@ -136,7 +136,7 @@ export function excerpt(text: string, limit: number, { width, details }: Look, s
   const all = text.split(/\r?\n/);
   // A lone line, as an error mostly is, gets the room of all.
   if (all.length === 1) return wrap(plain(clip(text, limit * width)), width).map(style);
-  const shown = (lines: string[]) => lines.map((line) => style(fit(plain(line), width)));
+  const shown = (lines: string[]) => lines.map((line) => fit(style(plain(line)), width));
   if (all.length <= limit + 1) return shown(all);
   return [
     ...folded({ lines: shown(all.slice(0, limit / 2)), hidden: all.length - limit }),

@@ -1,6 +1,6 @@
 /** The chat itself: which conversation is open, and when the screen is drawn. */
 import { codeOf, type Context, messageOf } from "tenon";
-import type { Agent, AgentOptions } from "../agents/mod.ts";
+import { type Agent, type AgentOptions, sleep } from "../agents/mod.ts";
 import { Composer } from "./_composer.ts";
 import { Controls } from "./_controls.ts";
 import { Dialogs } from "./_dialog.ts";
@@ -114,7 +114,9 @@ export class Chat implements Disposable {
     if (this.#switching || this.#quit.signal.aborted) return;
     this.#switching = (async () => {
       const { id, cwd } = this.agent;
-      do await new Promise((resolve) => setTimeout(resolve, FRAME_MS)); while (!this.#ctx.app.isWhole());
+      do {
+        await sleep(FRAME_MS);
+      } while (!this.#ctx.app.isWhole());
       const agents = this.#ctx.get("agents")!;
       const agent = await agents.create({ resume: id })
         .catch((error) => codeOf(error) === "SESSION_NOT_FOUND" ? agents.create({ cwd }) : Promise.reject(error));

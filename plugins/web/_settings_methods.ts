@@ -2,6 +2,7 @@
 import { type Context, TenonError } from "tenon";
 import * as z from "zod";
 import { parseYaml, stringifyYaml } from "../../kernel/boot/mod.ts";
+import { ignoreMissing } from "../home/mod.ts";
 import { method, need } from "./_api.ts";
 import type { Feed } from "./_feed.ts";
 
@@ -73,6 +74,6 @@ export async function readDefaults(ctx: Context<["app"]>): Promise<z.infer<typeo
   };
 }
 
-function textIn(file: string): Promise<string> {
-  return Deno.readTextFile(file).catch((error) => error instanceof Deno.errors.NotFound ? "" : Promise.reject(error));
+async function textIn(file: string): Promise<string> {
+  return await Deno.readTextFile(file).catch(ignoreMissing) ?? "";
 }

@@ -4,7 +4,7 @@ import { call } from "../support/model.ts";
 import { chat, DOWN, ESC, held, paste } from "../tui/chat.ts";
 
 const patch = "- id: approval\n  config: { ask: [bash, edit] }\n";
-const READY = "y enter allows";
+const READY = "enter confirms";
 const outcomes = (ws) =>
   ws.logs()[0].events.filter(({ type }) => type === "approval/decided").map((e) => e.data.outcome);
 const result = (model) => model.requests.at(-1).messages.findLast(({ role }) => role === "tool").content;
@@ -18,14 +18,14 @@ Deno.test("an approval shows the exact diff or command, however long, and yes, n
     call("bash", { command: "touch last" }),
   ], { patch, files: { "a.txt": "old\n" } });
   t.type("go\r");
-  await t.waitFor(/edit needs your approval[^]*file_path: a.txt\n {2}1 - old\n {2}1 \+ new[^]*y enter allows/);
+  await t.waitFor(/edit needs your approval[^]*file_path: a.txt\n {2}1 - old\n {2}1 \+ new[^]*enter confirms/);
   assert.equal(t.ws.read("a.txt"), "old\n");
   t.type("y\r");
   assert.ok(
-    (await t.waitFor(/made39[^]*scroll up[^]*y enter allows/)).includes(`  $ ${lines.join("\n    ")}\n  workdir: .`),
+    (await t.waitFor(/made39[^]*scroll up[^]*enter confirms/)).includes(`  $ ${lines.join("\n    ")}\n  workdir: .`),
   );
   t.type(`${DOWN}${DOWN}\r`);
-  await t.waitFor(/\$ touch last[^]*y enter allows/);
+  await t.waitFor(/\$ touch last[^]*enter confirms/);
   t.type(ESC);
   await t.settled("Stopped.");
   assert.deepEqual(outcomes(t.ws), ["allowed-once", "rejected", "cancelled"]);
@@ -82,9 +82,9 @@ Deno.test("one yes answers one approval, and a program's inner call asks too", a
   const code = 'await tools.bash({ command: "touch a" });\nawait tools.bash({ command: "touch b" });';
   await using t = await chat([call("run_code", { code }), "Over"], { patch });
   t.type("go\r");
-  await t.waitFor(/\$ touch a[^]*y enter allows/);
+  await t.waitFor(/\$ touch a[^]*enter confirms/);
   t.type("y\ry\r\r");
-  await t.waitFor(/\$ touch b[^]*y enter allows/);
+  await t.waitFor(/\$ touch b[^]*enter confirms/);
   t.type("n\r");
   await t.settled("2 calls · bash 2 · 1 failed");
   assert.deepEqual(["a", "b"].map((name) => existsSync(`${t.ws.cwd}/${name}`)), [true, false]);

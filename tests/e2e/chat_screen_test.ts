@@ -21,7 +21,7 @@ Deno.test("escape codes are inert in answers, reasoning, arguments, output, appr
     "Over",
   ], { files: { f: codes }, patch: "- id: approval\n  config: { ask: [bash] }\n" });
   t.type(`${paste(codes)}\r`);
-  await t.waitFor("y enter allows");
+  await t.waitFor("enter confirms");
   t.type("y\r");
   await t.settled("Over");
   t.type("\x0f");

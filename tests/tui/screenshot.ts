@@ -8,7 +8,7 @@ import { launch, PROMPT } from "./chat.ts";
 const COLOURS = { 1: "#f07f7f", 2: "#8fce8f", 6: "#6cc5d1" };
 
 /** Each cell of the terminal's screen, as a browser draws it. */
-export async function photograph({ terminal }, path) {
+async function photograph({ terminal }, path) {
   const { active } = terminal.buffer;
   const cellOf = (x, y) => {
     const cell = active.getLine(active.baseY + y).getCell(x);

@@ -133,6 +133,7 @@ inPage(
     await other.goto(page.url());
     await button(other, "Allow once").click();
     await approval(page).getByText("+ ash").waitFor();
+    assert.equal(await approval(page).getByRole("heading").innerText(), "Allow edit to change a.txt?");
     assert.ok(existsSync(`${web.ws.cwd}/made`));
     await assertAccessible(page);
     await button(page, "Deny").click();
@@ -422,9 +423,8 @@ inPage(
 /** A row whose page half runs `body` as its `apply`. */
 function guest(ws, id, body, permissions = "inherit") {
   const source = `export const inject = ["slots"]; export function apply({ slots }) { ${body} }`;
-  const module = `export const inject = ["webPage"]; export function apply(ctx) { ctx.webPage.add(${
-    JSON.stringify(source)
-  }); }`;
+  const literal = JSON.stringify(source);
+  const module = `export const inject = ["webPage"]; export function apply(ctx) { ctx.webPage.add(${literal}); }`;
   ws.write(`${ws.home}/${id}.ts`, module);
   return `- insert: [{ id: ${id}, name: ./${id}.ts, permissions: ${permissions} }]\n`;
 }

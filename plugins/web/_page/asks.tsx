@@ -74,11 +74,8 @@ export function apply({ host, slots }: Context<typeof inject>): void {
       <Panel label="Approval" buttons={buttons}>
         <h2>
           Allow <code>{inert(toolName)}</code>
-          {diff && (
-            <>
-              to change <code>{inert(String(args.file_path))}</code>
-            </>
-          )}?
+          {diff && " to change "}
+          {diff && <code>{inert(String(args.file_path))}</code>}?
         </h2>
         {reason && <p class="hint reason">{inert(reason)}</p>}
         {main?.text.includes("\n") && <p class="hint">{main.text.split("\n").length} lines:</p>}

@@ -10,7 +10,7 @@ import { Cell } from "./cell.tsx";
 export type Result<Name extends keyof Methods> = Awaited<ReturnType<Methods[Name]["run"]>>;
 type Params<Name extends keyof Methods> = z.input<Methods[Name]["params"]>;
 
-export const IDLE: Live = { running: false, asks: [], jobs: [] };
+const IDLE: Live = { running: false, asks: [], jobs: [] };
 const NO_DRAFT: Draft = { reasoning: "", text: "" };
 const RETRY_MS = 1000;
 
