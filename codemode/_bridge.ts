@@ -4,6 +4,10 @@ import type { Execution, QueueOptions, ToolQueue, ToolResult } from "../plugins/
 import { failureOf, type ProgramOutput, type Trace } from "./_report.ts";
 import type { Answer, Dispatch } from "./mod.ts";
 
+/** More than a model can write in one reply. Parsing much more would exhaust the thread's memory. */
+export const MAX_PROGRAM_LENGTH = 2 ** 20;
+export const TOO_LONG = "The program is over 1 MiB; keep data in files and read them with tools.read.";
+
 /** Makes a call in the program's name that keeps no order with others. No policy has seen it when this returns. */
 export type CallTool = (name: string, args: Json) => { callId: string; value: Promise<unknown> };
 
@@ -25,6 +29,7 @@ export async function runProgram(
   exec: Execution,
   { code, prelude, helpers = {}, signal: early }: ProgramOptions,
 ): Promise<ProgramOutput> {
+  if (code.length > MAX_PROGRAM_LENGTH) throw new TenonError("PROGRAM_SYNTAX", TOO_LONG);
   const { agent } = exec;
   const ended = new AbortController();
   const signal = AbortSignal.any([exec.signal, ended.signal, ...early ? [early] : []]);

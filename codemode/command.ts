@@ -2,10 +2,12 @@
 import { type Context, messageOf, TenonError } from "tenon";
 import * as z from "zod";
 import { inert, print } from "../kernel/boot/mod.ts";
-import { type Agent, problemOf, unlessAborted } from "../plugins/agents/mod.ts";
+import { type Agent, problemOf } from "../plugins/agents/mod.ts";
 import { RUN_CODE } from "../plugins/tools/mod.ts";
 import { splitFailure } from "./_report.ts";
 import { type ProgramOutput, renderOutput } from "./mod.ts";
+import { chunksOf } from "../plugins/text/mod.ts";
+import { MAX_PROGRAM_LENGTH, TOO_LONG } from "./_bridge.ts";
 
 export const name = "codemode/command";
 export const inject = ["app", "agents", "tools", "codeRuntime"] as const;
@@ -71,8 +73,13 @@ async function perform(
 
 async function readProgram(file: string, signal: AbortSignal): Promise<string> {
   try {
-    const read = file === "-" ? new Response(Deno.stdin.readable).bytes() : Deno.readFile(file);
-    return new TextDecoder("utf-8", { fatal: true }).decode(await unlessAborted(read, signal));
+    const decoder = new TextDecoder("utf-8", { fatal: true });
+    let code = "";
+    for await (const chunk of chunksOf((file === "-" ? Deno.stdin : await Deno.open(file)).readable, signal)) {
+      if ((code += decoder.decode(chunk, { stream: true })).length > MAX_PROGRAM_LENGTH) throw new Error(TOO_LONG);
+    }
+    signal.throwIfAborted();
+    return code + decoder.decode();
   } catch (cause) {
     const reason = cause instanceof TypeError ? "it is not UTF-8; save it as that" : messageOf(cause);
     throw new TenonError("USAGE", `Cannot read the program ${file}: ${reason}`, { cause });
