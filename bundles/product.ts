@@ -66,9 +66,10 @@ function movesTo(id: string): Operation[] {
   return [
     { id: "fs", disabled: true },
     { id: "subprocess", disabled: true },
-    ...adds({ id, name: `${id}/client` }, { id: `${id}-fs`, name: `${id}/fs` }, {
-      id: `${id}-subprocess`,
-      name: `${id}/subprocess`,
-    }),
+    ...adds(
+      { id, name: `${id}/client` },
+      { id: `${id}-fs`, name: `${id}/fs` },
+      { id: `${id}-subprocess`, name: `${id}/subprocess` },
+    ),
   ];
 }

@@ -16,9 +16,10 @@ export function apply(ctx: Context<typeof inject>, config: Settings): void {
     images: false,
     thinking: true,
     roles: "free",
-    models: [{ id: "deepseek-v4-flash" }, { id: "deepseek-v4-pro" }, {
-      id: "deepseek-v4-flash-vision-exp",
-      images: true,
-    }],
+    models: [
+      { id: "deepseek-v4-flash" },
+      { id: "deepseek-v4-pro" },
+      { id: "deepseek-v4-flash-vision-exp", images: true },
+    ],
   });
 }
