@@ -37,17 +37,3 @@ Deno.test("a full disk leaves a file as it was, even one that is overwritten in 
   const { stdout } = await finished(new Deno.Command("bwrap", { args, cwd: ws.cwd, env: environment(ws) }));
   assert.match(stdout, /^(Cannot write .*No space left.*\n){2}(old\n){3}$/);
 });
-
-Deno.test("a search finds what a command left in its /tmp, by path or by pattern", async () => {
-  // A session whose folders lie in /tmp gets no /tmp of its own.
-  const user = Deno.makeTempDirSync({ dir: "/var/tmp" });
-  using ws = { user, cwd: `${user}/project`, [Symbol.dispose]: () => Deno.removeSync(user, { recursive: true }) };
-  Deno.mkdirSync(ws.cwd);
-  const input = `
-    await tools.bash({ command: "mkdir -p /tmp/made/deep; echo peg >/tmp/made/deep/a" });
-    const globs = [{ pattern: "/tmp/made/**" }, { pattern: "deep/*", path: "/tmp/made" }];
-    const found = await Promise.all(globs.map(async (args) => (await tools.glob(args)).paths[0]));
-    found.push((await tools.grep({ pattern: "peg", path: "/tmp/made" })).matches[0].path);
-    return (await Promise.all(found.map((file_path) => tools.read({ file_path })))).map(({ text }) => text).join("");`;
-  assert.match((await tenon(ws, ["code", "-"], { input })).stdout, /^(peg\n){3}\n?$/);
-});

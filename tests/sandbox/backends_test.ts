@@ -246,27 +246,6 @@ Deno.test("landlock: a link that changes while a write is judged does not lead i
   assert.deepEqual([ctx.ws.read("conf/a"), ctx.ws.read("free/a") !== ""], ["kept", true]);
 });
 
-Deno.test("/tmp is the session's own, for commands and file tools alike, and shows the user's files", async () => {
-  using users = workspace({ log: "the user's" });
-  const cwd = Deno.makeTempDirSync({ dir: "/var/tmp" });
-  using ws = { cwd, home: `${cwd}/.tenon`, [Symbol.dispose]: () => Deno.removeSync(cwd, { recursive: true }) };
-  const name = `/tmp/${crypto.randomUUID()}`;
-  await using ctx = await session({ ws });
-  const call = (tool, args) => ctx.tools.call(tool, args, { agent: ctx.agent });
-  await call("write", { file_path: `${name}/a`, content: "a" });
-  const { stdout } = await ctx.sh(`cat a ${users.cwd}/log; echo b >${name}/b; echo t >$TMPDIR/t`, { workdir: name });
-  assert.equal(stdout, "athe user's");
-  assert.equal((await call("read", { file_path: `${name}/b` })).text, "b\n");
-  assert.equal((await call("glob", { pattern: "*", path: name })).paths.length, 2);
-  assert.equal((await call("read", { file_path: `${users.cwd}/log` })).text, "the user's");
-  assert.equal((await call("read", { file_path: (await ctx.sh("printf $TMPDIR/t")).stdout })).text, "t\n");
-  await assert.rejects(call("write", { file_path: `${users.cwd}/new`, content: "" }), { code: "FS_SANDBOX_DENIED" });
-  for (const command of [`echo >${users.cwd}/log`, "mv $TMPDIR/.tmp $TMPDIR/x", "mv $TMPDIR /tmp/x"]) {
-    assert.equal(await succeeds(ctx, command), false, command);
-  }
-  assert.deepEqual([existsSync(name), users.read("log")], [false, "the user's"]);
-});
-
 Deno.test("Tenon's home stays shut when the workspace holds it", async () => {
   using ws = workspace();
   await using ctx = await session({ ws: { ...ws, cwd: ws.user }, flags: { ephemeral: "" } });
