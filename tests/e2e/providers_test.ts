@@ -103,3 +103,14 @@ Deno.test("doctor says what works, and the fix for what does not", async () => {
   );
   assert.deepEqual(ws.logs(), []);
 });
+
+Deno.test("doctor reports a check that never ends, and goes on", async () => {
+  using ws = workspace({
+    "stuck.ts": 'export function apply(ctx) { ctx.on("doctor/check", () => new Promise(() => {})); }',
+    "p.yml":
+      "- { id: doctor, config: { timeoutMs: 200 } }\n- insert: [{ id: stuck, name: ./stuck.ts, permissions: inherit }]",
+  });
+  const { code, stdout } = await tenon(ws, ["doctor", "--json", "--patch", "p.yml"]);
+  const { status, message } = JSON.parse(stdout).find(({ subject }) => subject === "stuck");
+  assert.deepEqual([code, status, message], [1, "fail", "Its check did not finish in time."]);
+});
