@@ -55,7 +55,7 @@ let copied = 0;
  * fraction of a millisecond. Only the single file has `gc`.
  */
 function collectCopies(bytes: number): void {
-  if ((copied += Math.max(bytes, 2 ** 19)) < 2 ** 24) return;
+  if ((copied += Math.max(bytes, 2 ** 19)) < 2 ** 23) return;
   copied = 0;
   Reflect.get(globalThis, "gc")?.({ type: "minor" });
 }
