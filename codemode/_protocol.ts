@@ -15,6 +15,8 @@ export interface Start {
   session?: string;
   /** Shared memory, set to 1 to cancel: a busy thread reads no messages. */
   cancelled: Int32Array;
+  /** Shared memory, counting the messages of answers that the host has sent. */
+  answered: Int32Array;
 }
 
 export type Answers = [call: number, answer: Answer][];

@@ -11,6 +11,7 @@ const MB = 2 ** 20;
 const RAW_LENGTH = 256;
 /** The host attends to other things between two messages. */
 const CALLS_PER_MESSAGE = 256;
+const SPIN_MS = navigator.hardwareConcurrency > 1 ? 0.5 : 0;
 const STALLED: ProgramFailure = {
   kind: "stalled",
   message: "The program awaits a promise that can never settle: no tool call or timer is pending.",
@@ -82,9 +83,17 @@ export class Run {
     this.#reported = end !== undefined;
     if (end) this.#timers.forEach((timer) => clearTimeout(timer));
     if (end) return this.#report({ calls: [], logs, warnings, end });
+    const [isLoneCall, answered] = [calls.length === 1, Atomics.load(this.#start.answered, 0)];
     while (calls.length || logs.length) {
       this.#report({ calls: calls.splice(0, CALLS_PER_MESSAGE), logs: logs.splice(0), warnings: [] });
     }
+    if (isLoneCall) this.#stayAwake(answered);
+  }
+
+  /** A small read is answered in about the time that it takes to wake a sleeping thread. */
+  #stayAwake(answered: number): void {
+    const until = performance.now() + SPIN_MS;
+    while (Atomics.load(this.#start.answered, 0) === answered && performance.now() < until);
   }
 
   /**

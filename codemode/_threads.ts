@@ -84,7 +84,7 @@ export class Threads {
 async function converse({ worker, runs }: Thread, id: number, program: Program): Promise<ProgramResult> {
   const { code, prelude, names, session, signal } = program;
   const post = (message: ToWorker) => worker.postMessage(message);
-  const cancelled = new Int32Array(new SharedArrayBuffer(4));
+  const [cancelled, answered] = [0, 1].map(() => new Int32Array(new SharedArrayBuffer(4)));
   const ending = Promise.withResolvers<End>();
   const batches: Pick<FromWorker, "logs" | "warnings">[] = [];
   const answers: Answers = [];
@@ -97,13 +97,14 @@ async function converse({ worker, runs }: Thread, id: number, program: Program):
     clearTimeout(flushTimer);
     flushTimer = undefined;
     post({ id, answers: answers.splice(0) });
+    Atomics.add(answered, 0, 1);
   }
 
   async function answer([call, name, argument]: FromWorker["calls"][number]): Promise<void> {
     unanswered++;
-    const answered = await program.call(name, argument);
+    const outcome = await program.call(name, argument);
     if (over) return;
-    answers.push([call, answered]);
+    answers.push([call, outcome]);
     if (--unanswered === 0 || answers.length >= BATCH) flush();
     else flushTimer ??= setTimeout(flush);
   }
@@ -124,7 +125,7 @@ async function converse({ worker, runs }: Thread, id: number, program: Program):
     fail: ending.reject,
   });
   signal.addEventListener("abort", cancel);
-  post({ id, start: { code, prelude, names, session, cancelled } });
+  post({ id, start: { code, prelude, names, session, cancelled, answered } });
   try {
     const { value, failure } = await ending.promise;
     const all = (key: "logs" | "warnings") => batches.flatMap((batch) => batch[key]);
