@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 import { serveSsh } from "../support/sshd.ts";
 import { environment, TENON } from "../support/tenon.ts";
 import { tenon } from "./harnesses.ts";
-import { figure, medians, proseFiles, timed } from "./measure.ts";
+import { each, figure, medians, proseFiles, timed } from "./measure.ts";
 import { converse } from "./peers.ts";
 import { confined } from "./starts.ts";
 
@@ -47,6 +47,12 @@ export const BATCHES = {
     withNotes(ws, 300);
     const [few, many] = await medians(runs, ...[3000, 30_000].map((calls) => () => program(ws, readAll(calls), calls)));
     return `3,000 reads ${few}; 30,000 reads ${many}`;
+  },
+
+  async "Pure computation: `fib(30)` in a program"(ws, runs) {
+    const body = "const fib = (n) => n < 2 ? n : fib(n - 1) + fib(n - 2); return fib(30);";
+    const [own, v8] = await medians(runs, () => program(ws, body, 832_040), () => each(1, new Function(body)));
+    return `${figure(own.ms)} ms, ${figure(own.ms / v8.ms)} times V8's ${figure(v8.ms)} ms`;
   },
 
   async "A call that a confined plugin guards"(ws, runs) {
