@@ -93,7 +93,7 @@ export async function start(
   };
   const limit = { max: MAX_MESSAGE, tooLong: () => fail(`it sent a message of over ${MAX_MESSAGE >> 20} MiB`) };
   const streams = Promise.all([
-    readLines(child.stdout, hear, limit),
+    readLines(inOneBuffer(child.stdout), hear, limit),
     readLines(child.stderr, (line) => lastWords = `${lastWords}${line}\n`.slice(0, 2000), limit),
   ].map((reading) => reading.catch((error) => fail(messageOf(error)))));
 
@@ -193,4 +193,13 @@ function environmentOf(permissions: Permissions): Record<string, string> {
   const names = isListed ? env : Object.keys(Deno.env.toObject()).filter((name) => covers(permissions, "env", name));
   const entries = [...names, ...run ? ["PATH"] : []].map((name) => [name, Deno.env.get(name)]);
   return Object.fromEntries(entries.filter(([, value]) => value !== undefined));
+}
+
+/** A default reader would allocate 64 KiB for every reply. */
+async function* inOneBuffer(stream: ReadableStream<Uint8Array>): AsyncIterable<Uint8Array> {
+  const reader = stream.getReader({ mode: "byob" });
+  for (let buffer = new ArrayBuffer(2 ** 16), read; !(read = await reader.read(new Uint8Array(buffer))).done;) {
+    yield read.value;
+    buffer = read.value.buffer;
+  }
 }
