@@ -1,4 +1,4 @@
-/** Runs each program in a fresh QuickJS instance, compiled to WebAssembly, on a worker thread. */
+/** Runs each program in a fresh or reset QuickJS instance, compiled to WebAssembly, on a worker thread. */
 import type { Context } from "tenon";
 import * as z from "zod";
 import { Threads } from "./_threads.ts";

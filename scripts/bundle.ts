@@ -115,6 +115,8 @@ const keepZodApart: Plugin = {
   resolveId: { filter: { id: /^\.\/zod\.ts$/ }, handler: () => ({ id: `./${bundledName(ZOD)}`, external: true }) },
 };
 
+const RESOURCE = /^ *this\.\w+ = new API\.\w+\(this\);|^OpenAI\.(\w+) = \1;/gm;
+
 /**
  * Tenon uses the `openai` client's `post` and its errors. The client also constructs a hundred resource classes, which
  * no bundler can prove unused, and probes `process`, which Deno is slow to set up. Without either it works the same.
@@ -124,9 +126,7 @@ const slimOpenAi: Plugin = {
   transform: {
     filter: { id: /node_modules[\\/]openai[\\/]/ },
     handler: (code, id) => ({
-      code: `const process = undefined;${
-        code.replace(/^ *this\.\w+ = new API\.\w+\(this\);|^OpenAI\.(\w+) = \1;/gm, "")
-      }`,
+      code: `const process = undefined;${code.replace(RESOURCE, "")}`,
       moduleSideEffects: /[\\/]resources[\\/]/.test(id) ? false : undefined,
     }),
   },

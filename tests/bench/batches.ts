@@ -36,9 +36,8 @@ const search = (body, ...args) => async (ws, runs) => {
     timed(ws, { argv: ["rg", "--hidden", "-g!.git", ...args, "."], env: { PATH: Deno.env.get("PATH") }, cwd: TREE });
   const lines = (await ripgrep()).stdout.split("\n").length - 1;
   const [own, theirs] = await medians(runs, () => program(ws, body, lines, { cwd: TREE }), ripgrep);
-  return `${figure(lines)} results in ${figure(own.ms)} ms, ${figure(own.ms / theirs.ms)} times ripgrep's ${
-    figure(theirs.ms)
-  } ms`;
+  const ratio = figure(own.ms / theirs.ms);
+  return `${figure(lines)} results in ${figure(own.ms)} ms, ${ratio} times ripgrep's ${figure(theirs.ms)} ms`;
 };
 const grep = (pattern) => search(`return (await tools.grep(${JSON.stringify({ pattern })})).matches.length`, pattern);
 

@@ -39,15 +39,14 @@ const programs = (write, expected) => async (harness, ws) => {
 
 export function counting(count, together) {
   const total = Object.values(proseFiles(count)).join(" ").match(/\S+/g).length;
+  const loop = together
+    ? "for (const n of await Promise.all(paths.map(words))) total += n;"
+    : "for (const path of paths) total += await words(path);";
   return programs(({ readInProgram }) => [`
     const paths = Array.from({ length: ${count} }, (_, n) => "notes/" + n + ".md");
     const words = async (path) => ${readInProgram}.split(/\\s+/).filter(Boolean).length;
     let total = 0;
-    ${
-    together
-      ? "for (const n of await Promise.all(paths.map(words))) total += n;"
-      : "for (const path of paths) total += await words(path);"
-  }
+    ${loop}
     return "total=" + total;`], `total=${total}`);
 }
 

@@ -59,9 +59,8 @@ export const SESSIONS = {
       command("s4999", "list", "--json"),
       command("mark77end", "search", "mark77end"),
     );
-    return `\`-c\` ${figure(among.ms)} ms (${figure(alone.ms)} with one), \`list\` ${figure(list.ms)} ms, \`search\` ${
-      figure(search.ms)
-    } ms`;
+    return `\`-c\` ${figure(among.ms)} ms (${figure(alone.ms)} with one), \`list\` ${figure(list.ms)} ms, ` +
+      `\`search\` ${figure(search.ms)} ms`;
   },
 
   async "1,000 sessions at once through `tenon sdk`, ten steps each"(ws) {
@@ -87,8 +86,7 @@ export const SESSIONS = {
     await Promise.all(Array.from({ length: count }, (_, n) => sdk.ask(`s${n}`, `Task ${n}`)));
     const ms = performance.now() - start;
     for (let n = 0; n < count; n++) assert.equal(answers.get(`s${n}`), Array(9).fill(`mark${n}end`).join());
-    return `${figure(ms)} ms, none crossed or lost; ${
-      figure((await heap() - before) / count / 1000)
-    } KB of heap for each idle session`;
+    const idle = (await heap() - before) / count / 1000;
+    return `${figure(ms)} ms, none crossed or lost; ${figure(idle)} KB of heap for each idle session`;
   },
 };

@@ -117,9 +117,8 @@ async function whileBusy(page, runs, reply, selector) {
     keys.push(...await page.evaluate("lags"));
     stops.push(stopped - await page.evaluate("clicked"));
   }
-  return `a key shows in ${figure(median(keys))} ms, at worst ${figure(Math.max(...keys))} ms; Stop takes ${
-    figure(median(stops))
-  } ms`;
+  return `a key shows in ${figure(median(keys))} ms, at worst ${figure(Math.max(...keys))} ms; ` +
+    `Stop takes ${figure(median(stops))} ms`;
 }
 
 /** Runs in the page. Resolves to the time at which a frame with `selector` in it has been painted. */
