@@ -11,8 +11,10 @@ const PAGES_PER_MB = 16;
 const INITIAL_MB = 16;
 /** With more, the host's own stack overflows first. */
 const STACK_BYTES = 256 * 1024;
-/** As the engine was compiled, and with room to spare. */
-const [C_STACK_BYTES, MALLOC_HEADER_BYTES] = [5 * 2 ** 20 - 2 ** 16, 4096];
+/** The engine is compiled with a 5 MiB stack, which a snapshot skips. A little less is skipped, to be safe. */
+const SKIPPED_STACK_BYTES = 5 * 2 ** 20 - 2 ** 16;
+/** More than the allocator keeps beside a block. */
+const MARGIN_BYTES = 4096;
 const JOBS_BETWEEN_CHECKS = 256;
 
 const compiled = new WebAssembly.Module(wasm);
@@ -25,7 +27,7 @@ export interface Instance {
   /** Calls one of the guest's entry points, then runs the jobs that follow from it. */
   enter(name: keyof ReturnType<typeof guest>, ...args: (string | { script: string; file: string })[]): void;
   /**
-   * Puts the engine's data and heap back as they were before its first program, which is ten times quicker than making
+   * Puts the engine's data and heap back as they were before its first program, which is much quicker than making
    * another. Fails if it was stopped in mid-call, which leaves state outside its memory, or if that memory has grown.
    */
   reset(): boolean;
@@ -49,7 +51,7 @@ export async function createInstance(memoryMb: number): Promise<Instance> {
     printErr() {},
   });
   module.type = "sync";
-  const heapBase = module._malloc(1) - MALLOC_HEADER_BYTES;
+  const heapBase = module._malloc(1) - MARGIN_BYTES;
   const runtime = new QuickJSWASMModule(module, new QuickJSFFI(module)).newRuntime();
   const context = runtime.newContext();
   const evaluate = (script: string, file: string) => context.unwrapResult(context.evalCode(script, file, 0));
@@ -101,6 +103,9 @@ export async function createInstance(memoryMb: number): Promise<Instance> {
   const heapTop = module._malloc(2 ** 20);
   module._free(heapTop);
   const bytes = new Uint8Array(memory.buffer);
-  const pristine = { data: bytes.slice(0, heapBase - C_STACK_BYTES), heap: bytes.slice(heapBase, heapTop + 4096) };
+  const pristine = {
+    data: bytes.slice(0, heapBase - SKIPPED_STACK_BYTES),
+    heap: bytes.slice(heapBase, heapTop + MARGIN_BYTES),
+  };
   return instance;
 }

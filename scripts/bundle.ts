@@ -15,7 +15,7 @@ export const DIST = `${ROOT}/dist`;
 const V8_FLAGS = [
   "--no-lazy", // The code cache then holds every function compiled.
   "--min-semi-space-size=16", // A start ends before the first garbage collection.
-  "--heap-growing-percent=30",
+  "--heap-growing-percent=30", // Keeps the memory of a long session down.
   "--expose-gc", // For plugins/llm/_buffer.ts.
 ];
 export const DENO_FLAGS = ["--unstable-worker-options", `--v8-flags=${V8_FLAGS}`];

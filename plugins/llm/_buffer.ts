@@ -1,6 +1,6 @@
 const encoder = new TextEncoder();
 
-/** A request's body: a head that rarely changes, a middle that only grows, and a tail. It is sent without a copy. */
+/** A request's body: a head that rarely changes, a middle that only grows, and a tail. Only what is new is encoded. */
 export class BodyBuffer {
   #store = { bytes: new Uint8Array(0), loans: 0 };
   #head = "";
