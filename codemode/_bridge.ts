@@ -42,7 +42,8 @@ export async function runProgram(
   const options: QueueOptions = {
     parent: exec,
     signal,
-    onStart({ callId }, tool) {
+    onStart({ callId }, tool, parsed) {
+      if (parsed) open.get(callId)!.arguments = parsed.arguments;
       if (tool && !tool.readOnly && !signal.aborted) {
         agent?.session.append("tool/code-dispatch-start", open.get(callId)!);
       }

@@ -33,6 +33,7 @@ interface Entries {
 export function guest(sendText: Send, ask: Ask): Entries {
   const { parse, stringify } = JSON;
   const evaluate = eval;
+  const OPAQUE = [Map, Set, RegExp];
   const send = (...message: Message) => sendText(stringify(message));
   const define = (target: object, key: PropertyKey, value: unknown) =>
     Object.defineProperty(target, key, { value, writable: true, configurable: true });
@@ -83,10 +84,23 @@ export function guest(sendText: Send, ask: Ask): Entries {
   notText(Promise.prototype, "A promise is neither text nor a number. Add the missing await.");
   const TOOL_VALUE = notText({}, "A tool's value is an object, not text. Use one of its keys, or JSON.stringify.");
 
-  function call(name: string, argument: unknown = {}): Promise<unknown> {
+  /** Refuses what JSON would leave out, or turn into `null` or `{}`. */
+  function lossless(key: string, value: unknown): unknown {
+    if (typeof value === "string") return value;
+    const kind = typeof value === "object" ? OPAQUE.find((type) => value instanceof type)?.name : typeof value;
+    if (kind === undefined || kind === "boolean" || kind === "undefined" || Number.isFinite(value)) return value;
+    const what = kind === "number" ? value : `a ${kind}`;
+    throw new TypeError(`A tool takes plain JSON, but ${key ? `"${key}"` : "its argument"} is ${what}.`);
+  }
+
+  function call(name: string, argument: unknown = {}, second?: unknown, third?: unknown): Promise<unknown> {
+    // `list.map(tools.read)` passes an index and the list as well.
+    if (second !== undefined && !(typeof second === "number" && Array.isArray(third))) {
+      throw new TypeError(`tools.${name} takes one object. Put every argument in it.`);
+    }
     const id = ++lastId;
     const { stack } = new Error();
-    send("call", id, name, stringify(argument));
+    send("call", id, name, stringify(argument, lossless));
     const promise = new Call((resolve, reject) =>
       waiting.set(id, ({ value, error }) => error ? reject(new ToolCallError(name, error, stack)) : resolve(value))
     );
@@ -129,7 +143,8 @@ export function guest(sendText: Send, ask: Ask): Entries {
   return {
     start(json, prelude, program) {
       const names: string[] = parse(json);
-      const member = (name: string) => (argument?: unknown) => call(name, argument);
+      const member = (name: string) => (argument?: unknown, second?: unknown, third?: unknown) =>
+        call(name, argument, second, third);
       const tools = new Proxy({}, {
         get: (_, name) => typeof name === "string" && name !== "then" && name !== "toJSON" ? member(name) : undefined,
         has: (_, name) => names.includes(name as string),

@@ -55,6 +55,9 @@ function offer(ctx: Context<typeof needs>): void {
 
 /** Models write `tools.search({query})` as often as `tools.search(query)`. */
 function textOf(argument: Json, key: string): string {
+  if (isRecord(argument) && Object.keys(argument).some((other) => other !== key)) {
+    throw new TenonError("INVALID_ARGS", `Give only the ${key}, as a string.`);
+  }
   const text = isRecord(argument) ? argument[key] ?? "" : argument;
   if (typeof text !== "string") throw new TenonError("INVALID_ARGS", `Give the ${key} as a string.`);
   return text;

@@ -6,6 +6,7 @@ import { isRecord } from "tenon";
 import { type Block, textOf } from "../llm/mod.ts";
 import type { SessionEvent } from "../sessions/mod.ts";
 import { oneLine } from "../text/mod.ts";
+import { argumentsOf } from "../transcript/mod.ts";
 
 const KINDS = new Map<string, acp.ToolKind>([
   ["read", "read"],
@@ -33,8 +34,9 @@ export function updatesOf(event: SessionEvent, cwd: string, when: "live" | "repl
     case "assistant/message":
       return when === "replay" ? event.data.message.content.flatMap(spoken) : [];
     case "tool/call": {
-      const { callId, name, arguments: text } = event.data;
-      return [{ sessionUpdate: "tool_call", status: "in_progress", ...describeCall(callId, name, parsed(text), cwd) }];
+      const { callId, name } = event.data;
+      const call = describeCall(callId, name, argumentsOf(event.data), cwd);
+      return [{ sessionUpdate: "tool_call", status: "in_progress", ...call }];
     }
     case "tool/result": {
       const [result] = event.data.message.content;
@@ -90,14 +92,6 @@ export function describeCall(toolCallId: string, name: string, rawInput: unknown
 function spoken(block: Block): acp.SessionUpdate[] {
   if (block.type === "text") return [said("agent_message_chunk", block.text)];
   return block.type === "reasoning" ? [said("agent_thought_chunk", block.text)] : [];
-}
-
-function parsed(text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return text;
-  }
 }
 
 /** The log holds a unified diff, where editors want the text before and after. */

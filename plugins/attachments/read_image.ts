@@ -2,7 +2,7 @@
 import type { Context, Disposer } from "tenon";
 import * as z from "zod";
 import type { Agent } from "../agents/mod.ts";
-import { judged, readable } from "../fs/mod.ts";
+import { judged, PATH_ALIASES, readable } from "../fs/mod.ts";
 import { MAX_IMAGE_BYTES } from "./mod.ts";
 
 export const name = "attachments/read_image";
@@ -35,6 +35,7 @@ function register(ctx: Context<["tools", "fs", "sandboxPolicy", "attachments"]>)
     name: "read_image",
     description: "Look at a PNG, JPEG, WebP or GIF.",
     parameters: z.object({ file_path: z.string() }),
+    aliases: PATH_ALIASES,
     readOnly: true,
     output: { render: (_args, { path, width, height }) => `${path}, ${width}x${height}` },
     async execute({ file_path }, exec): Promise<{ path: string; width: number; height: number }> {

@@ -5,13 +5,13 @@ import type { Tool } from "../tools/mod.ts";
 import type { RemoteSchema, RemoteTool } from "./_services.ts";
 
 export function remoteTool(tool: Tool): RemoteTool {
-  const { name, description, readOnly, deferred, timeoutMs, output } = tool;
+  const { name, description, aliases, readOnly, deferred, timeoutMs, output } = tool;
   if (typeof tool.execute !== "function") {
     throw new TenonError("INVALID_TOOL", `Cannot register the tool "${name}": it needs an execute function.`);
   }
   const { json, validate } = remoteSchema(tool.parameters ?? {}, "input");
   return {
-    ...{ name, description, readOnly, deferred, timeoutMs },
+    ...{ name, description, aliases, readOnly, deferred, timeoutMs },
     parameters: {
       json,
       async validate(args) {

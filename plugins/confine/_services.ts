@@ -11,7 +11,8 @@ import { untilAborted } from "./_handles.ts";
 import type { Child } from "./_process.ts";
 
 /** A tool as it crosses. All its code, validation included, runs on the far side. */
-export interface RemoteTool extends Pick<Tool, "name" | "description" | "readOnly" | "deferred" | "timeoutMs"> {
+export interface RemoteTool
+  extends Pick<Tool, "name" | "description" | "aliases" | "readOnly" | "deferred" | "timeoutMs"> {
   parameters?: RemoteSchema;
   output?: RemoteSchema;
   execute(exec: Execution): Promise<{ value: unknown; content?: string | readonly Content[] }>;
@@ -91,7 +92,8 @@ export function cannotCross(plugin: string, action: string): TenonError {
 }
 
 /** The host asks two things of a tool with no time to wait, so their answers come ahead, with other replies. */
-function toolOf({ name, description, readOnly, deferred, timeoutMs, parameters, output, execute }: RemoteTool): Tool {
+function toolOf(remote: RemoteTool): Tool {
+  const { name, description, aliases, readOnly, deferred, timeoutMs, parameters, output, execute } = remote;
   const renderings = new WeakMap<object, { json: string; content: string | readonly Content[] }>();
   const overlapping = new Map<string, boolean>();
   const noteOverlap = ({ value, overlaps }: Any) => {
@@ -99,7 +101,7 @@ function toolOf({ name, description, readOnly, deferred, timeoutMs, parameters, 
     if (overlaps !== undefined) overlapping.set(JSON.stringify(value), overlaps === true);
   };
   return {
-    ...{ name, description, readOnly, deferred, timeoutMs },
+    ...{ name, description, aliases, readOnly, deferred, timeoutMs },
     parameters: parameters && schemaOf(parameters, noteOverlap),
     isConcurrencySafe: (args) => overlapping.get(JSON.stringify(args)) ?? readOnly === true,
     async execute(args, exec) {

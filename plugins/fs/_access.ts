@@ -5,6 +5,15 @@ import { locate, within } from "../sandbox/mod.ts";
 import type { Execution } from "../tools/mod.ts";
 import type { Fs } from "./mod.ts";
 
+/** What other harnesses call `file_path`. */
+export const PATH_ALIASES = {
+  path: "file_path",
+  file: "file_path",
+  filename: "file_path",
+  absolute_path: "file_path",
+  target_file: "file_path",
+};
+
 export type Caller = Execution | { agent?: Agent };
 type Guarded = Context<["fs", "sandboxPolicy"]>;
 

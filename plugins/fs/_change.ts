@@ -3,7 +3,7 @@ import { type Context, TenonError } from "tenon";
 import * as z from "zod";
 import { escalation, locate } from "../sandbox/mod.ts";
 import type { Arguments, Execution } from "../tools/mod.ts";
-import { denier, judged, permitted, readable } from "./_access.ts";
+import { denier, judged, PATH_ALIASES, permitted, readable } from "./_access.ts";
 import { tooLarge, unlessMissing, utf8 } from "./_content.ts";
 import type { Edit } from "./_edit.ts";
 import { MAX_BYTES } from "./mod.ts";
@@ -39,6 +39,7 @@ export function registerChanges(ctx: Context<["fs", "sandboxPolicy", "tools"]>):
     name: "write",
     description: "Create a file, or replace one that you have read.",
     parameters: z.object({ file_path: z.string(), content: z.string(), ...escalation }),
+    aliases: { ...PATH_ALIASES, contents: "content", file_text: "content", text: "content" },
     async execute({ file_path: path }, exec) {
       const { bytes, created, keptCrlf } = await change("write", exec);
       return { path, bytes: bytes.length, created, ...keptCrlf && { keptCrlf } };
@@ -60,6 +61,13 @@ export function registerChanges(ctx: Context<["fs", "sandboxPolicy", "tools"]>):
       replace_all: z.boolean().optional(),
       ...escalation,
     }),
+    aliases: {
+      ...PATH_ALIASES,
+      old_text: "old_string",
+      old_str: "old_string",
+      new_text: "new_string",
+      new_str: "new_string",
+    },
     execute: async ({ file_path: path }, exec) => ({ path, replacements: (await change("edit", exec)).replacements }),
     output: {
       schema: z.object({ path: z.string() }),

@@ -3,7 +3,7 @@ import { codeOf, type Context } from "tenon";
 import * as z from "zod";
 import { byteLength, clip } from "../text/mod.ts";
 import type { Execution, Tool } from "../tools/mod.ts";
-import { judged, readable } from "./_access.ts";
+import { judged, PATH_ALIASES, readable } from "./_access.ts";
 import { binary, textOf } from "./_content.ts";
 import { MAX_BYTES } from "./mod.ts";
 
@@ -32,6 +32,7 @@ export function readTool(
     name: "read",
     description: "Read a text file. Lines are shown numbered.",
     parameters,
+    aliases: { ...PATH_ALIASES, start_line: "offset" },
     readOnly: true,
     async execute({ file_path: path, offset: first, limit = Infinity }, exec) {
       const offset = first || 1;

@@ -13,6 +13,8 @@ export interface SearchLimits {
   maxLineLength: number;
 }
 
+const FOLDER_ALIASES = { cwd: "path", dir_path: "path", directory: "path", target_directory: "path" };
+
 export function registerSearches(ctx: Context<["fs", "sandboxPolicy", "tools"]>, limits: SearchLimits): void {
   const searchFor = (exec: Execution): Search => ({
     path: exec.arguments.path,
@@ -30,6 +32,7 @@ export function registerSearches(ctx: Context<["fs", "sandboxPolicy", "tools"]>,
       path: z.string().optional(),
       ignored: z.boolean().optional().describe("Git-ignored files too"),
     }),
+    aliases: { ...FOLDER_ALIASES, glob: "pattern", glob_pattern: "pattern" },
     readOnly: true,
     async execute({ pattern, ignored }, exec) {
       const { items, gaps } = await ctx.fs.glob(pattern, { ...searchFor(exec), ignored });
@@ -52,6 +55,17 @@ export function registerSearches(ctx: Context<["fs", "sandboxPolicy", "tools"]>,
       ignore_case: z.boolean().optional(),
       context: z.int().min(0).max(100).optional().describe("Lines around each match"),
     }),
+    aliases: {
+      ...FOLDER_ALIASES,
+      "file_path": "path",
+      "query": "pattern",
+      "regex": "pattern",
+      "glob": "include",
+      "include_pattern": "include",
+      "-i": "ignore_case",
+      "case_insensitive": "ignore_case",
+      "-C": "context",
+    },
     readOnly: true,
     async execute({ pattern, include, ignore_case: ignoreCase, context }, exec) {
       const clip = exec.direct ? limits.maxLineLength : undefined;

@@ -3,7 +3,7 @@ import type { JsonObject } from "tenon";
 import type { Agent } from "../agents/mod.ts";
 
 export { filesOn, localFiles } from "./_files.ts";
-export { judged, readable } from "./_access.ts";
+export { judged, PATH_ALIASES, readable } from "./_access.ts";
 
 /** The most that is read, changed or found in one piece. */
 export const MAX_BYTES = 32 * 1024 * 1024;

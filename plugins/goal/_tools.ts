@@ -25,6 +25,7 @@ export function apply(ctx: Context<typeof inject>): void {
   ctx.tools.register({
     name: "get_goal",
     description: "Read this session's goal.",
+    parameters: z.object({}),
     deferred: true,
     readOnly: true,
     execute: (_, exec) => view(agentOf(exec)),

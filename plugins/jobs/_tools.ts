@@ -32,6 +32,7 @@ export function apply(ctx: Context<typeof inject>): void {
   ctx.tools.register({
     name: "job_list",
     description: "List your background jobs.",
+    parameters: z.object({}),
     deferred: true,
     readOnly: true,
     execute: (_, exec) => ({ jobs: ctx.jobs.list(agentOf(exec)) }),

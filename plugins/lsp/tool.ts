@@ -1,5 +1,6 @@
 import { type Context, TenonError } from "tenon";
 import * as z from "zod";
+import { PATH_ALIASES } from "../fs/mod.ts";
 import { clip } from "../text/mod.ts";
 import type { Answer, Place } from "./_answers.ts";
 import type { Pool } from "./_pool.ts";
@@ -55,6 +56,7 @@ export function apply(ctx: Context<typeof inject>, { servers, timeoutMs }: z.inf
       ({ operation, line, character }) => operation === "diagnostics" || (line && character),
       "this operation needs line and character",
     ),
+    aliases: { ...PATH_ALIASES, column: "character" },
     output: { schema: answerSchema(), render: (_, answer: Answer) => render(answer) },
     readOnly: true,
     timeoutMs,

@@ -17,12 +17,14 @@ export function escalations(
 ): (exec: object) => Grant | undefined {
   const grants = new WeakMap<object, Grant>();
 
+  function isHeld(exec: Execution, grant: Grant): boolean {
+    const { mode, network } = standing(exec);
+    return grant === "network" ? network : rank(grant) <= rank(mode);
+  }
+
   function refusal(exec: Execution, grant: Grant): string | undefined {
-    const { mode, network, cap } = standing(exec);
+    const { cap } = standing(exec);
     if (!exec.arguments.justification?.trim()) return "sandbox_permissions needs a justification for the user to read.";
-    if (grant === "network" ? network : rank(grant) <= rank(mode)) {
-      return `The session already has ${grant}; repeat the call without sandbox_permissions and justification.`;
-    }
     if (cap && (grant === "network" || rank(grant) > rank(cap))) {
       return `This agent is held to ${cap} for now, as in plan mode, and cannot ask for more.`;
     }
@@ -31,6 +33,8 @@ export function escalations(
   ctx.on("tools/pre-execute", async (exec, next): Promise<PreDecision> => {
     const grant: Grant | undefined = exec.arguments.sandbox_permissions;
     if (!grant || !escalates(ctx.tools.get(exec.name, exec.agent)?.parameters)) return next();
+    // Some models fill in every field, and so ask for what they have.
+    if (isHeld(exec, grant)) return next();
     const reason = refusal(exec, grant);
     if (reason) return { kind: "deny", reason };
     grants.set(exec, grant);

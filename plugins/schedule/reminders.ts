@@ -95,6 +95,7 @@ export function apply(ctx: Context<typeof inject>): void {
   ctx.tools.register({
     name: "schedule_list",
     description: "List this session's schedules, soonest first.",
+    parameters: z.object({}),
     deferred: true,
     readOnly: true,
     execute: (_, exec) => ({ schedules: schedulesOf(agentOf(exec).session).map(withState) }),

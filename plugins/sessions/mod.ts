@@ -72,7 +72,8 @@ export interface SessionEvents {
   "user/message": Message;
   "assistant/attempt": Step & { content: readonly Block[]; failure: Failure };
   "assistant/message": Step & { message: Message; usage?: Usage; interrupted?: boolean };
-  "tool/call": Step & { callId: string; name: string; arguments: string };
+  /** `arguments` are as the model wrote them. `renamed` has the keys that were taken for another, and for which. */
+  "tool/call": Step & { callId: string; name: string; arguments: string; renamed?: Readonly<Record<string, string>> };
   "tool/result": Step & { message: Message; error?: { name: string; code: string }; meta?: JsonObject };
   "request/header": { header: RequestHeader; reason: "initial" | "resume" | "change" };
   "request/context": { provider: string; model: string; contextWindow?: number };

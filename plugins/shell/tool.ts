@@ -42,7 +42,22 @@ export function apply(ctx: Context<typeof inject>, config: z.infer<typeof Config
       run_in_background: z.boolean().optional(),
       ...escalation,
     }),
-    output: { schema: OUTPUT, render: (_, value: Result | { jobId: string }) => render(value) },
+    aliases: {
+      cmd: "command",
+      cwd: "workdir",
+      directory: "workdir",
+      dir_path: "workdir",
+      working_directory: "workdir",
+      background: "run_in_background",
+      is_background: "run_in_background",
+      // Some harnesses count it in seconds.
+      timeout: { key: "timeoutMs", above: 999 },
+    },
+    output: {
+      schema: OUTPUT,
+      render: ({ timeoutMs }, value: Result | { jobId: string }) =>
+        "jobId" in value ? renderJob(value.jobId, timeoutMs) : render(value, timeoutMs, config.maxTimeoutMs),
+    },
     async execute(call, exec): Promise<Result | { jobId: string }> {
       const { run, startJob } = await load();
       if (call.run_in_background) return startJob(ctx, call, exec);
@@ -59,15 +74,20 @@ export function apply(ctx: Context<typeof inject>, config: z.infer<typeof Config
   });
 }
 
-function render(value: Result | { jobId: string }): string {
-  if ("jobId" in value) return `Started ${value.jobId}. Read it with job_output({job_id}); stop it with job_kill.`;
-  const { stdout, stderr, exitCode, signal, timedOut, sandbox } = value;
+function renderJob(jobId: string, timeoutMs?: number): string {
+  const unlimited = timeoutMs ? " timeoutMs does not apply to a job." : "";
+  return `Started ${jobId}. Read it with job_output({job_id}); stop it with job_kill.${unlimited}`;
+}
+
+function render(result: Result, timeoutMs = 0, maxTimeoutMs: number): string {
+  const { stdout, stderr, exitCode, signal, timedOut, sandbox } = result;
+  const wayOut = timeoutMs < maxTimeoutMs ? "; raise timeoutMs, or" : ` at the limit of ${maxTimeoutMs} ms;`;
   const nextMode = sandbox?.mode === "read-only" ? "workspace-write" : "danger-full-access";
   const wider = sandbox?.denied === "network" ? "network" : nextMode;
   return [
     stdout.replace(/\n$/, ""),
     stderr && `[stderr]\n${stderr.replace(/\n$/, "")}`,
-    timedOut && "[timed out; raise timeoutMs, or use run_in_background]",
+    timedOut && `[timed out${wayOut} use run_in_background]`,
     signal ? `[killed by ${signal}]` : exitCode !== 0 && `[exit code: ${exitCode}]`,
     sandbox &&
     `[The ${sandbox.mode} sandbox may have blocked this. Temp files go in $TMPDIR. If it is needed, repeat the call with ` +

@@ -64,6 +64,7 @@ function offer(ctx: Offering, agent: Agent, skills: readonly FoundSkill[]): void
       name: "skill",
       description: "Load a listed skill's instructions before doing a task that it describes.",
       parameters: { type: "object", properties: { name: TEXT }, required: ["name"] },
+      aliases: { skill: "name" },
       readOnly: true,
       execute({ name }: { name: string }) {
         const skill = forModel.find((skill) => skill.name === name.toLowerCase().replace(/^\//, ""));

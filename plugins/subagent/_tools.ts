@@ -19,6 +19,7 @@ export function apply(ctx: Context<typeof inject>): void {
       run_in_background: z.boolean().optional(),
       provider: z.string().optional().describe("Omit unless told"),
     }),
+    aliases: { message: "prompt", task: "prompt" },
     async execute({ prompt, description, fork, run_in_background, provider }, exec): Promise<Delegated> {
       if (fork && provider && provider !== "fork") {
         throw new TenonError("INVALID_ARGS", "Give fork or provider, not both.");
@@ -72,6 +73,7 @@ export function apply(ctx: Context<typeof inject>): void {
   ctx.tools.register({
     name: "list_agents",
     description: "List your subagents.",
+    parameters: z.object({}),
     deferred: true,
     readOnly: true,
     execute: (_, exec) => ({ agents: ctx.subagents.listChildren(agentOf(exec)) }),

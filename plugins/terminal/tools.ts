@@ -60,6 +60,7 @@ export function apply(ctx: Context<typeof inject>, config: z.infer<typeof Config
       name: z.string().optional(),
       cwd: z.string().optional(),
     }),
+    aliases: { workdir: "cwd" },
     output: { schema: z.object({ sessionId }) },
     async execute({ name, cwd: workdir }, exec) {
       const owned = ownedBy(exec);
@@ -167,6 +168,7 @@ export function apply(ctx: Context<typeof inject>, config: z.infer<typeof Config
   ctx.tools.register({
     name: "terminal_list",
     description: "List your terminals.",
+    parameters: z.object({}),
     readOnly: true,
     deferred: true,
     execute: (_, exec) => ({

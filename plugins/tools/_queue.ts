@@ -1,6 +1,6 @@
+import { parseArguments } from "./_arguments.ts";
 import { Call, type Environment, failure, notDispatched } from "./_call.ts";
-import { parseArguments } from "./_schemas.ts";
-import type { QueueOptions, Tool, ToolCall, ToolQueue, ToolResult } from "./mod.ts";
+import type { ParsedArguments, QueueOptions, Tool, ToolCall, ToolQueue, ToolResult } from "./mod.ts";
 
 /** Two chains keep the order: one admits calls and one commits results. Only bodies overlap. */
 export class Queue implements ToolQueue {
@@ -31,21 +31,22 @@ export class Queue implements ToolQueue {
     const { limit, resolve } = this.#environment;
     const { signal, onStart, onResult } = this.#options;
     let tool: Tool | undefined;
+    let parsed: ParsedArguments | undefined;
     let call: Call | undefined;
     let refusal: unknown;
     let parallel = false;
     try {
       tool = resolve(request.name);
-      const args = await parseArguments(tool, request.arguments);
-      parallel = (tool.isConcurrencySafe?.(args) ?? tool.readOnly) === true;
-      call = new Call(this.#environment, tool, request.callId, args, this.#options);
+      parsed = await parseArguments(tool, request.arguments);
+      parallel = (tool.isConcurrencySafe?.(parsed.arguments) ?? tool.readOnly) === true;
+      call = new Call(this.#environment, tool, request.callId, parsed.arguments, this.#options);
     } catch (error) {
       refusal = error;
     }
 
     if (!parallel) await earlier;
     else if (this.#running >= limit) await new Promise<void>((free) => this.#onFree = free);
-    onStart?.(request, tool);
+    onStart?.(request, tool, parsed);
     if (signal?.aborted) [call, refusal] = [undefined, notDispatched()];
     if (call) {
       await call.admit();

@@ -1,17 +1,10 @@
 /** A tool's schemas serve as validation and as the model's documentation. */
-import {
-  describeIssues,
-  isRecord,
-  type JsonSchema,
-  jsonSchemaOf,
-  messageOf,
-  type Schema,
-  snapshot,
-  TenonError,
-} from "tenon";
-import type { Arguments, Tool, Tools } from "./mod.ts";
+import { describeIssues, type JsonSchema, jsonSchemaOf, type Schema, snapshot } from "tenon";
+import type { Tool, Tools } from "./mod.ts";
 
-type Checked = { value: unknown; problems?: undefined } | { problems: string };
+/** The keys that lead to a part of a value. */
+export type Path = readonly string[];
+type Checked = { value: unknown; problems?: undefined } | { problems: string; paths: Path[] };
 
 const descriptions = new WeakMap<Tool, ReturnType<Tools["describe"]>>();
 const validators = new WeakMap<JsonSchema, (value: unknown) => Checked>();
@@ -34,31 +27,13 @@ export function schemaOf(tool: Tool): ReturnType<Tools["schemas"]>[number] {
   return { name, description, parameters };
 }
 
-export async function parseArguments(tool: Tool, given: unknown): Promise<Arguments> {
-  let args = given ?? {};
-  try {
-    if (typeof args === "string") args = JSON.parse(args.trim() || "{}");
-  } catch (error) {
-    throw invalid(tool, `they are not valid JSON (${messageOf(error)})`);
-  }
-  if (!isRecord(args)) throw invalid(tool, "they must be one object");
-  let checked = await check(tool.parameters, args);
-  if (checked.problems && Object.values(args).includes(null)) {
-    // Models write null for "not given".
-    checked = await check(
-      tool.parameters,
-      Object.fromEntries(Object.entries(args).filter(([, value]) => value !== null)),
-    );
-  }
-  if (checked.problems !== undefined) throw invalid(tool, checked.problems);
-  return snapshot(checked.value as Arguments);
-}
-
 export async function check(schema: Schema | JsonSchema | undefined, value: unknown): Promise<Checked> {
   if (!schema) return { value };
   if (isStandard(schema)) {
     const result = await schema["~standard"].validate(value);
-    return result.issues ? { problems: describeIssues(result.issues) } : result;
+    if (!result.issues) return result;
+    const paths = result.issues.map(({ path = [] }) => path.map((step) => String(Object(step).key ?? step)));
+    return { problems: describeIssues(result.issues), paths };
   }
   if (!validators.has(schema)) {
     const { Validator } = await import("@cfworker/json-schema");
@@ -69,22 +44,11 @@ export async function check(schema: Schema | JsonSchema | undefined, value: unkn
       const problems = causes.map(({ instanceLocation, error }) =>
         `${instanceLocation.slice(2) || "arguments"}: ${error}`
       );
-      return valid ? { value } : { problems: problems.join(" ") };
+      const paths = errors.map(({ instanceLocation }) => decodeURI(instanceLocation).split("/").slice(1));
+      return valid ? { value } : { problems: problems.join(" "), paths };
     });
   }
   return validators.get(schema)!(value);
-}
-
-function invalid(tool: Tool, problem: string): TenonError {
-  const { description, parameters } = describe(tool);
-  const { properties, required } = parameters as { properties: object; required?: string[] };
-  const keys = Object.keys(properties).map((key) => required?.includes(key) ? key : `${key}?`);
-  // The model may have been told only a deferred tool's name.
-  const manual = tool.deferred ? `\n${tool.name}: ${description}\nIts JSON Schema: ${JSON.stringify(parameters)}` : "";
-  return new TenonError(
-    "INVALID_ARGS",
-    `Invalid arguments for ${tool.name}: ${problem}. Call it again with {${keys.join(", ")}}.${manual}`,
-  );
 }
 
 function isStandard(schema: Schema | JsonSchema): schema is Schema {

@@ -15,8 +15,13 @@ export type Arguments = Readonly<Record<string, any>>;
 export interface Tool<Args = Arguments, Value = unknown> {
   name: string;
   description: string;
-  /** A Standard Schema such as zod's, or a plain JSON Schema. */
+  /** A Standard Schema such as zod's, or a plain JSON Schema. Keys that it does not list or allow are refused. */
   parameters?: Schema<Args> | JsonSchema;
+  /**
+   * Other names for its arguments, such as `{ cwd: "workdir" }`. Other spellings, such as `filePath`, need none. Where
+   * a name is used with two units, `above` is the number past which only the unit of `key` makes sense.
+   */
+  aliases?: Readonly<Record<string, string | { key: string; above: number }>>;
   output?: {
     /** Types the value for programs. */
     schema?: Schema | JsonSchema;
@@ -91,6 +96,13 @@ export interface ToolCall {
   arguments: unknown;
 }
 
+export interface ParsedArguments {
+  /** Under the tool's own names, converted, validated and frozen. */
+  arguments: Arguments;
+  /** The keys that were taken for another, and for which. */
+  renamed?: Readonly<Record<string, string>>;
+}
+
 export interface CallOptions {
   /** By default the parent's. Its scope decides which tools, listeners and guards apply; else the caller's does. */
   agent?: Agent;
@@ -104,7 +116,7 @@ export interface CallOptions {
 
 export interface QueueOptions extends CallOptions {
   /** Called in order, before any policy. If it throws, the call does not run and `submit` rejects. */
-  onStart?(call: ToolCall, tool: Tool | undefined): void;
+  onStart?(call: ToolCall, tool: Tool | undefined, parsed?: ParsedArguments): void;
   /** Called in order. If it throws, `submit` rejects. */
   onResult?(call: ToolCall, result: ToolResult): void;
 }

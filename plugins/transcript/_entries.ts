@@ -5,7 +5,7 @@ import type { CommandResult } from "../commands/mod.ts";
 import { SUMMARY } from "../compaction/mod.ts";
 import type { Content, Message } from "../llm/mod.ts";
 import { projection, type SessionEvent, type SessionView } from "../sessions/mod.ts";
-import { parseArguments } from "./mod.ts";
+import { argumentsOf } from "./mod.ts";
 
 /** How many of a program's calls, and of its edits, are kept besides their counts. */
 const RECENT = 50;
@@ -99,7 +99,7 @@ class Fold implements Transcript {
     const follow = (id: string, callId?: string) => this.#places.set(id, this.#places.get(keyOf(callId)) ?? -1);
     switch (type) {
       case "tool/call":
-        return begin(data.callId, data.name, parseArguments(data.arguments));
+        return begin(data.callId, data.name, argumentsOf(data));
       case "code/start":
         return begin(data.callId, "run_code", { code: data.code });
       case "tool/result": {

@@ -1,6 +1,7 @@
 /** A session as people read it. Pure and free of the host, so that the terminal and the browser share it. */
 import { isRecord, type JsonObject } from "tenon";
 import type { Answer, Question } from "../questions/mod.ts";
+import type { SessionEvents } from "../sessions/mod.ts";
 import { oneLine } from "../text/mod.ts";
 import type { InnerCall } from "./_entries.ts";
 
@@ -20,8 +21,14 @@ export function subjectOf(args: JsonObject, length = 200): string {
   return oneLine(texts.find(Boolean) ?? "", length);
 }
 
-/** A call's arguments as the model wrote them. What is no JSON object comes back as `{raw}`. */
-export function parseArguments(text: string): JsonObject {
+/** A logged call's arguments, under the names that it ran with. */
+export function argumentsOf({ arguments: text, renamed = {} }: SessionEvents["tool/call"]): JsonObject {
+  const entries = Object.entries(parseObject(text));
+  return Object.fromEntries(entries.map(([key, value]) => [Object.hasOwn(renamed, key) ? renamed[key] : key, value]));
+}
+
+/** What is no JSON object comes back as `{raw}`. */
+function parseObject(text: string): JsonObject {
   try {
     const args = JSON.parse(text || "{}");
     return isRecord(args) ? args as JsonObject : { raw: text };
@@ -69,7 +76,7 @@ export function editOf(call: InnerCall): { path: string; lines: DiffLine[] } {
 
 /** What `ask_user_question` asked, and what it was told. */
 export function answersOf({ questions }: JsonObject, output: string): { question: string; answer: string }[] {
-  const { answers = [] } = parseArguments(output) as { answers?: Answer[] };
+  const { answers = [] } = parseObject(output) as { answers?: Answer[] };
   return answers.map(({ selected, custom }, index) => ({
     question: (questions as unknown as Question[] | undefined)?.[index]?.question ?? "",
     answer: [selected, custom].flat().filter(Boolean).join(", ") || "(skipped)",

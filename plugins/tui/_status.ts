@@ -6,7 +6,7 @@ import { type Message, textOf } from "../llm/mod.ts";
 import { oneLine } from "../text/mod.ts";
 import type { Todo } from "../todo/mod.ts";
 import { cacheHitRate, promptTokens, tokenUsage } from "../tokens/mod.ts";
-import { compactNumber, parseArguments, subjectOf } from "../transcript/mod.ts";
+import { argumentsOf, compactNumber, subjectOf } from "../transcript/mod.ts";
 import { around, fit, hang, widthOf } from "./_layout.ts";
 import { accent, bold, dim, dotted, plain, red } from "./_style.ts";
 
@@ -47,7 +47,7 @@ export function workLines(ctx: Context<[]>, agent: Agent, width: number): string
       : [],
     ...few(children.map(({ session }) => {
       const call = session.latest("tool/call")?.data;
-      const doing = call && `${call.name} ${subjectOf(parseArguments(call.arguments))}`;
+      const doing = call && `${call.name} ${subjectOf(argumentsOf(call))}`;
       return row("subagent", session.latest("subagent/descriptor")?.data.label ?? "", doing);
     })),
     ...few(jobs.map(({ id, label }) => row(id, label))),

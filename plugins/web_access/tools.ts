@@ -22,6 +22,7 @@ function offer(ctx: Context<readonly ["tools", "web"]>, config: z.infer<typeof C
     name: "web_search",
     description: "Search the web.",
     parameters: z.object({ queries: z.array(z.string().trim().min(1)).min(1).max(4) }),
+    aliases: { query: "queries" },
     readOnly: true,
     timeoutMs: config.searchTimeoutMs,
     execute: ({ queries }, { agent, signal }) => ctx.web.search(queries, { agent, signal }),

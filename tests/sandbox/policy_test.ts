@@ -63,12 +63,11 @@ Deno.test("a grant of the network opens only the network", async () => {
   assert.deepEqual([stdout, exitCode, (await ctx.sh(command)).stdout], ["reached\n", 1, ""]);
 });
 
-Deno.test("an escalation that is refused, unexplained or no wider does not run", async () => {
+Deno.test("an escalation that is refused or unexplained does not run", async () => {
   await using ctx = await session();
   await assert.rejects(ctx.sh("touch a", FULL), /nobody to ask/);
   const requests = answer(ctx, "rejected");
   await assert.rejects(ctx.sh("touch a", { ...FULL, justification: " " }), /needs a justification/);
-  await assert.rejects(ctx.sh("touch a", { ...FULL, sandbox_permissions: "workspace-write" }), /already has/);
   assert.equal(requests.length, 0);
   await assert.rejects(ctx.sh("touch a", FULL), /was not approved/);
   assert.equal(existsSync(`${ctx.ws.cwd}/a`), false);

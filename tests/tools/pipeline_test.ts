@@ -52,7 +52,7 @@ Deno.test("a plain JSON Schema validates too", async () => {
   const parameters = { type: "object", properties: { n: { type: "number" } }, required: ["n"] };
   ctx.tools.register({ name: "double", description: "", parameters, execute: ({ n }) => n * 2 });
   assert.equal(await ctx.tools.call("double", { n: 2 }), 4);
-  await assert.rejects(ctx.tools.call("double", { n: "2" }), { code: "INVALID_ARGS" });
+  await assert.rejects(ctx.tools.call("double", { n: "two" }), { code: "INVALID_ARGS" });
 });
 
 const DENY = () => ({ kind: "deny", reason: "No." });

@@ -1,10 +1,10 @@
 import assert from "node:assert/strict";
 import { pluginMessage, userMessage } from "../../plugins/llm/mod.ts";
 import {
+  argumentsOf,
   compactNumber,
   diffLines,
   highlight,
-  parseArguments,
   subjectOf,
   transcriptOf,
 } from "../../plugins/transcript/mod.ts";
@@ -59,7 +59,14 @@ Deno.test("a call's subject is its most telling argument, on one line", () => {
     "[]",
     "",
   ];
-  assert.deepEqual(subjects.map((text) => subjectOf(parseArguments(text))), ["a b", "x, y", "z", "{bad", "[]", ""]);
+  assert.deepEqual(subjects.map((text) => subjectOf(argumentsOf({ arguments: text }))), [
+    "a b",
+    "x, y",
+    "z",
+    "{bad",
+    "[]",
+    "",
+  ]);
 });
 
 Deno.test("a diff's lines are numbered, and a removed line that looks like a heading stays a line", () => {
