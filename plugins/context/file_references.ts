@@ -18,8 +18,8 @@ export function apply(ctx: Context<typeof inject>): void {
     list: async (agent, query, signal) => (await import("./_completion.ts")).complete(ctx.fs, agent, query, signal),
   });
 
-  async function locate(agent: Agent, { target, trimmed }: Mention): Promise<[string, boolean] | undefined> {
-    for (const path of new Set([target, trimmed].filter((path) => /[^./]/.test(path)))) {
+  async function locate(agent: Agent, { readings }: Mention): Promise<[string, boolean] | undefined> {
+    for (const path of readings.filter((path) => /[^./]/.test(path))) {
       const info = await ctx.fs.resolve(path, agent.cwd).then(ctx.fs.stat).catch(() => undefined);
       if (info) return [path, info.type === "directory"];
     }
@@ -41,7 +41,7 @@ export function apply(ctx: Context<typeof inject>): void {
   ctx.on("agent/pre-step", async ({ agent, signal }, next) => {
     const entry = await next();
     if (entry.kind === "reject") return entry;
-    const mentions = entry.messages.flatMap(mentionsIn).filter(({ target }) => !target.startsWith(SESSION_PREFIX));
+    const mentions = entry.messages.flatMap(mentionsIn).filter(({ trimmed }) => !trimmed.startsWith(SESSION_PREFIX));
     if (mentions.length === 0) return entry;
     const located = await Promise.all(mentions.slice(0, MAX_LOOK_UPS).map((mention) => locate(agent, mention)));
     const found = [...new Map(located.filter((place) => place !== undefined))];

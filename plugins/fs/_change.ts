@@ -4,8 +4,10 @@ import * as z from "zod";
 import { escalation, locate } from "../sandbox/mod.ts";
 import type { Arguments, Execution } from "../tools/mod.ts";
 import { denier, judged, PATH_ALIASES, permitted, readable } from "./_access.ts";
-import { tooLarge, unlessMissing, utf8 } from "./_content.ts";
+import { isSame, tooLarge, unlessMissing, utf8 } from "./_content.ts";
+import { hasClippedLine, isNumberedCopy } from "./_decoration.ts";
 import type { Edit } from "./_edit.ts";
+import { throwWithLookAlike } from "./_look_alike.ts";
 import { MAX_BYTES } from "./mod.ts";
 
 type Changed = { bytes: Uint8Array; replacements?: number; keptCrlf?: boolean };
@@ -14,7 +16,7 @@ const [LF, CR] = [10, 13];
 const BOM = [0xef, 0xbb, 0xbf];
 
 export function registerChanges(ctx: Context<["fs", "sandboxPolicy", "tools"]>): void {
-  async function change(kind: "write" | "edit", exec: Execution): Promise<Changed & { created: boolean }> {
+  async function change(kind: "write" | "edit", exec: Execution): Promise<Changed & { old?: Uint8Array }> {
     const { agent, arguments: args } = exec;
     const name = args.file_path;
     if (name.endsWith("/")) throw new TenonError("FS_NOT_REGULAR_FILE", `${name} names a directory, not a file.`);
@@ -29,10 +31,10 @@ export function registerChanges(ctx: Context<["fs", "sandboxPolicy", "tools"]>):
       changed = await contentAfter(kind, args, content, exec.direct);
       exec.signal.throwIfAborted();
       return changed.bytes;
-    });
-    agent?.ctx.emit("fs/observed", { agent, path, name, content: changed.bytes });
+    }).catch((error) => throwWithLookAlike(error, ctx.fs, path, denier(ctx, exec, "read")));
+    agent?.ctx.emit("fs/observed", { agent, path, name, content: changed.bytes, edited: kind === "edit" });
     if (!old || !denier(ctx, exec, "read")(path)) exec.annotate({ diff: await diff(name, old, changed.bytes) });
-    return { ...changed, created: !old };
+    return { ...changed, old };
   }
 
   ctx.tools.register({
@@ -41,13 +43,17 @@ export function registerChanges(ctx: Context<["fs", "sandboxPolicy", "tools"]>):
     parameters: z.object({ file_path: z.string(), content: z.string(), ...escalation }),
     aliases: { ...PATH_ALIASES, contents: "content", file_text: "content", text: "content" },
     async execute({ file_path: path }, exec) {
-      const { bytes, created, keptCrlf } = await change("write", exec);
-      return { path, bytes: bytes.length, created, ...keptCrlf && { keptCrlf } };
+      const { bytes, old, keptCrlf } = await change("write", exec);
+      const unchanged = old && isSame(old, bytes);
+      return { path, bytes: bytes.length, created: !old, ...keptCrlf && { keptCrlf }, ...unchanged && { unchanged } };
     },
     output: {
       schema: z.object({ path: z.string() }),
-      render: (_, { path, bytes, created, keptCrlf }) =>
-        `${created ? "Created" : "Replaced"} ${path} (${bytes} bytes${keptCrlf ? ", still with CRLF" : ""}).`,
+      render(_, { path, bytes, created, keptCrlf, unchanged }) {
+        const toConvert = keptCrlf ? ' It keeps its CRLF; to convert it, edit "\\r\\n" to "\\n".' : "";
+        if (unchanged) return `${path} is unchanged: it had that content already.${toConvert}`;
+        return `${created ? "Created" : "Replaced"} ${path} (${bytes} bytes${keptCrlf ? ", still with CRLF" : ""}).`;
+      },
     },
   });
 
@@ -95,9 +101,19 @@ async function contentAfter(
   old: Uint8Array | undefined,
   direct?: boolean,
 ): Promise<Changed> {
+  if (direct) refuseDecoration(args.content ?? args.new_string, old);
   if (kind === "write") return rewritten(args, old, direct);
   if (!old) throw new TenonError("FS_NOT_FOUND", `Cannot edit ${args.file_path}: no such file. Create it with write.`);
   return (await import("./_edit.ts")).applyEdit(old, args as Edit);
+}
+
+/** What `read` adds for the model must not end up in a file. */
+function refuseDecoration(text: string, old?: Uint8Array): void {
+  const refuse = (what: string) => new TenonError("INVALID_ARGS", `The new text holds ${what}. Nothing was written.`);
+  if (hasClippedLine(text)) throw refuse("a line as read clipped it, whose rest would be lost; copy it with a program");
+  if (old && isNumberedCopy(text, () => new TextDecoder().decode(old))) {
+    throw refuse("the line numbers that read shows; leave them out");
+  }
 }
 
 /** What `read` hides, the writer cannot repeat: the byte order mark and, from the model, CRLF and other encodings. */

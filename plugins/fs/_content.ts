@@ -26,6 +26,10 @@ export function concat(chunks: readonly Uint8Array[]): Uint8Array {
   return whole;
 }
 
+export function isSame(a: Uint8Array, b: Uint8Array): boolean {
+  return a.length === b.length && a.every((byte, at) => byte === b[at]);
+}
+
 export function binary(path: string): TenonError {
   return new TenonError("FS_NOT_TEXT", `${path} holds NUL bytes: it is binary or UTF-16. Use the shell for it.`);
 }

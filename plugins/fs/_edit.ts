@@ -1,6 +1,7 @@
 /** A literal replacement, made on bytes so that everything around it stays exactly as it was. */
 import { TenonError } from "tenon";
-import { binary, concat, tooLarge, utf8 } from "./_content.ts";
+import { binary, concat, isSame, tooLarge, utf8 } from "./_content.ts";
+import { CLIPPED, withoutLineNumbers } from "./_decoration.ts";
 import { MAX_BYTES } from "./mod.ts";
 
 export interface Edit {
@@ -14,22 +15,28 @@ const encoder = new TextEncoder();
 /** One character for each byte, whatever the file's encoding, so an index in the text is an index in the file. */
 const bytewise = new TextDecoder("latin1");
 
+/** Line endings follow the file's, unless the edit spells out a CR: then its text is taken as it is. */
 export function applyEdit(bytes: Uint8Array, edit: Edit): { bytes: Uint8Array; replacements: number } {
   const text = bytewise.decode(bytes);
   check(bytes, text, edit);
-  const needle = bytewise.decode(encoder.encode(withLf(edit.old_string)));
-  const starts = locate(withLf(text), needle, edit);
-  const inserted = withLf(edit.new_string);
-  const [lf, crlf] = [inserted, inserted.replaceAll("\n", "\r\n")].map((form) => encoder.encode(form));
-  if (bytes.length + starts.length * (lf.length - needle.length) > MAX_BYTES) throw tooLarge("The result", MAX_BYTES);
+  const matchesExactly = edit.old_string.includes("\r");
+  const insertsExactly = matchesExactly || edit.new_string.includes("\r");
+  const needle = asBytes(edit.old_string);
+  const starts = locate(matchesExactly ? text : withLf(text), needle, edit);
+  const asGiven = encoder.encode(edit.new_string);
+  const withCrlf = insertsExactly ? asGiven : encoder.encode(edit.new_string.replaceAll("\n", "\r\n"));
+  if (bytes.length + starts.length * (asGiven.length - needle.length) > MAX_BYTES) {
+    throw tooLarge("The result", MAX_BYTES);
+  }
 
-  const offsetOf = offsets(text);
+  const offsetOf = matchesExactly ? (index: number) => index : offsets(text);
   const lastBreak = text.lastIndexOf("\n");
   const isUtf8 = utf8(bytes) !== undefined;
   const pieces: Uint8Array[] = [];
-  let [copied, lineBreak] = [0, -1];
+  let [copied, lineBreak, replacements] = [0, -1, 0];
   for (const at of starts) {
     const start = offsetOf(at);
+    const end = offsetOf(at + needle.length);
     if (!isUtf8 && mayBeSecondByte(bytes, start)) {
       throw new TenonError(
         "FS_NOT_TEXT",
@@ -39,10 +46,18 @@ export function applyEdit(bytes: Uint8Array, edit: Edit): { bytes: Uint8Array; r
     }
     // New lines end as the line that the match starts on does.
     if (lineBreak < start) lineBreak = start > lastBreak ? lastBreak : text.indexOf("\n", start);
-    pieces.push(bytes.subarray(copied, start), text[lineBreak - 1] === "\r" ? crlf : lf);
-    copied = offsetOf(at + needle.length);
+    const inserted = text[lineBreak - 1] === "\r" ? withCrlf : asGiven;
+    if (isSame(bytes.subarray(start, end), inserted)) continue;
+    pieces.push(bytes.subarray(copied, start), inserted);
+    copied = end;
+    replacements++;
   }
-  return { bytes: concat([...pieces, bytes.subarray(copied)]), replacements: starts.length };
+  if (replacements) return { bytes: concat([...pieces, bytes.subarray(copied)]), replacements };
+  throw new TenonError("INVALID_ARGS", `That would change nothing: ${edit.file_path} has those line endings already.`);
+}
+
+function asBytes(text: string): string {
+  return bytewise.decode(encoder.encode(text));
 }
 
 function check(bytes: Uint8Array, text: string, { file_path, old_string, new_string }: Edit): void {
@@ -54,7 +69,7 @@ function check(bytes: Uint8Array, text: string, { file_path, old_string, new_str
   }
 }
 
-function locate(text: string, needle: string, { file_path, replace_all }: Edit): number[] {
+function locate(text: string, needle: string, { file_path, old_string, replace_all }: Edit): number[] {
   const starts: number[] = [];
   // Matches that overlap are ambiguous too, so a single edit steps by one.
   for (let at = text.indexOf(needle); at >= 0; at = text.indexOf(needle, at + (replace_all ? needle.length : 1))) {
@@ -68,9 +83,20 @@ function locate(text: string, needle: string, { file_path, replace_all }: Edit):
     }
   }
   if (starts.length) return starts;
+  throw new TenonError("FS_EDIT_NOT_FOUND", `old_string is not in ${file_path}. ${causeOfMiss(text, old_string)}`);
+}
+
+function causeOfMiss(text: string, old: string): string {
   const squeeze = (text: string) => text.replace(/\s+/g, "");
-  const hint = squeeze(text).includes(squeeze(needle)) ? "Its whitespace differs: copy" : "Copy";
-  throw new TenonError("FS_EDIT_NOT_FOUND", `old_string is not in ${file_path}. ${hint} it exactly from the file.`);
+  const squeezed = squeeze(text);
+  const isNearly = (candidate: string) => squeezed.includes(squeeze(asBytes(candidate)));
+  if (isNearly(old)) {
+    return `Its whitespace${old.includes("\r") ? " or CR" : ""} differs: copy it exactly from the file.`;
+  }
+  if (old.includes(CLIPPED)) return "It holds a line that read had clipped. Use a part of the line that you have seen.";
+  return isNearly(withoutLineNumbers(old))
+    ? "It holds the line numbers that read shows, which are not in the file. Leave them out, in new_string too."
+    : "Copy it exactly from the file.";
 }
 
 /** In GBK, Big5 and Shift JIS, a character is a high byte and then one that may look like an ASCII letter. */

@@ -4,6 +4,9 @@ import { explain, textOf, tooLarge, unlessMissing } from "./_content.ts";
 import { localDisk } from "./_local_disk.ts";
 import { type Disk, type Fs, MAX_BYTES } from "./mod.ts";
 
+/** How often one change is tried while other processes keep getting in ahead of it. */
+const MAX_ATTEMPTS = 200;
+
 /** This machine's files, whichever world the agent works in: for what lives in Tenon's home. */
 export function localFiles(cwd: string): Fs {
   return filesOn(localDisk, { cwd, remote: false, home: () => Deno.env.get("HOME") ?? Deno.env.get("USERPROFILE") });
@@ -30,15 +33,19 @@ export function filesOn(
   }
 
   async function replace(path: string, change: Parameters<Fs["update"]>[1]): Promise<void> {
-    const old = await fs.readBytes(path, MAX_BYTES).catch(unlessMissing);
-    const bytes = await change(old);
-    if (await fs.resolve(path) !== path) {
-      throw new TenonError("FS_STALE_VERSION", `${path} now leads somewhere else. Nothing was written.`);
+    const stale = (problem: string) => new TenonError("FS_STALE_VERSION", `${path} ${problem}`);
+    for (let attempt = 0; attempt < MAX_ATTEMPTS; attempt++) {
+      const old = await fs.readBytes(path, MAX_BYTES).catch(unlessMissing);
+      const bytes = await change(old);
+      if (await fs.resolve(path) !== path) throw stale("now leads somewhere else. Nothing was written.");
+      try {
+        return await disk.write(path, bytes, !old, old);
+      } catch (error) {
+        if (codeOf(error) === "EEXIST") throw stale("has just been created by something else. Read it first.");
+        if (codeOf(error) !== "ESTALE") throw explain(error, "write", path);
+      }
     }
-    await disk.write(path, bytes, !old).catch((error) => {
-      if (codeOf(error) !== "EEXIST") throw explain(error, "write", path);
-      throw new TenonError("FS_STALE_VERSION", `${path} has just been created by something else. Read it first.`);
-    });
+    throw stale("keeps being changed by something else. Nothing was written; try again when that has stopped.");
   }
 
   let exact: Fs | undefined;

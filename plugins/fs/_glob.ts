@@ -2,11 +2,11 @@
 // @ts-types="@types/picomatch"
 import picomatch from "picomatch/posix.js";
 import { codeOf, TenonError } from "tenon";
-import { within } from "../sandbox/mod.ts";
 import { explain, unlessMissing } from "./_content.ts";
-import { type Ignores, NOTHING, withRules } from "./_gitignore.ts";
+import { IgnoreRules, NO_RULES, onlyTracked, type Rules } from "./_ignore_rules.ts";
+import { throwWithLookAlike } from "./_look_alike.ts";
 import { limited, pacer } from "./_time.ts";
-import { type Disk, type Entry, type Found, type Fs, MAX_BYTES, type Search } from "./mod.ts";
+import type { Disk, Entry, Found, Fs, Search } from "./mod.ts";
 
 const FOLDERS_AT_ONCE = 64;
 const MAX_CHOICES = 1000;
@@ -17,12 +17,17 @@ const NAMED = /^(?!!)(?:(?![@!+]\()[^*?[{|\\])*\//;
 interface Folder {
   path: string;
   depth: number;
-  ignores: Ignores;
+  rules: Rules;
+}
+
+/** `items` are the real paths of regular files, and `links` maps each link to a file onto that file's. */
+export interface Listing extends Found<string> {
+  links: Map<string, string>;
 }
 
 export async function glob(fs: Fs, disk: Disk, pattern: string, options: Search): Promise<Found<string>> {
-  const { items, gaps } = await find(fs, disk, pattern, options);
-  return { items: items.map(await shortener(fs, options)).sort(), gaps };
+  const { items, links, gaps } = await find(fs, disk, pattern, options);
+  return { items: [...items, ...links.keys()].map(await shortener(fs, options)).sort(), gaps };
 }
 
 /** A function that makes a real path relative if it is under the search's `cwd`. */
@@ -40,13 +45,14 @@ export async function startOf(
   const reason = denial?.(real);
   if (reason) throw new TenonError("FS_SANDBOX_DENIED", reason);
   const info = await fs.stat(real);
-  if (!info) throw new TenonError("FS_NOT_FOUND", `Cannot search ${real}: no such file or directory.`);
-  return { real, isFolder: info.type === "directory" };
+  if (info) return { real, isFolder: info.type === "directory" };
+  const missing = new TenonError("FS_NOT_FOUND", `Cannot search ${real}: no such file or directory.`);
+  return await throwWithLookAlike(missing, fs, real, denial);
 }
 
-/** The real paths of the files that match, in no order. */
-export async function find(fs: Fs, disk: Disk, pattern: string, options: Search): Promise<Found<string>> {
-  const found: Found<string> = { items: [], gaps: [] };
+/** The files that match, in no order. */
+export async function find(fs: Fs, disk: Disk, pattern: string, options: Search): Promise<Listing> {
+  const found: Listing = { items: [], links: new Map(), gaps: [] };
   const { real, isFolder } = await startOf(fs, options);
   if (!isFolder) throw new TenonError("FS_NOT_FOUND", `Cannot list ${real}: it is not a directory.`);
   // To name a folder in the pattern is to search that folder, be it outside this one, ignored or behind a link.
@@ -59,39 +65,57 @@ export async function find(fs: Fs, disk: Disk, pattern: string, options: Search)
   const root = asFolder(real);
   const maxDepth = pattern.includes("**") ? Infinity : pattern.split("/").length - 1;
   const matches = limited(pattern, () => matcher(pattern));
-  const queue = [{ path: root, depth: 0, ignores: options.ignored ? NOTHING : await rulesAbove(fs, real, options) }];
+  const ignoring = options.ignored ? undefined : new IgnoreRules(fs, options);
+  const queue: Folder[] = [{ path: root, depth: 0, rules: await ignoring?.above(real) ?? NO_RULES }];
+  /** What cannot be settled without waiting. */
+  const later: (() => Promise<void>)[] = [];
 
-  async function open({ path, depth, ignores }: Folder): Promise<Folder & { entries: Entry[] }> {
+  async function open({ path, depth, rules }: Folder): Promise<Folder & { entries: Entry[] }> {
     let entries: Entry[] = [];
     try {
       entries = await disk.list(path);
     } catch (error) {
       noteGap(found, error, path);
     }
-    if (options.ignored) return { path, depth, ignores, entries };
-    if (entries.some(({ name }) => name === ".git")) {
-      ignores = await layer(fs, NOTHING, path, ".git/info/exclude", options);
-    }
-    if (entries.some(({ name }) => name === ".gitignore")) {
-      ignores = await layer(fs, ignores, path, ".gitignore", options);
-    }
-    return { path, depth, ignores, entries };
+    return { path, depth, entries, rules: await ignoring?.inside(path, entries, rules) ?? rules };
   }
 
-  function sort({ path: folder, depth, ignores, entries }: Folder & { entries: Entry[] }): void {
+  function sort({ path: folder, depth, rules, entries }: Folder & { entries: Entry[] }): void {
     for (const { name, type } of entries) {
       const path = folder + name;
       const isFolder = type === "directory";
-      const wanted = isFolder ? depth < maxDepth : type === "file" && matches(path.slice(root.length), name);
-      if (!wanted || name === ".git" || ignores(path, name, isFolder) || options.denial?.(path)) continue;
-      if (isFolder) queue.push({ path: `${path}/`, depth: depth + 1, ignores });
-      else found.items.push(path);
+      const wanted = isFolder ? depth < maxDepth : type !== "other" && matches(path.slice(root.length), name);
+      if (!wanted || name === ".git") continue;
+      if (!rules.ignores(path, name, isFolder)) take(path, type, depth, rules);
+      else if (rules.tracks) {
+        later.push(async () => {
+          if (await rules.tracks!(path)) take(path, type, depth, onlyTracked(rules));
+        });
+      }
+    }
+  }
+
+  function take(path: string, type: Entry["type"], depth: number, rules: Rules): void {
+    if (options.denial?.(path)) return;
+    if (type === "directory") queue.push({ path: `${path}/`, depth: depth + 1, rules });
+    else if (type === "file") found.items.push(path);
+    else later.push(() => follow(path));
+  }
+
+  /** A link that leads nowhere, or in a circle, is no file. */
+  async function follow(link: string): Promise<void> {
+    try {
+      const target = await fs.resolve(link);
+      if (!options.denial?.(target) && (await fs.stat(target))?.type === "file") found.links.set(link, target);
+    } catch (error) {
+      if (!codeOf(error).startsWith("FS_")) throw error;
     }
   }
 
   for (const pace = pacer(options.signal); queue.length; await pace()) {
     const folders = await Promise.all(queue.splice(-FOLDERS_AT_ONCE).map(open));
     limited(pattern, () => folders.forEach(sort));
+    for (; later.length; await pace()) await Promise.all(later.splice(-FOLDERS_AT_ONCE).map((settle) => settle()));
   }
   return found;
 }
@@ -141,33 +165,6 @@ function simpleMatcher(pattern: string): Matcher {
     fastpaths: false,
   });
   return (path, name) => regex.test(ofName ? name : path);
-}
-
-/** The rules that reach a folder from above: from its repository's root, or outside one, from the search's `cwd`. */
-async function rulesAbove(fs: Fs, real: string, options: Search): Promise<Ignores> {
-  const above = [...real.matchAll(/\//g)].map(({ index }) => real.slice(0, index + 1));
-  const isRepository = await Promise.all(above.map((folder) => fs.stat(`${folder}.git`).catch(() => undefined)));
-  const top = above[isRepository.findLastIndex(Boolean)] ?? asFolder(await fs.resolve(".", options.cwd));
-  let ignores = within(top, real) ? await layer(fs, NOTHING, top, ".git/info/exclude", options) : NOTHING;
-  for (const folder of above.filter((folder) => within(top, folder))) {
-    ignores = await layer(fs, ignores, folder, ".gitignore", options);
-    const name = real.slice(folder.length).split("/")[0];
-    // Whoever names an ignored folder wants what is in it.
-    if (ignores(folder + name, name, true)) ignores = NOTHING;
-  }
-  return ignores;
-}
-
-async function layer(fs: Fs, outer: Ignores, folder: string, file: string, { denial }: Search): Promise<Ignores> {
-  try {
-    const real = await fs.resolve(folder + file);
-    return denial?.(real)
-      ? outer
-      : withRules(outer, folder, new TextDecoder().decode(await fs.readBytes(real, MAX_BYTES)));
-  } catch (error) {
-    if (codeOf(error).startsWith("FS_")) return outer;
-    throw error;
-  }
 }
 
 function asFolder(path: string): string {

@@ -2,9 +2,10 @@
 import { codeOf } from "tenon";
 import { clip } from "../text/mod.ts";
 import { binary, tooLarge } from "./_content.ts";
-import { find, noteGap, shortener, startOf } from "./_glob.ts";
+import { CLIPPED } from "./_decoration.ts";
+import { find, type Listing, noteGap, shortener, startOf } from "./_glob.ts";
 import { compile, literalsOf } from "./_regex.ts";
-import { limited, pacer } from "./_time.ts";
+import { LIMIT_MS, limited, pacer, SIMPLIFY } from "./_time.ts";
 import { type Disk, type Found, type Fs, type GrepOptions, type Match, MAX_BYTES, type Search } from "./mod.ts";
 
 const FILES_AT_ONCE = 32;
@@ -14,21 +15,33 @@ const BLOCK = 512 * 1024;
 const PIECE = 8 * 1024 * 1024;
 const OVERLAP = 4096;
 
+/** Once a pattern has been too slow on one file, it gets this long for each other, and for this many. */
+const [SHORT_LIMIT_MS, MAX_SLOW_FILES] = [300, 50];
+
 const decoder = new TextDecoder();
 
 export async function grep(fs: Fs, disk: Disk, pattern: string, options: Search & GrepOptions): Promise<Found<Match>> {
   const { include = "**", signal } = options;
   const regex = compile(pattern, options.ignoreCase ?? false);
   const { real, isFolder } = await startOf(fs, options);
-  const { items, gaps } = isFolder ? await find(fs, disk, globOf(include), options) : { items: [real], gaps: [] };
-  const files = isFolder ? await disk.sift(items, { regex, literals: literalsOf(regex) }, signal) : items;
-  const shorten = await shortener(fs, options);
+  const listing = isFolder ? await find(fs, disk, globOf(include), options) : undefined;
+  const linkTo = listing ? onlyLinked(listing) : new Map<string, string>();
+  const query = { regex, literals: literalsOf(regex) };
+  const files = listing ? await disk.sift([...listing.items, ...linkTo.keys()], query, signal) : [real];
+  const relative = await shortener(fs, options);
+  const shorten = (path: string) => relative(linkTo.get(path) ?? path);
+  const gaps = listing?.gaps ?? [];
   const results = new Results(regex, options, gaps);
+  let slowFiles = 0;
+  const inTime = (work: () => void) => limited(pattern, work, slowFiles ? SHORT_LIMIT_MS : LIMIT_MS);
 
-  /** One file that was named must be searched; one of many may be binary, or gone. */
+  /** One file that was named must be searched; one of many may be binary, gone, or too much for the pattern. */
   function skip(error: unknown, path: string): undefined {
-    if (!isFolder || results.isFull || codeOf(error) === "FS_SEARCH_TIMEOUT" || signal?.aborted) throw error;
-    if (codeOf(error) !== "FS_NOT_TEXT") noteGap(results, error, path);
+    if (!isFolder || results.isFull || signal?.aborted) throw error;
+    if (codeOf(error) === "FS_SEARCH_TIMEOUT") {
+      if (++slowFiles > MAX_SLOW_FILES) throw error;
+      gaps.push(`${shorten(path)} was not searched to its end: the pattern is too slow on it. ${SIMPLIFY}`);
+    } else if (codeOf(error) !== "FS_NOT_TEXT") noteGap(results, error, path);
   }
 
   async function searchLarge(path: string): Promise<void> {
@@ -41,10 +54,10 @@ export async function grep(fs: Fs, disk: Disk, pattern: string, options: Search 
       pending += text;
       if ((unseen += text.length) < BLOCK || (!text.includes("\n") && pending.length < PIECE)) continue;
       const end = pending.lastIndexOf("\n") + 1;
-      limited(pattern, () => scan(pending.slice(0, end || undefined), !end));
+      inTime(() => scan(pending.slice(0, end || undefined), !end));
       [pending, unseen] = [pending.slice(end || -OVERLAP), 0];
     }
-    limited(pattern, () => scan(pending + decoder.decode()));
+    inTime(() => scan(pending + decoder.decode()));
   }
 
   /** The text of a small file, `true` for a large one. */
@@ -56,14 +69,18 @@ export async function grep(fs: Fs, disk: Disk, pattern: string, options: Search 
 
   try {
     files.sort();
-    for (let start = 0, pace = pacer(signal); start < files.length; start += FILES_AT_ONCE, await pace()) {
+    for (let start = 0, pace = pacer(signal); start < files.length; start += FILES_AT_ONCE) {
       const paths = files.slice(start, start + FILES_AT_ONCE);
       const texts = await Promise.all(paths.map(load));
-      const search = (text: unknown, at: number) =>
-        typeof text === "string" && results.scanner(shorten(paths[at]))(text);
-      limited(pattern, () => texts.forEach(search));
-      for (const path of paths.filter((_, at) => texts[at] === true)) {
-        await searchLarge(path).catch((error) => skip(error, path));
+      for (const [at, text] of texts.entries()) {
+        const path = paths[at];
+        try {
+          if (text === true) await searchLarge(path);
+          else if (typeof text === "string") inTime(() => results.scanner(shorten(path))(text));
+        } catch (error) {
+          skip(error, path);
+        }
+        await pace();
       }
     }
   } catch (error) {
@@ -71,6 +88,13 @@ export async function grep(fs: Fs, disk: Disk, pattern: string, options: Search 
     gaps.push("The search ended early, with too many matches.");
   }
   return { items: results.items.sort((a, b) => a.path < b.path ? -1 : +(a.path > b.path)), gaps };
+}
+
+/** The files that a search reaches only through a link, each with one such link. No line is then found twice. */
+function onlyLinked({ items, links }: Listing): Map<string, string> {
+  const direct = new Set(links.size ? items : []);
+  const sorted = [...links].sort(([a], [b]) => a < b ? 1 : -1);
+  return new Map(sorted.filter(([, target]) => !direct.has(target)).map(([link, target]) => [target, link]));
 }
 
 /** A pattern with no slash matches names at any depth, and `*.md, *.ts` is a list of two. */
@@ -131,7 +155,7 @@ class Results implements Found<Match> {
     const length = this.#options.clip ?? Infinity;
     if (line.length > length) {
       const from = matched ? Math.max(0, line.search(this.#regex) - length / 4) : 0;
-      line = `${from ? "…" : ""}${clip(line.slice(from).replace(/^[\udc00-\udfff]/, ""), length)} [line clipped]`;
+      line = `${from ? "…" : ""}${clip(line.slice(from).replace(/^[\udc00-\udfff]/, ""), length)}${CLIPPED}`;
     }
     this.#size += line.length + overhead + 1;
     if (this.isFull) throw tooLarge("What the search found", MAX_BYTES);

@@ -26,7 +26,7 @@ export const localDisk: Disk = {
     yield* (await Deno.open(path)).readable;
   },
   pin: async (path) => (await (pinning ??= import("./_local_pin.ts"))).pin(path),
-  write: async (path, bytes, create) => (await import("./_local_write.ts")).write(path, bytes, create),
+  write: async (...args) => (await import("./_local_write.ts")).write(...args),
   sift: async (...args) => (await import("./_local_sift.ts")).sift(...args),
 };
 

@@ -13,8 +13,9 @@ export function pin(real: string): Pinned {
   if (!CAN_PIN) return { path: real, [Symbol.dispose]() {} };
   const handle = openSync(real, "r");
   const pinned = { path: `${HANDLES}/${handle}`, [Symbol.dispose]: () => closeSync(handle) };
-  // A file system that ignores case may spell the name its own way.
-  if (Deno.readLinkSync(pinned.path).toLowerCase() === real.toLowerCase()) return pinned;
+  // A file system that ignores case may spell the name its own way, and the file may just have been replaced.
+  const name = Deno.readLinkSync(pinned.path).toLowerCase();
+  if (name === real.toLowerCase() || name === `${real.toLowerCase()} (deleted)`) return pinned;
   closeSync(handle);
   throw new TenonError("FS_STALE_VERSION", `${real} now leads somewhere else. It was left alone.`);
 }

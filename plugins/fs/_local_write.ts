@@ -1,18 +1,30 @@
 /** Writing a file whole or not at all: stage it beside the target, flush it, then put it in place. */
+import { Buffer } from "node:buffer";
 import { codeOf } from "tenon";
 import { pin, pinOrMake, split } from "./_local_pin.ts";
 
-export async function write(real: string, bytes: Uint8Array, create: boolean): Promise<void> {
+/** Another Tenon holds a file's lock for a moment. A program that holds it longer than this is not about to write. */
+const LOCK_WAIT_MS = 1000;
+
+export async function write(real: string, bytes: Uint8Array, create: boolean, expected?: Uint8Array): Promise<void> {
   const [realFolder, name] = split(real);
   using folder = create ? pinOrMake(realFolder) : pin(realFolder);
   using existing = create ? undefined : pin(real);
   // Opening it first makes a read-only file refuse, which a rename would not.
   using target = existing && Deno.openSync(existing.path, { write: true });
   const old = target?.statSync();
-  if (old && old.nlink! > 1) return await overwrite(target!, bytes);
-
   const stagedName = `.tenon-${crypto.randomUUID()}`;
   const [staged, path] = [`${folder.path}/${stagedName}`, `${folder.path}/${name}`];
+
+  /** Runs `commit` under the file's lock, unless another process has changed the file since it was read. */
+  async function ifUnchanged(commit: () => void | Promise<void>): Promise<void> {
+    using _lock = await lock(target!);
+    const isSame = Deno.lstatSync(path).ino === old!.ino &&
+      (!expected || Buffer.compare(Deno.readFileSync(existing!.path), expected) === 0);
+    if (!isSame) throw Object.assign(new Error("it has changed"), { code: "ESTALE" });
+    await commit();
+  }
+
   let file: Deno.FsFile | undefined;
   try {
     try {
@@ -20,22 +32,38 @@ export async function write(real: string, bytes: Uint8Array, create: boolean): P
       if (old) inherit(real.slice(0, -name.length) + stagedName, file.statSync(), old);
     } catch (error) {
       // The file may be written but not replaced: its folder or its owner is someone else's.
-      if (target && isRefusal(error)) return await overwrite(target, bytes);
+      if (target && isRefusal(error)) return await ifUnchanged(() => overwrite(target, bytes));
       throw error;
     }
-    if (existing && !await canStandIn(staged, existing.path)) return await overwrite(target!, bytes);
+    if (existing && !await canStandIn(staged, existing.path)) return await ifUnchanged(() => overwrite(target!, bytes));
     writeAll(file, bytes);
     await file.sync();
     if (create) return claim(staged, path);
-    try {
-      Deno.renameSync(staged, path);
-    } catch (error) {
-      if (codeOf(error) !== "EBUSY") throw error;
-      await overwrite(target!, bytes); // It is mounted there, as single files are in containers.
-    }
+    await ifUnchanged(() => {
+      try {
+        Deno.renameSync(staged, path);
+      } catch (error) {
+        if (codeOf(error) !== "EBUSY") throw error;
+        return overwrite(target!, bytes); // It is mounted there, as single files are in containers.
+      }
+    });
   } finally {
     file?.close();
     await Deno.remove(staged).catch(() => {});
+  }
+}
+
+/** `undefined` where no lock is to be had. On Windows one would stop the file from being read. */
+async function lock(file: Deno.FsFile): Promise<Disposable | undefined> {
+  if (Deno.build.os === "windows") return undefined;
+  try {
+    for (const deadline = performance.now() + LOCK_WAIT_MS; performance.now() < deadline;) {
+      // Closing alone would leave the lock with a child that has been forked and has not yet started its program.
+      if (file.tryLockSync(true)) return { [Symbol.dispose]: () => file.unlockSync() };
+      await new Promise((resolve) => setTimeout(resolve, 1));
+    }
+  } catch {
+    // The file system has no locks.
   }
 }
 
@@ -46,6 +74,11 @@ async function canStandIn(staged: string, path: string): Promise<boolean> {
 
 /** What lies past the old end goes first, so that a full disk shows before any old byte is lost. */
 async function overwrite(file: Deno.FsFile, bytes: Uint8Array): Promise<void> {
+  if (file.statSync().nlink! > 1) {
+    throw new Error(
+      "it cannot be replaced, and its other hard links would change with it. Replace it with a copy first",
+    );
+  }
   const size = file.seekSync(0, Deno.SeekMode.End);
   try {
     writeAll(file, bytes.subarray(size));

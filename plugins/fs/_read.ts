@@ -3,9 +3,11 @@ import { codeOf, type Context } from "tenon";
 import * as z from "zod";
 import { byteLength, clip } from "../text/mod.ts";
 import type { Execution, Tool } from "../tools/mod.ts";
-import { judged, PATH_ALIASES, readable } from "./_access.ts";
+import { denier, judged, PATH_ALIASES, readable } from "./_access.ts";
 import { binary, textOf } from "./_content.ts";
-import { MAX_BYTES } from "./mod.ts";
+import { CLIPPED } from "./_decoration.ts";
+import { throwWithLookAlike } from "./_look_alike.ts";
+import { type LineRange, MAX_BYTES } from "./mod.ts";
 
 export interface ReadLimits {
   maxLines: number;
@@ -20,14 +22,18 @@ const parameters = z.object({
 });
 const schema = z.object({ path: z.string(), text: z.string(), offset: z.number(), totalLines: z.number() });
 
-type Page = Omit<z.infer<typeof schema>, "path" | "offset"> & { notUtf8?: true };
+type Page = Omit<z.infer<typeof schema>, "path" | "offset"> & {
+  notUtf8?: true;
+  /** The lines that `text` has whole. Absent if it is the whole file. */
+  lines?: LineRange[];
+};
 
 export function readTool(
   ctx: Context<["fs", "sandboxPolicy"]>,
   limits: ReadLimits,
 ): Tool<z.infer<typeof parameters>, z.infer<typeof schema> & Page> {
-  const observed = ({ agent, arguments: args }: Execution, path: string, content?: Uint8Array) =>
-    agent?.ctx.emit("fs/observed", { agent, path, name: args.file_path, content });
+  const observed = ({ agent, arguments: args }: Execution, path: string, content?: Uint8Array, lines?: LineRange[]) =>
+    agent?.ctx.emit("fs/observed", { agent, path, name: args.file_path, content, lines });
   return {
     name: "read",
     description: "Read a text file. Lines are shown numbered.",
@@ -42,12 +48,14 @@ export function readTool(
         bytes = await judged(ctx).readBytes(real, MAX_BYTES, exec.signal);
       } catch (error) {
         if (codeOf(error) === "FS_NOT_FOUND") observed(exec, real);
-        if (codeOf(error) !== "FS_TOO_LARGE" || !exec.direct) throw error;
+        if (codeOf(error) !== "FS_TOO_LARGE" || !exec.direct) {
+          await throwWithLookAlike(error, ctx.fs, real, denier(ctx, exec, "read"));
+        }
       }
-      const { text, ...rest } = exec.direct
+      const { text, lines, ...rest } = exec.direct
         ? await page(bytes ? [bytes] : judged(ctx).stream(real, exec.signal), path, offset, limit, limits)
         : whole(textOf(bytes!, path), offset, limit);
-      if (bytes) observed(exec, real, bytes);
+      if (bytes) observed(exec, real, bytes, lines);
       return { path, text, offset, ...rest };
     },
     output: { schema, render: (_, value) => render(value) },
@@ -60,7 +68,9 @@ function whole(text: string, offset: number, limit: number): Page {
     if (++totalLines === offset) start = at;
     if (totalLines === offset + limit) end = at;
   }
-  return { text: text.slice(start, end), totalLines };
+  const isWhole = end - start === text.length;
+  const last = Math.min(offset + limit - 1, totalLines);
+  return { text: text.slice(start, end), totalLines, lines: isWhole ? undefined : [[offset, last]] };
 }
 
 /** The lines that fit. However long the file or a line of it, only they are held. */
@@ -72,17 +82,23 @@ async function page(
   { maxLines, maxLineLength, maxBytes }: ReadLimits,
 ): Promise<Page> {
   const [decoder, strict] = [false, true].map((fatal) => new TextDecoder("utf-8", { fatal }));
-  const result: Page = { text: "", totalLines: 0 };
+  const lines: LineRange[] = [];
+  const result: Page = { text: "", totalLines: 0, lines };
   let [line, room, last] = ["", maxBytes, offset + Math.min(limit, maxLines) - 1];
   let isOpen = false;
   const isWanted = () => result.totalLines + 1 >= offset && result.totalLines < last;
   const endLine = (ending: string) => {
     if (isWanted()) {
       line = line.replace(/\r$/, "");
-      if (line.length > maxLineLength) line = `${clip(line, maxLineLength)} [line clipped]`;
-      room -= byteLength(`${result.totalLines + 1}\t${line}\n`);
-      if (room >= 0 || !result.text) result.text += line + ending;
-      else last = 0;
+      const number = result.totalLines + 1;
+      const isClipped = line.length > maxLineLength;
+      if (isClipped) line = clip(line, maxLineLength) + CLIPPED;
+      room -= byteLength(`${number}\t${line}\n`);
+      if (room < 0 && result.text) last = 0;
+      else {
+        result.text += line + ending;
+        if (!isClipped) include(lines, number);
+      }
     }
     line = "";
     result.totalLines++;
@@ -106,6 +122,11 @@ async function page(
   if (unfinished) [line, result.notUtf8] = [line + unfinished, true];
   if (isOpen || unfinished) endLine("");
   return result;
+}
+
+function include(ranges: LineRange[], line: number): void {
+  const first = ranges.at(-1)?.[1] === line - 1 ? ranges.pop()![0] : line;
+  ranges.push([first, line]);
 }
 
 function render({ text, offset, totalLines, notUtf8 }: Page & { offset: number }): string {

@@ -1,8 +1,21 @@
 import { messageOf, TenonError } from "tenon";
 
 const TOKEN = /\\(?:[pPu]\{[\w=]*\}|k<\w*>|[xu][\da-fA-F]+|c[a-zA-Z]|\d+|.)|\[(?:\\.|[^\]\\])*\]|\{\d+(?:,\d*)?\}|./gsu;
+/** The members of `\w` in ripgrep. */
+const WORD = String.raw`\p{Alphabetic}\p{M}\p{Nd}\p{Pc}\p{Join_Control}`;
+const IN_EVERY_SCRIPT: Record<string, string> = {
+  "\\w": `[${WORD}]`,
+  "\\W": `[^${WORD}]`,
+  "\\d": "\\p{Nd}",
+  "\\D": "\\P{Nd}",
+  "\\b": `(?:(?<=[${WORD}])(?![${WORD}])|(?<![${WORD}])(?=[${WORD}]))`,
+  "\\B": `(?:(?<=[${WORD}])(?=[${WORD}])|(?<![${WORD}])(?![${WORD}]))`,
+};
 
-/** A JavaScript regular expression for one line. It takes the leading `(?i)` of other dialects too. */
+/**
+ * A JavaScript regular expression for one line. It takes the leading `(?i)` of other dialects too, and as in ripgrep,
+ * words and digits are those of every script.
+ */
 export function compile(pattern: string, ignoreCase: boolean): RegExp {
   const source = pattern.replace(/^\(\?i\)/, "");
   const flags = ignoreCase || source !== pattern ? "is" : "s";
@@ -15,9 +28,9 @@ export function compile(pattern: string, ignoreCase: boolean): RegExp {
     );
   }
   try {
-    return new RegExp(source.replace(/\\./gs, withoutNeedlessEscape), `${flags}u`);
+    return new RegExp(source.replace(/\\./gs, withoutNeedlessEscape).replace(TOKEN, inUnicode), `${flags}u`);
   } catch {
-    // The laxer syntax allows a bare `{`, but it would read `\A` or `\p` as a plain letter.
+    // The laxer syntax allows more, but it would read `\A` or `\p` as a plain letter.
     const foreign = source.match(/\\./gs)?.find((escape) =>
       /[a-z]/i.test(escape) && !/[bBcdDfknrsStuvwWx]/.test(escape)
     );
@@ -28,6 +41,26 @@ export function compile(pattern: string, ignoreCase: boolean): RegExp {
       throw invalid(messageOf(error));
     }
   }
+}
+
+/** One token, in the strict syntax that knows Unicode. */
+function inUnicode(token: string): string {
+  if ("{}]".includes(token)) return `\\${token}`;
+  if (token[0] !== "[" || token.length === 1) return IN_EVERY_SCRIPT[token] ?? token;
+
+  const negation = token[1] === "^" ? "^" : "";
+  const parts: string[] = token.slice(1 + negation.length, -1).match(/\\.|./gsu) ?? [];
+  const isShorthand = (part?: string) => /^\\[wds]$/i.test(part ?? "");
+  const members = parts.map((part, at) => {
+    if (part === "^" || (part === "-" && (isShorthand(parts[at - 1]) || isShorthand(parts[at + 1])))) {
+      return `\\${part}`;
+    }
+    if (part === "\\w" || part === "\\W") return part === "\\w" ? WORD : "";
+    return isShorthand(part) ? IN_EVERY_SCRIPT[part] ?? part : part;
+  }).join("");
+  if (!parts.includes("\\W")) return `[${negation}${members}]`;
+  // A class cannot hold another that is negated.
+  return negation ? `(?:(?![${members}])[${WORD}])` : `(?:[^${WORD}]|[${members}])`;
 }
 
 /** Other dialects allow any punctuation to be escaped. */

@@ -5,6 +5,7 @@ import { locate } from "../sandbox/mod.ts";
 import { head } from "../text/mod.ts";
 import type { Execution } from "../tools/mod.ts";
 import { denier, judged } from "./_access.ts";
+import { CLIPPED } from "./_decoration.ts";
 import type { Match, Search } from "./mod.ts";
 
 export interface SearchLimits {
@@ -104,7 +105,7 @@ function linesOf(matches: Match[], { maxLineLength }: SearchLimits): string[] {
       const number = lineNumber - before.length + index;
       const [key, mark] = [`${number} ${path}`, number === lineNumber ? ":" : "-"];
       const kept = head(text, maxLineLength);
-      const shown = kept === text ? text : `${kept}… [line clipped]`;
+      const shown = kept === text ? text : `${kept}…${CLIPPED}`;
       if (mark === ":" || !lines.has(key)) lines.set(key, `${path}${mark}${number}${mark}${shown}`);
     }
   }

@@ -14,11 +14,14 @@ export interface Job {
 
 const SHARE = 64;
 const FIRST_READ = 16 * 1024;
+/** A longer line, on which a pattern may be slow, is left to the search proper, which can give up on one file. */
+const LONG_LINE = 5000;
+const SHARE_MS = 500;
 
 const buffer = new Uint8Array(2 ** 21);
 const decoder = new TextDecoder();
 
-/** Sifts the next few files. False once none is left. */
+/** Sifts the next few files. False once there is no more to do. */
 export function siftShare({ regex, literal, taken, dropped }: Job, paths: string[]): boolean {
   const start = Atomics.add(taken, 0, SHARE);
   const candidates = new Map<number, string>();
@@ -28,10 +31,15 @@ export function siftShare({ regex, literal, taken, dropped }: Job, paths: string
     if (literal.test(text)) candidates.set(index, text);
     else dropped[index] = 1;
   }
-  const matches = (line: string) => regex.test(line.endsWith("\r") ? line.slice(0, -1) : line);
+  const matches = (line: string) =>
+    line.length > LONG_LINE || regex.test(line.endsWith("\r") ? line.slice(0, -1) : line);
   const judge = (text: string, index: number) =>
     dropped[index] = +(text.includes("\0") || !text.split("\n").some(matches));
-  if (candidates.size) limited(regex.source, () => candidates.forEach(judge));
+  try {
+    if (candidates.size) limited(regex.source, () => candidates.forEach(judge), SHARE_MS);
+  } catch {
+    return false; // So are all the remaining files, once a pattern has proved slow.
+  }
   return start < paths.length;
 }
 

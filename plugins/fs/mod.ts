@@ -49,10 +49,11 @@ export interface Fs {
   writeText(path: string, text: string): Promise<void>;
   /**
    * Replaces the content of a real path, or creates the file and its folders, one change to a file at a time. If
-   * `change` throws, or a link has appeared in the path, nothing is touched. It keeps the promises of `Disk.write`.
+   * `change` throws, or a link has appeared in the path, nothing is touched. If another process changes the file
+   * meanwhile, `change` is called again. It keeps the promises of `Disk.write`.
    */
   update(realPath: string, change: (old: Uint8Array | undefined) => Uint8Array | Promise<Uint8Array>): Promise<void>;
-  /** Regular files, sorted. Hidden ones too, but nothing in `.git`, and no link is followed. */
+  /** Regular files, sorted. Hidden ones and links to files too, but nothing in `.git` or in a linked folder. */
   glob(pattern: string, options?: Search): Promise<Found<string>>;
   /** The lines, in order, that a JavaScript regular expression matches in the text files that `glob` would list. */
   grep(pattern: string, options?: Search & GrepOptions): Promise<Found<Match>>;
@@ -114,10 +115,11 @@ export interface Disk {
   /** Fails unless the path is still real, and else gives one that leads to the same file until it is disposed. */
   pin?(realPath: string): Promise<Disposable & { path: string }>;
   /**
-   * Writes a real path so that a reader sees the old content or the new, never half, and mode and owner stay. A file
-   * with several hard links is overwritten in place. With `create`, it fails with `EEXIST` rather than replace a file.
+   * Writes a real path so that a reader sees the old content or the new, never half, and mode and owner stay. The
+   * file's other hard links keep the old content. With `create`, it fails with `EEXIST` rather than replace a file. With
+   * `expected`, it fails with `ESTALE` unless the file holds just that at the moment that it is replaced.
    */
-  write(path: string, bytes: Uint8Array, create: boolean): Promise<void>;
+  write(path: string, bytes: Uint8Array, create: boolean, expected?: Uint8Array): Promise<void>;
   /** Drops files that cannot match, where the files are. It keeps any that it cannot judge. */
   sift(paths: string[], query: LineQuery, signal?: AbortSignal): Promise<string[]>;
 }
@@ -134,7 +136,14 @@ export interface Sighting {
   path: string;
   name: string;
   content?: Uint8Array;
+  /** If `read` gave only part of it: the lines that it gave whole. */
+  lines?: readonly LineRange[];
+  /** `edit` has changed it, which shows the agent none of the rest. */
+  edited?: boolean;
 }
+
+/** Lines count from 1, and both ends are included. */
+export type LineRange = readonly [first: number, last: number];
 
 declare module "tenon" {
   interface Services {

@@ -1,16 +1,18 @@
 /** The parts of a disk that file-transfer protocols lack, done by a script where the files are. */
 import type { Disk } from "../fs/mod.ts";
+import { sha256 } from "../text/mod.ts";
 import { runScript } from "./_script.ts";
 import type { Machine } from "./mod.ts";
 
 /**
- * Takes the path, the size, a name to stage under, and whether the file is new. The target is touched only once all of
- * the content has arrived. A staged copy that differs in mode, owner or number of links cannot take its place.
+ * Takes the path, the size, a name to stage under, whether the file is new, and the SHA-256 that it must still have. The
+ * target is touched only once all of the content has arrived. A staged copy that differs in mode or owner cannot take
+ * its place.
  */
 const WRITE = `
   export LC_ALL=C; file=$1 size=$2 staged=\${1%/*}/$3
   trap 'rm -f "$staged"' EXIT; trap 'exit 1' HUP PIPE TERM
-  facts() { ls -ldn "$1" | { read -r mode links user group rest; echo "$mode $links $user $group"; }; }
+  facts() { ls -ldn "$1" | { read -r mode links user group rest; echo "$mode $user $group"; }; }
   if [ -n "$4" ]; then mkdir -p "\${file%/*}/" || exit
   elif [ ! -w "$file" ]; then echo "Permission denied"; exit 1
   elif [ -w "\${file%/*}/" ]; then (umask 077; cp -p "$file" "$staged") || exit
@@ -20,11 +22,16 @@ const WRITE = `
   if [ -n "$4" ]; then
     ln "$staged" "$file" 2>/dev/null && exit
     if [ -e "$file" ] || [ -h "$file" ]; then echo "File exists"; exit 1; fi
-    mv "$staged" "$file"
-  else
-    [ -z "$apart" ] && [ "$(facts "$file")" = "$(facts "$staged")" ] && mv -f "$staged" "$file" 2>/dev/null ||
-      cat "$staged" >"$file" || { trap - EXIT; echo "It may be cut short; the new content is in $staged"; exit 1; }
-  fi`;
+    mv "$staged" "$file"; exit
+  fi
+  exec 9<"$file"; flock -w 1 9 2>/dev/null
+  sum=$({ sha256sum || shasum -a 256; } <"$file" 2>/dev/null)
+  case $sum in "" | "$5"*) ;; *) echo "Stale file"; exit 1 ;; esac
+  [ -z "$apart" ] && [ "$(facts "$file")" = "$(facts "$staged")" ] && mv -f "$staged" "$file" 2>/dev/null && exit
+  if [ -n "$(find "$file" -links +1)" ]; then
+    echo "it cannot be replaced, and its other hard links would change with it. Replace it with a copy first"; exit 1
+  fi
+  cat "$staged" >"$file" || { trap - EXIT; echo "It may be cut short; the new content is in $staged"; exit 1; }`;
 
 /** Any complaint spoils an entry of its output, and then no file is dropped. */
 const SIFT = 'LC_ALL=C xargs -0 grep -l --null -F "$@" --';
@@ -34,6 +41,7 @@ const CODES = {
   "Not a directory": "ENOTDIR",
   "Permission denied": "EACCES",
   "File exists": "EEXIST",
+  "Stale file": "ESTALE",
 };
 
 export function shellDisk(machine: Machine): Pick<Disk, "write" | "sift" | "realPath" | "readLink"> {
@@ -46,8 +54,9 @@ export function shellDisk(machine: Machine): Pick<Disk, "write" | "sift" | "real
   return {
     realPath: (path) => run('LC_ALL=C realpath -e "$1"', [path]),
     readLink: async (path) => await run('readlink "$1" || :', [path]) || undefined,
-    async write(path, bytes, create) {
-      await run(WRITE, [path, `${bytes.length}`, `.tenon-${crypto.randomUUID()}`, create ? "new" : ""], bytes);
+    async write(path, bytes, create, expected) {
+      const digest = expected ? await sha256(expected) : "";
+      await run(WRITE, [path, `${bytes.length}`, `.tenon-${crypto.randomUUID()}`, create ? "new" : "", digest], bytes);
     },
     async sift(paths, { regex, literals }, signal) {
       if (paths.length === 0 || literals.length === 0) return paths;

@@ -69,3 +69,11 @@ Deno.test("completion offers files and folders, best first, quoted where need be
   assert.deepEqual(await complete("@"), ["@src/", "@a.txt", "@key.pem", '@"my notes/"']);
   assert.equal(openMention("me@example"), undefined);
 });
+
+Deno.test("a mention may be typed as a terminal types a dragged file", async () => {
+  const names = ["my notes (1).txt", "it's here.md", "Shot 1.02\u202fPM.txt", "b c.txt", "plain.txt"];
+  await using ctx = await boot({ files: Object.fromEntries(names.map((name) => [name, "x"])), script: ["Ok."] });
+  const task = "@my\\ notes\\ \\(1\\).txt, @'it'\\''s here.md' @Shot\\ 1.02\u202fPM.txt @“b c.txt” @plain.txt\u3000too";
+  await ask(await ctx.agents.create(), task);
+  assert.deepEqual(attached(ctx), names);
+});

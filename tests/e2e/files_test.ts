@@ -37,3 +37,15 @@ Deno.test("a full disk leaves a file as it was, even one that is overwritten in 
   const { stdout } = await finished(new Deno.Command("bwrap", { args, cwd: ws.cwd, env: environment(ws) }));
   assert.match(stdout, /^(Cannot write .*No space left.*\n){2}(old\n){3}$/);
 });
+
+Deno.test("two processes that edit one file lose nothing that either reported", async () => {
+  const lines = (state) => ["a", "b"].flatMap((who) => Array.from({ length: 150 }, (_, n) => `${who}${n} ${state}\n`));
+  using ws = workspace({ f: lines("old").join("") });
+  const program = (who) =>
+    `for (let n = 0; n < 150; n++) {
+      await tools.edit({ file_path: "f", old_string: "${who}" + n + " old", new_string: "${who}" + n + " new" });
+    }`;
+  const runs = await Promise.all(["a", "b"].map((who) => tenon(ws, ["code", "-"], { input: program(who) })));
+  assert.deepEqual(runs.map(({ code, stderr }) => [code, stderr]), [[0, ""], [0, ""]]);
+  assert.equal(ws.read("f"), lines("new").join(""));
+});

@@ -229,10 +229,10 @@ Deno.test("a search starts under the rules above it, unless it names an ignored 
 
 Deno.test("an escape of another regex dialect is refused, not read as a letter", async () => {
   await using here = await world("local", { f: "é-{1\n" });
-  for (const pattern of ["\\Aé", "1\\z", "\\h", "\\p{L}-{"]) {
+  for (const pattern of ["\\Aé", "1\\z", "\\h"]) {
     await assert.rejects(here.call("grep", { pattern }), { code: "FS_INVALID_PATTERN" }, pattern);
   }
-  for (const pattern of ["\\p{L}\\-", "\\S\\-{\\d", "\\\\A|-{"]) {
+  for (const pattern of ["\\p{L}\\-", "\\p{L}-{", "\\S\\-{\\d", "\\\\A|-{"]) {
     assert.equal((await here.call("grep", { pattern })).matches.length, 1, pattern);
   }
 });
@@ -266,7 +266,7 @@ Deno.test("a program gets every path and match of a large tree; the model, the f
 
 Deno.test("a runaway regex is stopped, and the next search works", async () => {
   await using here = await world("local", { f: `${"a".repeat(60)}!` });
-  await assert.rejects(here.call("grep", { pattern: "(a+)+$" }), { code: "FS_SEARCH_TIMEOUT" });
+  await assert.rejects(here.call("grep", { pattern: "(a+)+$", path: "f" }), { code: "FS_SEARCH_TIMEOUT" });
   assert.equal((await here.call("grep", { pattern: "a+!" })).matches.length, 1);
 });
 
