@@ -52,7 +52,9 @@ export async function runProgram(
       const dispatch = open.get(callId)!;
       const { isError, error, value } = result;
       open.delete(callId);
-      if (!NOT_RUN.includes(error?.code) && !ctx.tools.get(name, agent)?.readOnly) trace.effects.push(dispatch);
+      if (!NOT_RUN.includes(error?.code) && !ctx.tools.get(name, agent)?.readOnly) {
+        trace.effects.push({ ...dispatch, error });
+      }
       if (!trace.shapes.has(name) && isRecord(value)) trace.shapes.set(name, Object.keys(value));
       agent?.session.append("tool/code-dispatch", {
         ...dispatch,

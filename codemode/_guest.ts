@@ -1,7 +1,10 @@
 /**
  * The program's side of the bridge. This function is sent into QuickJS as its own text, so it may use nothing from
- * outside itself. It runs in the program's world and guards nothing: the checks are all in `_run.ts`.
+ * outside itself. It runs in the program's world and guards nothing: the checks are all in `_run.ts`. A program may
+ * change any built-in, so what is needed is taken first, and tables have no prototype.
  */
+import type { Format } from "./_guest_format.ts";
+import type { Promises } from "./_guest_promises.ts";
 
 /** Takes a `Message` as JSON. */
 export type Send = (text: string) => void;
@@ -18,176 +21,234 @@ export type Message =
 /** The strings of `rawKeys` follow the JSON, in order. */
 export interface Delivery {
   id: number;
-  value?: Record<string, unknown>;
-  rawKeys?: string[];
-  error?: { code: string; message: string };
+  value: Record<string, unknown> | null;
+  rawKeys: string[];
+  error: { code: string; message: string } | null;
 }
 
+/** What the parts that add to the standard library are given. */
+export interface Bridge {
+  ask: Ask;
+  /** Evaluates another part, once. */
+  load(part: string): never;
+  log(...values: unknown[]): void;
+  promises: Promises;
+  define(target: object, key: PropertyKey, value: unknown): void;
+  /** Puts `call` in the way of a built-in function, which keeps its name, its length and its place. */
+  // deno-lint-ignore no-explicit-any
+  wrap(target: any, key: PropertyKey, call: (native: any, self: any, args: any[]) => unknown): void;
+}
+
+type Program = (watch: Promises["watch"], watchEach: Promises["watchEach"]) => Promise<unknown>;
+
 interface Entries {
-  start(names: string, prelude: string, program: (watch: (value: unknown) => void) => Promise<unknown>): void;
+  start(names: string, prelude: string, program: Program): void;
   deliver(json: string, ...raw: string[]): void;
   /** No call is pending and no job is left. */
   idle(): void;
 }
 
-export function guest(sendText: Send, ask: Ask): Entries {
+export function guest(sendText: Send, askHost: Ask): Entries {
   const { parse, stringify } = JSON;
+  const { assign, create, defineProperty, getPrototypeOf, setPrototypeOf, prototype: PLAIN } = Object;
+  const { Array: { isArray }, Error, Map, Number: { isFinite }, Promise, RegExp, Set, TypeError } = globalThis;
+  const { apply } = Reflect;
   const evaluate = eval;
-  const OPAQUE = [Map, Set, RegExp];
-  const send = (...message: Message) => sendText(stringify(message));
-  const define = (target: object, key: PropertyKey, value: unknown) =>
-    Object.defineProperty(target, key, { value, writable: true, configurable: true });
-  const parts: Record<string, never> = {};
-  /** Most programs need few of the larger parts, so each is compiled when first used. */
-  const load = (name: string) => parts[name] ??= evaluate(ask("source", name)!)(ask) as never;
-  const format = () => load("format") as import("./_guest_format.ts").Format;
+  const bare = <T extends object>(fields: T): T => assign(create(null), fields);
+  const define: Bridge["define"] = (target, key, value) =>
+    defineProperty(target, key, bare({ value, writable: true, configurable: true }));
 
-  const waiting = new Map<number, (delivery: Delivery) => void>();
-  const timers = new Set<number>();
-  const unawaited = new Map<object, string>();
-  const unread = new Set<ToolCallError>();
+  function send(...message: Message): void {
+    let items = stringify(message[0]);
+    for (let index = 1; index < message.length; index++) items += `,${stringify(message[index]) ?? null}`;
+    sendText(`[${items}]`);
+  }
+
+  /** The host's errors arrive as plain ones that have only its name. */
+  const kinds: Record<string, ErrorConstructor> = bare({ RangeError, SyntaxError, TypeError, URIError });
+  function ask(...args: Parameters<Ask>): ReturnType<Ask> {
+    try {
+      return apply(askHost, undefined, args);
+    } catch (error) {
+      const { name, message } = error as Error;
+      throw kinds[name] ? new kinds[name](message) : error;
+    }
+  }
+  const source = (name: string) => evaluate(ask("source", name)!);
+  const parts: Record<string, never> = create(null);
+  /** Most programs need few of the larger parts, so each is compiled when first used. */
+  const load = (name: string) => parts[name] ??= source(name)(ask) as never;
+  const format = () => load("format") as Format;
+
+  const promises: Promises = source("promises")(fail);
+  const waiting: Record<number, (delivery: Delivery) => void> = create(null);
+  const timers: Record<number, true> = create(null);
+  const unread: Record<number, ToolCallError> = create(null);
   let lastId = 0;
-  /** Async functions that are still running, and that nothing awaits. */
-  let strays = 0;
-  let returned: { json?: string } | undefined;
+  let returned: { json: string | undefined } | undefined;
+
+  function count(table: object): number {
+    let size = 0;
+    for (const _ in table) size++;
+    return size;
+  }
 
   class ToolCallError extends Error {
     override name = "ToolCallError";
     constructor(readonly toolName: string, details: { code: string; message: string }, stack?: string) {
       super();
       this.stack = stack;
-      unread.add(this);
-      for (const key of ["code", "message"] as const) {
-        const get = () => (unread.delete(this), details[key]);
-        Object.defineProperty(this, key, { get, set: (text) => details[key] = text, enumerable: true });
-      }
+      const id = ++lastId;
+      unread[id] = this;
+      const noting = (key: keyof typeof details) =>
+        bare({
+          get: () => (delete unread[id], details[key]),
+          set: (text: string) => details[key] = text,
+          enumerable: true,
+        });
+      defineProperty(this, "code", noting("code"));
+      defineProperty(this, "message", noting("message"));
     }
   }
 
-  // QuickJS tells nobody of dropped promises. But `await` and `then` both look up `constructor`.
-  class Call extends Promise<unknown> {}
-  Object.defineProperty(Call.prototype, "constructor", {
-    get() {
-      unawaited.delete(this);
-      return Promise;
-    },
-  });
   define(Promise.prototype, "toJSON", function (this: Promise<unknown>) {
     return format().promiseToJson(this);
   });
 
   // Either would turn into "[object ...]", which a program then counts, or writes over a file.
-  const notText = (prototype: object, problem: string) =>
+  function notText<T extends object>(prototype: T, problem: string): T {
     define(prototype, Symbol.toPrimitive, () => {
       throw new TypeError(problem);
     });
+    return prototype;
+  }
   notText(Promise.prototype, "A promise is neither text nor a number. Add the missing await.");
   const TOOL_VALUE = notText({}, "A tool's value is an object, not text. Use one of its keys, or JSON.stringify.");
 
   /** Refuses what JSON would leave out, or turn into `null` or `{}`. */
   function lossless(key: string, value: unknown): unknown {
-    if (typeof value === "string") return value;
-    const kind = typeof value === "object" ? OPAQUE.find((type) => value instanceof type)?.name : typeof value;
-    if (kind === undefined || kind === "boolean" || kind === "undefined" || Number.isFinite(value)) return value;
-    const what = kind === "number" ? value : `a ${kind}`;
+    const type = typeof value;
+    if (type === "string" || type === "boolean" || type === "undefined" || isFinite(value)) return value;
+    const isOpaque = value instanceof Map || value instanceof Set || value instanceof RegExp;
+    if (type === "object" && !isOpaque) return value;
+    const what = type === "number" ? value : `a ${isOpaque ? value.constructor.name : type}`;
     throw new TypeError(`A tool takes plain JSON, but ${key ? `"${key}"` : "its argument"} is ${what}.`);
   }
 
   function call(name: string, argument: unknown = {}, second?: unknown, third?: unknown): Promise<unknown> {
     // `list.map(tools.read)` passes an index and the list as well.
-    if (second !== undefined && !(typeof second === "number" && Array.isArray(third))) {
+    if (second !== undefined && !(typeof second === "number" && isArray(third))) {
       throw new TypeError(`tools.${name} takes one object. Put every argument in it.`);
     }
     const id = ++lastId;
     const { stack } = new Error();
     send("call", id, name, stringify(argument, lossless));
-    const promise = new Call((resolve, reject) =>
-      waiting.set(id, ({ value, error }) => error ? reject(new ToolCallError(name, error, stack)) : resolve(value))
-    );
-    unawaited.set(promise, name);
+    const promise = new Promise((resolve, reject) => {
+      waiting[id] = ({ value, error }) => error ? reject(new ToolCallError(name, error, stack)) : resolve(value);
+    });
+    promises.watchCall(promise, name);
     return promise;
   }
 
   function fail(error: unknown): void {
-    if (error instanceof Error) send("throw", error.name, error.message + format().cause(error), error.stack ?? "");
-    else send("throw", "", `Uncaught ${format().line([error])}`, "");
+    if (error instanceof Error) {
+      send("throw", `${error.name}`, error.message + format().cause(error), error.stack ?? "");
+    } else send("throw", "", `Uncaught ${format().line([error])}`, "");
   }
 
-  /** Takes what a statement threw away: perhaps a promise, or a list of them from `map`. */
-  function watch(value: unknown): void {
-    if (Array.isArray(value) && value[0] instanceof Promise) return value.forEach(watch);
-    if (value instanceof Call) value.catch(fail);
-    else if (value instanceof Promise) value.then(() => strays--, fail), strays++;
+  async function finish(value: unknown): Promise<void> {
+    // With nothing left to wait for, a stray is only the tail of a chain, such as a pool's `finally`.
+    if (count(waiting) && promises.hasStrays()) {
+      send(
+        "warn",
+        "The program ended before an async function that it did not await, so its output may be incomplete. " +
+          "Await each call; for a list, await Promise.all(list.map(...)), not forEach.",
+      );
+    }
+    const simple = value === undefined || typeof value === "string" || isFinite(value);
+    returned = { json: simple ? stringify(value) : await format().settledJson(value) };
   }
 
+  /** Nothing can handle what a callback of the runtime throws. */
+  const detach = (work: () => unknown) => promises.observe((async () => await work())(), () => {}, fail);
   const log = (...values: unknown[]) =>
     send("log", values.length === 1 && typeof values[0] === "string" ? values[0] : format().line(values));
-  const globals = {
+  assign(globalThis, {
     ToolCallError,
-    queueMicrotask: (callback: () => unknown) => void Promise.resolve().then(callback).catch(fail),
+    queueMicrotask: (callback: () => unknown) =>
+      detach(async () => {
+        await undefined;
+        return callback();
+      }),
     setTimeout(callback: (...args: unknown[]) => unknown, ms?: number, ...args: unknown[]): number {
       const id = ++lastId;
-      timers.add(id);
-      waiting.set(id, () => (async () => timers.delete(id) && await callback(...args))().catch(fail));
+      timers[id] = true;
+      waiting[id] = () => {
+        delete timers[id];
+        detach(() => apply(callback, undefined, args));
+      };
       send("timer", id, Math.min(Number(ms) || 0, 2 ** 31));
       return id;
     },
     clearTimeout(id: number): void {
-      if (timers.delete(id) && waiting.delete(id)) send("timer", id, null);
+      if (!timers[id]) return;
+      delete timers[id];
+      delete waiting[id];
+      send("timer", +id, null);
     },
-  };
-  Object.assign(globalThis, globals);
-  const library: typeof import("./_guest_library.ts").library = evaluate(ask("source", "library")!);
-  library({ ask, load, log, watch, define });
+  });
+  const wrap: Bridge["wrap"] = (target, key, apply) => define(target, key, new Proxy(target[key], bare({ apply })));
+  const bridge: Bridge = { ask, load, log, promises, define, wrap };
+  source("library")(bridge);
+  source("repairs")(bridge);
 
   return {
     start(json, prelude, program) {
       const names: string[] = parse(json);
       const member = (name: string) => (argument?: unknown, second?: unknown, third?: unknown) =>
         call(name, argument, second, third);
-      const tools = new Proxy({}, {
+      const traps: ProxyHandler<object> = {
         get: (_, name) => typeof name === "string" && name !== "then" && name !== "toJSON" ? member(name) : undefined,
         has: (_, name) => names.includes(name as string),
         ownKeys: () => names,
         getOwnPropertyDescriptor: (_, name: string) =>
-          names.includes(name) ? { value: member(name), enumerable: true, configurable: true } : undefined,
-      });
-      define(globalThis, "tools", tools);
+          names.includes(name) ? bare({ value: member(name), enumerable: true, configurable: true }) : undefined,
+      };
+      define(globalThis, "tools", new Proxy({}, bare(traps)));
       if (prelude) evaluate(prelude);
-      program(watch).then(async (value) => {
-        // With nothing left to wait for, a stray is only the tail of a chain, such as a pool's `finally`.
-        if (strays && waiting.size) {
-          send(
-            "warn",
-            "The program ended before an async function that it did not await, so its output may be incomplete. " +
-              "Await each call; for a list, await Promise.all(list.map(...)), not forEach.",
-          );
-        }
-        const simple = value === undefined || typeof value === "string" || Number.isFinite(value);
-        returned = { json: simple ? stringify(value) : await format().settledJson(value) };
-      }).catch(fail);
+      const ending = program(promises.watch, promises.watchEach);
+      promises.observe(ending, (value) => promises.observe(finish(value), () => {}, fail), fail);
     },
 
     deliver(json, ...raw) {
-      let next = 0;
-      for (const delivery of parse(json) as Delivery[]) {
-        for (const key of delivery.rawKeys ?? []) delivery.value![key] = raw[next++];
-        if (delivery.value?.constructor === Object) Object.setPrototypeOf(delivery.value, TOOL_VALUE);
-        waiting.get(delivery.id)?.(delivery);
-        waiting.delete(delivery.id);
+      const deliveries: Delivery[] = parse(json);
+      for (let index = 0, next = 0; index < deliveries.length; index++) {
+        const { id, value, rawKeys } = deliveries[index];
+        for (let at = 0; at < rawKeys.length; at++) value![rawKeys[at]] = raw[next++];
+        if (value && getPrototypeOf(value) === PLAIN) setPrototypeOf(value, TOOL_VALUE);
+        waiting[id]?.(deliveries[index]);
+        delete waiting[id];
       }
     },
 
     idle() {
       // With a value in hand, a timer is most likely the loser of a race; without one, it is the rest of the program.
-      if (!returned || (timers.size && returned.json === undefined)) return;
-      if (timers.size) send("warn", `The program returned before ${timers.size} of its timers had fired.`);
-      if (unawaited.size) {
-        send("warn", `A call to ${[...new Set(unawaited.values())].join(", ")} lacks await, so its result was lost.`);
+      const timerCount = count(timers);
+      if (timerCount && returned?.json === undefined) return;
+      const rejection = promises.unhandled();
+      if (rejection) {
+        send("warn", "Nothing handled the promise that failed. Await it, or give it a catch.");
+        return fail(rejection.reason);
       }
-      for (const { toolName, message } of [...unread].slice(0, 1)) {
-        const others = unread.size ? ` ${unread.size} more failed unseen.` : "";
+      if (!returned) return;
+      if (timerCount) send("warn", `The program returned before ${timerCount} of its timers had fired.`);
+      const unawaited = promises.unawaitedTools();
+      if (unawaited) send("warn", `A call to ${unawaited} lacks await, so its result was lost.`);
+      for (const id in unread) {
+        const { toolName, message } = unread[id];
+        const others = count(unread) ? ` ${count(unread)} more failed unseen.` : "";
         send("warn", `A call to ${toolName} failed, and the program never looked at why: ${message}${others}`);
+        break;
       }
       send("return", returned.json ?? null);
     },

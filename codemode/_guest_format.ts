@@ -49,15 +49,23 @@ export function format(): Format {
 
   function show(value: unknown): string {
     if (value instanceof Error) return `${value.name}: ${value.message}`;
-    if (typeof value !== "object") return String(plain(value));
+    if (typeof value !== "object") return Object.is(value, -0) ? "-0" : String(plain(value));
     return String(toJson(value, () => "[Promise: add await]"));
+  }
+
+  /** A value in the place of a mark such as `%d`. */
+  function marked(mark: string, value: unknown): string {
+    if (mark === "%c") return "";
+    const toNumber = { "%d": Number, "%i": parseInt, "%f": parseFloat }[mark];
+    return show(toNumber && typeof value !== "bigint" ? toNumber(String(value)) : value);
   }
 
   return {
     line([...values]) {
       if (typeof values[0] === "string" && values.length > 1) {
-        const fill = (mark: string) => mark === "%%" ? "%" : values.length > 1 ? show(values.splice(1, 1)[0]) : mark;
-        values[0] = values[0].replace(/%[sdifjoO%]/g, fill);
+        const fill = (mark: string) =>
+          mark === "%%" ? "%" : values.length > 1 ? marked(mark, values.splice(1, 1)[0]) : mark;
+        values[0] = values[0].replace(/%[sdifjoOc%]/g, fill);
       }
       return values.map(show).join(" ");
     },

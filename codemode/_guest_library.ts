@@ -1,102 +1,118 @@
 /**
- * What models expect of the standard library and QuickJS lacks, or does slowly. Like `_guest.ts`, the function runs
- * inside QuickJS and must stand alone.
+ * What models expect of the standard library and QuickJS lacks, and the checks that keep a missing `await` from giving a
+ * wrong answer. Like `_guest.ts`, the function runs inside QuickJS and must stand alone.
  */
-import type { Ask } from "./_guest.ts";
-import type { Mend } from "./_guest_date.ts";
+import type { Bridge } from "./_guest.ts";
 import type { Locale } from "./_guest_locale.ts";
 
-interface Bridge {
-  ask: Ask;
-  load(part: string): never;
-  log(...values: unknown[]): void;
-  watch(dropped: unknown): void;
-  define(target: object, key: PropertyKey, value: unknown): void;
-}
-
-export function library({ ask, load, log, watch, define }: Bridge): void {
+export function library({ load, log, promises, define, wrap }: Bridge): void {
+  const { apply, construct } = Reflect;
+  const { now } = Date;
   const [counts, began]: Record<string, number>[] = [Object.create(null), Object.create(null)];
-  const { Date } = globalThis;
-  const origin = Date.now();
+  const origin = now();
   Object.assign(globalThis, {
     console: {
       ...{ log, info: log, warn: log, error: log, debug: log, trace: log, group: log, groupEnd() {} },
       ...{ table: (rows: unknown) => log(rows), dir: (value: unknown) => log(value) },
       assert: (holds: unknown, ...values: unknown[]) => holds ? undefined : log("Assertion failed:", ...values),
       count: (label = "default") => log(`${label}: ${counts[label] = (counts[label] ?? 0) + 1}`),
-      time: (label = "default") => void (began[label] = Date.now()),
-      timeEnd: (label = "default") => log(`${label}: ${Date.now() - began[label]} ms`),
+      time: (label = "default") => void (began[label] = now()),
+      timeEnd: (label = "default") => log(`${label}: ${now() - began[label]} ms`),
     },
-    performance: { now: () => Date.now() - origin },
+    performance: { now: () => now() - origin },
   });
-  const lazily = (name: string, get: () => unknown) =>
-    Object.defineProperty(globalThis, name, {
-      get,
-      set: (value) => define(globalThis, name, value),
-      configurable: true,
-    });
-  for (const name of "Intl URL URLSearchParams TextEncoder TextDecoder atob btoa structuredClone".split(" ")) {
-    lazily(name, () => load(name === "Intl" ? "locale" : "web")[name]);
-  }
-  lazily("Date", () => globalThis.Date = (load("date") as Mend)(Date));
-  define(Array, "fromAsync", async (items: AsyncIterable<unknown>, map = (item: unknown, _index: number) => item) => {
-    const all: unknown[] = [];
-    for await (const item of items) all.push(await map(item, all.length));
-    return all;
-  });
-
-  // The engine's own generator would start from the same state after every reset. This is sfc32.
-  let state: number[] | undefined;
-  const nextWord = (): number => {
-    const [a, b, c, d] = state ??= JSON.parse(ask("seed")!) as number[];
-    const word = a + b + d | 0;
-    state = [b ^ b >>> 9, c + (c << 3) | 0, (c << 21 | c >>> 11) + word | 0, d + 1 | 0];
-    return word >>> 0;
-  };
-  define(Math, "random", () => nextWord() / 2 ** 32 + (nextWord() >>> 11) / 2 ** 53);
-
-  const { forEach } = Array.prototype;
-  const AsyncFunction = (async () => {}).constructor;
-  define(Array.prototype, "forEach", function (this: unknown[], visit: () => unknown, self?: unknown) {
-    forEach.call(
-      this,
-      visit instanceof AsyncFunction ? (...args) => watch(Reflect.apply(visit, self, args)) : visit,
-      self,
-    );
-  });
-  // To these, any promise would count as true.
-  for (const name of ["filter", "find", "findIndex", "findLast", "some", "every", "sort", "toSorted"] as const) {
-    const native = Array.prototype[name] as (test: unknown, self: unknown) => unknown;
-    define(Array.prototype, name, function (this: unknown[], test: unknown, self?: unknown) {
-      if (!(test instanceof AsyncFunction)) return native.call(this, test, self);
-      throw new TypeError(`${name} cannot await its callback. Get the results first: await Promise.all(list.map(...))`);
-    });
-  }
-
-  const localize = ({ prototype }: { prototype: object }, ...names: string[]) => {
-    for (const name of names) {
-      define(prototype, name, function (this: object, ...args: unknown[]) {
-        return (load("locale") as Locale).apply(name, this instanceof Date ? this : this.valueOf(), args);
+  const lazily = (part: string, names: string) => {
+    for (const name of names.split(" ")) {
+      Object.defineProperty(globalThis, name, {
+        get: () => load(part)[name],
+        set: (value) => define(globalThis, name, value),
+        configurable: true,
       });
     }
   };
-  localize(String, "localeCompare", "toLocaleLowerCase", "toLocaleUpperCase");
-  localize(Date, "toLocaleString", "toLocaleDateString", "toLocaleTimeString");
-  for (const type of [Number, BigInt]) localize(type, "toLocaleString");
+  lazily("locale", "Intl");
+  lazily("web", "URL URLSearchParams TextEncoder TextDecoder atob btoa");
+  lazily("clone", "structuredClone");
 
-  for (const key of [Symbol.split, Symbol.match] as const) {
-    const native = RegExp.prototype[key] as (text: string, limit?: number) => unknown;
-    const { exec } = RegExp.prototype;
-    // QuickJS is many times slower than V8 at cutting text by a pattern, so a plain pattern on a long text goes there.
-    define(RegExp.prototype, key, function (this: RegExp, text: string, limit?: number) {
-      const plain = typeof text === "string" && text.length >= 200 && limit === undefined && this.exec === exec &&
-        this.constructor === RegExp && (key === Symbol.split || this.global);
-      const joined = plain
-        ? ask(key.description!, JSON.stringify([this.source, this.flags, text.length]), text)
-        : undefined;
-      if (joined === undefined) return native.call(this, text, limit);
-      if (key === Symbol.match) this.lastIndex = 0;
-      return joined ? joined.slice(1).split("\x01") : null;
+  const NativeArray = Array;
+  const { fromAsync } = {
+    fromAsync(this: unknown, items: unknown, ...rest: unknown[]): Promise<unknown> {
+      const make = (...length: number[]) => construct(isConstructor(this) ? this : NativeArray, length);
+      return (load("fromAsync") as (...args: unknown[]) => Promise<unknown>)(make, items, rest[0], rest[1]);
+    },
+  };
+  define(Array, "fromAsync", fromAsync);
+
+  function isConstructor(value: unknown): value is ArrayConstructor {
+    try {
+      return Boolean(construct(new Proxy(value as ArrayConstructor, { construct: () => [] }), []));
+    } catch {
+      return false;
+    }
+  }
+
+  const TypedArray = Object.getPrototypeOf(Int8Array);
+  const localize = ({ prototype }: { prototype: object }, names: string) => {
+    for (const name of names.split(" ")) {
+      wrap(prototype, name, (_, self, args) => (load("locale") as Locale).apply(prototype, name, self, args));
+    }
+  };
+  define(BigInt.prototype, "toLocaleString", { toLocaleString() {} }.toLocaleString);
+  localize(String, "localeCompare toLocaleLowerCase toLocaleUpperCase");
+  localize(Date, "toLocaleString toLocaleDateString toLocaleTimeString");
+  for (const type of [Number, BigInt, Array, TypedArray]) localize(type, "toLocaleString");
+
+  const AsyncFunction = (async () => {}).constructor;
+  for (const { prototype } of [Array, Map, Set]) {
+    wrap(prototype, "forEach", (native, self, args) => {
+      const visit = args.length && args[0];
+      if (!(visit instanceof AsyncFunction)) return apply(native, self, args);
+      return apply(native, self, [(...each: unknown[]) => promises.watch(apply(visit as never, args[1], each), true)]);
     });
   }
+  // To these, any promise would count as true.
+  for (const name of "filter find findIndex findLast findLastIndex some every sort toSorted".split(" ")) {
+    wrap(Array.prototype, name, (native, self, args) => {
+      if (!(args.length && args[0] instanceof AsyncFunction)) return apply(native, self, args);
+      throw new TypeError(`${name} cannot await its callback. Get the results first: await Promise.all(list.map(...))`);
+    });
+  }
+  // Passing a promise through this does not handle it.
+  const NativePromise = Promise;
+  wrap(Promise, "resolve", (native, self, args) => {
+    const isOwn = args.length && promises.isWatched(args[0]) && Reflect.getPrototypeOf(args[0]) === self?.prototype;
+    return isOwn && self === NativePromise ? args[0] : apply(native, self, args);
+  });
+  wrap(Promise, "withResolvers", (native, self, args) => {
+    const resolvers: PromiseWithResolvers<unknown> = apply(native, self, args);
+    promises.watch(resolvers.promise);
+    return resolvers;
+  });
+}
+
+/** The body of `Array.fromAsync`, which few programs use. `make` makes the array. */
+export function fromAsync(): unknown {
+  type Items = AsyncIterable<unknown> & Iterable<unknown> & ArrayLike<unknown>;
+  type Mapper = (item: unknown, index: number) => unknown;
+  return async (make: (...length: number[]) => unknown[], items: Items, map?: Mapper, self?: unknown) => {
+    if (map !== undefined && typeof map !== "function") throw new TypeError("The mapping is not a function.");
+    const asyncIterator = items[Symbol.asyncIterator];
+    const iterator = asyncIterator ?? items[Symbol.iterator];
+    const length = iterator == null ? Math.max(0, Math.trunc(+items.length) || 0) : undefined;
+    const all = length === undefined ? make() : make(length);
+    let index = 0;
+    const add = (value: unknown) =>
+      Object.defineProperty(all, index++, { value, writable: true, enumerable: true, configurable: true });
+    if (length === undefined) {
+      const iterable = { [asyncIterator == null ? Symbol.iterator : Symbol.asyncIterator]: () => iterator.call(items) };
+      for await (const item of iterable as unknown as Items) add(map ? await map.call(self, item, index) : item);
+    } else {
+      while (index < length) {
+        const item = await items[index];
+        add(map ? await map.call(self, item, index) : item);
+      }
+    }
+    all.length = index;
+    return all;
+  };
 }

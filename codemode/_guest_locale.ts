@@ -1,23 +1,32 @@
 /** QuickJS knows no locales, so V8 answers. Like `_guest.ts`, the function runs inside QuickJS and must stand alone. */
 import type { Ask } from "./_guest.ts";
 
-/** A value as JSON can carry it: `NaN`, a `BigInt` and a date would be lost otherwise. */
-export type Tagged = [type: "number" | "bigint" | "date", text: string] | [type: "json", value: unknown];
+/** A value as JSON can carry it: `undefined`, `NaN`, a `BigInt` and a date would be lost otherwise. */
+export type Tagged =
+  | [type: "number" | "bigint" | "date", text: string]
+  | [type: "json", value?: unknown]
+  | [type: "list", items: Tagged[]]
+  | [type: "object", fields: [string, Tagged][]];
 
 export interface Locale {
   Intl: object;
-  /** `receiver[method](...args)`, for `localeCompare` and the methods named `toLocale...`. */
-  apply(method: string, receiver: unknown, args: unknown[]): unknown;
+  /** `prototype[method].apply(receiver, args)`, for `localeCompare` and the methods named `toLocale...`. */
+  apply(prototype: object, method: string, receiver: unknown, args: unknown[]): unknown;
 }
 
 export function locale(ask: Ask): Locale {
-  const host = (name: string, ...args: unknown[]) => JSON.parse(ask(name, JSON.stringify(args))!);
+  const host = (name: string, ...args: unknown[]) => JSON.parse(ask(name, JSON.stringify(args.map(tag)))!);
 
   function tag(value: unknown): Tagged {
-    if (typeof value === "number") return ["number", String(value)];
-    if (typeof value === "bigint") return ["bigint", String(value)];
-    if (value instanceof Date) return ["date", String(value.getTime())];
-    return ["json", typeof value === "object" && value && Symbol.iterator in value ? [...value as []] : value];
+    if (typeof value === "number") return ["number", Object.is(value, -0) ? "-0" : `${value}`];
+    if (typeof value === "bigint") return ["bigint", `${value}`];
+    if (typeof value !== "object" || value === null) return value === undefined ? ["json"] : ["json", value];
+    if (value instanceof Date) return ["date", `${value.getTime()}`];
+    if (value instanceof String) return tag(`${value}`);
+    if (Symbol.iterator in value) return ["list", Array.from(value as Iterable<unknown>, tag)];
+    if (value.valueOf !== Object.prototype.valueOf && value.valueOf) return tag(value.valueOf());
+    if (value.toString !== Object.prototype.toString && value.toString) return tag(value.toString());
+    return ["object", Object.entries(value).map(([key, item]) => [key, tag(item)])];
   }
 
   /** The default order of printable ASCII, case aside. The end of a text comes first. */
@@ -35,7 +44,7 @@ export function locale(ask: Ask): Locale {
       const difference = ranks.get(a[index])! - ranks.get(b[index])!;
       if (difference) return Math.sign(difference);
     }
-    return host("intl", "Collator", locales, options, "compare", ["json", a], ["json", b]);
+    return host("intl", "Collator", locales, options, "compare", a, b);
   }
 
   const methods = {
@@ -48,23 +57,41 @@ export function locale(ask: Ask): Locale {
     RelativeTimeFormat: ["format", "formatToParts"],
     Segmenter: ["segment"],
   };
-  const Intl = Object.fromEntries(
-    Object.entries(methods).map(([kind, names]) => [kind, function (locales: unknown, options: unknown): object {
+  function formatterClass(kind: string, names: string[]): unknown {
+    function Formatter(locales: unknown, options: unknown): object {
+      const invoke = (name: string, ...args: unknown[]) => host("intl", kind, locales, options, name, ...args);
       // Two arguments at most, since `list.map(formatter.format)` passes the whole list as a third.
-      const bound = [...names, "resolvedOptions"].map((name) => [
-        name,
-        (...args: unknown[]) => host("intl", kind, locales, options, name, ...args.slice(0, 2).map(tag)),
-      ]);
-      if (kind === "Collator") bound.push(["compare", (a, b) => compare(`${a}`, `${b}`, locales, options)]);
-      return Object.fromEntries(bound);
-    }]),
-  );
+      const bound = Object.fromEntries(
+        [...names, "resolvedOptions"].map((name) => [name, (...args: unknown[]) => invoke(name, ...args.slice(0, 2))]),
+      );
+      if (kind === "Collator") bound.compare = (a, b) => compare(`${a}`, `${b}`, locales, options);
+      if (kind === "Segmenter") {
+        bound.segment = (text) => {
+          const input = `${text}`;
+          return invoke("segment", input).map((part: object) => ({ ...part, input }));
+        };
+      }
+      const descriptors = Object.entries(bound).map(([name, value]) => [name, { value }]);
+      return Object.create(Formatter.prototype, Object.fromEntries(descriptors));
+    }
+    return Formatter;
+  }
 
   return {
-    Intl,
-    apply: (method, receiver, args) =>
-      method === "localeCompare"
-        ? compare(`${receiver}`, `${args[0]}`, args[1], args[2])
-        : host("toLocale", method, tag(receiver), args[0], args[1]),
+    Intl: Object.fromEntries(Object.entries(methods).map(([kind, names]) => [kind, formatterClass(kind, names)])),
+    apply(prototype, method, receiver, args) {
+      if (receiver === undefined || receiver === null) throw new TypeError(`${method} was called on ${receiver}.`);
+      if (method === "localeCompare") return compare(`${receiver}`, `${args[0]}`, args[1], args[2]);
+      if (prototype === String.prototype) return host("toLocale", method, `${receiver}`, args[0]);
+      if ("join" in prototype) {
+        const items = receiver as ArrayLike<Date | undefined>;
+        const show = (_: unknown, index: number) => items[index]?.toLocaleString(...args as []) ?? "";
+        const length = "buffer" in prototype ? [...(prototype as Uint8Array).keys.call(items)].length : items.length;
+        return Array.from({ length }, show).join();
+      }
+      // This throws for a receiver of another type.
+      const primitive = prototype.valueOf.call(receiver);
+      return host("toLocale", method, prototype === Date.prototype ? receiver : primitive, args[0], args[1]);
+    },
   };
 }

@@ -6,66 +6,111 @@ type Pair = [string, string];
 export function web(ask: Ask): Record<string, unknown> {
   // deno-lint-ignore no-explicit-any
   const host = (name: string, ...args: unknown[]): any => JSON.parse(ask(name, JSON.stringify(args))!);
+  /** Values become text here, since JSON would change some, such as `NaN`. */
+  const text = (value: unknown) => `${value}`;
   /** The URL whose query a `URLSearchParams` is. */
   const owners = new WeakMap<object, { search: string }>();
 
   class URLSearchParams {
     #query: string;
+    /** The pairs of a query, so that a loop over them asks the host once. */
+    #parsed?: { query: string; pairs: Pair[] };
 
-    constructor(init: string | Iterable<Pair> | Record<string, string> = "") {
-      const isIterable = typeof init === "object" && Symbol.iterator in init;
-      this.#query = host("query", isIterable ? [...init] : init, "toString").query;
+    constructor(init: unknown = "") {
+      const pairs = typeof init !== "object" || init === null
+        ? undefined
+        : [...Symbol.iterator in init ? init as Iterable<unknown[]> : Object.entries(init)];
+      this.#query = host("query", pairs?.map((pair) => [...pair].map(text)) ?? text(init), "toString").query;
     }
 
     static {
-      const methods = "append delete entries get getAll has keys set sort toString values".split(" ");
-      for (const method of methods) {
-        Reflect.set(this.prototype, method, function (this: URLSearchParams, ...args: unknown[]) {
+      for (const method of ["append", "delete", "get", "getAll", "has", "set", "sort", "toString"]) {
+        const value = function (this: URLSearchParams, ...args: unknown[]): unknown {
+          if (args[1] === undefined && (method === "has" || method === "delete")) args = args.slice(0, 1);
+          const { query, changed, result } = host("query", this.#current(), method, ...args.map(text));
           const owner = owners.get(this);
-          const { query, changed, result } = host("query", owner?.search ?? this.#query, method, ...args.map(String));
-          if (changed) owner ? owner.search = query : this.#query = query;
-          return ["entries", "keys", "values"].includes(method) ? result.values() : result;
-        });
+          if (changed && owner) owner.search = query;
+          else if (changed) this.#query = query;
+          return result;
+        };
+        Object.defineProperty(this.prototype, method, { value, writable: true, configurable: true });
       }
     }
 
-    declare entries: () => IterableIterator<Pair>;
+    #current(): string {
+      return owners.get(this)?.search ?? this.#query;
+    }
 
-    [Symbol.iterator](): IterableIterator<Pair> {
+    #pairs(): Pair[] {
+      const query = this.#current();
+      if (this.#parsed?.query !== query) this.#parsed = { query, pairs: host("query", query, "entries").result };
+      return this.#parsed.pairs;
+    }
+
+    /** It sees the changes that are made while it runs. */
+    *entries(): Generator<Pair> {
+      for (let index = 0; index < this.size; index++) yield [...this.#pairs()[index]];
+    }
+
+    *keys(): Generator<string> {
+      for (const [key] of this) yield key;
+    }
+
+    *values(): Generator<string> {
+      for (const [, value] of this) yield value;
+    }
+
+    [Symbol.iterator](): Generator<Pair> {
       return this.entries();
     }
 
     get size(): number {
-      return [...this].length;
+      return this.#pairs().length;
     }
 
-    forEach(visit: (value: string, key: string) => void): void {
-      for (const [key, value] of this) visit(value, key);
+    forEach(visit: (value: string, key: string, all: this) => void, self?: unknown): void {
+      for (const [key, value] of this) visit.call(self, value, key, this);
     }
   }
 
   class URL {
     #parts: Record<string, string>;
+    #searchParams = new URLSearchParams();
     declare search: string;
-    readonly searchParams = new URLSearchParams();
 
     constructor(url: unknown, base?: unknown) {
-      this.#parts = host("url", String(url), base === undefined ? null : String(base), {});
-      owners.set(this.searchParams, this);
-      for (const key of Object.keys(this.#parts)) {
-        Object.defineProperty(this, key, {
-          get: () => this.#parts[key],
-          set: (value) => this.#parts = host("url", this.#parts.href, null, { [key]: String(value) }),
+      this.#parts = host("url", text(url), base === undefined ? null : text(base), {});
+      owners.set(this.#searchParams, this);
+    }
+
+    static {
+      for (const key of Object.keys(host("url", "a:", null, {}))) {
+        Object.defineProperty(this.prototype, key, {
+          get(this: URL) {
+            return this.#parts[key];
+          },
+          set(this: URL, value) {
+            this.#parts = host("url", this.#parts.href, null, { [key]: text(value) });
+          },
+          enumerable: true,
         });
       }
     }
 
-    static canParse(url: unknown, base?: unknown): boolean {
+    static parse(url: unknown, base?: unknown): URL | null {
       try {
-        return Boolean(new URL(url, base));
+        return new URL(url, base);
       } catch {
-        return false;
+        return null;
       }
+    }
+
+    static canParse(url: unknown, base?: unknown): boolean {
+      return URL.parse(url, base) !== null;
+    }
+
+    get searchParams(): URLSearchParams {
+      return this.#searchParams;
     }
 
     toString(): string {
@@ -78,10 +123,12 @@ export function web(ask: Ask): Record<string, unknown> {
   }
 
   class TextEncoder {
-    readonly encoding = "utf-8";
+    get encoding(): string {
+      return "utf-8";
+    }
 
-    encode(text: unknown = ""): Uint8Array {
-      const binary = unescape(encodeURIComponent(String(text).toWellFormed()));
+    encode(input: unknown = ""): Uint8Array {
+      const binary = unescape(encodeURIComponent(text(input).toWellFormed()));
       const bytes = new Uint8Array(binary.length);
       for (let index = 0; index < bytes.length; index++) bytes[index] = binary.charCodeAt(index);
       return bytes;
@@ -89,48 +136,32 @@ export function web(ask: Ask): Record<string, unknown> {
   }
 
   class TextDecoder {
-    constructor(readonly encoding = "utf-8", readonly options = {}) {}
+    readonly encoding: string;
+    readonly fatal: boolean;
+    readonly ignoreBOM: boolean;
 
-    decode(data: ArrayBuffer | ArrayBufferView = new ArrayBuffer(0)): string {
-      const view = ArrayBuffer.isView(data) ? data : new Uint8Array(data);
-      return host(
-        "decode",
-        [...new Uint8Array(view.buffer, view.byteOffset, view.byteLength)],
-        this.encoding,
-        this.options,
-      );
+    constructor(label: unknown = "utf-8", options?: TextDecoderOptions) {
+      this.encoding = host("encoding", text(label));
+      this.fatal = Boolean(options?.fatal);
+      this.ignoreBOM = Boolean(options?.ignoreBOM);
+    }
+
+    decode(data: unknown = new ArrayBuffer(0), options?: TextDecodeOptions): string {
+      if (options?.stream) throw new TypeError("TextDecoder does not stream here. Join the bytes, then decode them.");
+      const view = data instanceof ArrayBuffer ? new Uint8Array(data) : data;
+      if (!ArrayBuffer.isView(view)) throw new TypeError("decode takes an ArrayBuffer or a view of one.");
+      const bytes = [...new Uint8Array(view.buffer, view.byteOffset, view.byteLength)];
+      return host("decode", bytes, this.encoding, { fatal: this.fatal, ignoreBOM: this.ignoreBOM });
     }
   }
 
-  function clone(value: unknown, copies: Map<unknown, unknown>): unknown {
-    if (typeof value === "function" || typeof value === "symbol") {
-      throw new TypeError(`Cannot clone a ${typeof value}.`);
-    }
-    if (typeof value !== "object" || value === null) return value;
-    if (copies.has(value)) return copies.get(value);
-    if (value instanceof ArrayBuffer) return value.slice(0);
-    if (value instanceof Error) return Object.assign(new Error(value.message), { name: value.name });
-    if (value instanceof Date || value instanceof RegExp || ArrayBuffer.isView(value)) {
-      return Reflect.construct(value.constructor, [value]);
-    }
-    const copy = value instanceof Map ? new Map() : value instanceof Set ? new Set() : Array.isArray(value) ? [] : {};
-    copies.set(value, copy);
-    const deep = (item: unknown) => clone(item, copies);
-    if (copy instanceof Map) (value as typeof copy).forEach((item, key) => copy.set(deep(key), deep(item)));
-    else if (copy instanceof Set) (value as typeof copy).forEach((item) => copy.add(deep(item)));
-    for (const [key, item] of Object.entries(value)) {
-      Object.defineProperty(copy, key, { value: deep(item), writable: true, enumerable: true, configurable: true });
-    }
-    return copy;
+  const classes = { URL, URLSearchParams, TextEncoder, TextDecoder };
+  for (const [value, { prototype }] of Object.entries(classes)) {
+    Object.defineProperty(prototype, Symbol.toStringTag, { value, configurable: true });
   }
-
   return {
-    URL,
-    URLSearchParams,
-    TextEncoder,
-    TextDecoder,
-    atob: (text: unknown) => host("atob", String(text)),
-    btoa: (text: unknown) => host("btoa", String(text)),
-    structuredClone: (value: unknown) => clone(value, new Map()),
+    ...classes,
+    atob: (input: unknown) => host("atob", text(input)),
+    btoa: (input: unknown) => host("btoa", text(input)),
   };
 }

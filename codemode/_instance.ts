@@ -97,7 +97,7 @@ export async function createInstance(memoryMb: number): Promise<Instance> {
   runtime.setInterruptHandler(shouldStop);
   runtime.setModuleLoader(() => ({ error: new Error(NO_MODULES) }));
   const entries = context.unwrapResult(
-    context.callFunction(evaluate(`(${guest})`, "tenon"), context.undefined, send, ask),
+    context.callFunction(evaluate(`"use strict"; (${guest})`, "tenon"), context.undefined, send, ask),
   );
   // Static data, the stack and the heap lie in that order. A block this large can only come from the heap's top.
   const heapTop = module._malloc(2 ** 20);

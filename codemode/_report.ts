@@ -17,11 +17,13 @@ export interface Trace {
   names: readonly string[];
   /** The keys of each called tool's value. */
   shapes: Map<string, string[]>;
-  /** The calls that may have changed something. */
-  effects: Dispatch[];
+  /** The calls that reached the body of a tool with side effects. */
+  effects: (Dispatch & { error?: { code: string; message: string } })[];
 }
 
 const LISTED_EFFECTS = 20;
+/** The errors of a call that was stopped, or whose result was refused, after it had begun. */
+const UNCERTAIN = /^(ABORTED|TOOL_TIMEOUT|TOOL_BLOCKED|OUTPUT_TOO_LARGE|INVALID_DECISION|NOT_JSON|CONNECTION_LOST)$/;
 const LOGS_HEADING = "\nLogs:\n";
 const FILES = "Use tools.read, tools.write, tools.glob or tools.bash.";
 const INSTEAD = new Map([
@@ -78,12 +80,23 @@ function quote(code: string, numbers: number[]): string[] {
   return numbers.filter((n) => lines[n - 1]?.trim()).map((n) => `  ${n} | ${clip(lines[n - 1].trimEnd(), 300)}`);
 }
 
-function describeEffects(effects: readonly Dispatch[]): string[] {
-  if (!effects.length) return [];
-  const earlier = effects.length - LISTED_EFFECTS;
+function describeEffects(calls: Trace["effects"]): string[] {
+  const { done = [], uncertain = [], failed = [] } = Object.groupBy(
+    calls,
+    ({ error }) => !error ? "done" : UNCERTAIN.test(error.code) ? "uncertain" : "failed",
+  );
   return [
-    "These calls with side effects already ran, and are not undone:",
-    ...earlier > 0 ? [`  ${earlier} earlier ones, then`] : [],
-    ...effects.slice(-LISTED_EFFECTS).map((call) => `  ${call.name}(${oneLine(JSON.stringify(call.arguments), 160)})`),
+    ...list("These calls with side effects already ran, and are not undone:", done),
+    ...list("These calls ended in an error after they began, and may have had effects:", uncertain),
+    ...list("These calls failed:", failed),
   ];
+}
+
+function list(heading: string, calls: Trace["effects"]): string[] {
+  if (!calls.length) return [];
+  const earlier = calls.length - LISTED_EFFECTS;
+  const lines = calls.slice(-LISTED_EFFECTS).map(({ name, arguments: args, error }) =>
+    `  ${name}(${oneLine(JSON.stringify(args), 160)})${error ? `: ${oneLine(error.message, 120)}` : ""}`
+  );
+  return [heading, ...earlier > 0 ? [`  ${earlier} earlier ones, then`] : [], ...lines];
 }

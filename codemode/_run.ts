@@ -55,7 +55,7 @@ export class Run {
   #deliver(answers: Answers): void {
     const raw: string[] = [];
     const deliveries = answers.map(([id, answer]): Delivery => {
-      if (answer.error) return { id, error: answer.error };
+      if (answer.error) return { id, value: null, rawKeys: [], error: answer.error };
       const value = answer.value as Record<string, unknown>;
       const keys = value && typeof value === "object" && !Array.isArray(value) ? Object.keys(value) : [];
       // The engine takes C strings, which end at a NUL.
@@ -64,7 +64,7 @@ export class Run {
         return typeof text === "string" && text.length > RAW_LENGTH && !text.includes("\0") && raw.push(text);
       });
       for (const key of rawKeys) value[key] = "";
-      return { id, value, rawKeys };
+      return { id, value: value ?? null, rawKeys, error: null };
     });
     this.#step(() => this.#instance!.enter("deliver", JSON.stringify(deliveries), ...raw));
   }

@@ -1,14 +1,16 @@
 /** All that a program can ask of its thread without going through `tools`: functions from text to text, with no effects. */
-import { date } from "./_guest_date.ts";
+import { clone } from "./_guest_clone.ts";
 import { format } from "./_guest_format.ts";
-import { library } from "./_guest_library.ts";
+import { fromAsync, library } from "./_guest_library.ts";
 import { locale } from "./_guest_locale.ts";
+import { promises } from "./_guest_promises.ts";
+import { repairs } from "./_guest_repairs.ts";
 import { web } from "./_guest_web.ts";
-import { intl, toLocale } from "./_locale.ts";
+import { intl, toLocale, untagging } from "./_locale.ts";
 
 type Service = (...args: string[]) => string | undefined;
 
-const GUEST_PARTS = new Map(Object.entries({ date, format, library, locale, web }));
+const GUEST_PARTS = new Map(Object.entries({ clone, format, fromAsync, library, locale, promises, repairs, web }));
 const URL_PARTS = "href origin protocol username password host hostname port pathname search hash".split(" ");
 const SEPARATOR = "\x01";
 /** The thread's heap has no cap of its own, so what it takes from a program has. */
@@ -16,17 +18,25 @@ const MAX_CUT_LENGTH = 2 ** 22;
 const MAX_JSON_LENGTH = 2 ** 26;
 
 export const SERVICES = new Map<string, Service>(Object.entries({
-  "source": (name: string) => `(${GUEST_PARTS.get(name)})`,
+  "source": (name: string) => `"use strict"; (${GUEST_PARTS.get(name)})`,
   "Symbol.split": cutting((text, pattern) => hasGroups(pattern) ? undefined : text.split(pattern)),
   "Symbol.match": cutting((text, pattern) => {
     const found: string[] = text.match(pattern) ?? [];
     // Against the standard, V8 also finds empty matches inside a surrogate pair.
     return /[uv]/.test(pattern.flags) && found.includes("") ? undefined : found;
   }),
-  "seed": () => `[${crypto.getRandomValues(new Int32Array(4))}]`,
-  "date": (text: string) => String(Date.parse(text)),
-  "intl": json(intl),
-  "toLocale": json(toLocale),
+  "seed": () => {
+    const [a, b, c, d] = crypto.getRandomValues(new Int32Array(4));
+    return JSON.stringify({ a, b, c, d });
+  },
+  "parseDate": (text: string) => String(Date.parse(text)),
+  "showDate": (method: string, time: string) => new Date(Number(time))[method as "toString"](),
+  "localDate": (parts: string) => String(new Date(...numbersIn(parts)).getTime()),
+  "setDate": (part: string, time: string, parts: string) =>
+    String(new Date(Number(time))[`set${part as "Hours"}`](...numbersIn(parts))),
+  "intl": json(untagging(intl)),
+  "toLocale": json(untagging(toLocale)),
+  "encoding": json((label: string) => new TextDecoder(label).encoding),
   "atob": json(atob),
   "btoa": json(btoa),
   "decode": json((bytes: number[], encoding: string, options: TextDecoderOptions) =>
@@ -44,6 +54,10 @@ export const SERVICES = new Map<string, Service>(Object.entries({
     return { query: String(query), changed: result === undefined, result: result?.next ? [...result] : result };
   }),
 }));
+
+function numbersIn(list: string): [number, number] {
+  return list.split(",").map(Number) as [number, number];
+}
 
 /** Arguments and result travel as JSON, which carries any string unharmed. */
 function json(service: (...args: never[]) => unknown): Service {

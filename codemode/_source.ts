@@ -1,6 +1,6 @@
 /** Turns what models write into the text of one async function. Every line keeps its number. */
 import { type Node, parse, type Program, type Token } from "acorn";
-import { droppedCalls } from "./_dropped.ts";
+import { watchedCalls } from "./_watched_calls.ts";
 
 export const NO_MODULES = "Programs cannot import modules. Use tools.read, tools.write, tools.glob or tools.bash.";
 
@@ -21,10 +21,11 @@ export async function loadStripper(): Promise<void> {
   stripper ??= await import("sucrase");
 }
 
-/** The function takes `$watch`, which is shown each promise that a statement drops. */
+/** The function takes `$watch` and `$watchEach`, which are shown what may be a new promise. */
 export function toFunction(written: string): string {
   const { code, body, tokens } = read(written.replace(FENCED, "$1$3").replace(/^\ufeff?#!/, "//"));
   const edits: Edit[] = [];
+  const closings: Edit[] = [];
   const replace = (start: number, end: number, text = "") =>
     edits.push([start, end, text + code.slice(start, end).replace(/[^\n]/g, "")]);
   const wrap = ({ start, end }: Node, before: string, after: string) =>
@@ -62,16 +63,21 @@ export function toFunction(written: string): string {
   const value = last?.type === "ExpressionStatement" ? last.expression : undefined;
   if (value) replace(last!.start, last!.start, ";return ");
   if (value && FUNCTIONS.includes(value.type)) wrap(value, "(", ")(tools)");
-  for (const call of droppedCalls(body)) if (call !== value) wrap(call, "$watch(", ")");
+  for (const { node, isList, isDropped } of watchedCalls(body)) {
+    if (node === value && !isList) continue;
+    // These go inside any other edit at the same place.
+    edits.push([node.start, node.start, isList ? " $watchEach(" : " $watch("]);
+    closings.push([node.end, node.end, isDropped && node !== value ? ", true)" : ")"]);
+  }
 
   let result = "";
   let done = 0;
-  for (const [start, end, text] of edits.sort((a, b) => a[0] - b[0])) {
+  for (const [start, end, text] of [...closings, ...edits].sort((a, b) => a[0] - b[0])) {
     result += code.slice(done, start) + text;
     done = end;
   }
   const call = entry ? `;return typeof ${entry} === "function" ? ${entry}(tools) : ${entry}` : "";
-  return `(async function ($watch) {${result}${code.slice(done)}\n${call}})`;
+  return `(async function ($watch, $watchEach) {${result}${code.slice(done)}\n${call}})`;
 }
 
 /** Parses `text` as JavaScript, or else as TypeScript. */

@@ -1,6 +1,6 @@
 /** The host's side of the runtime: a pool of worker threads, and the traffic of each run. */
 import { TenonError } from "tenon";
-import { entryUrl } from "../kernel/boot/mod.ts";
+import { entryUrl, startWorker } from "../kernel/boot/mod.ts";
 import { type Answers, CANCELLED, type End, type FromWorker, type Limits, type ToWorker } from "./_protocol.ts";
 import type { Program, ProgramResult } from "./mod.ts";
 
@@ -55,7 +55,7 @@ export class Threads {
   }
 
   #start(): Thread {
-    const worker = new Worker(entryUrl("codemode/_worker.ts"), { type: "module" });
+    const worker = startWorker(entryUrl("codemode/_worker.ts"));
     const thread: Thread = { worker, runs: new Map() };
     worker.onmessage = ({ data }: MessageEvent<FromWorker>) => {
       thread.runs.get(data.id)?.receive(data);

@@ -7,6 +7,7 @@ import { denoAllows, KINDS } from "./grants.ts";
 import type { Product } from "./mod.ts";
 import { resolve } from "./paths.ts";
 import { print, printError } from "./stdio.ts";
+import { noteWorkingFolder } from "./worker.ts";
 
 const SIGNAL_CODES = { SIGHUP: 129, SIGINT: 130, SIGTERM: 143 } as const;
 /** How long the tree may take to stop before the process ends regardless. */
@@ -44,6 +45,7 @@ async function perform(product: Product, argv: readonly string[]): Promise<numbe
       flags,
       warn,
     };
+    noteWorkingFolder(launch.cwd);
     if (has("dump-config") || launch.bundlesOnly) {
       return printed(await (await import("./dump.ts")).dump(product, launch));
     }

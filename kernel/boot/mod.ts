@@ -11,6 +11,7 @@ export { covers, KINDS } from "./grants.ts";
 export { divertErrors, print, printError } from "./stdio.ts";
 export { realPath, resolve as resolvePath, within } from "./paths.ts";
 export { readUpTo } from "./read_up_to.ts";
+export { startWorker } from "./worker.ts";
 export { inert } from "tenon";
 
 export interface App {

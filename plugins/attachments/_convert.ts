@@ -1,7 +1,7 @@
 /** Checks an image by its header, then has it converted off the main thread. */
 import { imageSize } from "image-size";
 import { TenonError } from "tenon";
-import { entryUrl } from "../../kernel/boot/mod.ts";
+import { entryUrl, startWorker } from "../../kernel/boot/mod.ts";
 import type { Image } from "./mod.ts";
 
 const FORMATS = ["png", "jpg", "webp", "gif"] as const;
@@ -40,7 +40,7 @@ export async function convert(data: Uint8Array, bounds: Bounds, label: string): 
 
 /** A worker for each image, because WebAssembly never gives memory back and a codec may not survive a bad file. */
 function inWorker(conversion: Conversion): Promise<Converted | undefined> {
-  const worker = new Worker(entryUrl("plugins/attachments/_worker.ts"), { type: "module" });
+  const worker = startWorker(entryUrl("plugins/attachments/_worker.ts"));
   return new Promise<Converted | undefined>((resolve, reject) => {
     worker.onmessage = ({ data }) => resolve(data);
     worker.onerror = (event) => {

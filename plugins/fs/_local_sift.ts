@@ -1,5 +1,5 @@
 /** The first pass of a search, which reads every file. A long list is shared with threads on the other cores. */
-import { entryUrl } from "../../kernel/boot/mod.ts";
+import { entryUrl, startWorker } from "../../kernel/boot/mod.ts";
 import { type Job, siftShare } from "./_sift_worker.ts";
 import { pacer } from "./_time.ts";
 import type { LineQuery } from "./mod.ts";
@@ -16,7 +16,7 @@ export async function sift(paths: string[], { regex, literals }: LineQuery, sign
   };
   const threads = Math.min(navigator.hardwareConcurrency - 1, Math.floor(paths.length / FILES_PER_THREAD), 7);
   const workers = Array.from({ length: threads }, () => {
-    const worker = new Worker(entryUrl("plugins/fs/_sift_worker.ts"), { type: "module", name: "sift" });
+    const worker = startWorker(entryUrl("plugins/fs/_sift_worker.ts"), "sift");
     // Nobody waits for a thread: a file that it has not dropped by the end is simply searched.
     worker.onerror = (event) => event.preventDefault();
     worker.postMessage(job);

@@ -33,7 +33,19 @@ const Task = z.strictObject({
   model: z.string().optional(),
 });
 /** With these no agent can start, so null for each would hide that the run never worked. */
-const FATAL = ["UNKNOWN_TOOL", "INVALID_ARGS", "TOOL_DENIED"];
+const FATAL = ["UNKNOWN_TOOL", "INVALID_ARGS", "TOOL_DENIED", "SUBAGENT_DEPTH", "SUBAGENT_PROVIDER"];
+/** The same, for why an agent's turn failed. */
+const FATAL_TURNS = [
+  "AUTH",
+  "QUOTA",
+  "MISSING_CREDENTIAL",
+  "NO_ADAPTER",
+  "HTTP_404",
+  "INVALID_CONFIG",
+  "PERMISSION_DENIED",
+  "UNSUPPORTED_REASONING_EFFORT",
+  "SESSION_WRITE_FAILED",
+];
 const SUBMIT = "submit_result";
 
 export async function run(
@@ -50,6 +62,7 @@ export async function run(
   const failures: string[] = [];
   let asked = 0;
   let agentsStarted = 0;
+  let hasAnswered = false;
 
   function abort(problem: string): never {
     stop.abort(new TenonError("WORKFLOW_ABORTED", `The workflow was stopped: ${problem}`));
@@ -65,23 +78,26 @@ export async function run(
 
     const { prompt, schema, phase, provider, model, label = oneLine(prompt, 60) } = parsed.data;
     const index = ++agentsStarted;
-    let subagentId: string | undefined;
+    let subagent: Agent | undefined;
     let submitted: { value: Json } | undefined;
     session?.append("tool-workflow/agent-start", { runId, index, label, phase });
     const { callId, value } = call("subagent", { prompt, description: label, provider });
     setups.set(callId, (child) => {
-      subagentId = child.id;
+      subagent = child;
       if (model) child.configure(model.includes("/") ? parseModel(model) : { model });
       if (schema) demandResult(child, schema, (value) => submitted = { value });
     });
     try {
       const { output } = await value as { output: string };
       if (schema && !submitted) throw new Error(`It did not call ${SUBMIT}.`);
-      session?.append("tool-workflow/agent-end", { runId, index, subagentId });
+      session?.append("tool-workflow/agent-end", { runId, index, subagentId: subagent?.id });
+      hasAnswered = true;
       return submitted ? submitted.value : output;
     } catch (error) {
-      session?.append("tool-workflow/agent-end", { runId, index, subagentId, error: messageOf(error) });
-      if (FATAL.includes(codeOf(error))) abort(messageOf(error));
+      session?.append("tool-workflow/agent-end", { runId, index, subagentId: subagent?.id, error: messageOf(error) });
+      const cause = failureOf(subagent);
+      const isUnreachable = cause === "TRANSPORT" && !hasAnswered;
+      if (FATAL.includes(codeOf(error)) || FATAL_TURNS.includes(cause) || isUnreachable) abort(messageOf(error));
       failures.push(`Agent ${index} (${label}) failed: ${oneLine(messageOf(error), 300)}`);
       return null;
     } finally {
@@ -104,11 +120,23 @@ export async function run(
       signal: stop.signal,
     });
     ok = true;
-    return { runId, agentsStarted, result: value, logs: [...logs, ...warnings, ...failures] };
+    return {
+      runId,
+      agentsStarted,
+      agentsFailed: failures.length,
+      result: value,
+      logs: [...logs, ...warnings, ...failures],
+    };
   } finally {
     await unlisten();
     session?.append("tool-workflow/run-end", { runId, agentsStarted, ok });
   }
+}
+
+/** The code of the error that ended an agent's last turn, or the empty string. */
+function failureOf(agent?: Agent): string {
+  const reason = agent?.session.latest("turn/end")?.data.reason;
+  return reason?.kind === "error" ? reason.error.code : "";
 }
 
 /** The child hands its result to a tool, whose validation tells it what to mend. */

@@ -19,6 +19,8 @@ export interface WorkflowRequest {
 export interface WorkflowResult {
   runId: string;
   agentsStarted: number;
+  /** How many of them gave the script `null`. The logs say why. */
+  agentsFailed: number;
   result: Json;
   logs: readonly string[];
 }

@@ -48,18 +48,20 @@ export function apply(ctx: Context<[]>, caps: z.infer<typeof Config>): void {
           properties: {
             runId: { type: "string" },
             agentsStarted: { type: "integer" },
+            agentsFailed: { type: "integer" },
             result: {},
             logs: { type: "array", items: { type: "string" } },
           },
-          required: ["runId", "agentsStarted", "result", "logs"],
+          required: ["runId", "agentsStarted", "agentsFailed", "result", "logs"],
         },
-        render({ meta }, { agentsStarted, result, logs }) {
+        render({ meta }, { agentsStarted, agentsFailed, result, logs }) {
           const text = renderOutput({
             logs: logs.length ? [clip(logs.join("\n"), SHOWN_CHARS / 5)] : [],
             value: result,
           });
           const cut = text.length > SHOWN_CHARS ? `\n[Cut at ${SHOWN_CHARS} characters.]` : "";
-          return `Workflow "${meta.name}" ran ${agentsStarted} agents.\n${clip(text, SHOWN_CHARS)}${cut}`;
+          const failed = agentsFailed ? `, of which ${agentsFailed} failed` : "";
+          return `Workflow "${meta.name}" ran ${agentsStarted} agents${failed}.\n${clip(text, SHOWN_CHARS)}${cut}`;
         },
       },
     });

@@ -45,6 +45,7 @@ programs("C3 a program that is only a function is called once", [
   ["async function main() { console.log('ran'); return 5 }\nmain();", "ran\n5"],
   ["async function main() { console.log('ran') }\nawait main();\nconsole.log('done')", "ran\ndone"],
   ["async function run() { return (await tools.echo({ a: 6 })).a }", "6"],
+  ["async () => Promise.resolve(8)", "8"],
 ]);
 
 programs("C4 the last expression is the value, awaited", [
@@ -70,7 +71,8 @@ programs("C5 a missing await is settled or warned of, and no rejection is lost",
   ["async function f() { await tools.echo(); null.x }\nf();\nreturn 1", /^Error: Line 1: TypeError/],
   ["[1].forEach(async () => {\nawait tools.echo();\nnull.x });\nreturn 1", /^Error: Line 3: TypeError/],
   ["{ (async () => await tools.broken())() }\nreturn 1", /^Error: Line 1: ToolCallError: It broke\./],
-  ["const p = (async () => await tools.broken())();\nreturn 1", /^1\nWarning: A call to broken failed.*It broke\.$/],
+  ["const p = (async () => await tools.broken())();\nreturn 1", /^Error: Line 1: ToolCallError: It broke\./],
+  ["await tools.broken().catch(() => {});\nreturn 1", /^1\nWarning: A call to broken failed.*It broke\.$/],
   ["try { await tools.broken() } catch (e) { return e.message }", "It broke."],
   ["setTimeout(() => console.log('late'), 1); console.log('early')", "early\nlate"],
   ["return Promise.race([tools.echo(), new Promise((r) => setTimeout(r, 1e9))])", /^{}\nWarning: .* timers/],
@@ -120,6 +122,7 @@ programs("values that JSON would lose are shown", [
   ],
   ["const s = { a: 1 }; return [s, s, new Map([[1, s]]), new Uint8Array([1])]", '[{"a":1},{"a":1},[[1,{"a":1}]],[1]]'],
   ["console.log('%s has %d%%', 'a', 5, undefined, null, new RangeError('x'))", "a has 5% undefined null RangeError: x"],
+  ["console.log('%i %f %d%c!', 1.9, '2.5kg', '3', 'color: red', -0)", "1 2.5 3! -0"],
   ["return ''", "The program logged and returned nothing."],
   ["return null", "null"],
 ]);
@@ -203,6 +206,49 @@ programs("async work that nothing awaits is never a silent wrong answer", [
   ["return new Promise((yes, no) => { tools.echo().then(yes, no).finally(() => {}) })", "{}"],
   ["function helper() { return 1 }\nasync function run() { return helper() }", "1"],
 ]);
+
+const SAVE = "async function save() { await tools.echo(); throw new Error('lost') }\n";
+
+programs(
+  "a rejection that nothing handles fails the program, wherever its promise went",
+  [
+    "const p = save()",
+    "const all = [1, 2].map(save)",
+    "const all = Array.from([1], save)",
+    "const run = (task) => ({ result: task() }); run(save)",
+    "const jobs = { save }; const p = jobs?.save()",
+    "class Store { async get() { await save() } } const p = new Store().get()",
+    "const p = Promise.all([save()])",
+    "const p = Promise.resolve(save())",
+    "const p = save().finally(() => {})",
+    "const p = save``",
+    "const p = new Promise((_, reject) => reject(new Error('lost')))",
+    "const { reject } = Promise.withResolvers(); reject(new Error('lost'))",
+    "new Set([1]).forEach(save)",
+    "[1].forEach(() => save())",
+    "const p = (async function* () { await save() })().next()",
+    "const p = save(); await new Promise(() => {})",
+    "save(); while (true) await new Promise((resolve) => setTimeout(resolve, 1))",
+  ].map((code) => [`${SAVE}${code}; return "saved"`, /^Error: Line \d: Error: lost/]),
+);
+
+programs(
+  "a rejection that is handled, however late, fails nothing",
+  [
+    "const p = save(); await tools.echo(); await tools.echo(); try { await p } catch {}",
+    "await Promise.allSettled([1, 2].map(save))",
+    "await Promise.all([save(), save()]).catch(() => {})",
+    "await Promise.any([save(), tools.echo()])",
+    "const p = save(), cached = () => p; await p.catch(() => {}); const again = cached()",
+    "const none = undefined; none?.a().b(); await save().then(null, () => {})",
+    "await [1, 2].reduce(async (before) => { await before; await save() }, null).catch(() => {})",
+  ].map((code) => [`${SAVE}${code}; return "saved"`, "saved"]),
+);
+
+programs("a failure tells the calls that took effect from those that failed", [[
+  "await tools.save({ n: 1 });\nawait tools.edit({ file_path: 'none', old_string: 'a', new_string: 'b' })",
+  /already ran, and are not undone:\n {2}save\({"n":1}\)\nThese calls failed:\n {2}edit\(.*\): Cannot edit none.*$/,
+]]);
 
 programs("an error says what the slip was", [
   ["const r = await tools.echo({ text: 'a' }); r.split(' ')", /not a function\n.*\nTools resolved to: echo {text}$/],

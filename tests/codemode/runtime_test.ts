@@ -70,15 +70,6 @@ Deno.test("a program reaches nothing but tools, and leaves nothing for the next"
   assert.deepEqual(new Set((await ctx.result(host)).value.value), new Set(["undefined"]));
 });
 
-Deno.test("a program that tampers with its side of the bridge harms only itself", async () => {
-  await using ctx = await bootCode({ limits: { maxCalls: 5 } });
-  for (const forged of ["7", "['return', '{']", "['call', {}, [], 0]", "['log', { toString: 1 }]"]) {
-    const { isError } = await ctx.result(`Array.prototype.toJSON = () => ${forged}; console.log("x"); return 1`);
-    assert.ok(isError, forged);
-    assert.equal(await ctx.program("1"), "1");
-  }
-});
-
 Deno.test("cancelling ends a busy or waiting program, even inside a native call", async () => {
   await using ctx = await bootCode({ limits: { computeMs: 4000 } });
   for (

@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import { until } from "../support/boot.ts";
 import { call, serveModel, toolResults } from "../support/model.ts";
+import { connect } from "../support/sdk.ts";
 import { finished, spawn, tenon } from "../support/tenon.ts";
 import { ROOT, workspace } from "../support/workspace.ts";
 
@@ -130,4 +131,19 @@ Deno.test("the demo runs the main job with no key, and says that its model is sc
   const { code, stdout } = await finished(new Deno.Command(Deno.execPath(), options).spawn());
   assert.equal(code, 0);
   assert.match(stdout, /scripted[^]*300 files hold 104,850 words[^]*2 model requests[^]*301 tool calls/);
+});
+
+Deno.test("programs and commands run after the folder that Tenon started in is removed, or made anew", async () => {
+  for (const isMadeAnew of [true, false]) {
+    using ws = workspace({ "../other/a.txt": "text" });
+    const code =
+      'return (await tools.read({ file_path: "a.txt" })).text + (await tools.bash({ command: "ls" })).stdout';
+    await using model = serveModel([call("run_code", { code }), "Done."]);
+    await using client = connect(ws, { model });
+    await client.request("initialize", { cwd: `${ws.root}/other` });
+    Deno.removeSync(ws.cwd);
+    if (isMadeAnew) Deno.mkdirSync(ws.cwd);
+    await client.ask("s", "go");
+    assert.deepEqual(toolResults(model), ["texta.txt\n"]);
+  }
 });

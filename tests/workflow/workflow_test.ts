@@ -26,7 +26,7 @@ Deno.test("parallel gives each agent's text, or null for one that failed, and th
   await using ctx = await bootWorkflow(script, child, { args: ["a", "bad", "c"] });
   assert.match(
     await ctx.run(),
-    /^Workflow "w" ran 3 agents\.\ngo\nAgent 2 \(bad\) failed: .*\n\["I did a",null,"I did c"\]$/,
+    /^Workflow "w" ran 3 agents, of which 1 failed\.\ngo\nAgent 2 \(bad\) failed: .*\n\["I did a",null,"I did c"\]$/,
   );
   const [{ runId }] = ctx.events("run-start");
   assert.deepEqual(ctx.events("agent-start")[0], { runId, index: 1, label: "a", phase: "Ask" });
@@ -97,4 +97,13 @@ Deno.test("cancelling the parent ends its agents and starts no more", async () =
   assert.match(await ctx.run(), /cancelled/);
   assert.deepEqual([ctx.events("agent-start").length, ctx.events("agent-end").length], [1, 1]);
   assert.deepEqual(ctx.agents.list(), [ctx.agent]);
+});
+
+Deno.test("a failure that every agent would meet ends the run, even inside a catch", async () => {
+  const script = `for (const n of [1, 2, 3]) await agent("#task").catch(() => {}); return "finished"`;
+  for (const status of [401, 402, 404]) {
+    await using ctx = await bootWorkflow(script, () => refusal(status, "Not for you."));
+    assert.match(await ctx.run(), /^Error: The workflow was stopped: .*Not for you/);
+    assert.deepEqual(ctx.events("run-end").map(({ agentsStarted, ok }) => [agentsStarted, ok]), [[1, false]]);
+  }
 });
