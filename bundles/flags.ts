@@ -6,7 +6,7 @@ import { chosenProvider } from "../plugins/catalog.ts";
 export const flags: Product["flags"] = {
   "model": {
     value: "[PROVIDER/]ID",
-    help: "Default deepseek/deepseek-v4-flash; openai/ID is any compatible server",
+    help: "Default deepseek/deepseek-flash; openai/ID is any compatible server",
     set: (model, tree) => override(tree, { model }),
   },
   "effort": {

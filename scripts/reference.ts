@@ -47,9 +47,8 @@ async function tools(): Promise<string[]> {
   await Deno.mkdir(`${home}/skills`);
   await Deno.writeTextFile(`${home}/skills/sample.md`, "---\nname: sample\ndescription: A sample\n---\n");
   const servers = { sample: { command: "sample", extensionToLanguage: { ".sample": "sample" } } };
-  const flags = { model: "deepseek/deepseek-v4-flash-vision-exp" };
   const operations = [...product.bundles["long-lived"], { id: "lsp", config: { servers } }];
-  const root = await boot({ home, cwd: home, flags, operations });
+  const root = await boot({ home, cwd: home, operations });
   const agent = await root.agents.create({ agentPreset: "full" });
   const sections = root.tools.list(agent).map((tool) => {
     const traits = [tool.readOnly && "Read-only.", tool.deferred && "Only named in requests."].filter(Boolean);

@@ -10,7 +10,7 @@ export const name = "agents/service";
 export const inject = ["app", "sessions"] as const;
 
 const Settings = z.object({
-  model: z.string().min(1).optional().describe("[PROVIDER/]ID; by default deepseek/deepseek-v4-flash"),
+  model: z.string().min(1).optional().describe("[PROVIDER/]ID; by default deepseek/deepseek-flash"),
   effort: z.string().optional().describe("Reasoning effort"),
   maxTokens: z.int().positive().optional().describe("The most that one reply may use"),
   temperature: z.number().min(0).optional(),
@@ -25,7 +25,7 @@ export function apply(ctx: Context<typeof inject>, config: z.infer<typeof Config
   const live = new Map<string, Agent>();
   const loops = new Registry<Driver>("loop");
   const attachers = new Registry<Attacher>("agent plugin");
-  const configured = withSettings({ provider: "deepseek", model: "deepseek-v4-flash" }, callConfig(config));
+  const configured = withSettings({ provider: "deepseek", model: "deepseek-flash" }, callConfig(config));
   const override = callConfig(config.override ?? {});
 
   function open(options: AgentOptions): Session | Promise<Session> {

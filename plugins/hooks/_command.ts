@@ -40,6 +40,7 @@ function expand(word: string, hook: Hook, cwd: string): string {
 
 /** Never rejects. */
 export async function runCommand(spawn: Spawner["spawn"], hook: Hook, invocation: Invocation): Promise<Verdict> {
+  if (hook.unsupported) return { outcome: "failed", reason: `Tenon cannot run "${hook.unsupported}" hooks` };
   const { cwd, input, signal } = invocation;
   const shell = hook.shell === "bash" ? ["bash", "-c"] : ["pwsh", "-NoProfile", "-Command"];
   const argv = hook.args
@@ -72,6 +73,11 @@ export async function runCommand(spawn: Spawner["spawn"], hook: Hook, invocation
     if (timedOut) return { outcome: "failed", reason: `it timed out after ${hook.timeoutMs / 1000} s` };
     if (exit.exitCode === 0) return verdictOf(hook, stdout, input.tool_input);
     if (exit.exitCode === 2) return { outcome: "block", reason: textOf(stderr) ?? verdictOf(hook, stdout).reason };
+    // A script that prints its refusal and then exits with 1 has still refused.
+    const printed = verdictOf(hook, stdout, input.tool_input);
+    if (["block", "halt"].includes(printed.outcome) || (printed.outcome === "ask" && !hook.blocksOnFailure)) {
+      return printed;
+    }
     const ending = exit.signal ? `it was killed by ${exit.signal}` : `it exited with status ${exit.exitCode}`;
     return { outcome: "failed", reason: stderr ? `${ending}: ${clip(stderr, 1000)}` : ending };
   } catch (error) {
@@ -94,7 +100,7 @@ function verdictOf({ event }: Hook, stdout: string, given?: unknown): Verdict {
   // Scripts print progress ahead of their decision.
   const output = objectIn(stdout) ?? objectIn(stdout.slice(stdout.lastIndexOf("\n{") + 1));
   const isContext = event === "SessionStart" || event === "UserPromptSubmit";
-  if (!output && stdout.startsWith('{"') && !isContext) {
+  if (!output && /^\{/m.test(stdout) && !isContext) {
     return { outcome: "failed", reason: "its output is not valid JSON" };
   }
   const isPlain = !output || (Object.keys(output).length > 0 && !DECIDING.some((key) => key in output));
@@ -102,11 +108,17 @@ function verdictOf({ event }: Hook, stdout: string, given?: unknown): Verdict {
 
   const specific = isRecord(output.hookSpecificOutput) ? output.hookSpecificOutput : {};
   const permission = isRecord(specific.decision) ? specific.decision : {};
-  const decisions = [output.decision, specific.permissionDecision, permission.behavior];
+  const decisions = [output.decision, output.permissionDecision, specific.permissionDecision, permission.behavior]
+    .filter(Boolean).map((decision) => String(decision).toLowerCase());
   const said = { context: textOf(specific.additionalContext), notice: textOf(output.systemMessage) };
   const reason = textOf(specific.permissionDecisionReason) ?? textOf(permission.message) ?? textOf(output.reason);
   if (output.continue === false) return { ...said, outcome: "halt", reason: textOf(output.stopReason) ?? reason };
   if (decisions.includes("block") || decisions.includes("deny")) return { ...said, outcome: "block", reason };
+  // Nothing can come back to a call that is deferred, and an unknown word is no consent.
+  const other = decisions.find((decision) => !["allow", "approve", "continue", "ask"].includes(decision));
+  if (other && GUARDING.includes(event)) {
+    return { ...said, outcome: "block", reason: reason ?? `It answered "${other}".` };
+  }
   const rewritten = specific.updatedInput ?? permission.updatedInput;
   if (rewritten && JSON.stringify(rewritten) !== JSON.stringify(given)) {
     return {
@@ -122,7 +134,15 @@ function verdictOf({ event }: Hook, stdout: string, given?: unknown): Verdict {
   return { ...said, outcome: decisions.includes("ask") ? "ask" : "pass", reason };
 }
 
-const DECIDING = ["continue", "decision", "hookSpecificOutput", "systemMessage", "suppressOutput"];
+const GUARDING = ["PreToolUse", "PermissionRequest", "UserPromptSubmit"];
+const DECIDING = [
+  "continue",
+  "decision",
+  "permissionDecision",
+  "hookSpecificOutput",
+  "systemMessage",
+  "suppressOutput",
+];
 
 function objectIn(text: string): Record<string, unknown> | undefined {
   try {

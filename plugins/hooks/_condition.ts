@@ -1,9 +1,27 @@
-/** A handler's `if`. Where it cannot tell, the hook runs. */
+/** Which calls a hook is for. */
 import picomatch from "picomatch";
 import { locate, wildcard } from "../settings/mod.ts";
-import type { ForeignCall } from "./_dialects.ts";
+import { type ForeignCall, foreignNames } from "./_dialects.ts";
 import type { Hook } from "./_file.ts";
 
+const ABOUT_CALLS = ["PreToolUse", "PermissionRequest", "PostToolUse", "PostToolUseFailure"];
+
+/** A warning if the hook is for no call that could be made with `tools`. A server's may still be on their way. */
+export function whyIdle(
+  { event, dialect, file, matcher, matcherText, condition }: Hook,
+  tools: string[],
+): string | undefined {
+  if (!ABOUT_CALLS.includes(event) || /mcp|__/.test(matcherText + (condition?.tool ?? ""))) return undefined;
+  const names = [...foreignNames(dialect), ...tools];
+  if (!names.some((name) => matcher.test(name))) {
+    const hint = matcherText.includes("(") ? ' A rule such as Bash(git *) goes in the hook\'s "if".' : "";
+    return `${file}: the ${event} matcher "${matcherText}" matches no tool, so its hooks never run.${hint}`;
+  }
+  if (!condition || names.some((name) => wildcard(condition.tool).test(name))) return undefined;
+  return `${file}: a ${event} hook's "if" names "${condition.tool}", which is no tool, so it never runs.`;
+}
+
+/** A handler's `if`. Where it cannot tell, the hook runs. */
 export function holds({ tool, pattern }: NonNullable<Hook["condition"]>, call: ForeignCall, cwd: string): boolean {
   // A rule on Edit covers every tool that changes files, and one on a server all of its tools.
   const named = (name: string) =>

@@ -65,6 +65,11 @@ const TRANSLATIONS: Record<Dialect, Map<string, Translation>> = {
   ]),
 };
 
+/** Every name that a matcher may know Tenon's own tools by. */
+export function foreignNames(dialect: Dialect): string[] {
+  return [...TRANSLATIONS[dialect]].flatMap(([name, [names]]) => [name, ...names]);
+}
+
 export function foreignCall(dialect: Dialect, name: string, args: Arguments, cwd: string): ForeignCall {
   const [names, translate = (args: Arguments) => args] = TRANSLATIONS[dialect].get(name) ?? [[]];
   const path = !name.startsWith("mcp__") && typeof args.file_path === "string"

@@ -74,6 +74,7 @@ export async function createRunner(
     if (verdict.notice) ctx.warn(verdict.notice);
     if (verdict.outcome === "failed") {
       ctx.warn(`The ${event} hook \`${oneLine(command, 80)}\` failed: ${verdict.reason}`);
+      if (hook.blocksOnFailure) return { outcome: "block", reason: `It blocks when it fails, and ${verdict.reason}` };
     }
     return verdict;
   }
@@ -89,7 +90,7 @@ export async function createRunner(
       const subjects = foreign?.names ?? (subject === undefined ? undefined : [subject]);
       if (subjects && !subjects.some((name) => hook.matcher.test(name))) continue;
       if (hook.condition && !(foreign && holds(hook.condition, foreign, cwd))) continue;
-      const identity = JSON.stringify([hook.command, hook.args, hook.root]);
+      const identity = JSON.stringify([hook.command, hook.args, hook.root, hook.blocksOnFailure, hook.background]);
       if (ran.has(identity)) continue;
       ran.add(identity);
 

@@ -1,6 +1,7 @@
 /** Claude Code's and Codex's hooks. It listens only to the events that the files have hooks for. */
 import type { Context } from "tenon";
 import * as z from "zod";
+import type { Agent } from "../agents/mod.ts";
 import type {} from "../doctor/mod.ts";
 import { locate, protect } from "../settings/mod.ts";
 
@@ -18,9 +19,10 @@ export async function apply(ctx: Context<typeof inject>, config: z.infer<typeof 
   const { cwd } = ctx.app;
   const files = [config.configPath].flat().map((file) => locate(cwd, file));
   if (files.length === 0) return;
-  const [{ readHooks }, { pathsIn }, { createRunner }, { POINTS }] = await Promise.all([
+  const [{ readHooks }, { pathsIn }, { whyIdle }, { createRunner }, { POINTS }] = await Promise.all([
     import("./_file.ts"),
     import("./_command.ts"),
+    import("./_condition.ts"),
     import("./_runner.ts"),
     import("./_points.ts"),
   ]);
@@ -31,8 +33,16 @@ export async function apply(ctx: Context<typeof inject>, config: z.infer<typeof 
 
   const runner = await createRunner(ctx, hooks, config.env);
   for (const event of new Set(hooks.map((hook) => hook.event))) POINTS[event](ctx, runner);
-  ctx.on(
-    "doctor/check",
-    ({ report }) => report({ subject: "hooks", status: "ok", message: `${hooks.length} from ${files.join(", ")}` }),
-  );
+
+  // Other rows add their tools after this one has loaded.
+  const idle = (agent?: Agent) =>
+    new Set(hooks.flatMap((hook) => whyIdle(hook, ctx.get("tools")?.names(agent) ?? []) ?? []));
+  const stopChecking = ctx.on("agent/session-start", ({ agent }) => {
+    stopChecking();
+    for (const warning of idle(agent)) ctx.warn(warning);
+  });
+  ctx.on("doctor/check", ({ report }) => {
+    report({ subject: "hooks", status: "ok", message: `${hooks.length} from ${files.join(", ")}` });
+    for (const message of idle()) report({ subject: "hooks", status: "warn", message });
+  });
 }

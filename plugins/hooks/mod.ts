@@ -24,7 +24,7 @@ declare module "../sessions/mod.ts" {
   interface SessionEvents {
     /** A hook's command is about to run. */
     "hook/invoked": { id: string; event: HookEvent; command: string; callId?: string };
-    /** What it decided. A hook that `failed` stops nothing. */
+    /** What it decided. A hook that `failed` stops nothing, unless it has `onFailure: "block"`. */
     "hook/result": { id: string; outcome: "pass" | "ask" | "block" | "halt" | "failed"; reason?: string };
   }
 }

@@ -122,7 +122,9 @@ function lowerCap({ code, message }: Failure, cap: number, room: number): number
 }
 
 function refusesImages({ status, code, message }: Failure): boolean {
-  return status === 413 || /^(INVALID_REQUEST|SERVER|HTTP_)/.test(code) && /image|vision|multi.?modal/i.test(message);
+  if (status === 413) return true;
+  const isAboutImages = /\b(images?|image_url|vision|multi.?modal)\b/i.test(message);
+  return isAboutImages && (/^(INVALID_REQUEST|HTTP_)/.test(code) || status === 500);
 }
 
 /** Far fewer tokens than the text can make, or fewer than it should and as many as a small default window holds. */

@@ -101,9 +101,7 @@ export class Conversation {
     return {
       role: "assistant",
       ...{ content: text },
-      ...this.provider.thinking
-        ? (reasoning || calls.length) && { reasoning_content: reasoning }
-        : own && reasoning && { [String(field)]: reasoning },
+      ...this.provider.thinking ? { reasoning_content: reasoning } : own && reasoning && { [String(field)]: reasoning },
       ...signed,
       ...calls.length && { tool_calls: calls },
     };

@@ -5,11 +5,21 @@ import { oneLine } from "../text/mod.ts";
 import type { Provider } from "./_settings.ts";
 import { type Failure, LlmError } from "./mod.ts";
 
-const SPENT = /quota|balance(?!r)|credits|billing/i;
+/** What servers put in an error's `code` or `type`, where it says more than the status does. */
+const SERVER_CODES: [RegExp, string][] = [
+  [/^(insufficient_(quota|balance|credits|funds)|billing_\w+|exceeded_current_quota_error)$/, "QUOTA"],
+  [/^(context_length_exceeded|exceed_context_size_error)$/, "CONTEXT_WINDOW_EXCEEDED"],
+  [/^(rate_limit_(exceeded|error|reached_error))$/, "RATE_LIMIT"],
+  [/^(content_filter|content_policy_violation)$/, "CONTENT_FILTER"],
+  [/^(invalid_api_key|authentication_error)$/, "AUTH"],
+];
+/** Whole phrases, since a message may quote a tool such as `retrieve_balance`. */
+const SPENT =
+  /\b(insufficient|no|out of) (account )?(quota|balance|credits|funds)\b|exceeded your (current )?quota|credit balance is too low|billing (hard )?limit/i;
 /** Gemini and Azure speak of quota for a limit that lifts within the minute. */
-const PASSING = /(retry|try again) (in|after)|rate.?limit|per.?min|e\.g\. check quota/i;
+const PASSING = /(retry|try again) (in|after)|rate.?limit|per.?min/i;
 const OVERFLOW =
-  /context.(length|window|size|limit)|prompt is too long|input is too long|input token count|maximum model length/i;
+  /\bcontext[ -](length|window|size|limit)\b|prompt is too long|input is too long|input token count|maximum model length/i;
 /** What to do about a refusal that says this. */
 const WAYS_OUT: [RegExp, string][] = [
   [/tools with reasoning_effort/i, "Add --effort off, or choose another model."],
@@ -50,7 +60,7 @@ function classify(error: unknown, provider: Provider): Failure {
 function refusal(error: APIError, { url, apiKeyEnv }: Provider): Failure {
   const { status, headers, requestID } = error;
   const said = oneLine(wordsOf(error.error) || error.message.replace(/^\d+ (status code )?/, ""), 1000);
-  const code = codeFor(status, `${said} ${JSON.stringify(error.error) ?? ""}`);
+  const code = codeFor(status, JSON.stringify(error.error) ?? said);
   const hints: Record<string, string> = {
     AUTH: `Check the key${apiKeyEnv ? ` in ${apiKeyEnv}` : ""}.`,
     QUOTA: "Top up the account, or choose another model.",
@@ -76,16 +86,27 @@ function wordsOf(error: unknown, depth = 0): string {
   return wordsOf(inner.error ?? inner.message ?? inner.detail, depth + 1) + (typeof raw === "string" ? ` ${raw}` : "");
 }
 
+/** The status decides, then the server's own code. Words count only where servers use one status for several things. */
 function codeFor(status: number | undefined, body: string): string {
-  // OpenRouter answers flagged input with 403, and Gemini a wrong key with 400.
-  if (status === 403 && /moderation|flagged/i.test(body)) return "CONTENT_FILTER";
-  if (status === 401 || status === 403 || status === 400 && /valid API key/i.test(body)) return "AUTH";
-  if (status === 402 || SPENT.test(body) && !PASSING.test(body)) return "QUOTA";
-  if (status === 429) return "RATE_LIMIT";
+  if (status === 401) return "AUTH";
+  if (status === 402) return "QUOTA";
   if (status === 408) return "TIMEOUT";
+  if (status! > 500) return "SERVER";
+  // A gateway may quote the error of the server behind it.
+  const codes = Array.from(body.matchAll(/"(?:code|type)\\?": ?\\?"(\w+)/g), ([, code]) => code);
+  const known = SERVER_CODES.find(([pattern]) => codes.some((code) => pattern.test(code)));
+  if (known) return known[1];
+
+  const isSpent = SPENT.test(body) && !PASSING.test(body);
+  if (status === 429) return isSpent ? "QUOTA" : "RATE_LIMIT";
+  // OpenRouter answers flagged input with 403, and Gemini a wrong key with 400.
+  if (status === 403) return /moderation|flagged/i.test(body) ? "CONTENT_FILTER" : isSpent ? "QUOTA" : "AUTH";
+  if (status && ![400, 413, 422, 500].includes(status)) return `HTTP_${status}`;
+  if (status === 400 && /valid API key/i.test(body)) return "AUTH";
   if (OVERFLOW.test(body)) return "CONTEXT_WINDOW_EXCEEDED";
-  if (status === 400 || status === 413) return "INVALID_REQUEST";
-  return !status || status >= 500 ? "SERVER" : `HTTP_${status}`;
+  if (isSpent && status !== 500) return "QUOTA";
+  if (!status || status === 500) return "SERVER";
+  return status === 422 ? "HTTP_422" : "INVALID_REQUEST";
 }
 
 /** Seconds or a date. */

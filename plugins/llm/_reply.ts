@@ -30,7 +30,10 @@ interface Frame {
 }
 
 const [REASONING, TEXT, FIRST_CALL] = [0, 1, 2];
-const STOPS = ["stop", "tool_calls", "function_call", "eos", "end_turn"];
+const STOPS = ["stop", "tool_calls", "function_call", "eos", "end_turn", "stop_sequence", "tool_use"];
+const CUTS = ["length", "max_tokens", "model_length", "model_context_window_exceeded"];
+/** The server itself gave up, and may do better next time. */
+const BREAKDOWNS = ["error", "insufficient_system_resource", "network_error", "abort", "aborted"];
 
 export class ReplyReader {
   /** The server has said that nothing follows. */
@@ -86,9 +89,13 @@ export class ReplyReader {
   finish(): Finish {
     const reason = this.finishReason ?? "stop";
     const failed = (code: string, message: string): Finish => ({ kind: "error", failure: { code, message } });
-    if (reason === "length") return { kind: "max-tokens" };
+    if (CUTS.includes(reason)) return { kind: "max-tokens" };
     if (!STOPS.includes(reason)) {
-      const code = reason.includes("malformed") ? "MALFORMED_RESPONSE" : reason === "error" ? "SERVER" : reason;
+      const code = reason.includes("malformed")
+        ? "MALFORMED_RESPONSE"
+        : BREAKDOWNS.includes(reason)
+        ? "SERVER"
+        : reason;
       return failed(code.toUpperCase(), `The server ended the reply early, with the reason "${reason}".`);
     }
     if (this.#calls.blocks.length) return { kind: "tool-calls" };

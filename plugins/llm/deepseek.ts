@@ -13,13 +13,9 @@ export function apply(ctx: Context<typeof inject>, config: Settings): void {
     baseUrl: "https://api.deepseek.com",
     contextWindow: 1_000_000,
     maxTokens: 256_000,
-    images: false,
+    images: true,
     thinking: true,
     roles: "free",
-    models: [
-      { id: "deepseek-v4-flash" },
-      { id: "deepseek-v4-pro" },
-      { id: "deepseek-v4-flash-vision-exp", images: true },
-    ],
+    models: [{ id: "deepseek-flash" }, { id: "deepseek-v4-pro", images: false }],
   });
 }

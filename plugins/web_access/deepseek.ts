@@ -7,7 +7,7 @@ import type { Findings } from "./mod.ts";
 export const name = "web_access/deepseek";
 export const inject = ["app", "credentials", "llm"] as const;
 export const Config = z.object({
-  model: z.string().default("deepseek-v4-flash"),
+  model: z.string().default("deepseek-flash"),
   maxUses: z.int().positive().default(5).describe("Searches that the model may run for one query"),
   maxTokens: z.int().positive().default(4096),
 });

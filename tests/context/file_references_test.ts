@@ -47,12 +47,12 @@ Deno.test("only a person can mention a file", async () => {
 
 Deno.test("a mentioned image is shown to a model that takes images, and read_image follows the model", async () => {
   await using ctx = await boot({ files: { "a.png": png(4, 4), "b.png": "text" }, script: () => "Ok." });
-  const agent = await ctx.agents.create({ config: { model: "deepseek-v4-flash-vision-exp" } });
+  const agent = await ctx.agents.create();
   await ask(agent, "@a.png");
   assert.match(ctx.model.bodies[0], /data:image\/png;base64/);
   const { content } = await ctx.tools.execute("read_image", { file_path: "b.png" }, { agent });
   assert.match(textOf(content), /b.png" is not a PNG/);
-  agent.configure({ model: "deepseek-v4-flash" });
+  agent.configure({ model: "deepseek-v4-pro" });
   await ask(agent);
   assert.equal(ctx.tools.get("read_image", agent), undefined);
 });

@@ -48,7 +48,7 @@ Deno.test("calls show a coloured diff, output and errors, and the status line sh
   );
   assert.match(text, /✗ read none.txt\n {2}│ Error/);
   assert.ok(t.raw().includes(`${ESC}[31mtwo`) && t.raw().includes(`${ESC}[32m2`));
-  assert.match(t.screen(), /─ deepseek-v4-flash · workspace-write ─+ context 50k \(5%\) · cache \d\d% ─\n/);
+  assert.match(t.screen(), /─ deepseek-flash · workspace-write ─+ context 50k \(5%\) · cache \d\d% ─\n/);
 });
 
 Deno.test("an endless program counts its calls live, typing goes on, and Esc stops it", async () => {
@@ -116,7 +116,7 @@ Deno.test("commands and files are completed, and a wrong command is kept for men
   t.type("/per");
   await t.waitFor(/ {2}\/permission +\[read-only/);
   t.type("\tread-only\r");
-  await t.waitFor("deepseek-v4-flash · read-only");
+  await t.waitFor("deepseek-flash · read-only");
   t.type("/hlep\r");
   await t.waitFor(/There is no command \/hlep[^]*› \/hlep/);
   t.type("\x15/he\r");

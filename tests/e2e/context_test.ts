@@ -67,11 +67,11 @@ Deno.test("the single file reads every image format, for a model that takes imag
   using ws = workspace(files);
   const calls = Object.keys(files).map((file_path) => ({ name: "read_image", args: { file_path } }));
   await using model = serveModel([{ calls }, "Done.", "Done."]);
-  assert.deepEqual(await tenon(ws, ["--model", "deepseek-v4-flash-vision-exp", "look"], { model }), DONE);
+  assert.deepEqual(await tenon(ws, ["look"], { model }), DONE);
   assert.deepEqual(model.bodies[1].match(/(?<=data:image\/)\w+/g), ["png", "jpeg", "png", "png"]);
   assert.ok(JSON.stringify(ws.logs()).length < 40_000);
 
-  assert.deepEqual(await tenon(ws, ["-c", "--model", "deepseek-v4-flash", "and now"], { model }), DONE);
+  assert.deepEqual(await tenon(ws, ["-c", "--model", "deepseek-v4-pro", "and now"], { model }), DONE);
   assert.doesNotMatch(JSON.stringify(model.requests[2].tools), /read_image/);
   assert.doesNotMatch(model.bodies[2], /data:image/);
 });

@@ -126,5 +126,5 @@ Deno.test("an unknown provider is bad usage in its own run only", async () => {
   await using model = serveModel(() => call("nothing"));
   const run = async (...args) => (await tenon(ws, [...args, "go"], { model })).code;
   assert.equal(await run("--model", "nobody/x"), 2);
-  assert.equal(await run("-c", "--model", "deepseek-v4-flash", "--max-steps", "1"), 1);
+  assert.equal(await run("-c", "--model", "deepseek-flash", "--max-steps", "1"), 1);
 });

@@ -89,7 +89,7 @@ for (const [what, reply, content, message] of FAILED_CALLS) {
     using ws = workspace();
     await using model = serveModel([reply, "done"]);
     make(ws, "input", content);
-    const args = "--model deepseek-v4-flash-vision-exp --context-window 100000000 go";
+    const args = "--model deepseek-flash --context-window 100000000 go";
     const { code, stdout, stderr } = await capped(ws, args, model);
     assert.deepEqual([code, stdout], [0, "done\n"], stderr.slice(-500));
     assert.match(model.requests[1].messages.at(-1).content, message);

@@ -63,7 +63,7 @@ Deno.test("a Codex hook, from config.toml, sees a write as a patch", async () =>
     files: { [file]: toml },
   });
   const [{ tool_name, tool_input, turn_id, model }] = inputs(ctx);
-  assert.deepEqual([tool_name, turn_id, model], ["apply_patch", "1", "deepseek-v4-flash"]);
+  assert.deepEqual([tool_name, turn_id, model], ["apply_patch", "1", "deepseek-flash"]);
   assert.deepEqual(tool_input, { command: "*** Begin Patch\n*** Add File: b.txt\n+x\n+y\n*** End Patch\n" });
 });
 
@@ -280,4 +280,43 @@ Deno.test("nothing waits for an async hook, and its context comes later", async 
   assert.equal(ctx.outcome.ok, true);
   ctx.ws.write("a", "");
   await until(() => JSON.stringify(ctx.agent.inbox).includes("late"));
+});
+
+Deno.test("a guard that cannot say yes has said no", async () => {
+  const strict = { onFailure: "block" };
+  const decides = (permissionDecision) => says({ hookSpecificOutput: { permissionDecision } });
+  const guards = [
+    on("exit 1", "Bash", strict),
+    on("./no-such-script", "Bash", strict),
+    on("sleep 60", "Bash", { ...strict, timeout: 0.05 }),
+    on("printf '{\\n  oops'", "Bash", strict),
+    [{ ...on("exit 1", "Bash")[0], ...strict }],
+    [{ matcher: "Bash", hooks: [{ type: "http", url: "http://localhost/", ...strict }] }],
+    on(decides("defer"), "Bash"),
+    on(decides("Denied"), "Bash"),
+    on(says({ permissionDecision: "deny" }), "Bash"),
+    on(`${decides("deny")}; exit 1`, "Bash"),
+  ];
+  for (const PreToolUse of guards) {
+    await using ctx = await run({ PreToolUse }, [call("bash", { command: "echo ran" }), "done"]);
+    assert.match(lastText(ctx), /^Error: A PreToolUse hook refused/, JSON.stringify(PreToolUse));
+  }
+});
+
+Deno.test("a Stop hook that fails does not hold the turn open, whatever it asks for", async () => {
+  await using ctx = await run({ Stop: on("exit 1", undefined, { onFailure: "block" }) }, ["done"]);
+  assert.deepEqual([ctx.outcome.ok, ctx.model.requests.length], [true, 1]);
+});
+
+Deno.test("an event, a key or a matcher that can have no effect gets a warning", async () => {
+  await using ctx = await run({
+    Setup: on("true"),
+    PreToolUse: ["Bash.", "Bash(git *)", "Edit|MultiEdit", "mcp__later__.*", "run_code"].flatMap((text) =>
+      on("true", text)
+    ),
+    PostToolUse: [...on("true", "Bash", { if: "Bsh(git *)" }), ...on("true", "Read", { on_failure: "block" })],
+  }, ["done"]);
+  const expected = [/no Setup event/, /"on_failure".*"onFailure"/, /"Bash\."/, /"Bash\(git \*\)"/, /"Bsh"/];
+  assert.equal(ctx.warnings.length, expected.length, ctx.warnings.join("\n"));
+  expected.forEach((pattern, index) => assert.match(ctx.warnings[index], pattern));
 });

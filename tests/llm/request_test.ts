@@ -19,7 +19,7 @@ Deno.test("DeepSeek's efforts become its thinking fields, and an unknown one fai
     await ask(ctx.agent);
   }
   const common = {
-    model: "deepseek-v4-flash",
+    model: "deepseek-flash",
     stream: true,
     stream_options: { include_usage: true },
     max_tokens: 256_000,
@@ -119,7 +119,7 @@ Deno.test("/model shows and changes the model, refuses what cannot work, and las
   const run = async (line) => (await ctx.commands.execute(ctx.agent, line)).text;
   assert.match(
     await run("/model"),
-    /^Model: deepseek\/deepseek-v4-flash, effort high\nOthers: .*deepseek-v4-pro.*openai\/ID/,
+    /^Model: deepseek\/deepseek-flash, effort high\nOthers: .*deepseek-v4-pro.*openai\/ID/,
   );
   assert.match(await run("/model opnai/x"), /Did you mean "openai"/);
   assert.match(await run("/model deepseek-v4-pro medium"), /use one of off, low, high, max/);

@@ -77,13 +77,11 @@ Deno.test("P5: broken, cut-off and non-object arguments do not run, and later re
   assert.deepEqual(replayed.map((made) => made.function.arguments), Array(5).fill("{}"));
 });
 
-for (const finish of ["content_filter", "insufficient_system_resource"]) {
-  Deno.test(`P7: the finish ${finish} is a failure that names it`, async () => {
-    await using ctx = await start([{ text: "Par", finish }]);
-    assert.match((await ask(ctx.agent)).problem, new RegExp(finish));
-    assert.equal(failureOf(ctx).code, finish.toUpperCase());
-  });
-}
+Deno.test("a filtered reply is a failure that names the cause", async () => {
+  await using ctx = await start([{ text: "Par", finish: "content_filter" }]);
+  assert.match((await ask(ctx.agent)).problem, /content_filter/);
+  assert.equal(failureOf(ctx).code, "CONTENT_FILTER");
+});
 
 Deno.test("P8: an empty reply is retried, and is never a success", async () => {
   await using ctx = await start(() => reply([{ role: "assistant", content: "", reasoning_content: null }]));
@@ -394,4 +392,34 @@ Deno.test("thinking that only the total counts is output too", async () => {
   await using ctx = await start([{ text: "Hi.", usage }]);
   await ask(ctx.agent);
   assert.deepEqual(lastReply(ctx).usage, { inputTokens: 100, outputTokens: 800 });
+});
+
+Deno.test("a failure is classified by its status and code, and only then by its words", async () => {
+  const coded = (status, code, message) => Response.json({ error: { code, message } }, { status });
+  const cases = [
+    [{ text: "Par", finish: "insufficient_system_resource" }, "SERVER"],
+    [{ text: "Par", finish: "network_error" }, "SERVER"],
+    [refusal(503, "The billing service is unavailable"), "SERVER"],
+    [refusal(504, "Timed out while loading the context window"), "SERVER"],
+    [refusal(400, "Invalid schema for function 'retrieve_balance'"), "INVALID_REQUEST"],
+    [refusal(400, "Invalid schema for function 'get_context_size': missing quota"), "INVALID_REQUEST"],
+    [refusal(404, "No model named billing-credits"), "HTTP_404"],
+    [coded(429, "rate_limit_exceeded", "Add a payment method at /billing to raise your quota"), "RATE_LIMIT"],
+    [coded(429, "insufficient_quota", "No."), "QUOTA"],
+    [coded(400, "context_length_exceeded", "No."), "CONTEXT_WINDOW_EXCEEDED"],
+    [refusal(400, "Your credit balance is too low to access the API."), "QUOTA"],
+    [refusal(429, "Insufficient balance or no resource package. Please recharge."), "QUOTA"],
+  ];
+  await using ctx = await start(cases.map(([answer]) => answer));
+  for (const [, code] of cases) {
+    const { finish } = await ctx.llm.generate({ ...ctx.agent.config, messages: [userMessage("hi")] });
+    assert.equal(finish.failure.code, code, finish.failure.message);
+  }
+});
+
+Deno.test("in thinking mode every earlier reply goes back with its reasoning, even if it had none", async () => {
+  await using ctx = await start(["One.", "Two."]);
+  await ask(ctx.agent);
+  await ask(ctx.agent);
+  assert.deepEqual(sent(ctx, "assistant"), [{ role: "assistant", content: "One.", reasoning_content: "" }]);
 });

@@ -8,7 +8,7 @@ Deno.test("sections go by order, a nearer one shadows, and only configured text 
   ctx.systemPrompt.section({ name: "b", order: -200, text: () => "{{cwd}} stays" });
   ctx.systemPrompt.section({ name: "a", order: -200, text: "shadowed" });
   own.section({ name: "a", order: -200, text: "I am {{model}}" });
-  assert.match((await own.assemble(agent)).system, /^I am deepseek-v4-flash\n\n\{\{cwd\}\} stays\n\nYou are Tenon/);
+  assert.match((await own.assemble(agent)).system, /^I am deepseek-flash\n\n\{\{cwd\}\} stays\n\nYou are Tenon/);
   own.section({ name: "all", text: "Only this.", complete: true });
   assert.equal((await own.assemble(agent)).system, "Only this.");
 });
