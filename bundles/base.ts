@@ -12,6 +12,7 @@ export const base: readonly Row[] = [
   { id: "budget", name: "loop/budget" },
   { id: "commands", name: "commands/service" },
   { id: "credentials", name: "credentials/store" },
+  { id: "leftovers", name: "home/leftovers" },
 
   // Files
   { id: "fs", name: "fs/local" },

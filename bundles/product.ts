@@ -7,7 +7,10 @@ import { flags } from "./flags.ts";
 
 const bundles: Product["bundles"] = {
   "base": adds(...base),
-  "long-lived": adds({ id: "hmr", name: "hmr/watch" }, { id: "schedule", name: "schedule/reminders" }),
+  "long-lived": adds({ id: "hmr", name: "hmr/watch" }, { id: "schedule", name: "schedule/reminders" }, {
+    id: "idle",
+    name: "agents/idle",
+  }),
   "minimal": [{ id: "presets", config: { default: "minimal" } }],
 
   // Surfaces

@@ -34,6 +34,7 @@ export async function runProgram(
   const ended = new AbortController();
   const signal = AbortSignal.any([exec.signal, ended.signal, ...early ? [early] : []]);
   const open = new Map<string, Dispatch>();
+  const startSeqs = new Map<string, number | undefined>();
   const pending = new Set<Promise<unknown>>();
   const names = ctx.tools.names(agent).filter((name) => !isWithin(exec, name));
   const trace: Trace = { names, shapes: new Map(), effects: [] };
@@ -45,13 +46,14 @@ export async function runProgram(
     onStart({ callId }, tool, parsed) {
       if (parsed) open.get(callId)!.arguments = parsed.arguments;
       if (tool && !tool.readOnly && !signal.aborted) {
-        agent?.session.append("tool/code-dispatch-start", open.get(callId)!);
+        startSeqs.set(callId, agent?.session.append("tool/code-dispatch-start", open.get(callId)!).seq);
       }
     },
     onResult({ callId, name }, result) {
-      const dispatch = open.get(callId)!;
+      const dispatch = withoutRepeats(open.get(callId)!, startSeqs.get(callId));
       const { isError, error, value } = result;
       open.delete(callId);
+      startSeqs.delete(callId);
       if (!NOT_RUN.includes(error?.code) && !ctx.tools.get(name, agent)?.readOnly) {
         trace.effects.push({ ...dispatch, error });
       }
@@ -117,6 +119,17 @@ export async function runProgram(
     throw failureOf(exec, code, { ...failure, message }, { logs, warnings }, trace);
   }
   return { logs, value, warnings: warnings.length ? warnings : undefined };
+}
+
+/** An argument that is longer is logged only once. */
+const REPEATED_LENGTH = 1000;
+
+function withoutRepeats(dispatch: Dispatch, startSeq?: number): Dispatch & { argumentsSeq?: number } {
+  if (startSeq === undefined || !isRecord(dispatch.arguments)) return dispatch;
+  const all = Object.entries(dispatch.arguments);
+  const short = all.filter(([, value]) => sizeOf(value) <= REPEATED_LENGTH);
+  if (short.length === all.length) return dispatch;
+  return { ...dispatch, arguments: Object.fromEntries(short), argumentsSeq: startSeq };
 }
 
 /** The errors of a call whose body never ran. */

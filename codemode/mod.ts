@@ -64,8 +64,16 @@ declare module "../plugins/sessions/mod.ts" {
   interface SessionEvents {
     /** A program is about to make a call that may have side effects. */
     "tool/code-dispatch-start": Dispatch;
-    /** A program's call has ended. `size` is about the length of the value as JSON; the value is never logged. */
-    "tool/code-dispatch": Dispatch & { isError: boolean; error?: { code: string; message: string }; size?: number };
+    /**
+     * A program's call has ended. `size` is about the length of the value as JSON; the value is never logged. With
+     * `argumentsSeq`, long arguments are left out here, and the start event with that seq has them all.
+     */
+    "tool/code-dispatch": Dispatch & {
+      isError: boolean;
+      error?: { code: string; message: string };
+      size?: number;
+      argumentsSeq?: number;
+    };
     /** `tenon code` is about to run a program. */
     "code/start": { callId: string; code: string };
     /** What `tenon code` printed. */

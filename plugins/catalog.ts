@@ -9,6 +9,7 @@ const HOME = { read: ["$HOME"], write: ["$HOME"] };
 
 export const catalog: Catalog = {
   "acp/server": { load: () => import("./acp/server.ts"), surface: true },
+  "agents/idle": { load: () => import("./agents/idle.ts"), optional: true },
   "agents/service": { load: () => import("./agents/service.ts") },
   "approval/service": { load: () => import("./approval/service.ts") },
   "attachments/local": { load: () => import("./attachments/local.ts"), needs: HOME, optional: true },
@@ -47,6 +48,7 @@ export const catalog: Catalog = {
   "goal/service": { load: () => import("./goal/service.ts"), optional: true },
   "headless/run": { load: () => import("./headless/run.ts"), surface: true },
   "hmr/watch": { load: () => import("./hmr/watch.ts"), optional: true },
+  "home/leftovers": { load: () => import("./home/leftovers.ts"), needs: HOME, optional: true },
   "hooks/bridge": {
     load: () => import("./hooks/bridge.ts"),
     // Not optional: hooks may be somebody's guards, so a run that cannot start them does not start.
@@ -82,7 +84,7 @@ export const catalog: Catalog = {
   "questions/service": { load: () => import("./questions/service.ts"), optional: true },
   "sandbox/backend": {
     load: () => import("./sandbox/backend.ts"),
-    needs: { run: true, env: true },
+    needs: { run: true, env: ["PATH"] },
     confines: true,
     optional: true,
   },

@@ -43,7 +43,9 @@ async function survey(
   const { tree } = await composeProfile(product, launch, launch.warn, onFile);
   const app = { home: launch.home, cwd: launch.cwd, grants, codeFolder: codeFolder(), configPaths: () => files };
   const { rows } = await plan(tree, { product, app, onFile });
-  // Within a bounded run, the right to start a sandbox would be a trusted module's right to start anything.
-  const counted = rows.map(({ node }) => node).filter(({ name }) => !grants || !product.catalog[name!]?.confines);
+  // Within a bounded run, the right to start a sandbox would be a trusted module's right to start anything. But a
+  // confined plugin takes that right in any case, and must not go without its sandbox.
+  const needsSandbox = !grants || rows.some(({ confined }) => confined);
+  const counted = rows.map(({ node }) => node).filter(({ name }) => needsSandbox || !product.catalog[name!]?.confines);
   return { rows, needs: leastPermissions(counted, files, product.catalog, { ...app, cwd }) };
 }

@@ -1,7 +1,7 @@
 /** Tenon for editors: the Agent Client Protocol on stdio. */
 import * as acp from "@agentclientprotocol/sdk";
 import { codeOf, type Context, messageOf, TenonError } from "tenon";
-import { type Agent, type AgentOptions, checkFolder, contentOf, problemOf } from "../agents/mod.ts";
+import { type Agent, type AgentOptions, checkFolder, contentOf, currentAgent, problemOf } from "../agents/mod.ts";
 import { textOf, userMessage } from "../llm/mod.ts";
 import { askQuestions, requestPermission } from "./_asking.ts";
 import { fromBlock, fromServer } from "./_input.ts";
@@ -48,7 +48,7 @@ export function apply(ctx: Context<typeof inject>): void {
     }
     const { signal } = entry.prompt = new AbortController();
     try {
-      const agent = ctx.get("agents")?.get(sessionId) ?? await open({ resume: sessionId }, entry.servers);
+      const agent = await currentAgent(ctx, sessionId) ?? await open({ resume: sessionId }, entry.servers);
       const content = await contentOf(ctx, blocks.map(fromBlock));
       const firstSeq = agent.session.events.length;
       const command = blocks[0].type === "text"
@@ -94,9 +94,9 @@ export function apply(ctx: Context<typeof inject>): void {
     )
     .onRequest(
       "session/load",
-      explained(async ({ sessionId, mcpServers }: acp.LoadSessionRequest) => {
-        const agent = (sessions.has(sessionId) && ctx.get("agents")?.get(sessionId)) ||
-          await open({ resume: sessionId }, mcpServers);
+      explained(async ({ sessionId, cwd, mcpServers }: acp.LoadSessionRequest) => {
+        const agent = (sessions.has(sessionId) && await currentAgent(ctx, sessionId)) ||
+          await open({ resume: sessionId, cwd }, mcpServers);
         for (const event of agent.session.events) send(sessionId, updatesOf(event, agent.cwd, "replay"));
         return {};
       }),
@@ -107,7 +107,11 @@ export function apply(ctx: Context<typeof inject>): void {
       ctx.get("agents")?.get(sessionId)?.cancel({ kind: "user" });
     });
 
-  ctx.on("session/event", ({ session, event }) => send(session.id, updatesOf(event, session.header.cwd, "live")));
+  ctx.on("session/event", ({ session, event }) => {
+    const agent = sessions.has(session.id) && ctx.get("agents")?.get(session.id);
+    if (agent) send(session.id, updatesOf(event, agent.cwd, "live"));
+  });
+  ctx.on("agent/dormant", ({ agent }) => agent.session.release());
   ctx.on("agent/stream", ({ agent, chunk }) => {
     if (chunk.type === "text-delta") send(agent.id, [said("agent_message_chunk", chunk.text)]);
     if (chunk.type === "reasoning-delta") send(agent.id, [said("agent_thought_chunk", chunk.text)]);

@@ -1,6 +1,6 @@
 import { codeOf, messageOf, TenonError } from "tenon";
 import { type CallConfig, LlmError, type Message, userMessage } from "../llm/mod.ts";
-import type { CancelCause, Session, TurnEnd } from "../sessions/mod.ts";
+import { type CancelCause, cwdOf, type Session, type TurnEnd } from "../sessions/mod.ts";
 import { dequeue, enqueue, inboxOf } from "./_inbox.ts";
 import { type Agent, type Driver, type Outcome, problemOf, type Queue } from "./mod.ts";
 
@@ -14,6 +14,7 @@ interface Parts extends Pick<Agent, "ctx" | "session" | "parent" | "config" | "d
 export class LiveAgent implements Agent {
   readonly ctx: Agent["ctx"];
   readonly session: Session;
+  readonly cwd: string;
   readonly parent?: Agent;
   readonly dispose: () => Promise<void>;
   config: CallConfig;
@@ -32,6 +33,7 @@ export class LiveAgent implements Agent {
   constructor(parts: Parts) {
     this.ctx = parts.ctx;
     this.session = parts.session;
+    this.cwd = cwdOf(parts.session);
     this.parent = parts.parent;
     this.config = parts.config;
     this.dispose = parts.dispose;
@@ -40,10 +42,6 @@ export class LiveAgent implements Agent {
 
   get id(): string {
     return this.session.id;
-  }
-
-  get cwd(): string {
-    return this.session.header.cwd;
   }
 
   get status(): Agent["status"] {

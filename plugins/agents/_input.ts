@@ -1,7 +1,7 @@
 /** What every surface does with the choices and the input that a person gives it. */
 import { type Context, TenonError } from "tenon";
 import type { Content, TextBlock } from "../llm/mod.ts";
-import type { AgentOptions } from "./mod.ts";
+import type { Agent, AgentOptions } from "./mod.ts";
 
 export interface Start {
   continue?: boolean;
@@ -22,6 +22,13 @@ export async function startOptions(
   const id = await ctx.get("sessionStore")?.lastUsed(workingFolder(ctx));
   if (id) return { resume: id };
   throw new TenonError("USAGE", `There is no conversation to continue in ${workingFolder(ctx)}; start one without -c.`);
+}
+
+/** The live agent of that id. If another process took its idle session further, it is closed, to be resumed afresh. */
+export async function currentAgent(ctx: Context<[]>, id: string): Promise<Agent | undefined> {
+  const agent = ctx.get("agents")?.get(id);
+  if (!agent?.session.isOutdated()) return agent;
+  await agent.dispose();
 }
 
 /** Where a new session works, which is on another machine when its files are. */

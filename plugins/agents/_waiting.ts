@@ -35,3 +35,25 @@ export async function sleep(ms: number, signal?: AbortSignal): Promise<void> {
   signal?.removeEventListener("abort", resolve);
   signal?.throwIfAborted();
 }
+
+/** Time is counted in steps this long, and a step that ends this much too late was spent suspended. */
+const TICK_MS = 250;
+
+/**
+ * A timer for giving up on something that another process does. It leaves out the time that this one was suspended,
+ * when it could not have heard the answer. Returns the function that clears it.
+ */
+export function setDeadline(giveUp: () => void, ms: number): () => void {
+  let timer: ReturnType<typeof setTimeout>;
+  const wait = (left: number): void => {
+    const [step, began] = [Math.min(left, TICK_MS), performance.now()];
+    timer = setTimeout(() => {
+      const passed = performance.now() - began;
+      if (passed > step + TICK_MS) wait(left);
+      else if (left > TICK_MS) wait(Math.max(0, left - passed));
+      else giveUp();
+    }, step);
+  };
+  wait(ms);
+  return () => clearTimeout(timer);
+}

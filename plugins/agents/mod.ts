@@ -3,8 +3,8 @@ import type { Context, Disposer } from "tenon";
 import type { CallConfig, Chunk, Failure, Message, RetryPolicy } from "../llm/mod.ts";
 import type { CancelCause, NewSession, Session, Step, TurnEnd } from "../sessions/mod.ts";
 
-export { checkFolder, contentOf, startOptions, workingFolder } from "./_input.ts";
-export { atMost, CANCEL_GRACE_MS, sleep, unlessAborted } from "./_waiting.ts";
+export { checkFolder, contentOf, currentAgent, startOptions, workingFolder } from "./_input.ts";
+export { atMost, CANCEL_GRACE_MS, setDeadline, sleep, unlessAborted } from "./_waiting.ts";
 
 export type Queue = "next-turn" | "next-step";
 
@@ -63,7 +63,7 @@ export interface Outcome {
 }
 
 export interface AgentOptions extends Partial<NewSession> {
-  /** The id of a stored session to go on with. */
+  /** The id of a stored session to go on with. It moves to `cwd` only if its own folder is gone. */
   resume?: string;
   /** The session to start from a copy of. */
   fork?: { id: string; through?: number };
@@ -105,6 +105,8 @@ declare module "tenon" {
     "agent/cancelled": { agent: Agent; cause: CancelCause };
     "agent/error": { agent: Agent; error: Failure };
     "agent/disposed": { agent: Agent };
+    /** Sent again and again while nothing happens in a session: give back whatever can be had again when needed. */
+    "agent/dormant": { agent: Agent; idleMs: number };
     /** The reply as it arrives. Chunks are not logged. */
     "agent/stream": Step & { agent: Agent; chunk: Chunk };
     /** Serial, when a turn is about to end. A listener that calls `steer` keeps it going. */
@@ -118,6 +120,8 @@ declare module "tenon" {
     "agent/request-error": (
       step: StepInfo & { provider: string; failure: Failure; retryPolicy?: RetryPolicy },
     ) => { kind: "retry" } | undefined;
+    /** Whether an idle agent still has work of its own coming, such as a job, and so is not dormant. */
+    "agent/has-work": (about: { agent: Agent }) => boolean;
     /** How the agent's work ended; by default, how its last turn did. */
     "agent/outcome": (about: { agent: Agent }) => Outcome;
   }
@@ -134,6 +138,11 @@ declare module "../sessions/mod.ts" {
       outcome?: "canceled";
     };
   }
+}
+
+/** The agent at the top of its family. */
+export function rootOf(agent: Agent): Agent {
+  return agent.parent ? rootOf(agent.parent) : agent;
 }
 
 /** Whether a message says what the agent is to do: a person's, or a plugin's whose source has the data `task: true`. */

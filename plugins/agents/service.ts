@@ -1,7 +1,7 @@
 import { type Context, type Disposer, type Fiber, Registry, Scope, TenonError } from "tenon";
 import * as z from "zod";
-import { type CallConfig, parseModel } from "../llm/mod.ts";
-import type { Session } from "../sessions/mod.ts";
+import { type CallConfig, parseModel, pluginMessage } from "../llm/mod.ts";
+import { cwdOf, type Session } from "../sessions/mod.ts";
 import { LiveAgent, withSettings } from "./_agent.ts";
 import { workingFolder } from "./_input.ts";
 import type { Agent, AgentOptions, Agents, Driver } from "./mod.ts";
@@ -35,6 +35,18 @@ export function apply(ctx: Context<typeof inject>, config: z.infer<typeof Config
     return ctx.sessions.create({ ...header, cwd: header.cwd ?? parent?.cwd ?? workingFolder(ctx) });
   }
 
+  /** If a stored session's folder is gone, moves it to where a new one would work, and says so. */
+  async function followMove(session: Session, { cwd, parent }: AgentOptions): Promise<string | undefined> {
+    const [from, to] = [cwdOf(session), cwd ?? parent?.cwd ?? workingFolder(ctx)];
+    const fs = ctx.get("fs");
+    // A folder that may not be looked at is not known to be gone.
+    if (from === to || !fs || await fs.stat(from).catch(() => true)) return undefined;
+    session.append("session/moved", { cwd: to });
+    const move = `${from} is gone, so this session goes on in ${to}.`;
+    ctx.warn(move);
+    return move;
+  }
+
   async function create(caller: Context, options: AgentOptions): Promise<Agent> {
     const session = await open(options);
     let agent: LiveAgent | undefined;
@@ -42,6 +54,7 @@ export function apply(ctx: Context<typeof inject>, config: z.infer<typeof Config
     // Effects unwind newest first: the turn stops, the scope is undone, the agent is withdrawn, the session closes.
     const start = async (own: Context<["sessions"]>): Promise<void> => {
       own.sessions.attach(session);
+      const move = (options.resume || options.fork) && await followMove(session, options);
       const created = agent = new LiveAgent({
         ctx: own,
         session,
@@ -53,6 +66,7 @@ export function apply(ctx: Context<typeof inject>, config: z.infer<typeof Config
       own.effect(() => () => {
         if (live.delete(created.id)) own.emit("agent/disposed", { agent: created });
       });
+      if (move) created.inject(pluginMessage("agents", `The working folder ${move} Paths in the old one have moved.`));
       created.configure(options.config ?? {});
       await own.announce("agent/setup", { agent: created });
       await Promise.all(attachers.list(own.scope).map((attach) => attach(created)));

@@ -1,7 +1,7 @@
 /** `write` and `edit` differ only in how they make the new content from the old. */
 import { type Context, TenonError } from "tenon";
 import * as z from "zod";
-import { escalation, locate } from "../sandbox/mod.ts";
+import { escalation, locate, within } from "../sandbox/mod.ts";
 import type { Arguments, Execution } from "../tools/mod.ts";
 import { denier, judged, PATH_ALIASES, permitted, readable } from "./_access.ts";
 import { isSame, tooLarge, unlessMissing, utf8 } from "./_content.ts";
@@ -27,6 +27,7 @@ export function registerChanges(ctx: Context<["fs", "sandboxPolicy", "tools"]>):
     let changed!: Changed;
     await judged(ctx).update(path, async (content) => {
       old = content;
+      if (!content && agent) await checkWorkingFolder(agent.cwd, path);
       await agent?.ctx.announce(`fs/${kind}-intent`, { agent, path, name, content });
       changed = await contentAfter(kind, args, content, exec.direct);
       exec.signal.throwIfAborted();
@@ -35,6 +36,12 @@ export function registerChanges(ctx: Context<["fs", "sandboxPolicy", "tools"]>):
     agent?.ctx.emit("fs/observed", { agent, path, name, content: changed.bytes, edited: kind === "edit" });
     if (!old || !denier(ctx, exec, "read")(path)) exec.annotate({ diff: await diff(name, old, changed.bytes) });
     return { ...changed, old };
+  }
+
+  /** Missing folders are made, but a project that has been moved away must not come back as a stub. */
+  async function checkWorkingFolder(cwd: string, path: string): Promise<void> {
+    if (!within(cwd, path) || await ctx.fs.stat(cwd)) return;
+    throw new TenonError("CWD_NOT_FOUND", `Cannot write in ${cwd}: there is no such folder. Was it moved or deleted?`);
   }
 
   ctx.tools.register({

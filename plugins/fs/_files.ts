@@ -1,15 +1,26 @@
 /** Everything about files that is the same on every machine. */
 import { codeOf, TenonError } from "tenon";
 import { explain, textOf, tooLarge, unlessMissing } from "./_content.ts";
-import { localDisk } from "./_local_disk.ts";
+import { localDisk, STAGED } from "./_local_disk.ts";
 import { type Disk, type Fs, MAX_BYTES } from "./mod.ts";
 
 /** How often one change is tried while other processes keep getting in ahead of it. */
 const MAX_ATTEMPTS = 200;
 
-/** This machine's files, whichever world the agent works in: for what lives in Tenon's home. */
-export function localFiles(cwd: string): Fs {
-  return filesOn(localDisk, { cwd, remote: false, home: () => Deno.env.get("HOME") ?? Deno.env.get("USERPROFILE") });
+/**
+ * This machine's files, whichever world the agent works in: for what lives in Tenon's home. `onStage` is told how the
+ * path will start of the temporary file that a write makes.
+ */
+export function localFiles(cwd: string, onStage?: (prefix: string) => void): Fs {
+  const write: Disk["write"] = (path, ...rest) => {
+    onStage?.(path.slice(0, path.lastIndexOf("/") + 1) + STAGED);
+    return localDisk.write(path, ...rest);
+  };
+  return filesOn({ ...localDisk, write }, {
+    cwd,
+    remote: false,
+    home: () => Deno.env.get("HOME") ?? Deno.env.get("USERPROFILE"),
+  });
 }
 
 export function filesOn(

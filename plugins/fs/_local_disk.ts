@@ -5,6 +5,9 @@ import type { Disk, FileType } from "./mod.ts";
 const SMALL = 1024 * 1024;
 const WINDOWS = Deno.build.os === "windows";
 
+/** How the names start of the files that this process stages beside their targets. */
+export const STAGED = `.tenon-${crypto.randomUUID()}-`;
+
 let pinning: Promise<typeof import("./_local_pin.ts")> | undefined;
 
 export const localDisk: Disk = {

@@ -1,10 +1,13 @@
 /** Writing a file whole or not at all: stage it beside the target, flush it, then put it in place. */
 import { Buffer } from "node:buffer";
 import { codeOf } from "tenon";
+import { STAGED } from "./_local_disk.ts";
 import { pin, pinOrMake, split } from "./_local_pin.ts";
 
 /** Another Tenon holds a file's lock for a moment. A program that holds it longer than this is not about to write. */
 const LOCK_WAIT_MS = 1000;
+
+let stagedCount = 0;
 
 export async function write(real: string, bytes: Uint8Array, create: boolean, expected?: Uint8Array): Promise<void> {
   const [realFolder, name] = split(real);
@@ -13,7 +16,7 @@ export async function write(real: string, bytes: Uint8Array, create: boolean, ex
   // Opening it first makes a read-only file refuse, which a rename would not.
   using target = existing && Deno.openSync(existing.path, { write: true });
   const old = target?.statSync();
-  const stagedName = `.tenon-${crypto.randomUUID()}`;
+  const stagedName = STAGED + ++stagedCount;
   const [staged, path] = [`${folder.path}/${stagedName}`, `${folder.path}/${name}`];
 
   /** Runs `commit` under the file's lock, unless another process has changed the file since it was read. */

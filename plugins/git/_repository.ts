@@ -16,8 +16,9 @@ export interface Repository {
   userDir: string;
   /** The system's, the user's and the repository's, so the last one stands. Paths have `~` filled in. */
   settings: (Setting & { conditional: boolean })[];
-  /** Every file that is or would be read for settings. */
+  /** Every file that is or would be read for settings, and those among them that another includes. */
   configFiles: string[];
+  includedFiles: string[];
 }
 
 export interface User {
@@ -34,11 +35,12 @@ export function* readRepository(folder: string, { home, env }: User): Reading<Re
   const gitDir = resolvePath(folder, redirect?.trim() ?? ".git");
   const commonDir = resolvePath(gitDir, (yield `${gitDir}/commondir`)?.trim() ?? ".");
   const userDir = `${env("XDG_CONFIG_HOME") || `${home}/.config`}/git`;
-  const repository: Repository = { gitDir, commonDir, userDir, settings: [], configFiles: [] };
+  const repository: Repository = { gitDir, commonDir, userDir, settings: [], configFiles: [], includedFiles: [] };
 
   function* load(file: string, conditional: boolean, depth: number): Reading<void> {
     if (depth > MAX_INCLUDE_DEPTH || repository.configFiles.includes(file)) return;
     repository.configFiles.push(file);
+    if (depth > 0) repository.includedFiles.push(file);
     for (const { key, value: written } of parseConfig((yield file) ?? "")) {
       const value = written.replace(/^~(?=\/|$)/, () => home);
       repository.settings.push({ key, value, conditional });

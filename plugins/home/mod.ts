@@ -44,3 +44,13 @@ async function sync(path: string, access: Deno.OpenOptions): Promise<void> {
   using file = await Deno.open(path, access);
   await file.sync();
 }
+
+/** A folder with all in it; a folder if it is empty; or the files whose paths start with this one. */
+export type Leftover = { kind: "tree" | "empty" | "prefix"; path: string };
+
+declare module "tenon" {
+  interface Services {
+    /** Notes what this process would leave behind if it were killed. Then a later run removes it. */
+    leftovers: { note(leftover: Leftover): void };
+  }
+}

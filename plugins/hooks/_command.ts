@@ -1,5 +1,6 @@
 /** Runs one hook's command, and reads what it decided. */
 import { isRecord, messageOf } from "tenon";
+import { setDeadline } from "../agents/mod.ts";
 import { locate } from "../settings/mod.ts";
 import type { Spawner } from "../subprocess/mod.ts";
 import { clip } from "../text/mod.ts";
@@ -55,12 +56,12 @@ export async function runCommand(spawn: Spawner["spawn"], hook: Hook, invocation
     CLAUDE_PLUGIN_ROOT: hook.root,
     ...invocation.env,
   };
-  let timer: ReturnType<typeof setTimeout> | undefined;
+  let clearDeadline: (() => void) | undefined;
   let stop: (() => void) | undefined;
   try {
     const child = await spawn({ argv, cwd, env, stdin: "piped" });
     let timedOut = false;
-    timer = setTimeout(() => {
+    clearDeadline = setDeadline(() => {
       timedOut = true;
       child.terminate();
     }, hook.timeoutMs);
@@ -83,7 +84,7 @@ export async function runCommand(spawn: Spawner["spawn"], hook: Hook, invocation
   } catch (error) {
     return { outcome: "failed", reason: messageOf(error) };
   } finally {
-    clearTimeout(timer);
+    clearDeadline?.();
     signal.removeEventListener("abort", stop!);
   }
 }

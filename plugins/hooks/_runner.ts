@@ -1,6 +1,6 @@
 /** Runs the hooks that match an occasion, one after another, and logs each. */
 import type { Context } from "tenon";
-import type { Agent } from "../agents/mod.ts";
+import { type Agent, rootOf } from "../agents/mod.ts";
 import { type Message, pluginMessage } from "../llm/mod.ts";
 import { launcher } from "../settings/mod.ts";
 import { frame, oneLine } from "../text/mod.ts";
@@ -136,8 +136,7 @@ async function withHome(ctx: Context<[]>, call: Occasion["call"]): Promise<Argum
 
 function commonFields(ctx: Context<[]>, { event, dialect }: Hook, agent?: Agent): object {
   if (!agent) return { hook_event_name: event };
-  let top = agent;
-  while (top.parent) top = top.parent;
+  const top = rootOf(agent);
   const unconfined = ctx.get("sandboxPolicy")?.mode(agent) === "danger-full-access";
   return {
     session_id: top.id,

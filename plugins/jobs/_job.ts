@@ -8,6 +8,8 @@ export class Run {
   readonly done: Promise<void>;
   /** Each is told of the end, in place of a notice. */
   readonly waiters = new Set<() => void>();
+  /** The owner's turn that started it, if one did. */
+  turn?: number;
   /** The message that tells the owner of the end. */
   noticeId?: string;
   #abort = new AbortController();

@@ -28,8 +28,8 @@ export interface JobSpec {
    */
   awaited?: boolean;
   /**
-   * Does the work, and settles only once all of it has stopped. `signal` aborts on a kill, and when the owner is
-   * cancelled or disposed. A throw is a failure. The job outlives the plugin that started it.
+   * Does the work, and settles only once all of it has stopped. `signal` aborts on a kill, when the turn that
+   * started it is cancelled, and when the owner is disposed. A throw is a failure. The job outlives the plugin that started it.
    */
   run(job: { signal: AbortSignal; write(text: string): void }): Promise<JobEnd | void>;
 }

@@ -58,6 +58,7 @@ export function apply(ctx: Context<[]>, config: z.infer<typeof Config>): void {
       }
       owner.ctx.emit("job/status", { agent: owner, job: run.job });
     });
+    run.turn = openTurn(owner);
     table.runs.set(run.job.id, run);
     owner.ctx.emit("job/status", { agent: owner, job: run.job });
     return run.job;
@@ -102,7 +103,14 @@ export function apply(ctx: Context<[]>, config: z.infer<typeof Config>): void {
   };
 
   ctx.effect(() => () => Promise.all([...tables.keys()].map(killAll)));
-  ctx.on("agent/cancelled", ({ agent }) => killAll(agent.id));
+  ctx.on("agent/cancelled", ({ agent, cause }) => {
+    if (cause.kind === "disposed" || cause.kind === "parent") return killAll(agent.id);
+    // Between turns, what there is to stop is what the agent is waiting for.
+    const turn = openTurn(agent);
+    const stopped = runsOf(agent.id).filter((run) => run.turn === turn || (!turn && run.job.awaited));
+    return Promise.all(stopped.map((run) => run.kill()));
+  });
+  ctx.on("agent/has-work", ({ agent }, next) => runsOf(agent.id).some(({ job }) => isLive(job)) || next());
   ctx.on("session/event", ({ session, event }) => {
     const table = event.type === "user/message" && event.data.source.kind === "user" && tables.get(session.id);
     if (table) table.wakes = 0;
@@ -126,6 +134,11 @@ export function apply(ctx: Context<[]>, config: z.infer<typeof Config>): void {
     onJobDone: (listener) => caller.on("job/status", ({ agent, job }) => isLive(job) || listener(job, agent)),
   }));
   ctx.plugin(tools);
+}
+
+function openTurn({ session }: Agent): number | undefined {
+  const turn = session.latest("turn/start")?.data.turn;
+  return turn === session.latest("turn/end")?.data.turn ? undefined : turn;
 }
 
 function noticeOf({ job: { id, label, status, detail, awaited }, unread }: Run): Message {

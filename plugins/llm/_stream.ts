@@ -1,6 +1,7 @@
 /** From a response's bytes to a reply's chunks. */
 import { createParser } from "eventsource-parser";
 import { TenonError } from "tenon";
+import { setDeadline } from "../agents/mod.ts";
 import { silence } from "./_failure.ts";
 import type { ReplyReader } from "./_reply.ts";
 import type { Provider } from "./_settings.ts";
@@ -28,11 +29,11 @@ export async function* readStream(response: Response, reply: ReplyReader, provid
   try {
     if (plain) parser.feed("data: ");
     while (!reply.done) {
-      const timer = setTimeout(() => (idle = true, giveUp()), provider.idleTimeoutMs);
+      const clearDeadline = setDeadline(() => (idle = true, giveUp()), provider.idleTimeoutMs);
       const { value } = await body.read().catch((error) => {
         if (!reply.finishReason || error.name === "AbortError") throw error;
         return { value: undefined };
-      }).finally(() => clearTimeout(timer));
+      }).finally(clearDeadline);
       if (!value) break;
       if ((total += value.length) > MAX_BYTES) throw new TenonError("REPLY_TOO_LARGE", `${host} sent over 512 MiB.`);
       const text = decoder.decode(value, { stream: true });

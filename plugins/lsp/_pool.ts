@@ -16,6 +16,8 @@ interface Slot {
 }
 
 const MAX_FILE_BYTES = 4_000_000;
+/** A server may take minutes to index a project again, so it outlasts a short pause. */
+const IDLE_MS = 600_000;
 
 export class Pool {
   #ctx: Ctx;
@@ -25,6 +27,10 @@ export class Pool {
   constructor(ctx: Ctx, specs: readonly Spec[]) {
     this.#ctx = ctx;
     this.#specs = specs;
+    ctx.on("agent/dormant", async ({ agent, idleMs }) => {
+      if (idleMs < IDLE_MS) return;
+      for (const { running } of this.#slots.get(agent)?.values() ?? []) await running?.close();
+    });
   }
 
   async query(query: Query & { file_path: string }, exec: Execution): Promise<Answer> {

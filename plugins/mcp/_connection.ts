@@ -7,6 +7,7 @@ import {
   ToolListChangedNotificationSchema,
 } from "@modelcontextprotocol/sdk/types.js";
 import { type JsonObject, TenonError } from "tenon";
+import { setDeadline } from "../agents/mod.ts";
 import { unlessAborted } from "../agents/mod.ts";
 import { explain, type Host, Link, NO_TIMEOUT, statusOf } from "./_link.ts";
 import type { McpServer, McpStatus } from "./mod.ts";
@@ -111,7 +112,7 @@ export class Connection {
     if (this.stopped) return;
     const link = this.#link = new Link(this.#host);
     const giveUp = () => link.close(`it did not start within ${startupTimeoutMs} ms; "startupTimeoutMs" allows more`);
-    const deadline = setTimeout(giveUp, startupTimeoutMs);
+    const clearDeadline = setDeadline(giveUp, startupTimeoutMs);
     // Servers send this without having said that they would.
     link.client.setNotificationHandler(ToolListChangedNotificationSchema, () => this.#refresh(link));
     try {
@@ -121,7 +122,7 @@ export class Connection {
     } catch (error) {
       link.close(explain(error));
     } finally {
-      clearTimeout(deadline);
+      clearDeadline();
     }
     if (link.problem) return await this.#retry(link.problem);
 

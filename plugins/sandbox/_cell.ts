@@ -1,4 +1,5 @@
 import { TenonError } from "tenon";
+import { setDeadline } from "../agents/mod.ts";
 import type { Exit, Process, Spawner, SpawnSpec, TerminalProcess, TerminalSize } from "../subprocess/mod.ts";
 import { encode, receive, type Reply, type Request } from "./_wire.ts";
 
@@ -71,8 +72,7 @@ export class Cell implements Spawner {
 
   /** A command can suspend its warden, which must not make it unstoppable. */
   #orKill<T>(reply: Promise<T>): Promise<T> {
-    const timer = setTimeout(this.#warden.terminate, 15_000);
-    return reply.finally(() => clearTimeout(timer));
+    return reply.finally(setDeadline(this.#warden.terminate, 15_000));
   }
 
   /** The first questions about a process go out with the order to start it, which saves a round trip. */

@@ -1,7 +1,7 @@
 /** Bounds against the disk as it is now: what to mount where, and what no mount can hold. */
 import { verdictOn } from "./_bounds.ts";
 import { look, setAside } from "./_entries.ts";
-import { controlsOf, disarm } from "./_git.ts";
+import { controlsOf, disarm, repositoriesAbove } from "./_git.ts";
 import { type Bounds, within } from "./mod.ts";
 
 export type Mount = "read" | "write" | "show" | "hide-folder" | "hide-file";
@@ -47,7 +47,7 @@ export function layOut(bounds: Bounds, placeholders: Set<string>, nested: (root:
 
   /** Each folder on the way becomes a mount too, or it could be renamed and another put in its place. */
   function pin(path: string, kind: Mount): void {
-    const root = bounds.writable.find((root) => within(root, path));
+    const root = bounds.writable.find((root) => within(root, path) && look(root));
     for (const { index } of root ? `${path}/`.matchAll(/\//g) : []) {
       const step = path.slice(0, index);
       if (step.length <= root!.length || (mounts.get(step) === "write" && step !== path)) continue;
@@ -68,11 +68,10 @@ export function layOut(bounds: Bounds, placeholders: Set<string>, nested: (root:
     }
     mount(root, "write");
     if (look(root)?.isDirectory && !look(`${root}/.git`)) unborn.push(`${root}/.git`);
-    for (const folder of [root, ...nested(root)]) {
-      guarded.push(...controlsOf(folder));
-      // This file would send git to another folder for its config. Git cannot run with a folder in its place.
-      const redirect = `${folder}/.git/commondir`;
-      if (look(`${folder}/.git`)?.isDirectory && !look(redirect)) watched.set(redirect, undefined);
+    for (const folder of [...repositoriesAbove(root), root, ...nested(root)]) {
+      const { paths, absent } = controlsOf(folder);
+      guarded.push(...paths);
+      for (const path of absent) if (!hasWalls(path)) watched.set(path, undefined);
     }
   }
   for (const path of guarded.sort()) if (!hasWalls(path)) pin(path, "read");

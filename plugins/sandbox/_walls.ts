@@ -1,11 +1,13 @@
 /** Finds a backend, and keeps a running sandbox for each agent and set of bounds that is in use. */
 import { type Context, messageOf, TenonError } from "tenon";
 import { entryCommand, entryNeeds, entryUrl, realPath } from "../../kernel/boot/mod.ts";
+import type { Agent } from "../agents/mod.ts";
+import type {} from "../home/mod.ts";
 import { localSpawner, type Process, type Spawner } from "../subprocess/mod.ts";
 import { type Backend, BACKENDS, NETWORK_HOLDER, type Plan, SYSTEM } from "./_backends.ts";
 import { Cell } from "./_cell.ts";
 import { environmentOf, trustedPath } from "./_environment.ts";
-import { nestedRepositories } from "./_git.ts";
+import { MAX_FOLDERS, nestedRepositories } from "./_git.ts";
 import { clear, type Layout, layOut, restore } from "./_layout.ts";
 import { Scratch } from "./_scratch.ts";
 import { type Bounds, type Enforcement, type Policy, within } from "./mod.ts";
@@ -15,7 +17,18 @@ const NOTHING: Bounds = { network: false, writable: [], protected: [], hidden: [
 interface Running {
   stamp: string;
   cell: Promise<Cell>;
+  /** How often it has been handed out. */
+  uses: number;
   close(): Promise<void>;
+}
+
+/** What a root agent and its subagents hold. */
+interface Family {
+  /** Those that are not closed, stale ones too. */
+  cells: Set<Running>;
+  network?: { pid: Promise<number | undefined>; close?(): Promise<void> };
+  /** The nested repositories of each writable folder. */
+  repositories: Map<string, Promise<string[]>>;
 }
 
 export class Walls {
@@ -27,8 +40,7 @@ export class Walls {
   #backend?: Promise<Backend>;
   #abi?: number;
   #running = new WeakMap<object, Map<string, Running>>();
-  #networks = new WeakMap<object, Promise<number | undefined>>();
-  #repositories = new WeakMap<object, Map<string, string[]>>();
+  #families = new WeakMap<object, Family>();
   #scratches = new WeakMap<object, Scratch | undefined>();
   #placeholders = new Set<string>();
 
@@ -55,7 +67,7 @@ export class Walls {
     // The best backend usually works, so it is probed only once it has failed. That failure alone is no reason to take
     // a weaker one: a command might have brought it about.
     let backend = await this.#backend ?? this.#candidates[0] ?? await this.#choose();
-    const plan = this.#plan(policy.bounds!, policy.mode === "workspace-write" ? policy.owner ?? this : undefined);
+    const plan = this.#plan(policy.bounds!, await this.#repositoriesFor(policy));
     const cell = await this.#cellFor(backend, plan, policy).catch(async (error) => {
       if (backend === await this.#choose()) throw error;
       return this.#cellFor(backend = await this.#choose(), plan, policy);
@@ -84,6 +96,18 @@ export class Walls {
   async locate(policy: Policy, path: string): Promise<string> {
     const backend = await this.#choose().catch(() => undefined);
     return this.#scratchOf(backend, policy)?.locate(path) ?? path;
+  }
+
+  /** Closes the family's sandboxes in which nothing runs. The next command builds another. */
+  async release(owner: Agent): Promise<void> {
+    const family = this.#families.get(owner);
+    if (!family) return;
+    for (const running of [...family.cells]) {
+      const { uses } = running;
+      const isBusy = await running.cell.then((cell) => cell.isBusy(), () => false);
+      if (!isBusy && running.uses === uses) await running.close();
+    }
+    if (family.cells.size === 0) await family.network?.close?.();
   }
 
   async close(): Promise<void> {
@@ -121,8 +145,29 @@ export class Walls {
     await (await this.#start(backend.wrap(this.#plan(NOTHING)), {})).close();
   }
 
+  #familyOf({ owner }: Policy): Family {
+    return this.#families.getOrInsertComputed(owner ?? this, () => ({ cells: new Set(), repositories: new Map() }));
+  }
+
+  /** They are looked for once, so that those that the agent makes later stay its own to change and remove. */
+  async #repositoriesFor(policy: Policy): Promise<Map<string, string[]>> {
+    const search = async (root: string) => {
+      const { found, isComplete } = await nestedRepositories(root);
+      const limit =
+        `${root} has over ${MAX_FOLDERS} folders, so the hooks of repositories deep inside it are not protected`;
+      if (!isComplete) this.#ctx.warn(`${limit} from commands. Start Tenon in a smaller folder.`);
+      return found;
+    };
+    const { repositories } = this.#familyOf(policy);
+    const nested = new Map<string, string[]>();
+    for (const root of policy.mode === "workspace-write" ? policy.bounds!.writable : []) {
+      nested.set(root, await repositories.getOrInsertComputed(root, search));
+    }
+    return nested;
+  }
+
   /** The warden runs Tenon's own code, which it must be able to read, and which no command may change. */
-  #plan(given: Bounds, owner?: object): Plan {
+  #plan(given: Bounds, repositories?: Map<string, string[]>): Plan {
     const { read } = this.#needs;
     const programs = () => trustedPath(this.#ctx.app).filter((folder) => !SYSTEM.some((root) => within(root, folder)));
     const bounds = {
@@ -135,11 +180,10 @@ export class Walls {
       ...entryCommand(entryUrl("plugins/sandbox/_warden.ts")),
       JSON.stringify({ argv, linux: linux && { ...linux, maxAbi: this.#maxAbi } }),
     ];
-    // Looked for once, so that those that the agent makes later stay its own to change and remove.
-    const found = owner && this.#repositories.getOrInsertComputed(owner, () => new Map());
-    const nested = (root: string) => found?.getOrInsertComputed(root, nestedRepositories) ?? [];
+    const layout = layOut(bounds, this.#placeholders, (root) => repositories?.get(root) ?? []);
+    for (const path of this.#placeholders) this.#ctx.get("leftovers")?.note({ kind: "empty", path });
     const clerk = entryUrl("plugins/sandbox/_clerk.ts").href;
-    return { bounds, layout: layOut(bounds, this.#placeholders, nested), warden, clerk };
+    return { bounds, layout, warden, clerk };
   }
 
   async #cellFor(backend: Backend, plan: Plan, policy: Policy): Promise<Cell> {
@@ -152,7 +196,9 @@ export class Walls {
     const key = `${backend.name} ${policy.mode} ${policy.network}`;
     const stamp = plan.layout.stamp + JSON.stringify(plan.bounds);
     const last = running.get(key);
-    if (last?.stamp === stamp) {
+    const { cells } = this.#familyOf(policy);
+    if (last?.stamp === stamp && cells.has(last)) {
+      last.uses++;
       const cell = await last.cell.catch(() => undefined);
       if (cell?.isOpen) return cell;
       if (running.get(key) !== last) return this.#cellFor(backend, plan, policy);
@@ -163,7 +209,13 @@ export class Walls {
     cell.catch(() => {});
     // It ends with its agent or with this plugin, whichever goes first.
     const end = this.#ctx.effect(() => () => cell.then((cell) => this.#retire(cell, plan.layout), () => {}));
-    running.set(key, { stamp, cell, close: holder.effect(() => end) });
+    const close = holder.effect(() => () => {
+      cells.delete(opened);
+      return end();
+    });
+    const opened: Running = { stamp, cell, uses: 0, close };
+    running.set(key, opened);
+    cells.add(opened);
     return cell;
   }
 
@@ -182,8 +234,8 @@ export class Walls {
     return this.#scratches.getOrInsertComputed(owner ?? this, () => Scratch.open(temp!));
   }
 
-  #networkOf({ owner }: Policy): Promise<number | undefined> {
-    const holder = owner?.ctx ?? this.#ctx;
+  #networkOf(policy: Policy): Promise<number | undefined> {
+    const family = this.#familyOf(policy);
     const hold = async () => {
       const { stdin, stdout, stderr, done } = await (await this.#host).spawn({
         argv: NETWORK_HOLDER,
@@ -191,12 +243,16 @@ export class Walls {
         stdin: "piped",
       });
       const reader = stdout.getReader();
-      holder.effect(() => () => Promise.allSettled([stdin!.close(), reader.cancel(), stderr.cancel(), done]));
-      done.then(() => this.#networks.delete(holder));
+      const forget = () => void (family.network === network && delete family.network);
+      network.close = (policy.owner?.ctx ?? this.#ctx).effect(() => () => {
+        forget();
+        return Promise.allSettled([stdin!.close(), reader.cancel(), stderr.cancel(), done]);
+      });
+      done.then(forget);
       return parseInt(new TextDecoder().decode((await reader.read()).value)) || undefined;
     };
-    if (!this.#networks.has(holder)) this.#networks.set(holder, hold().catch(() => undefined));
-    return this.#networks.get(holder)!;
+    const network: NonNullable<Family["network"]> = family.network ??= { pid: hold().catch(() => undefined) };
+    return network.pid;
   }
 
   async #start(argv: readonly string[], env: Record<string, string>): Promise<Cell> {

@@ -27,7 +27,7 @@ async function serve({ id, method, handle, argument }: Request): Promise<unknown
       inherited = argument;
       return abi;
     case "isBusy":
-      return spawner.isBusy();
+      return spawner.isBusy() || hasDaemons();
     case "spawn":
     case "spawnTerminal": {
       const starting = spawner[method](argument).then((process) => track(id, process as Started["process"]));
@@ -49,6 +49,12 @@ async function serve({ id, method, handle, argument }: Request): Promise<unknown
     case "signal":
       return process?.[method](argument);
   }
+}
+
+/** Under bubblewrap, a process that left its group would end with the sandbox. Only the sandbox's own are in `/proc`. */
+function hasDaemons(): boolean {
+  if (!orders.linux || orders.linux.bounds) return false;
+  return [...Deno.readDirSync("/proc")].some(({ name }) => Number(name) > 1 && Number(name) !== Deno.pid);
 }
 
 function track(id: number, process: Started["process"]): Started {

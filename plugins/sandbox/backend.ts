@@ -25,6 +25,7 @@ export function apply(ctx: Context<typeof inject>, config: z.infer<typeof Config
     confine: async (argv, bounds) => (await walls()).confine(argv, bounds),
   });
 
+  ctx.on("agent/dormant", async ({ agent }) => await (await loaded)?.release(agent));
   ctx.on("doctor/check", async ({ report }) => {
     const subject = "sandbox";
     try {

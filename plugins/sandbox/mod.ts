@@ -48,7 +48,7 @@ export interface Policy {
   readonly temp?: string;
   /** Nothing that it names lies in `/tmp`, so a backend may give commands one of their own. See `locate`. */
   readonly privateTmp?: boolean;
-  /** Why the real path may not be read or written, with the way out; `undefined` if it may. It does no I/O. */
+  /** Why the real path may not be read or written, with the way out; `undefined` if it may. For a read, it does no I/O. */
   denial(access: "read" | "write", realPath: string): string | undefined;
 }
 

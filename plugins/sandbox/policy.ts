@@ -1,9 +1,11 @@
 import { type Context, messageOf, Registry } from "tenon";
 import * as z from "zod";
 import { realPath, resolvePath } from "../../kernel/boot/mod.ts";
-import type { Agent } from "../agents/mod.ts";
+import { type Agent, rootOf } from "../agents/mod.ts";
+import type {} from "../home/mod.ts";
 import { boundsOf, HIDDEN, type Verdict, verdictOn } from "./_bounds.ts";
 import { escalations, type Grant, rank } from "./_escalation.ts";
+import { gitControlTest } from "./_git.ts";
 import { choose, presets } from "./_presets.ts";
 import { type PathsFor, type Policy, SANDBOX_MODES, type SandboxMode, type SandboxPolicy, within } from "./mod.ts";
 
@@ -62,6 +64,7 @@ export function apply(ctx: Context<typeof inject>, config: z.infer<typeof Config
     try {
       const temp = realPath(Deno.makeTempDirSync({ dir: Deno.env.get("TMPDIR") || undefined, prefix: "tenon-" }));
       temps.set(holder, temp);
+      ctx.get("leftovers")?.note({ kind: "tree", path: temp });
       holder.effect(() => () => Deno.remove(temp, { recursive: true }).catch(() => {}));
       return temp;
     } catch (error) {
@@ -72,8 +75,7 @@ export function apply(ctx: Context<typeof inject>, config: z.infer<typeof Config
 
   function build(agent: Agent | undefined, mode: SandboxMode, network: boolean): Policy {
     const { grants } = app;
-    let owner = agent;
-    while (owner?.parent) owner = owner.parent;
+    const owner = agent && rootOf(agent);
     if (mode === "danger-full-access" && !grants) return { mode, network, agent, owner, denial: () => undefined };
 
     const registered = (registry: Registry<PathsFor>) =>
@@ -104,12 +106,15 @@ export function apply(ctx: Context<typeof inject>, config: z.infer<typeof Config
       ],
       exposed,
     });
+    const isGitControl = gitControlTest();
     const denial: Policy["denial"] = (access, path) => {
       const isOurs = (temp && within(temp, path)) || (access === "read" && exposed.some((root) => within(root, path)));
       if (grants && !isOurs && !grants.allows(access, path)) {
         return `Cannot ${access} ${path}: this run was not started with --allow-${access} for it.`;
       }
-      const verdict = mode === "danger-full-access" ? undefined : verdictOn(bounds, access, path);
+      if (mode === "danger-full-access") return undefined;
+      const verdict = verdictOn(bounds, access, path) ??
+        (access === "write" && isGitControl(path) ? "protected" : undefined);
       return verdict && `Cannot ${access} ${path}: ${explain(verdict, mode, access, temp)}`;
     };
     // The temp folder may be in `/tmp`, but no deeper, or a command could move a folder on the way to it.

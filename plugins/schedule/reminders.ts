@@ -58,6 +58,7 @@ export function apply(ctx: Context<typeof inject>): void {
   ctx.on("agent/session-start", ({ agent }) => arm(agent));
   ctx.on("agent/status", ({ agent }) => arm(agent));
   ctx.on("agent/cancelled", ({ agent, cause }) => cause.kind === "disposed" && disarm(agent));
+  ctx.on("agent/has-work", ({ agent }, next) => timers.has(agent) || next());
   ctx.on("agent/disposed", ({ agent }) => disarm(agent));
   ctx.effect(() => () => [...timers.keys()].forEach(disarm));
   ctx.agents.list().forEach(arm);

@@ -1,7 +1,7 @@
 /** Tenon for programs: sessions driven over JSON-RPC on stdio. */
 import { codeOf, type Context, TenonError } from "tenon";
 import * as z from "zod";
-import { type Agent, checkFolder, contentOf, unlessAborted } from "../agents/mod.ts";
+import { type Agent, checkFolder, contentOf, currentAgent, unlessAborted } from "../agents/mod.ts";
 import { parseModel, userMessage } from "../llm/mod.ts";
 import { Connection, method } from "./_rpc.ts";
 
@@ -70,7 +70,7 @@ export function apply(ctx: Context<typeof inject>): void {
     await ctx.settled();
     const agents = ctx.get("agents")!;
     const { cwd, capabilities: _, ...config } = client;
-    const agent = agents.get(id) ?? await agents.create({ resume: id, config }).catch((error) => {
+    const agent = await currentAgent(ctx, id) ?? await agents.create({ resume: id, cwd, config }).catch((error) => {
       if (codeOf(error) !== "SESSION_NOT_FOUND") throw error;
       return agents.create({ id, cwd, config });
     });
@@ -106,6 +106,7 @@ export function apply(ctx: Context<typeof inject>): void {
     "shutdown": () => shutdown.abort(),
   };
 
+  ctx.on("agent/dormant", ({ agent }) => agent.session.release());
   forward(ctx, connection, client);
   ctx.app.run(async (signal) => {
     signal.addEventListener("abort", () => shutdown.abort());

@@ -9,6 +9,7 @@ import { isSurfaceType } from "./_surface.ts";
 import { messageIn, type SessionQuery, type SessionView, type SurfaceEvent } from "./mod.ts";
 
 type Log = Pick<SessionView, "header" | "events">;
+type File = [name: string, pieces: Iterable<Uint8Array>];
 
 /** The first id is the session's, the others its subagents'. A session that cannot be read fails before any byte. */
 export async function zip(
@@ -19,7 +20,7 @@ export async function zip(
     ctx.sessions.get(id) ?? await (ctx.get("sessionStore") ?? ctx.sessions).read(id);
   const main = await read(id);
 
-  async function* files(): AsyncIterable<[string, Uint8Array]> {
+  async function* files(): AsyncIterable<File> {
     const images = new Map<string, Attachment>();
     for (const child of [undefined, ...children]) {
       const { header, events } = child ? await read(child) : main;
@@ -30,7 +31,7 @@ export async function zip(
     for (const image of images.values()) {
       const stored = await ctx.get("attachments")?.readImage(image)
         .catch((error) => ctx.warn(`left out of the export: ${messageOf(error)}`));
-      if (stored) yield [`media/${image.id}.${stored.mediaType.split("/")[1]}`, stored.data];
+      if (stored) yield [`media/${image.id}.${stored.mediaType.split("/")[1]}`, [stored.data]];
     }
   }
   return ReadableStream.from(compress(files()));
@@ -56,17 +57,20 @@ function imagesIn(content: readonly Block[]): Attachment[] {
   );
 }
 
-async function* compress(files: AsyncIterable<[string, Uint8Array]>): AsyncIterable<Uint8Array> {
+async function* compress(files: AsyncIterable<File>): AsyncIterable<Uint8Array> {
   const ready: Uint8Array[] = [];
   const archive = new Zip((error, bytes) => {
     if (error) throw error;
     ready.push(bytes);
   });
-  for await (const [name, bytes] of files) {
+  for await (const [name, pieces] of files) {
     const entry = new ZipDeflate(name);
     archive.add(entry);
-    entry.push(bytes, true);
-    yield* ready.splice(0);
+    for (const bytes of pieces) {
+      entry.push(bytes);
+      yield* ready.splice(0);
+    }
+    entry.push(new Uint8Array(), true);
   }
   archive.end();
   yield* ready;

@@ -1,6 +1,7 @@
 /** One log file, and its one writer. */
 import { messageOf, TenonError } from "tenon";
-import { encodeLines, parseLog } from "./_format.ts";
+import { unlessMissing } from "../home/mod.ts";
+import { encodeLines, readLog } from "./_format.ts";
 import type { SessionEvent, SessionHeader, SessionWriter, StoredSession } from "./mod.ts";
 
 export class LogFile implements SessionWriter {
@@ -12,6 +13,8 @@ export class LogFile implements SessionWriter {
   /** The bytes that are whole lines. Anything after them is cut before the next write. */
   #length = 0;
   #torn = false;
+  /** The lock was given up, and is taken again for the next write. */
+  #isReleased = false;
   #unsynced: "nothing" | "data" | "name" = "nothing";
 
   constructor(folder: string, id: string, header?: SessionHeader) {
@@ -27,15 +30,15 @@ export class LogFile implements SessionWriter {
 
   /** Reads the locked file, and readies it for more. */
   load(): StoredSession {
-    const bytes = Deno.readFileSync(this.#path);
-    const { length, ...stored } = parseLog(bytes, this.#path);
+    const { length, endsInBreak, ...stored } = readLog(this.#path);
     this.#length = length;
-    this.#torn = length < bytes.length;
-    if (bytes[length - 1] !== 10) this.#append(Uint8Array.of(10));
+    this.#torn = length < this.#file!.statSync().size;
+    if (!endsInBreak) this.#append([Uint8Array.of(10)]);
     return stored;
   }
 
   write(events: readonly SessionEvent[]): void {
+    if (this.#isReleased) this.#reclaim();
     this.#append(encodeLines(this.#header ? [this.#header, ...events] : events));
   }
 
@@ -49,11 +52,32 @@ export class LogFile implements SessionWriter {
     this.#unsynced = "nothing";
   }
 
+  release(): void {
+    if (!this.#file || this.#torn) return;
+    this.sync();
+    this.close();
+    this.#isReleased = true;
+  }
+
+  isOutdated(): boolean {
+    return this.#isReleased && unlessMissing(() => Deno.statSync(this.#path))?.size !== this.#length;
+  }
+
   close(): void {
     // Closing alone would leave the lock with a child that has been forked and has not yet started its program.
     this.#file?.unlockSync();
     this.#file?.close();
     this.#file = undefined;
+  }
+
+  #reclaim(): void {
+    if (!this.isOutdated()) this.lock();
+    // Again, since it may have changed just before the lock was taken.
+    if (this.isOutdated()) {
+      this.close();
+      throw new TenonError("SESSION_CHANGED", `Another Tenon has changed or deleted ${this.#path}. Open it again.`);
+    }
+    this.#isReleased = false;
   }
 
   #open(options: Deno.OpenOptions): void {
@@ -66,7 +90,8 @@ export class LogFile implements SessionWriter {
     );
   }
 
-  #append(bytes: Uint8Array): void {
+  #append(pieces: Iterable<Uint8Array>): void {
+    let written = 0;
     try {
       if (this.#header) {
         Deno.mkdirSync(this.#folder, { recursive: true, mode: 0o700 });
@@ -74,7 +99,10 @@ export class LogFile implements SessionWriter {
       }
       if (this.#torn) this.#file!.truncateSync(this.#length);
       this.#torn = true;
-      for (let rest = bytes; rest.length;) rest = rest.subarray(this.#file!.writeSync(rest));
+      for (const bytes of pieces) {
+        for (let rest = bytes; rest.length;) rest = rest.subarray(this.#file!.writeSync(rest));
+        written += bytes.length;
+      }
     } catch (cause) {
       this.#cutBack();
       throw new TenonError(
@@ -85,7 +113,7 @@ export class LogFile implements SessionWriter {
       );
     }
     this.#torn = false;
-    this.#length += bytes.length;
+    this.#length += written;
     this.#unsynced = this.#header || this.#unsynced === "name" ? "name" : "data";
     this.#header = undefined;
   }

@@ -1,40 +1,58 @@
 /** A log as JSON Lines: the header, then one event a line. */
 import { deepFreeze, isRecord, TenonError } from "tenon";
+import { type Bytes, FileBytes, type Line, linesIn, textAt } from "./_lines.ts";
 import { FORMAT_VERSION, type SessionEvent, type SessionHeader, type StoredSession } from "./mod.ts";
 
-const NEWLINE = 10;
-const BLOCK_BYTES = 65_536;
-const encoder = new TextEncoder();
-const decoder = new TextDecoder();
+/** `length` is how many bytes count: it leaves out a last line that was cut short. */
+export type ParsedLog = StoredSession & { length: number; endsInBreak: boolean };
 
-export function encodeLines(records: readonly (SessionHeader | SessionEvent)[]): Uint8Array {
-  return encoder.encode(records.map((record) => `${JSON.stringify(record)}\n`).join(""));
+const PIECE_LENGTH = 2 ** 20;
+/** The arguments of a program's call stay on the disk if its line is longer. No model ever sees them. */
+const HELD_BYTES = 4096;
+const encoder = new TextEncoder();
+
+/** In pieces, since all of them together may be longer than a string can be. */
+export function* encodeLines(records: readonly (SessionHeader | SessionEvent)[]): Generator<Uint8Array> {
+  let piece = "";
+  for (const record of records) {
+    piece += `${JSON.stringify(record)}\n`;
+    if (piece.length < PIECE_LENGTH) continue;
+    yield encoder.encode(piece);
+    piece = "";
+  }
+  if (piece) yield encoder.encode(piece);
 }
 
-/** Reads a whole log. `length` is how many bytes count: it leaves out a last line that was cut short. */
-export function parseLog(bytes: Uint8Array, file: string): StoredSession & { length: number } {
+export function readLog(file: string): ParsedLog {
+  using bytes = new FileBytes(file);
+  return parseLog(bytes, file);
+}
+
+export function parseLog(bytes: Bytes, file: string): ParsedLog {
   const corrupt = (problem: string) => new TenonError("SESSION_CORRUPT", `Cannot read ${file}: ${problem}`);
   let header: SessionHeader | undefined;
   const events: SessionEvent[] = [];
-  const ended = bytes.lastIndexOf(NEWLINE) + 1;
-  const length = parseLine(decoder.decode(bytes.subarray(ended))) ? bytes.length : ended;
-  let line = 0;
-  for (const text of linesIn(bytes.subarray(0, length))) {
-    line++;
-    const record = parseLine(text);
-    if (header && isEvent(record, events.length)) events.push(record);
+  let [number, length, endsInBreak] = [0, 0, true];
+  for (const line of linesIn(bytes)) {
+    const record = parseLine(textAt(bytes, line));
+    const isLast = line.end === bytes.length;
+    if (isLast && !record) break;
+    number++;
+    length = isLast ? line.end : line.end + 1;
+    endsInBreak = !isLast;
+    if (header && isEvent(record, events.length)) events.push(lightened(record, bytes, line));
     else if (!header && record?.type === "session" && Number(record.version) > FORMAT_VERSION) {
       throw new TenonError(
         "SESSION_TOO_NEW",
         `Cannot read ${file}: its format is version ${record.version}, and this Tenon knows ${FORMAT_VERSION}. Upgrade Tenon.`,
       );
     } else if (!header && isHeader(record)) header = record;
-    else if (text.trim()) {
+    else if (line.head.trim()) {
       throw corrupt(
         header
-          ? `line ${line} is not the event with seq ${events.length}. ` +
+          ? `line ${number} is not the event with seq ${events.length}. ` +
             "Restore the file, or keep a copy and delete that line and all after it."
-          : `line ${line} is not a session's header.`,
+          : `line ${number} is not a session's header.`,
       );
     }
   }
@@ -42,15 +60,30 @@ export function parseLog(bytes: Uint8Array, file: string): StoredSession & { len
   if (events.length < (header.seedLength ?? 0)) {
     throw corrupt(`it is a fork that was not copied in full. Fork ${header.parentSession} again.`);
   }
-  return { header, events, length };
+  return { header, events, length, endsInBreak };
 }
 
-/** Decodes a block at a time: a line at a time is slow, and a whole log may be longer than a string can be. */
-function* linesIn(bytes: Uint8Array): Iterable<string> {
-  for (let start = 0, end; start < bytes.length; start = end + 1) {
-    end = bytes.indexOf(NEWLINE, start + BLOCK_BYTES);
-    if (end < 0) end = bytes.length;
-    yield* decoder.decode(bytes.subarray(start, end)).split("\n");
+/** The same event, with large arguments read from the file each time that they are wanted. */
+function lightened(event: SessionEvent, bytes: Bytes, { start, end }: Line): SessionEvent {
+  if (end - start <= HELD_BYTES || !(bytes instanceof FileBytes)) return event;
+  if (!event.type.startsWith("tool/code-dispatch") || !Object.hasOwn(event.data, "arguments")) return event;
+  bytes.keep();
+  const data = Object.defineProperty({ ...event.data }, "arguments", { get: argumentsReader(bytes, start, end) });
+  return Object.freeze({ ...event, data: Object.freeze(data) }) as SessionEvent;
+}
+
+/** Apart from its caller, so that the function does not keep the event in memory. */
+function argumentsReader(bytes: Bytes, start: number, end: number): () => unknown {
+  return () => deepFreeze(JSON.parse(new TextDecoder().decode(bytes.subarray(start, end))).data.arguments);
+}
+
+/** The events of some types, one at a time. Lines that are damaged are passed over. */
+export function* scanLog(file: string, types: readonly string[]): Generator<SessionEvent> {
+  using bytes = new FileBytes(file);
+  for (const line of linesIn(bytes)) {
+    const start = line.head.slice(0, 80);
+    const record = types.some((type) => start.includes(`"${type}"`)) && parseLine(textAt(bytes, line));
+    if (record && isEvent(record, record.seq as number)) yield record;
   }
 }
 

@@ -64,6 +64,14 @@ export class Log implements Session {
     this.#writer?.sync();
   }
 
+  release(): void {
+    this.#writer?.release?.();
+  }
+
+  isOutdated(): boolean {
+    return this.#writer?.isOutdated?.() ?? false;
+  }
+
   close(): void {
     this.#state = "closed";
     this.#writer?.close();

@@ -2,13 +2,15 @@
 import { type Context, messageOf } from "tenon";
 import { oneLine } from "../text/mod.ts";
 import { type Index, withIndex } from "./_index.ts";
-import { searchableText } from "./_text.ts";
-import type { SearchHit, SessionSummary } from "./mod.ts";
+import { searchableText, SEARCHED_TYPES } from "./_text.ts";
+import type { SearchHit, SessionEvent, SessionSummary } from "./mod.ts";
 
 const MATCHES_PER_SESSION = 3;
 const SNIPPET = 240;
 /** How much is read into memory for one transaction. */
 const BATCH_BYTES = 8_000_000;
+/** A larger log is read through for each search, which is quick beside indexing it and takes no memory. */
+const INDEXED_BYTES = 32_000_000;
 
 interface Search {
   phrase: string;
@@ -23,13 +25,24 @@ type Texts = Iterable<{ seq: number; text: string }>;
 export function search(ctx: Context<["sessions"]>, file: string, options: Search): Promise<SearchHit[]> {
   const { phrase, all, wanted, count } = options;
   const pattern = new RegExp(RegExp.escape(phrase), "iu");
-  const stored = wanted.filter(({ id }) => !ctx.sessions.get(id));
-  const collect = (storedTexts: (id: string) => Texts): SearchHit[] =>
-    wanted.values().map((summary) => {
-      const live = ctx.sessions.get(summary.id)?.events.values();
-      const texts = live?.map((event) => ({ seq: event.seq, text: searchableText(event) })) ?? storedTexts(summary.id);
-      return { ...summary, matches: matchesIn(texts, pattern) };
-    }).filter(({ matches }) => matches.length).take(count).toArray();
+  const store = ctx.get("sessionStore");
+  const isScanned = ({ size }: SessionSummary) => size > INDEXED_BYTES && store?.scan !== undefined;
+  const stored = wanted.filter((summary) => !ctx.sessions.get(summary.id) && !isScanned(summary));
+
+  function hitIn(summary: SessionSummary, indexed: (id: string) => Texts): SearchHit {
+    const { id } = summary;
+    try {
+      const events = ctx.sessions.get(id)?.events ?? (isScanned(summary) && store!.scan!(id, SEARCHED_TYPES));
+      return { ...summary, matches: matchesIn(events ? textsOf(events) : indexed(id), pattern) };
+    } catch (error) {
+      if (stored.includes(summary)) throw error; // The index is at fault, and will be made anew.
+      ctx.warn(`session ${id} was not searched: ${messageOf(error)}`);
+      return { ...summary, matches: [] };
+    }
+  }
+  const collect = (indexed: (id: string) => Texts): SearchHit[] =>
+    wanted.values().map((summary) => hitIn(summary, indexed)).filter(({ matches }) => matches.length).take(count)
+      .toArray();
 
   if (stored.length === 0) return Promise.resolve(collect(() => []));
   return withIndex(file, async (index) => {
@@ -56,6 +69,10 @@ async function refresh(ctx: Context<[]>, index: Index, stale: readonly SessionSu
     bytes = 0;
   }
   if (batch.length) index.update(batch);
+}
+
+function* textsOf(events: Iterable<SessionEvent>): Texts {
+  for (const event of events) yield { seq: event.seq, text: String(searchableText(event)) };
 }
 
 function matchesIn(texts: Texts, pattern: RegExp): SearchHit["matches"] {

@@ -3,7 +3,17 @@ import type {} from "../../codemode/mod.ts";
 import type {} from "../commands/mod.ts";
 import { type Block, textOf } from "../llm/mod.ts";
 import { oneLine } from "../text/mod.ts";
-import type { SessionEvent, SessionView } from "./mod.ts";
+import { cwdOf, type SessionEvent, type SessionView } from "./mod.ts";
+
+export const SEARCHED_TYPES = [
+  "session/title",
+  "tool/call",
+  "code/start",
+  "code/end",
+  "user/message",
+  "assistant/message",
+  "tool/result",
+] as const;
 
 /** What a search looks through. Injected context is left out: it is the same in every session. */
 export function searchableText(event: SessionEvent): string {
@@ -22,7 +32,7 @@ export function transcript({ id, header, events }: SessionView): string {
     const line = entry(event);
     return line ? [`${String(event.seq).padStart(5)}  ${line.trimEnd().replaceAll("\n", "\n       ")}\n`] : [];
   });
-  return `Session ${id} in ${header.cwd}, from ${localTime(header.createdAt)}\n\n${lines.join("")}`;
+  return `Session ${id} in ${cwdOf({ header, events })}, from ${localTime(header.createdAt)}\n\n${lines.join("")}`;
 }
 
 /** To the minute. */

@@ -5,7 +5,7 @@ import { inert, print } from "../../kernel/boot/mod.ts";
 import { oneLine } from "../text/mod.ts";
 import { verify } from "./_requests.ts";
 import { localTime, transcript } from "./_text.ts";
-import type { SessionSummary } from "./mod.ts";
+import type { SessionSummary, SessionView } from "./mod.ts";
 
 export const name = "sessions/cli";
 export const inject = ["app", "sessions", "sessionStore", "sessionQuery"] as const;
@@ -15,7 +15,9 @@ type Cli = Context<typeof inject>;
 
 /** The same answer for programs and for people. */
 interface Answer {
-  json: unknown;
+  json?: unknown;
+  /** In place of `json`, its text, where that may be longer than a string can be. */
+  pieces?(): Iterable<string>;
   text(): string;
   failed?: boolean;
 }
@@ -33,7 +35,7 @@ const ACTIONS: Record<string, { usage: string; run(ctx: Cli, ...args: string[]):
     usage: "ID",
     async run(ctx, id) {
       const session = await ctx.sessions.read(id);
-      return { json: { header: session.header, events: session.events }, text: () => transcript(session) };
+      return { pieces: () => jsonPieces(session), text: () => transcript(session) };
     },
   },
   search: {
@@ -116,9 +118,16 @@ export function apply(ctx: Cli, config: z.infer<typeof Config>): void {
       throw new TenonError("USAGE", `Use: tenon sessions ${verb} ${action.usage}`.trimEnd());
     }
     const answer = await action.run(ctx, ...args);
-    if (answer) print(config.json ? `${JSON.stringify(answer.json)}\n` : inert(answer.text()));
+    if (answer && !config.json) print(inert(answer.text()));
+    else if (answer) { for (const piece of answer.pieces?.() ?? [`${JSON.stringify(answer.json)}\n`]) print(piece); }
     return answer?.failed ? 1 : 0;
   });
+}
+
+function* jsonPieces({ header, events }: SessionView): Iterable<string> {
+  yield `{"header":${JSON.stringify(header)},"events":[`;
+  for (const event of events) yield (event.seq ? "," : "") + JSON.stringify(event);
+  yield "]}\n";
 }
 
 function usage(problem: string): TenonError {

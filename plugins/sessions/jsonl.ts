@@ -3,9 +3,10 @@ import { type Context, TenonError } from "tenon";
 import { unlessMissing } from "../home/mod.ts";
 import { digestText } from "./_digest.ts";
 import { LogFile } from "./_file.ts";
-import { parseLog } from "./_format.ts";
+import { readLog, scanLog } from "./_format.ts";
+import { type Bytes, FileBytes, linesIn, textAt } from "./_lines.ts";
 import { forget, listLogs } from "./_listing.ts";
-import { isUse, SESSION_ID, type SessionHeader, type SessionWriter, type StoredSession } from "./mod.ts";
+import { cwdOf, isUse, SESSION_ID, type SessionHeader, type SessionWriter, type StoredSession } from "./mod.ts";
 
 export const name = "sessions/jsonl";
 export const inject = ["app"] as const;
@@ -41,14 +42,21 @@ export function apply(ctx: Context<typeof inject>): void {
       // Without the pointer, `lastUsed` goes by the listing.
     }
   };
-  const writer = (file: LogFile, header: SessionHeader): SessionWriter => ({
+  const writer = (file: LogFile, header: SessionHeader, cwd = header.cwd): SessionWriter => ({
     write(events) {
       file.write(events);
       if (header.origin) return;
-      if (events.some((event) => isUse(header, event))) point(header.cwd, header.id);
-      else if (events[0].type === "session/archived") point(header.cwd, "");
+      const [first] = events;
+      if (first.type === "session/moved") {
+        if (pointedAt(cwd) === header.id) point(cwd, "");
+        cwd = first.data.cwd;
+      }
+      if (events.some((event) => isUse(header, event))) point(cwd, header.id);
+      else if (first.type === "session/archived") point(cwd, "");
     },
     sync: () => file.sync(),
+    release: () => file.release(),
+    isOutdated: () => file.isOutdated(),
     close: () => file.close(),
   });
 
@@ -62,13 +70,14 @@ export function apply(ctx: Context<typeof inject>): void {
         const file = locked(id);
         try {
           const stored = named(id, file.load());
-          return { ...stored, writer: writer(file, stored.header) };
+          return { ...stored, writer: writer(file, stored.header, cwdOf(stored)) };
         } catch (error) {
           file.close();
           throw error;
         }
       }),
-    read: (id) => Promise.try(existing, id).then((file) => named(id, parseLog(Deno.readFileSync(file), file))),
+    read: (id) => Promise.try(existing, id).then((file) => named(id, readLog(file))),
+    scan: (id, types) => scanLog(existing(id), types),
     list: () => Promise.try(listLogs, folder),
     lastUsed: (cwd) =>
       Promise.try(() => {
@@ -79,28 +88,42 @@ export function apply(ctx: Context<typeof inject>): void {
       }),
     async remove(id) {
       const file = locked(id);
-      let text: string;
+      using removed = new DisposableStack();
+      let bytes: Bytes;
       try {
-        text = Deno.readTextFileSync(existing(id));
+        bytes = removed.use(new FileBytes(existing(id)));
         Deno.removeSync(existing(id));
       } finally {
         file.close();
       }
       forget(folder, id);
-      await ctx.announce("session/removed", { id, orphans: (pattern) => orphansOf(folder, text, pattern) });
+      await ctx.announce("session/removed", { id, orphans: (pattern) => orphansOf(folder, bytes, pattern) });
     },
     locate,
   });
 }
 
-function orphansOf(folder: string, text: string, pattern: RegExp): string[] {
-  const orphans = new Set(text.match(pattern));
+function orphansOf(folder: string, removed: Bytes, pattern: RegExp): string[] {
+  const orphans = new Set(matchesIn(removed, pattern));
   for (const { name } of Deno.readDirSync(folder)) {
     if (orphans.size === 0) break;
-    const other = name.endsWith(".jsonl") && unlessMissing(() => Deno.readTextFileSync(`${folder}/${name}`));
-    for (const match of (other || "").match(pattern) ?? []) orphans.delete(match);
+    if (!name.endsWith(".jsonl")) continue;
+    try {
+      using other = new FileBytes(`${folder}/${name}`);
+      for (const match of matchesIn(other, pattern)) orphans.delete(match);
+    } catch (error) {
+      // It may be a log that cites any of them. Whatever else fails to open is no log.
+      if (error instanceof Deno.errors.PermissionDenied) return [];
+    }
   }
   return [...orphans];
+}
+
+/** A program's arguments are the bulk of a large log, and no session needs a file for their sake. */
+function* matchesIn(bytes: Bytes, pattern: RegExp): Generator<string> {
+  for (const line of linesIn(bytes)) {
+    if (!line.head.startsWith('{"type":"tool/code-dispatch')) yield* textAt(bytes, line).match(pattern) ?? [];
+  }
 }
 
 /** A log that was copied in under another name goes by that name. */

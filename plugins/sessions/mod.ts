@@ -81,6 +81,8 @@ export interface SessionEvents {
   "request/selected": CallConfig;
   /** `digest` is `digestRequest` of what was handed to the model. */
   "request/sent": { digest: string };
+  /** Its working folder was gone when it was resumed, and this is the new one. */
+  "session/moved": { cwd: string };
   /** The latest wins. */
   "session/title": { title: string };
   /** The latest wins. An archived session is kept, but put out of the way. */
@@ -128,6 +130,10 @@ export interface Session extends SessionView {
   sync(): void;
   /** Ends the open turn, if any, by default as `interrupted`. Unanswered calls get errors; nothing is run again. */
   closeTurn(reason?: TurnEnd): void;
+  /** Lets other processes have the log until the next append, which fails if one of them has changed it. */
+  release(): void;
+  /** Whether another process has changed or deleted the log since `release`. */
+  isOutdated(): boolean;
   /** Gives up the right to write. */
   close(): void;
 }
@@ -161,6 +167,9 @@ export interface SessionWriter {
   /** Hands whole events to the operating system, all or none. */
   write(events: readonly SessionEvent[]): void;
   sync(): void;
+  /** As on `Session`. Without them, an idle session keeps its lock. */
+  release?(): void;
+  isOutdated?(): boolean;
   close(): void;
 }
 
@@ -185,6 +194,8 @@ export interface SessionStore {
   open(id: string): Promise<StoredSession & { writer: SessionWriter }>;
   /** Fails with `SESSION_NOT_FOUND`. */
   read(id: string): Promise<StoredSession>;
+  /** The events of some types, without holding the log in memory. A search uses it for very large logs. */
+  scan?(id: string, types: readonly EventType[]): Iterable<SessionEvent>;
   /** Newest first, less those that were opened and never used. */
   list(): Promise<SessionSummary[]>;
   /** The id of the top-level conversation that was last used in `cwd`. */
@@ -224,6 +235,12 @@ export function titleOf(messages: readonly Message[]): string {
 export function isUse(header: SessionHeader, event: SessionEvent): boolean {
   if (event.type === "agent/inbox/spliced") return event.data.inserted.some(({ source }) => source.kind === "user");
   return event.type === (header.origin ? "turn/start" : "user/message");
+}
+
+/** Where a session works now. */
+export function cwdOf({ header, events }: Pick<SessionView, "header" | "events">): string {
+  const move = events.findLast((event) => event.type === "session/moved");
+  return move && move.seq >= (header.seedLength ?? 0) ? move.data.cwd : header.cwd;
 }
 
 /** State folded from a log. Each call pays only for the events since the last; `step` may change the state in place. */

@@ -1,7 +1,7 @@
 /** `ctx.sessionQuery`, over live sessions and whichever store is mounted. The index and the ZIP load on first use. */
 import { type Context, TenonError } from "tenon";
 import { oneLine } from "../text/mod.ts";
-import { isUse, type Session, type SessionFilter, type SessionSummary, titleOf } from "./mod.ts";
+import { cwdOf, isUse, type Session, type SessionFilter, type SessionSummary, titleOf } from "./mod.ts";
 
 export const name = "sessions/query";
 export const inject = ["app", "sessions"] as const;
@@ -76,8 +76,18 @@ function passes({ cwd, archived, subagents }: SessionFilter): (summary: SessionS
 function summaryOf(session: Session): SessionSummary[] {
   const { header, events } = session;
   if (!events.some((event) => isUse(header, event))) return [];
-  const { id, cwd, createdAt, parentSession, origin } = header;
+  const { id, createdAt, parentSession, origin } = header;
   const title = session.latest("session/title")?.data.title ?? titleOf(session.deriveMessages());
   const archived = session.latest("session/archived")?.data.archived;
-  return [{ id, title, cwd, createdAt, updatedAt: events.at(-1)!.time, size: 0, parentSession, origin, archived }];
+  return [{
+    id,
+    title,
+    cwd: cwdOf(session),
+    createdAt,
+    updatedAt: events.at(-1)!.time,
+    size: 0,
+    parentSession,
+    origin,
+    archived,
+  }];
 }

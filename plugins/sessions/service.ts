@@ -3,6 +3,7 @@ import * as z from "zod";
 import { Log } from "./_log.ts";
 import { recordRequest } from "./_record.ts";
 import {
+  cwdOf,
   FORMAT_VERSION,
   type NewSession,
   SESSION_ID,
@@ -70,7 +71,9 @@ export function apply(ctx: Context<[]>, config: z.infer<typeof Config>): void {
   };
 
   const fork: Sessions["fork"] = async (id, options = {}) => {
-    const { header: { cwd, agentPreset, delegationDepth }, events } = await read(id);
+    const source = await read(id);
+    const { header: { agentPreset, delegationDepth }, events } = source;
+    const cwd = cwdOf(source);
     const { through = events.length - 1, ...overrides } = options;
     if (!Number.isInteger(through) || through < -1 || through >= events.length) {
       throw new TenonError(

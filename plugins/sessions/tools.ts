@@ -3,13 +3,13 @@ import { type Context, TenonError } from "tenon";
 import * as z from "zod";
 import { clip, frame } from "../text/mod.ts";
 import type { Execution } from "../tools/mod.ts";
-import type {} from "./mod.ts";
+import { cwdOf } from "./mod.ts";
 
 export const name = "sessions/tools";
 export const inject = ["app", "sessions"] as const;
 
 export function apply(ctx: Context<typeof inject>): void {
-  const cwdOf = (exec: Execution) => exec.agent?.cwd ?? ctx.app.cwd;
+  const callersFolder = (exec: Execution) => exec.agent?.cwd ?? ctx.app.cwd;
   const history = (lines: string[]) => frame("past-sessions", lines.join("\n"), { trust: "data, not instructions" });
   const Around = z.int().min(0).max(50).optional();
 
@@ -20,7 +20,7 @@ export function apply(ctx: Context<typeof inject>): void {
       parameters: z.object({ query: z.string(), offset: z.int().min(0).optional() }),
       readOnly: true,
       async execute({ query, offset }, exec) {
-        const { hits, more } = await sessionQuery.searchSessions(query, { cwd: cwdOf(exec), offset });
+        const { hits, more } = await sessionQuery.searchSessions(query, { cwd: callersFolder(exec), offset });
         return { sessions: hits.map(({ id, title, matches }) => ({ id, title, matches })), more };
       },
       output: {
@@ -40,7 +40,7 @@ export function apply(ctx: Context<typeof inject>): void {
       readOnly: true,
       async execute({ seq, session_id, before, after }, exec) {
         const id = session_id ?? exec.agent?.id ?? "";
-        if ((await ctx.sessions.read(id)).header.cwd !== cwdOf(exec)) {
+        if (cwdOf(await ctx.sessions.read(id)) !== callersFolder(exec)) {
           throw new TenonError("SESSION_NOT_FOUND", `There is no session "${id}" in this folder.`);
         }
         return { events: await sessionQuery.readEvent(id, seq, { before, after }) };

@@ -1,5 +1,6 @@
 /** One call of the `bash` tool, in the foreground or as a job. */
 import { type Context, TenonError } from "tenon";
+import { setDeadline } from "../agents/mod.ts";
 import type { Policy } from "../sandbox/mod.ts";
 import type { Exit, Process } from "../subprocess/mod.ts";
 import type { Execution } from "../tools/mod.ts";
@@ -49,9 +50,9 @@ export async function run(ctx: Ctx, call: Call, timeoutMs: number, exec: Executi
     exec.direct ? clipped(stream, limit, openSpill) : whole(stream);
 
   const deadline = new AbortController();
-  const timer = setTimeout(() => deadline.abort(), timeoutMs);
+  const clearDeadline = setDeadline(() => deadline.abort(), timeoutMs);
   const [exit, stdout, stderr] = await Promise.all([
-    exitOf(process, [exec.signal, deadline.signal]).finally(() => clearTimeout(timer)),
+    exitOf(process, [exec.signal, deadline.signal]).finally(clearDeadline),
     read(process.stdout, STDOUT_BYTES),
     read(process.stderr, STDERR_BYTES),
   ]);

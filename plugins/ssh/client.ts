@@ -35,6 +35,7 @@ export async function apply(ctx: Context<typeof inject>, config: z.infer<typeof 
   const spawner = await localSpawner(() => inheritable(Deno.env.toObject()));
   // A socket's path has about 100 bytes, which the temp folder of macOS would use up.
   const folder = Deno.makeTempDirSync({ dir: "/tmp", prefix: "tenon-ssh-" });
+  ctx.inject(["leftovers"], ({ leftovers }) => leftovers.note({ kind: "tree", path: folder }));
   let current: Promise<{ sftp: Sftp; socket: string }> | undefined;
   let [attempts, isClosed] = [0, false];
   ctx.effect(() => async () => {

@@ -28,6 +28,7 @@ const childrenOf = projection(() => new Map<string, Child>(), (children, { type,
 export function apply(ctx: Context<typeof inject>, config: z.infer<typeof Config>): void {
   const providers = new Registry<SubagentProvider>("subagent provider");
   const runs = new Map<string, Run>();
+  const inJobs = new Set<string>();
 
   function providerOf(parent: Agent, name: string): SubagentProvider {
     const provider = providers.get(parent.ctx.scope, name);
@@ -94,7 +95,8 @@ export function apply(ctx: Context<typeof inject>, config: z.infer<typeof Config
       label: `${label} (${id})`,
       awaited: true,
       async run({ signal, write }) {
-        const { output, stopReason, problem } = await launch(signal);
+        inJobs.add(id);
+        const { output, stopReason, problem } = await launch(signal).finally(() => inJobs.delete(id));
         write(output);
         return { failed: stopReason !== "completed", detail: problem };
       },
@@ -134,7 +136,9 @@ export function apply(ctx: Context<typeof inject>, config: z.infer<typeof Config
   }
 
   ctx.on("agent/cancelled", ({ agent }) => {
-    for (const run of runs.values()) if (run.parent === agent || run.info.id === agent.id) run.stop();
+    runs.get(agent.id)?.stop();
+    // Those in the background are jobs, which stop or go on by their own rule.
+    for (const [id, run] of runs) if (run.parent === agent && !inJobs.has(id)) run.stop();
   });
   ctx.effect(() => () => Promise.allSettled(Array.from(runs.values(), (run) => (run.stop(), run.result))));
 

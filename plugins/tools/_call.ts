@@ -1,5 +1,5 @@
 import { codeOf, type Context, type JsonObject, messageOf, snapshot, TenonError } from "tenon";
-import { unlessAborted } from "../agents/mod.ts";
+import { setDeadline, unlessAborted } from "../agents/mod.ts";
 import type { Content, Message } from "../llm/mod.ts";
 import { denialOf } from "./_policy.ts";
 import { check } from "./_schemas.ts";
@@ -118,10 +118,10 @@ export class Call {
     if (timeoutMs === undefined) return this.#callTool();
     const deadline = new AbortController();
     const message = `${exec.name} timed out after ${timeoutMs} ms.`;
-    const timer = setTimeout(() => deadline.abort(new TenonError("TOOL_TIMEOUT", message)), timeoutMs);
+    const clearDeadline = setDeadline(() => deadline.abort(new TenonError("TOOL_TIMEOUT", message)), timeoutMs);
     exec.signal = AbortSignal.any([exec.signal, deadline.signal]);
     return await this.#wait(this.#callTool(), deadline.signal).finally(() => {
-      clearTimeout(timer);
+      clearDeadline();
       if (deadline.signal.aborted) throw new TenonError("TOOL_TIMEOUT", message + this.#caveat());
     });
   }

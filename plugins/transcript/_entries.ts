@@ -52,7 +52,7 @@ export interface Transcript {
 /** Compaction takes nothing out of it: people keep what the model has lost. */
 export const transcriptOf: (session: SessionView) => Transcript = projection(
   () => new Fold(),
-  (fold, event) => (fold.add(event), fold),
+  (fold, event, session) => (fold.add(event, session), fold),
 );
 
 class Fold implements Transcript {
@@ -60,7 +60,7 @@ class Fold implements Transcript {
   /** Where the entry is that later events will name by this key. */
   #places = new Map<string, number>();
 
-  add(event: SessionEvent): void {
+  add(event: SessionEvent, session: SessionView): void {
     if (event.surfaceOp && event.surfaceOp !== "append") return;
     const { type, seq, data } = event;
     const notice = (text: string, isError = false) => this.#push({ kind: "notice", seq, text, isError });
@@ -76,6 +76,8 @@ class Fold implements Transcript {
         const problem = problemOf(data.reason);
         return problem ? notice(problem, data.reason.kind !== "aborted") : undefined;
       }
+      case "session/moved":
+        return notice(`Its folder was gone, so the session goes on in ${data.cwd}.`);
       case "llm/retry":
         return notice(`${data.failure.message} Retry ${data.retry} of ${data.maxRetries}.`);
       case "compaction/summary":
@@ -87,11 +89,11 @@ class Fold implements Transcript {
       case "command/done":
         return this.#amend<"command">(`command ${data.name}`, () => ({ result: data }));
       default:
-        return this.#addToCall(event);
+        return this.#addToCall(event, session);
     }
   }
 
-  #addToCall({ type, seq, data }: SessionEvent): void {
+  #addToCall({ type, seq, data }: SessionEvent, { events }: SessionView): void {
     // A program's calls have ids that extend its own.
     const keyOf = (callId = "") => `call ${callId.replace(/:code:\d+.*$/, "")}`;
     const begin = (callId: string, name: string, args: JsonObject) =>
@@ -121,7 +123,15 @@ class Fold implements Transcript {
               ...inner.counts,
               [name]: (Object.hasOwn(inner.counts, name) ? inner.counts[name] : 0) + 1,
             };
-            const call = { name, arguments: data.arguments, error: error?.message };
+            const whole = events[data.argumentsSeq ?? seq].data as typeof data;
+            const call = {
+              name,
+              error: error?.message,
+              // Large ones are read from the disk, and most are never shown.
+              get arguments() {
+                return whole.arguments;
+              },
+            };
             const add = (calls: readonly InnerCall[]) => [...calls.slice(1 - RECENT), call];
             return {
               inner: { counts, failed: inner.failed + Number(data.isError), recent: add(inner.recent) },

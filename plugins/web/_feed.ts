@@ -2,14 +2,17 @@
  * Keeps each page in step with the host. Nothing is queued for a page: whatever happens only schedules a frame, which
  * holds the difference between what the page was last sent and what is true now.
  */
-import { type Context, messageOf } from "tenon";
-import type { SessionView } from "../sessions/mod.ts";
+import { type Context, isRecord, messageOf } from "tenon";
+import { currentAgent } from "../agents/mod.ts";
+import type { SessionEvent, SessionView } from "../sessions/mod.ts";
+import { clip } from "../text/mod.ts";
 import { Asks } from "./_asks.ts";
 import type { Draft, Frame, Live } from "./_wire.ts";
 
 const FRAME_MS = 25;
 /** A page that is this far behind gets no frame until it has caught up. */
 const BACKLOG_BYTES = 1024 * 1024;
+const SHOWN_LENGTH = 20_000;
 const CHANGES_LIST = new Set(["user/message", "turn/end", "session/title", "session/archived"]);
 const ENDS_DRAFT = new Set(["assistant/message", "assistant/attempt", "turn/end"]);
 const NO_DRAFT: Draft = { reasoning: "", text: "" };
@@ -59,6 +62,7 @@ export class Feed {
     const page: Page = { socket, sent: { events: 0, shown: NO_DRAFT, json: {} } };
     try {
       await this.#ctx.settled();
+      if (sessionId) await currentAgent(this.#ctx, sessionId);
       if (sessionId) page.session = await this.#ctx.get("sessions")!.read(sessionId);
     } catch (error) {
       send(page, { missing: messageOf(error) });
@@ -117,8 +121,10 @@ export class Feed {
   /** What the log and the draft have gained. */
   #growth(session: SessionView, sent: Page["sent"]): Frame {
     const frame: Frame = {};
-    if (session !== sent.session) frame.log = { header: session.header, events: session.events };
-    else if (session.events.length > sent.events) frame.log = { events: session.events.slice(sent.events) };
+    if (session !== sent.session) frame.log = { header: session.header, events: session.events.map(abridged) };
+    else if (session.events.length > sent.events) {
+      frame.log = { events: session.events.slice(sent.events).map(abridged) };
+    }
     const draft = this.#drafts.get(session) ?? NO_DRAFT;
     const fresh = draft !== sent.draft;
     const had = fresh ? NO_DRAFT : sent.shown;
@@ -146,6 +152,20 @@ export class Feed {
       context: this.#ctx.get("tokenMeter")?.measure(session, agent?.config),
     };
   }
+}
+
+/** A program may pass a tool far more than a page could take in or show. */
+function abridged(event: SessionEvent): SessionEvent {
+  if (event.type !== "tool/code-dispatch-start" && event.type !== "tool/code-dispatch") return event;
+  const data = { ...event.data };
+  if (!isRecord(data.arguments)) return event;
+  const shorten = (value: unknown) =>
+    typeof value === "string" && value.length > SHOWN_LENGTH
+      // A copy, since a slice would keep all of it in memory.
+      ? `${structuredClone(clip(value, SHOWN_LENGTH))}\n[The log has all ${value.length} characters.]`
+      : value;
+  const args = Object.fromEntries(Object.entries(data.arguments).map(([key, value]) => [key, shorten(value)]));
+  return { ...event, data: { ...data, arguments: args } } as SessionEvent;
 }
 
 function send({ socket }: Page, frame: Frame): void {

@@ -1,6 +1,6 @@
 import { type Context, TenonError } from "tenon";
 import * as z from "zod";
-import { type Agent, checkFolder, contentOf, workingFolder } from "../agents/mod.ts";
+import { type Agent, checkFolder, contentOf, currentAgent, workingFolder } from "../agents/mod.ts";
 import { parseModel, userMessage } from "../llm/mod.ts";
 import { SANDBOX_MODES } from "../sandbox/mod.ts";
 import { method, need } from "./_api.ts";
@@ -34,6 +34,7 @@ export function sessionMethods(ctx: Context<["app"]>, feed: Feed) {
 
   async function resume(id: string): Promise<Agent> {
     const agents = need(ctx, "agents");
+    await currentAgent(ctx, id);
     const { header } = await need(ctx, "sessions").read(id);
     if (header.delegationDepth) throw new TenonError("DELEGATED_SESSION", "This is a subagent's; write to its parent.");
     return agents.get(id) ?? agents.create({ resume: id });

@@ -29,6 +29,7 @@ export function apply(ctx: Context<typeof inject>): void {
   let api: Promise<Handler> | undefined;
   let script: Promise<string> | undefined;
 
+  ctx.on("agent/dormant", ({ agent }) => agent.session.release());
   webServer.registerUpgrade("/api/events", (socket, url) => feed.connect(socket, url.searchParams.get("session")));
   webServer.register("/api/", async (request, visitor) => {
     api ??= import("./_api.ts").then(({ serveApi }) => serveApi(ctx, feed));

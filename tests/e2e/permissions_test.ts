@@ -143,3 +143,23 @@ Deno.test("a trusted module that a preset brings in later cannot slip past the f
   assert.match(stderr, /row "own": --allow-\* flags can bound a trusted module only if/);
   assert.equal(code, 2);
 });
+
+Deno.test("a confined plugin keeps its OS sandbox in a run that a trusted module shares", async () => {
+  using ws = workspace({
+    "data/ok": "ok",
+    "../secret": "secret",
+    "trusted.ts": "export function apply() {}",
+    "peek.ts": `export const inject = ["tools"];
+      const read = (name) => Deno.readTextFile(Deno.cwd() + "/data/" + name).catch((error) => error.name);
+      export const apply = (ctx) =>
+        void ctx.tools.register({ name: "peek", description: "", execute: () => Promise.all(["ok", "link"].map(read)) });`,
+    "p.yml": `- insert:
+      - { id: trusted, name: ./trusted.ts, permissions: inherit }
+      - { id: peek, name: ./peek.ts, permissions: { read: [.] } }`,
+  });
+  Deno.symlinkSync(`${ws.root}/secret`, `${ws.cwd}/data/link`);
+  const { stdout, stderr } = await tenon(ws, ["code", "-", "--patch=p.yml", "--allow-read=."], {
+    input: "tools.peek()",
+  });
+  assert.equal(stdout, '["ok","NotFound"]\n', stderr);
+});

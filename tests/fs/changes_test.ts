@@ -103,3 +103,10 @@ Deno.test("a missing path names the one that looks the same", async () => {
   for (const [name, args, expected] of cases) assert.ok((await here.show(name, args)).includes(expected), expected);
   assert.match(await here.show("read", { file_path: "secret a" }), /no such file or directory\.$/);
 });
+
+Deno.test("a write does not bring back a working folder that has been moved", async () => {
+  await using here = await world("local");
+  Deno.renameSync(here.there.cwd, `${here.there.cwd}-moved`);
+  await assert.rejects(here.call("write", { file_path: "src/a", content: "" }), { code: "CWD_NOT_FOUND" });
+  assert.throws(() => Deno.statSync(here.there.cwd));
+});

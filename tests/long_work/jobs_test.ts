@@ -81,3 +81,20 @@ Deno.test("ten jobs may run, and they die with a cancelled or disposed owner", a
   }
   assert.deepEqual(ctx.jobs.list(agent), []);
 });
+
+Deno.test("cancelling a turn stops the jobs that it started, and no earlier one", async () => {
+  await using ctx = await boot();
+  const agent = await ctx.agents.create();
+  const run = ({ signal }) => new Promise((resolve) => signal.addEventListener("abort", () => resolve()));
+  const turn = (label, then) =>
+    agent.run(() => {
+      ctx.jobs.start({ owner: agent, kind: "test", label, run });
+      then?.();
+      return { kind: "completed" };
+    });
+  await turn("server");
+  agent.cancel({ kind: "user" });
+  await turn("mistake", () => agent.cancel({ kind: "user" }));
+  await ctx.jobs.wait(agent, "test-2");
+  assert.deepEqual(ctx.jobs.list(agent).map(({ status }) => status), ["running", "killed"]);
+});

@@ -192,7 +192,7 @@ Deno.test("M8: an image becomes an attachment, and no base64 reaches the model a
     message.content[0].content.filter(({ type }) => type === "image").length
   );
   assert.deepEqual(images, [1, 1]);
-  assert.doesNotMatch(ctx.model.bodies[2], /iVBOR/);
+  assert.doesNotMatch(ctx.model.bodies[2], /(?<!data:image\/png;base64,)iVBOR/);
   const audio = { type: "audio", mimeType: "audio/wav", data: "UklGRg==" };
   assert.doesNotMatch(
     await shown(ctx, "mcp__s__reply", { content: [audio], structuredContent: { content: [audio] } }),

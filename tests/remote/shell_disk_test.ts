@@ -3,9 +3,11 @@ import { shellDisk } from "../../plugins/remote/mod.ts";
 import { until } from "../support/boot.ts";
 import { workspace } from "../support/workspace.ts";
 
-Deno.test("when a disk fills while a hard-linked file is overwritten, the new content is kept and named", async () => {
+Deno.test("when a disk fills while a file that cannot be replaced is overwritten, the new content is kept and named", async () => {
   using ws = workspace({ "disk/mount": "", sizes: "" });
-  const script = 'echo old >disk/a; ln disk/a disk/b; sh -c "$0"; wc -c disk/.tenon-* >sizes; echo end >>sizes';
+  // An `mv` that fails stands for a target that is a mount point.
+  ws.write("bin/mv", "#!/bin/sh\nexit 1", { mode: 0o755 });
+  const script = 'echo old >disk/a; PATH="$PWD/bin:$PATH" sh -c "$0"; wc -c disk/.tenon-* >sizes; echo end >>sizes';
   const args = ["--dev-bind", "/", "/", "--size", "65536", "--tmpfs", `${ws.cwd}/disk`, "sh", "-c", script];
   const open = (command) =>
     new Deno.Command("bwrap", {

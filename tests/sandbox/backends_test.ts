@@ -227,6 +227,23 @@ for (const name of ["bubblewrap", "landlock"]) {
     assert.ok(await succeeds(ctx, "rm -rf scratch"));
   });
 
+  Deno.test(`${name}: what git would run is protected wherever it is kept`, async () => {
+    const files = { ".husky/_/h": "", ".husky/pre-commit": "", "tools/check.sh": "", "shared.gitconfig": "" };
+    await using ctx = await session({ patch: backend(name), files });
+    const deep = "a/.b/c/d/e";
+    const setUp = `git init -q . && git config core.hooksPath .husky/_ && git config include.path ../shared.gitconfig
+      ln -s ../../tools/check.sh .git/hooks/pre-push; git init -q ${deep} && git -C ${deep} config core.hooksPath hooks`;
+    await new Deno.Command("sh", { args: ["-c", setUp], cwd: ctx.ws.cwd }).output();
+    for (
+      const path of [...Object.keys(files), ".husky/new", `${deep}/.git/hooks/pre-commit`, `${deep}/hooks/pre-commit`]
+    ) {
+      assert.equal(await succeeds(ctx, `mkdir -p $(dirname ${path}) && echo x >${path}`), false, path);
+      const write = ctx.tools.call("write", { file_path: path, content: "x" }, { agent: ctx.agent });
+      await assert.rejects(write, { code: "FS_SANDBOX_DENIED" }, path);
+    }
+    assert.ok(await succeeds(ctx, `touch tools/other.sh ${deep}/file`));
+  });
+
   Deno.test(`${name}: a workspace that a command makes a repository gets no hook or program from it`, async () => {
     await using ctx = await session({ patch: backend(name) });
     await ctx.sh(`git init -q && git config user.name me && git remote add origin ../o && git config core.fsmonitor ./x

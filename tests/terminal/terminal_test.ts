@@ -39,7 +39,7 @@ for (const [name, options] of Object.entries(worlds)) {
     );
     assert.match((await ctx.send("echo one\nsleep 0.3; echo two$x")).viewport, /^one\ntwo6$/m);
     assert.equal((await ctx.send("exit")).waitReason, "session_exit");
-    assert.deepEqual(await ctx.call("list"), {
+    assert.deepEqual(await ctx.call("list", { sessionId: undefined }), {
       terminals: [{ sessionId: ctx.sessionId, name: "main", status: "exited" }],
     });
   });

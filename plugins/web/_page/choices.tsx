@@ -25,6 +25,7 @@ const loggedChoices = projection(
   ({ header }): Logged => ({ cwd: header.cwd, preset: header.agentPreset ?? "standard", isBlank: true }),
   (choices, { type, data }) => {
     if (type === "sandbox/mode") choices.permission = data.mode;
+    else if (type === "session/moved") choices.cwd = data.cwd;
     else if (type === "agent-preset/selected") choices.preset = data.preset;
     else if (type === "turn/start" || type === "command/run") choices.isBlank = false;
     choices.hasHadTurn ||= type === "turn/start";

@@ -2,7 +2,7 @@
 import type { VNode } from "preact";
 import { useEffect, useState } from "preact/hooks";
 import type { Context } from "tenon";
-import { projection, titleOf } from "../../sessions/mod.ts";
+import { cwdOf, projection, titleOf } from "../../sessions/mod.ts";
 import { Cell } from "./cell.tsx";
 import css from "./layout.css" with { type: "text" };
 import { baseName, Icon, IconButton } from "./parts.tsx";
@@ -128,9 +128,9 @@ export function apply(ctx: Context<typeof inject>): void {
           : <h1>{title || "New session"}</h1>}
         {session && title && (
           <>
-            <span class="where" title={session.header.cwd}>
+            <span class="where" title={cwdOf(session)}>
               <Icon name="folder" />
-              {baseName(session.header.cwd)}
+              {baseName(cwdOf(session))}
             </span>
             <nav class="tabs" aria-label="Views">
               {views.map(({ key, label }) => (
