@@ -1,11 +1,11 @@
 /** The packed form: a shell launcher followed by two archives, the Deno runtime and the bundle. */
 import { createHash } from "node:crypto";
-import { existsSync } from "node:fs";
+import { existsSync, readdirSync } from "node:fs";
 import { basename, dirname } from "node:path";
 import { DENO_FLAGS, DIST, run } from "./bundle.ts";
 
 /** The launcher is padded to this size, so that the archives' offsets can be written into it. */
-const LAUNCHER_BYTES = 4096;
+const LAUNCHER_BYTES = 8192;
 
 export async function pack(folder: string, output: string): Promise<void> {
   const runtime = await runtimeArchive();
@@ -16,6 +16,7 @@ export async function pack(folder: string, output: string): Promise<void> {
     RUNTIME_RANGE: `${LAUNCHER_BYTES + 1} ${runtime.length}`,
     APP: `app-${hash(app)}`,
     APP_RANGE: `${LAUNCHER_BYTES + 1 + runtime.length} ${app.length}`,
+    APP_FILES: readdirSync(folder).length,
     DENO: basename(Deno.execPath()),
     FLAGS: DENO_FLAGS.join(" "),
   };

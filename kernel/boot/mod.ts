@@ -8,7 +8,7 @@ import type { LinkOptions } from "./link.ts";
 
 export { codeFolder, entryCommand, entryNeeds, entryUrl } from "./entry.ts";
 export { covers, KINDS } from "./grants.ts";
-export { divertErrors, print, printError } from "./stdio.ts";
+export { divertErrors, isPipedFromCommand, print, printError } from "./stdio.ts";
 export { realPath, resolve as resolvePath, within } from "./paths.ts";
 export { readUpTo } from "./read_up_to.ts";
 export { startWorker } from "./worker.ts";

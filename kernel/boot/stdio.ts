@@ -27,3 +27,18 @@ function write(stream: { writeSync(bytes: Uint8Array): number }, text: string): 
     if (!(error instanceof Deno.errors.BrokenPipe)) throw error;
   }
 }
+
+/** Whether stdin is the output of a running command, and not just a pipe that a caller left open. Only Linux can tell. */
+export function isPipedFromCommand(): boolean {
+  const attempt = (read: () => string) => {
+    try {
+      return read();
+    } catch {
+      return "";
+    }
+  };
+  const stdin = attempt(() => Deno.readLinkSync("/proc/self/fd/0"));
+  if (!stdin.startsWith("pipe:")) return false;
+  const pids = Array.from(Deno.readDirSync("/proc"), ({ name }) => name).filter(Number);
+  return pids.some((pid) => attempt(() => Deno.readLinkSync(`/proc/${pid}/fd/1`)) === stdin);
+}

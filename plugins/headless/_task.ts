@@ -1,4 +1,5 @@
 import { TenonError } from "tenon";
+import { isPipedFromCommand } from "../../kernel/boot/mod.ts";
 
 const SILENCE_MS = 3000;
 const MAX_INPUT_BYTES = 32 * 2 ** 20;
@@ -16,6 +17,7 @@ export async function readTask(
   const gaveUp = Promise.withResolvers<null>();
   signal.addEventListener("abort", () => gaveUp.resolve(null));
   const timer = waits ? undefined : setTimeout(() => {
+    if (isPipedFromCommand()) return warn("waiting for the command that is piped in; to go without, use </dev/null.");
     warn("stdin was silent for 3 s, so the task runs without it; pass - to wait, or redirect from /dev/null.");
     gaveUp.resolve(null);
   }, SILENCE_MS);

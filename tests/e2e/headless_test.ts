@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { call, serveModel } from "../support/model.ts";
-import { finished, spawn, tenon } from "../support/tenon.ts";
+import { environment, finished, spawn, TENON, tenon } from "../support/tenon.ts";
 import { workspace } from "../support/workspace.ts";
 
 Deno.test("stdout carries the answer and nothing else", async () => {
@@ -29,6 +29,16 @@ Deno.test("a stdin that stays open and silent is given up on, with a word", asyn
   await child.stdin.close();
   assert.deepEqual([code, task(model)], [0, "go"]);
   assert.match(stderr, /stdin was silent for 3 s/);
+});
+
+Deno.test("a command that is piped in is waited for, however long it stays silent", async () => {
+  using ws = workspace();
+  await using model = serveModel(["Ok."]);
+  const script = '(until grep -q waiting log; do sleep 0.05; done; echo late) | "$0" go 2>log';
+  const options = { cwd: ws.cwd, clearEnv: true, env: environment(ws, model), stdin: "null", stderr: "null" };
+  ws.write("log", "");
+  const { code } = await new Deno.Command("sh", { args: ["-c", script, TENON], ...options }).output();
+  assert.deepEqual([code, task(model)], [0, "go\n\nlate\n"]);
 });
 
 Deno.test("--json prints the session's events, then the result with the run's usage", async () => {
