@@ -15,11 +15,15 @@ export interface ReadLimits {
   maxBytes: number;
 }
 
-const parameters = z.object({
-  file_path: z.string(),
-  offset: z.int().min(0).optional().describe("First line, from 1"),
-  limit: z.int().min(1).optional(),
-});
+/** Small models fill in a `limit` whatever they are told, and with no default in sight they choose 1. */
+const parametersOf = (maxLines: number) =>
+  z.object({
+    file_path: z.string(),
+    offset: z.int().min(0).optional().describe("Only for a long file: the first line, from 1"),
+    limit: z.int().min(1).optional().describe(
+      `Only for a long file: how many lines (default ${maxLines}; all in a program)`,
+    ),
+  });
 const schema = z.object({ path: z.string(), text: z.string(), offset: z.number(), totalLines: z.number() });
 
 type Page = Omit<z.infer<typeof schema>, "path" | "offset"> & {
@@ -31,13 +35,13 @@ type Page = Omit<z.infer<typeof schema>, "path" | "offset"> & {
 export function readTool(
   ctx: Context<["fs", "sandboxPolicy"]>,
   limits: ReadLimits,
-): Tool<z.infer<typeof parameters>, z.infer<typeof schema> & Page> {
+): Tool<z.infer<ReturnType<typeof parametersOf>>, z.infer<typeof schema> & Page> {
   const observed = ({ agent, arguments: args }: Execution, path: string, content?: Uint8Array, lines?: LineRange[]) =>
     agent?.ctx.emit("fs/observed", { agent, path, name: args.file_path, content, lines });
   return {
     name: "read",
-    description: "Read a text file. Lines are shown numbered.",
-    parameters,
+    description: "Read a text file, with its lines numbered. Give only file_path, unless the file is very long.",
+    parameters: parametersOf(limits.maxLines),
     aliases: { ...PATH_ALIASES, start_line: "offset" },
     readOnly: true,
     async execute({ file_path: path, offset: first, limit = Infinity }, exec) {

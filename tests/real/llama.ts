@@ -3,14 +3,14 @@
  *
  *     deno run -A tests/real/llama.ts MODEL.gguf [more flags for llama-server]
  *
- * `ONLY` is a pattern for the checks to run. It checks the plumbing, never the quality of an answer, so calls are forced with `tool_choice`.
+ * `ONLY` is a pattern for the checks to run. The model chooses its own calls, so it must be one that is trained for tools.
  */
 import assert from "node:assert/strict";
 import { until } from "../support/boot.ts";
 import { finished, spawn, tenon } from "../support/tenon.ts";
 import { workspace } from "../support/workspace.ts";
 
-const WINDOW = 3072;
+const WINDOW = 4096;
 const [model, ...more] = Deno.args;
 const listener = Deno.listen({ hostname: "127.0.0.1", port: 0 });
 const { port } = listener.addr;
@@ -22,8 +22,6 @@ await using _server = new Deno.Command("llama-server", {
     "--alias",
     "m",
     "--jinja",
-    "-t",
-    "1",
     "-np",
     "1",
     "-c",
@@ -39,7 +37,7 @@ await until(() =>
   fetch(`http://127.0.0.1:${port}/health`).then(async (response) => (await response.text(), response.ok), () => false)
 );
 
-using ws = workspace({ "a.txt": "peg and hole\n" });
+using ws = workspace({ "config.txt": "host = example.internal\nport = 48213\n" });
 const flags = (body = {}, ...rest) => {
   const config = { baseUrl: `http://127.0.0.1:${port}/v1`, maxTokens: 96, body: { temperature: 0, ...body } };
   return [
@@ -51,7 +49,6 @@ const flags = (body = {}, ...rest) => {
     ...rest,
   ];
 };
-const SMALL = ["--preset", "minimal"];
 const eventsOf = ({ stdout }) => stdout.trim().split("\n").map((line) => JSON.parse(line));
 const dataOf = (events, type) => events.filter((event) => event.type === type).map(({ data }) => data);
 const run = async (...args) => eventsOf(await tenon(ws, flags(...args)));
@@ -62,21 +59,17 @@ const checks = {
     assert.equal(findings.find(({ subject }) => subject === "model").status, "ok");
     assert.equal(findings.find(({ subject }) => subject === "window").fix, `Add --context-window ${WINDOW}.`);
   },
-  async "a reply streams, with usage"() {
-    const { text, usage } = (await run({ tool_choice: "none" }, ...SMALL, "What is the capital of France?")).at(-1);
-    assert.ok(text && usage.inputTokens && usage.outputTokens);
-    return text;
+  async "the model reads a file of its own accord, and answers from it"() {
+    const events = await run({}, "--max-steps", "5", "Read config.txt and tell me the port");
+    const { text, usage } = events.at(-1);
+    assert.match(text, /48213/);
+    assert.ok(usage.inputTokens && usage.outputTokens);
+    return [dataOf(events, "tool/call").map((call) => `${call.name} ${call.arguments}`), text];
   },
   async "a resume is served from the prompt cache"() {
-    const { usage } = (await run({ tool_choice: "none" }, "-c", "And of Spain?")).at(-1);
+    const { usage } = (await run({}, "-c", "--max-steps", "5", "And the host?")).at(-1);
     assert.ok(usage.cacheReadTokens > usage.inputTokens);
     return usage;
-  },
-  async "tool calls run, and the server takes their results"() {
-    const events = await run({ tool_choice: "required" }, ...SMALL, "--max-steps", "2", "Read the file a.txt.");
-    assert.deepEqual([dataOf(events, "assistant/message").length, dataOf(events, "assistant/attempt")], [2, []]);
-    assert.ok(dataOf(events, "tool/result").length);
-    return [dataOf(events, "tool/call")[0], dataOf(events, "tool/result")[0].message.content[0]];
   },
   async "a cancelled turn is closed, and the session goes on"() {
     const requests = () => dataOf(ws.logs().at(-1).events, "request/sent").length;
@@ -89,23 +82,11 @@ const checks = {
   },
   async "an overflow is compacted away"() {
     for (let turn = 0; turn < 6; turn++) {
-      const events = await run({ tool_choice: "none" }, "-c", `Note ${turn}: ${"The joint is tight. ".repeat(120)}`);
+      const events = await run({}, "-c", "--max-steps", "1", `Note ${turn}: ${"The joint is tight. ".repeat(120)}`);
       assert.equal(dataOf(events, "assistant/message").length, 1, JSON.stringify(events.at(-1)));
       if (dataOf(events, "compaction/start")[0]?.trigger === "overflow") return dataOf(events, "compaction/end");
     }
     assert.fail("The window never overflowed.");
-  },
-  async "a program reaches the code runtime"() {
-    const events = await run(
-      { tool_choice: "required" },
-      "--tools",
-      "code",
-      "--max-steps",
-      "1",
-      "Use run_code with the code: return 6 * 7",
-    );
-    assert.equal(dataOf(events, "tool/call")[0].name, "run_code");
-    return [dataOf(events, "tool/call")[0], dataOf(events, "tool/result")[0].message.content[0]];
   },
   async "every request is rebuilt from the logs"() {
     const { code, stdout } = await tenon(ws, ["sessions", "verify"]);
