@@ -48,17 +48,17 @@ export const flags: Product["flags"] = {
   },
   "max-steps": {
     value: "N",
-    help: "Budget of model replies for the whole run",
+    help: "Budget of model replies for each session",
     set: (n) => ({ budget: { maxSteps: number(n) } }),
   },
   "max-tokens": {
     value: "N",
-    help: "Budget of tokens for the whole run",
+    help: "Budget of tokens for each session",
     set: (n) => ({ budget: { maxTokens: number(n) } }),
   },
   "timeout": {
     value: "SECONDS",
-    help: "Budget of time for the whole run",
+    help: "Budget of time for each session",
     set: (n) => ({ budget: { timeoutSeconds: number(n) } }),
   },
   preset: {

@@ -109,3 +109,12 @@ Deno.test("a session whose folder was renamed goes on where it is resumed, and s
   assert.deepEqual(await tenon(ws, ["-c", "more"], { model, cwd }), { code: 0, stdout: "Again.\n", stderr: "" });
   assert.equal(JSON.parse((await tenon(ws, ["sessions", "list", "--json"], { cwd })).stdout)[0].cwd, cwd);
 });
+
+Deno.test("a list of leftovers in version 1 is still cleared", async () => {
+  using ws = workspace({ "temp/a": "", "full/a": "", ".staged-1": "", "kept": "" });
+  Deno.mkdirSync(`${ws.cwd}/empty`);
+  const sample = readFileSync(new URL("leftovers_version_1.jsonl", import.meta.url), "utf8");
+  ws.write(`${ws.home}/runs/dead.jsonl`, sample.replaceAll("/srv/app", ws.cwd));
+  await tenon(ws, ["sessions", "list"]);
+  assert.deepEqual([readdirSync(ws.cwd).sort(), readdirSync(`${ws.home}/runs`)], [["full", "kept"], []]);
+});
