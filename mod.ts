@@ -13,15 +13,15 @@ import { boot as bootProduct, defaultHome } from "./kernel/boot/app.ts";
 import { parseCommandLine } from "./kernel/boot/command_line.ts";
 import { main } from "./kernel/boot/main.ts";
 import { type Operation, printError, resolvePath } from "./kernel/boot/mod.ts";
-import type { Agent, Outcome } from "./plugins/agents/mod.ts";
-import { textOf } from "./plugins/llm/mod.ts";
+import type { Agent, Outcome } from "./plugins/core/agents/mod.ts";
+import { textOf } from "./plugins/core/llm/mod.ts";
 
 export * from "tenon";
 export type { App, Operation, Permissions, Row } from "./kernel/boot/mod.ts";
-export type { Agent, Driver, Outcome } from "./plugins/agents/mod.ts";
-export type { Adapter, Chunk, Message } from "./plugins/llm/mod.ts";
-export type { Session, SessionEvent } from "./plugins/sessions/mod.ts";
-export type { Execution, Tool, ToolResult } from "./plugins/tools/mod.ts";
+export type { Agent, Driver, Outcome } from "./plugins/core/agents/mod.ts";
+export type { Adapter, Chunk, Message } from "./plugins/core/llm/mod.ts";
+export type { Session, SessionEvent } from "./plugins/core/sessions/mod.ts";
+export type { Execution, Tool, ToolResult } from "./plugins/core/tools/mod.ts";
 
 export interface BootOptions {
   /** By default `library`, which is the bundle `base` alone. A profile's surface is mounted but not run. */

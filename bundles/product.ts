@@ -57,7 +57,7 @@ export const product: Product = {
   commands,
   defaults,
   flags,
-  confine: async () => (await import("../plugins/confine/mod.ts")).confine,
+  confine: async () => (await import("../plugins/policy/confine/mod.ts")).confine,
 };
 
 function adds(...rows: Row[]): Operation[] {

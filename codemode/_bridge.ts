@@ -1,6 +1,6 @@
 /** Joins a program to the tools: each call takes the whole policy chain and is logged off the surface. */
 import { codeOf, type Context, isRecord, type Json, messageOf, snapshot, TenonError } from "tenon";
-import type { Execution, QueueOptions, ToolQueue, ToolResult } from "../plugins/tools/mod.ts";
+import type { Execution, QueueOptions, ToolQueue, ToolResult } from "../plugins/core/tools/mod.ts";
 import { failureOf, type ProgramOutput, type Trace } from "./_report.ts";
 import type { Answer, Dispatch } from "./mod.ts";
 

@@ -1,7 +1,7 @@
 /** What the model is told about `tools`: everyday tools in the prompt, and the rest when a program asks. */
 import { didYouMean, TenonError } from "tenon";
-import { oneLine } from "../plugins/text/mod.ts";
-import { RUN_CODE, type Tool, type ToolMode, type Tools } from "../plugins/tools/mod.ts";
+import { oneLine } from "../lib/text/mod.ts";
+import { RUN_CODE, type Tool, type ToolMode, type Tools } from "../plugins/core/tools/mod.ts";
 import { comment, memberName, typeOf } from "./_typescript.ts";
 
 /** Past this, the names of deferred tools are summed up by their prefixes. */

@@ -1,7 +1,7 @@
 /** How a program's end reads, to the model and to a person. */
 import { type Json, TenonError } from "tenon";
-import { clip, oneLine } from "../plugins/text/mod.ts";
-import type { Execution } from "../plugins/tools/mod.ts";
+import { clip, oneLine } from "../lib/text/mod.ts";
+import type { Execution } from "../plugins/core/tools/mod.ts";
 import type { Dispatch, ProgramFailure } from "./mod.ts";
 
 /** The value of `run_code`. */

@@ -1,6 +1,6 @@
 /** JSON Schema as TypeScript. What it cannot say is `unknown`, so the result is always finite and valid. */
 import { isRecord, type JsonSchema } from "tenon";
-import { oneLine } from "../plugins/text/mod.ts";
+import { oneLine } from "../lib/text/mod.ts";
 
 /** References can make a small schema stand for a huge type. */
 const MAX_NODES = 2000;

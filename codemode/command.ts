@@ -2,12 +2,12 @@
 import { type Context, messageOf, TenonError } from "tenon";
 import * as z from "zod";
 import { inert, print } from "../kernel/boot/mod.ts";
-import { type Agent, problemOf } from "../plugins/agents/mod.ts";
-import { RUN_CODE } from "../plugins/tools/mod.ts";
+import { chunksOf } from "../lib/text/mod.ts";
+import { type Agent, problemOf } from "../plugins/core/agents/mod.ts";
+import { RUN_CODE } from "../plugins/core/tools/mod.ts";
+import { MAX_PROGRAM_LENGTH, TOO_LONG } from "./_bridge.ts";
 import { splitFailure } from "./_report.ts";
 import { type ProgramOutput, renderOutput } from "./mod.ts";
-import { chunksOf } from "../plugins/text/mod.ts";
-import { MAX_PROGRAM_LENGTH, TOO_LONG } from "./_bridge.ts";
 
 export const name = "codemode/command";
 export const inject = ["app", "agents", "tools", "codeRuntime"] as const;

@@ -60,7 +60,7 @@ export interface Dispatch {
   arguments: Json;
 }
 
-declare module "../plugins/sessions/mod.ts" {
+declare module "../plugins/core/sessions/mod.ts" {
   interface SessionEvents {
     /** A program is about to make a call that may have side effects. */
     "tool/code-dispatch-start": Dispatch;

@@ -1,7 +1,7 @@
 /** The `run_code` tool, and the prompt section that declares what its programs can call. */
 import { type Context, isRecord, type Json, TenonError } from "tenon";
 import * as z from "zod";
-import { RUN_CODE, type Tool, type ToolMode } from "../plugins/tools/mod.ts";
+import { RUN_CODE, type Tool, type ToolMode } from "../plugins/core/tools/mod.ts";
 import { describe, promptFor, search } from "./_declarations.ts";
 import { type ProgramOutput, renderOutput, runProgram } from "./mod.ts";
 

@@ -8,7 +8,8 @@ import { build, type CodeSplittingGroup, type OutputOptions, type Plugin } from 
 import { product } from "../bundles/product.ts";
 import { compose, flatten } from "../kernel/boot/compose.ts";
 import { bundledName } from "../kernel/boot/entry.ts";
-import { bundlePage } from "../plugins/web/_bundle.ts";
+import { bundlePage } from "../plugins/frontends/web/_bundle.ts";
+import { builtIns } from "./catalog.ts";
 
 export const ROOT = resolve(import.meta.dirname!, "..");
 export const DIST = `${ROOT}/dist`;
@@ -16,7 +17,7 @@ const V8_FLAGS = [
   "--no-lazy", // The code cache then holds every function compiled.
   "--min-semi-space-size=16", // A start ends before the first garbage collection.
   "--heap-growing-percent=30", // Keeps the memory of a long session down.
-  "--expose-gc", // For plugins/llm/_buffer.ts.
+  "--expose-gc", // For plugins/models/llm/_buffer.ts.
 ];
 export const DENO_FLAGS = ["--unstable-worker-options", `--v8-flags=${V8_FLAGS}`];
 const ZOD = "kernel/boot/zod.ts";
@@ -44,7 +45,7 @@ export async function bundle(folder: string): Promise<void> {
     // `import.meta.main` is true only in the entry's own file.
     { name: "boot", tags: ["$initial"], test: (id) => id !== `${ROOT}/${program}`, priority: 2 },
     { name: "base", test: (id) => id === BASE, priority: 1 },
-    { name: "adapter", test: /plugins[\\/]llm[\\/]_adapter/ },
+    { name: "adapter", test: /models[\\/]llm[\\/]_adapter/ },
   ];
   await Promise.all([
     bundleOne(program, [gatherBase(), slimOpenAi, hideDynamicImports], { codeSplitting: { groups } }),
@@ -80,12 +81,11 @@ async function installPackages(): Promise<string> {
   return `${cwd}/node_modules`;
 }
 
-/** Makes the catalog load the plugins of a plain task from one module. A built-in's name is its path. */
+/** Makes the catalog load the plugins of a plain task from one module. */
 function gatherBase(): Plugin {
   const layers = product.profiles.headless.map((source) => ({ source, operations: product.bundles[source] }));
-  const paths = flatten(compose(layers, fail)).flatMap(({ name }) =>
-    name ? globSync(`{plugins/,}${name}.ts`, { cwd: ROOT }) : []
-  ).map((path) => resolve(ROOT, path));
+  const files = builtIns();
+  const paths = flatten(compose(layers, fail)).flatMap(({ name }) => name ? resolve(ROOT, files.get(name)!) : []);
   // Plain objects, since the bundler's stand-ins for module namespaces are slow to make.
   const gather = (path: string, n: number) =>
     `import * as m${n} from ${JSON.stringify(path)};` +
@@ -99,7 +99,7 @@ function gatherBase(): Plugin {
     resolveId: { filter: { id: /^tenon:/ }, handler: (id) => id },
     load: { filter: { id: /^tenon:/ }, handler: (id) => sources[id] },
     transform: {
-      filter: { code: /load: \(\) => import\(/ },
+      filter: { id: /plugins[\\/]index\.ts$/ },
       handler: (code, id) =>
         `import loadBase from "${LOAD_BASE}";` + code.replace(/import\("(.+?)"\)/g, (call, path) => {
           const index = paths.indexOf(resolve(id, "..", path));

@@ -9,7 +9,7 @@ interface Package {
 }
 
 const used = new Map<string, Package>();
-for (const entry of [...entries(), "plugins/web/_page/main.tsx"]) {
+for (const entry of [...entries(), "plugins/frontends/web/_page/main.tsx"]) {
   const info = JSON.parse(new TextDecoder().decode(await run(Deno.execPath(), ["info", "--json", entry])));
   const add = (id: string): void => {
     if (used.has(id)) return;

@@ -1,44 +1,94 @@
-/** The import rules of docs/architecture.md, as a `deno lint` plugin. */
+/** The import rules of docs/architecture.md, as a `deno lint` plugin. Paths are from the project's root. */
+import { globSync, readFileSync } from "node:fs";
 import { dirname, relative, resolve } from "node:path";
 
 const ROOT = resolve(import.meta.dirname!, "..");
+
+/** Lowest first. Imports point down, or stay within a layer. */
+const LAYERS = ["kernel", "lib", "plugins/core", "codemode"].concat(
+  ["machines", "policy", "context", "models", "execution", "work", "bridges", "history", "frontends"]
+    .map((group) => `plugins/${group}`),
+);
 
 /** What touches files, processes or sockets. */
 const HOST_MODULE = /^node:(fs|child_process|net)\b/;
 const HOST_MEMBER =
   /^(Command|kill|dlopen|connect\w*|listen\w*|serve|watchFs|(open|create|read(Text)?File|write(Text)?File|readDir|readLink|l?stat|realPath|mkdir|makeTemp(Dir|File)|remove|rename|copyFile|chmod|symlink|link)(Sync)?)$/;
 
-/** The plugins that work on this machine, by path. Any other must go through a seam, or it could not move. */
+/** The plugins that work on this machine. Any other must go through a seam, or it could not move. */
 const ON_THE_HOST = [
-  // The local execution world, and the ways out of it.
-  "plugins/(fs/(_?local|_sift_worker)|subprocess/|sandbox/|shell/pwsh|ssh/)",
+  // This machine's own providers and sandbox, and the ways out of it.
+  "machines/(fs/(_?local|_sift_worker)|subprocess/|ssh/)|policy/sandbox/|execution/shell/pwsh",
   // Tenon's own state and the user's settings, which stay here wherever the agent works.
-  "plugins/(home/|credentials/|sessions/|attachments/local|feedback/local|spill/store|settings/|skills/folders|presets/)",
-  // Loading plugins, and surfaces.
-  "plugins/(confine|hmr|tui|web)/|codemode/command",
-].map((paths) => new RegExp(`^(${paths})`));
+  "core/(home|credentials|presets)/|history/(sessions/|feedback/local)|context/(attachments/local|spill/store)",
+  "bridges/(settings/|skills/folders)",
+  // Loading plugins, and front ends.
+  "policy/confine/|core/hmr/|frontends/(tui|web)/|codemode/command",
+].map((paths) => new RegExp(`^(plugins/)?(${paths})`));
 
-function needsSeam(file: string): boolean {
-  return /^(plugins|codemode)\//.test(file) && !ON_THE_HOST.some((paths) => paths.test(file));
+const SPECIFIER = /(?:\b(?:from|import|module) |\bimport\()"(\.[^"]+)"/g;
+
+function layerOf(file: string): number {
+  return LAYERS.findIndex((layer) => file.startsWith(`${layer}/`));
 }
 
-/** Why the file `from` may not import `specifier`, if it may not. Both rules speak of paths from the project's root. */
+/** The unit of privacy and of cycles. */
+function folderOf(file: string): string | undefined {
+  return file.match(/^(codemode|lib\/[^/]+|plugins\/[^/]+\/[^/]+)\//)?.[1];
+}
+
+function needsSeam(file: string): boolean {
+  return layerOf(file) > LAYERS.indexOf("lib") && !ON_THE_HOST.some((paths) => paths.test(file));
+}
+
+function target(from: string, specifier: string): string {
+  return relative(ROOT, resolve(ROOT, dirname(from), specifier));
+}
+
+/** Why the file `from` may not import `specifier`, if it may not. */
 function importProblem(from: string, specifier: string): string | undefined {
   if (/^(jsr|https?):/.test(specifier)) return "Tenon builds from npm alone.";
-  const inPlugin = /^(plugins|codemode)\//.test(from) && from !== "plugins/catalog.ts";
   if (HOST_MODULE.test(specifier) && needsSeam(from)) return "Only providers touch the host.";
-  if (!specifier.startsWith(".")) return undefined;
+  if (/^plugins\/.*\//.test(from) && layerOf(from) < 0) return "Its group is no layer; see scripts/lint_imports.ts.";
+  if (!specifier.startsWith(".") || layerOf(from) < 0) return undefined;
 
-  const to = relative(ROOT, resolve(ROOT, dirname(from), specifier));
+  const to = target(from, specifier);
+  if (layerOf(to) < 0 || layerOf(to) > layerOf(from)) return `Imports point down: ${LAYERS.toReversed().join(", ")}.`;
   if (from.startsWith("kernel/")) {
-    if (!to.startsWith("kernel/")) return "The kernel imports nothing from the rest of the project.";
-    if (to.startsWith("kernel/boot/") && !from.startsWith("kernel/boot/")) return "The kernel's core knows no boot.";
+    return to.startsWith("kernel/boot/") && !from.startsWith("kernel/boot/")
+      ? "The kernel's core knows no boot."
+      : undefined;
   }
-  const folder = (path: string) => path.match(/^(codemode|plugins\/[^/]+)\//)?.[0];
-  const isOwnPrivate = folder(to) === folder(from) && to.includes("/_");
-  if (inPlugin && !to.endsWith("/mod.ts") && !isOwnPrivate) {
-    return "A plugin imports only the kernel's entry, a mod.ts, the _* files of its own folder, and packages.";
+  const [own, other] = [folderOf(from)!, folderOf(to)];
+  if (!to.endsWith("/mod.ts") && !(other === own && to.includes("/_"))) {
+    return "Import only a mod.ts, the _* files of your own folder, and packages.";
   }
+  const cycle = other && other !== own && pathBetween(other, own);
+  return cycle ? `This closes a cycle: ${[own, ...cycle].join(" → ")}.` : undefined;
+}
+
+const imported = new Map<string, Set<string>>();
+
+/** The folders that one folder imports, types included. */
+function importsOf(folder: string): Set<string> {
+  return imported.getOrInsertComputed(folder, () => {
+    const targets = globSync(`${folder}/**/*.{ts,tsx}`, { cwd: ROOT }).flatMap((file) =>
+      Array.from(
+        readFileSync(`${ROOT}/${file}`, "utf8").matchAll(SPECIFIER),
+        ([, specifier]) => target(file, specifier),
+      )
+    );
+    return new Set(targets.flatMap((file) => folderOf(file) ?? []));
+  });
+}
+
+/** A chain of imports from one folder to another, if there is one. */
+function pathBetween(from: string, to: string): string[] | undefined {
+  const paths = new Map([[from, [from]]]);
+  for (const [folder, path] of paths) {
+    for (const next of importsOf(folder)) if (!paths.has(next)) paths.set(next, [...path, next]);
+  }
+  return paths.get(to);
 }
 
 export default {

@@ -2,7 +2,7 @@
 /** The half of the plugin that runs in the page. */
 import type { VNode } from "preact";
 import type { Context } from "tenon";
-import type { ToolViewProps } from "../../plugins/web/_page/cards.tsx";
+import type { ToolViewProps } from "../../plugins/frontends/web/_page/cards.tsx";
 
 export const inject = ["slots"] as const;
 

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import * as fc from "fast-check";
-import { compile } from "../../plugins/approval/_rules.ts";
+import { compile } from "../../plugins/policy/approval/_rules.ts";
 import { session } from "../shell/support.ts";
 import { logged } from "../support/boot.ts";
 

@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { createHash } from "node:crypto";
 import { existsSync, readdirSync } from "node:fs";
-import { userMessage } from "../../plugins/llm/mod.ts";
+import { userMessage } from "../../plugins/core/llm/mod.ts";
 import { boot } from "../support/boot.ts";
 import { png, SAMPLES } from "../support/images.ts";
 

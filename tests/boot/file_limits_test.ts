@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { readPatch } from "../../kernel/boot/layers.ts";
 import { readUpTo } from "../../kernel/boot/mod.ts";
-import { readSettings } from "../../plugins/settings/mod.ts";
+import { readSettings } from "../../lib/settings/mod.ts";
 import { workspace } from "../support/workspace.ts";
 
 const patch = (file) => readPatch(file, true, () => {});

@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { pluginMessage } from "../../plugins/llm/mod.ts";
+import { pluginMessage } from "../../plugins/core/llm/mod.ts";
 import { ask, boot, logged } from "../support/boot.ts";
 import { call } from "../support/model.ts";
 import { bootCode, gate } from "./support.ts";

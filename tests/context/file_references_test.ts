@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
-import { openMention } from "../../plugins/context/mod.ts";
-import { pluginMessage, textOf } from "../../plugins/llm/mod.ts";
+import { openMention } from "../../plugins/context/context/mod.ts";
+import { pluginMessage, textOf } from "../../plugins/core/llm/mod.ts";
 import { ask, boot } from "../support/boot.ts";
 import { png } from "../support/images.ts";
 import { call } from "../support/model.ts";

@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { write } from "../../plugins/fs/_local_write.ts";
+import { write } from "../../plugins/machines/fs/_local_write.ts";
 import { ROOT, workspace } from "../support/workspace.ts";
 
 const NEW = new TextEncoder().encode("new");
@@ -51,7 +51,7 @@ for (const flags of [["-A"], ["-RW"]]) {
     const { ino } = Deno.statSync(paths[3]);
     const script = ws.write(
       "../write.ts",
-      `import { write } from "${ROOT}/plugins/fs/_local_write.ts";
+      `import { write } from "${ROOT}/plugins/machines/fs/_local_write.ts";
       for (const path of Deno.args) await write(path, new TextEncoder().encode("new"), false);`,
     );
     const args = ["run", "--config", `${ROOT}/deno.json`, ...flags, script, ...paths];

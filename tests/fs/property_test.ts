@@ -3,10 +3,10 @@ import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
 import { applyPatch } from "diff";
 import * as fc from "fast-check";
-import { unifiedDiff } from "../../plugins/fs/_diff.ts";
-import { applyEdit } from "../../plugins/fs/_edit.ts";
-import { literalsOf } from "../../plugins/fs/_regex.ts";
-import { localFiles } from "../../plugins/fs/mod.ts";
+import { unifiedDiff } from "../../plugins/execution/fs/_diff.ts";
+import { applyEdit } from "../../plugins/execution/fs/_edit.ts";
+import { literalsOf } from "../../plugins/machines/fs/_regex.ts";
+import { localFiles } from "../../plugins/machines/fs/mod.ts";
 import { workspace } from "../support/workspace.ts";
 
 const RUNS = Number(Deno.env.get("FUZZ") ?? 1);

@@ -1,7 +1,7 @@
 /** What goes out. */
 import assert from "node:assert/strict";
-import { pluginMessage, userMessage } from "../../plugins/llm/mod.ts";
-import { BodyBuffer } from "../../plugins/llm/_buffer.ts";
+import { pluginMessage, userMessage } from "../../plugins/core/llm/mod.ts";
+import { BodyBuffer } from "../../plugins/models/llm/_buffer.ts";
 import { ask } from "../support/boot.ts";
 import { call, refusal } from "../support/model.ts";
 import { failureOf, sent, start } from "./support.ts";

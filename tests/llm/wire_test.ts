@@ -1,7 +1,7 @@
 /** The habits of real servers, as replies. */
 import assert from "node:assert/strict";
 import * as fc from "fast-check";
-import { userMessage } from "../../plugins/llm/mod.ts";
+import { userMessage } from "../../plugins/core/llm/mod.ts";
 import { ask, logged } from "../support/boot.ts";
 import { call, delta, framesOf, refusal, sse } from "../support/model.ts";
 import { failureOf, fragment, reply, sent, start } from "./support.ts";

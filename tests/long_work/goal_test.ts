@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { foldGoal } from "../../plugins/goal/mod.ts";
+import { foldGoal } from "../../plugins/work/goal/mod.ts";
 import { ask, boot, logged, until } from "../support/boot.ts";
 import { call, refusal } from "../support/model.ts";
 import { goalRef, hang, last, mentions } from "./support.ts";

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
-import { foldPlanMode } from "../../plugins/plan/mod.ts";
-import { foldTodos } from "../../plugins/todo/mod.ts";
+import { foldPlanMode } from "../../plugins/work/plan/mod.ts";
+import { foldTodos } from "../../plugins/work/todo/mod.ts";
 import { ask, boot, logged } from "../support/boot.ts";
 import { call } from "../support/model.ts";
 import { last } from "./support.ts";

@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { afterDispatch, instantOf } from "../../plugins/schedule/_time.ts";
+import { afterDispatch, instantOf } from "../../plugins/work/schedule/_time.ts";
 import { boot, until } from "../support/boot.ts";
 import { last } from "./support.ts";
 

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import * as z from "zod";
-import { pluginMessage } from "../../plugins/llm/mod.ts";
+import { pluginMessage } from "../../plugins/core/llm/mod.ts";
 import { ask, boot, logged } from "../support/boot.ts";
 import { call, delta, refusal, sse } from "../support/model.ts";
 

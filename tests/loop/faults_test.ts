@@ -1,9 +1,9 @@
 import assert from "node:assert/strict";
 import * as fc from "fast-check";
-import { pluginMessage } from "../../plugins/llm/mod.ts";
+import { pluginMessage } from "../../plugins/core/llm/mod.ts";
+import { isClosed } from "../long_work/support.ts";
 import { ask, boot, logged } from "../support/boot.ts";
 import { call } from "../support/model.ts";
-import { isClosed } from "../long_work/support.ts";
 
 const IMPATIENT = ["tools", "agent-loop"].map((id) => ({ id, config: { cancelGraceMs: 0 } }));
 const WATERFALLS = [

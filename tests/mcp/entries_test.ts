@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { readServers } from "../../plugins/mcp/_entries.ts";
+import { readServers } from "../../plugins/bridges/mcp/_entries.ts";
 import { ROOT, workspace } from "../support/workspace.ts";
 
 async function read(text, name = "mcp.json") {
@@ -59,7 +59,7 @@ Deno.test("a mistake names the file and the line or key, and quotes no value", a
 
 Deno.test("the row itself imports none of the SDK", async () => {
   const { stdout } = await new Deno.Command(Deno.execPath(), {
-    args: ["info", "--json", "plugins/mcp/client.ts"],
+    args: ["info", "--json", "plugins/bridges/mcp/client.ts"],
     cwd: ROOT,
   }).output();
   const { roots, modules } = JSON.parse(new TextDecoder().decode(stdout));

@@ -1,8 +1,8 @@
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
 import * as fc from "fast-check";
-import { PRELUDE, quote, Sections } from "../../plugins/remote/_script.ts";
-import { Sftp } from "../../plugins/ssh/_sftp.ts";
+import { PRELUDE, quote, Sections } from "../../plugins/machines/remote/_script.ts";
+import { Sftp } from "../../plugins/machines/ssh/_sftp.ts";
 
 const made = (parts) => fc.array(fc.constantFrom(...parts)).map((chosen) => chosen.join(""));
 

@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { shellDisk } from "../../plugins/remote/mod.ts";
+import { shellDisk } from "../../plugins/machines/remote/mod.ts";
 import { until } from "../support/boot.ts";
 import { workspace } from "../support/workspace.ts";
 

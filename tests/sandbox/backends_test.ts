@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { existsSync } from "node:fs";
-import { BACKENDS } from "../../plugins/sandbox/_backends.ts";
+import { BACKENDS } from "../../plugins/policy/sandbox/_backends.ts";
 import { backend, session } from "../shell/support.ts";
 import { until } from "../support/boot.ts";
 import { workspace } from "../support/workspace.ts";

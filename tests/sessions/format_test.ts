@@ -1,9 +1,9 @@
 /** The logs in `version_1/` were written by the first release. They are never edited or recorded again. */
 import assert from "node:assert/strict";
 import * as fc from "fast-check";
-import { parseLog } from "../../plugins/sessions/_format.ts";
-import { verify } from "../../plugins/sessions/_requests.ts";
-import { transcript } from "../../plugins/sessions/_text.ts";
+import { verify } from "../../plugins/core/sessions/_requests.ts";
+import { parseLog } from "../../plugins/history/sessions/_format.ts";
+import { transcript } from "../../plugins/history/sessions/_text.ts";
 import { ask, boot, logged } from "../support/boot.ts";
 import { ROOT } from "../support/workspace.ts";
 

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { unzipSync } from "fflate";
-import { transcriptOf } from "../../plugins/transcript/mod.ts";
+import { transcriptOf } from "../../plugins/history/transcript/mod.ts";
 import { ask, boot } from "../support/boot.ts";
 import { call } from "../support/model.ts";
 import { tenon } from "../support/tenon.ts";

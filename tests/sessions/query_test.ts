@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { unzipSync } from "fflate";
-import { userMessage } from "../../plugins/llm/mod.ts";
+import { userMessage } from "../../plugins/core/llm/mod.ts";
 import { ask, boot } from "../support/boot.ts";
 
 async function stored(ctx, task, options) {

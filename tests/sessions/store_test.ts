@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import * as fc from "fast-check";
-import { parseLog } from "../../plugins/sessions/_format.ts";
-import { verify } from "../../plugins/sessions/_requests.ts";
+import { verify } from "../../plugins/core/sessions/_requests.ts";
+import { parseLog } from "../../plugins/history/sessions/_format.ts";
 import { ask, boot, logged } from "../support/boot.ts";
 import { call } from "../support/model.ts";
 

@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import * as fc from "fast-check";
 import { parse, stringify } from "yaml";
-import { parseHeader } from "../../plugins/skills/_header.ts";
+import { parseHeader } from "../../plugins/bridges/skills/_header.ts";
 import { ask, boot as bootBase } from "../support/boot.ts";
 import { call } from "../support/model.ts";
 import { workspace } from "../support/workspace.ts";

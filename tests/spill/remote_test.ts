@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { existsSync } from "node:fs";
-import * as store from "../../plugins/spill/store.ts";
+import * as store from "../../plugins/context/spill/store.ts";
 import { boot } from "../support/boot.ts";
 
 /** A spill store whose processes are real, and count as another machine's, where `home` is the user's folder. */

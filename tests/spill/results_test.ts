@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { existsSync } from "node:fs";
-import { textOf } from "../../plugins/llm/mod.ts";
+import { textOf } from "../../plugins/core/llm/mod.ts";
 import { boot } from "../support/boot.ts";
 
 const LONG = `first ${"界😀".repeat(20_000)} last`;

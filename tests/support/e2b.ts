@@ -3,7 +3,7 @@
  * envd's `/files` and Connect services. Its "sandbox" is this machine.
  */
 import { Buffer } from "node:buffer";
-import { localSpawner } from "../../plugins/subprocess/mod.ts";
+import { localSpawner } from "../../plugins/machines/subprocess/mod.ts";
 
 export const E2B_KEY = `e2b_${"0".repeat(40)}`;
 

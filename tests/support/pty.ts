@@ -1,6 +1,6 @@
 /** Runs a program on a real pseudo-terminal, and reads its screen as a person would see it. */
 import xterm from "@xterm/headless";
-import { localSpawner } from "../../plugins/subprocess/mod.ts";
+import { localSpawner } from "../../plugins/machines/subprocess/mod.ts";
 import { until } from "./boot.ts";
 
 /** `env` is the whole environment, but for TERM. Dispose it with `await using`. */

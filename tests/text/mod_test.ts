@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import * as fc from "fast-check";
-import { byteLength, clip, frame, head, tail } from "../../plugins/text/mod.ts";
+import { byteLength, clip, frame, head, tail } from "../../lib/text/mod.ts";
 
 Deno.test("a cut fits its limit and never splits a character", () => {
   const property = fc.property(fc.string({ unit: "binary" }), fc.integer({ min: 1, max: 30 }), (text, limit) => {

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
-import { userMessage } from "../../plugins/llm/mod.ts";
-import { cacheHitRate, tokenUsage } from "../../plugins/tokens/mod.ts";
+import { userMessage } from "../../plugins/core/llm/mod.ts";
+import { cacheHitRate, tokenUsage } from "../../plugins/core/tokens/mod.ts";
 import { ask, boot } from "../support/boot.ts";
 
 const reply = (prompt_tokens, cached = 0) => ({

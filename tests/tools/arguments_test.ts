@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { existsSync } from "node:fs";
 import * as z from "zod";
-import { transcriptOf } from "../../plugins/transcript/mod.ts";
+import { transcriptOf } from "../../plugins/history/transcript/mod.ts";
 import { world } from "../remote/worlds.ts";
 import { ask, boot } from "../support/boot.ts";
 import { call } from "../support/model.ts";

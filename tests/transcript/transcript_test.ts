@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { pluginMessage, userMessage } from "../../plugins/llm/mod.ts";
+import { pluginMessage, userMessage } from "../../plugins/core/llm/mod.ts";
 import {
   argumentsOf,
   compactNumber,
@@ -7,7 +7,7 @@ import {
   highlight,
   subjectOf,
   transcriptOf,
-} from "../../plugins/transcript/mod.ts";
+} from "../../plugins/history/transcript/mod.ts";
 
 const logOf = (...events) => ({
   events: events.map(([type, data, surfaceOp], seq) => ({ type, seq, data, surfaceOp })),

@@ -1,12 +1,12 @@
 import assert from "node:assert/strict";
 import { stripVTControlCharacters as bare } from "node:util";
 import * as fc from "fast-check";
-import { Editor } from "../../plugins/tui/_editor.ts";
-import { KeyDecoder } from "../../plugins/tui/_keys.ts";
-import { loadLayout, widthOf } from "../../plugins/tui/_layout.ts";
-import { blocks, lex } from "../../plugins/tui/_markdown.ts";
-import { CURSOR } from "../../plugins/tui/_screen.ts";
-import { MarkdownStream } from "../../plugins/tui/_stream.ts";
+import { Editor } from "../../plugins/frontends/tui/_editor.ts";
+import { KeyDecoder } from "../../plugins/frontends/tui/_keys.ts";
+import { loadLayout, widthOf } from "../../plugins/frontends/tui/_layout.ts";
+import { blocks, lex } from "../../plugins/frontends/tui/_markdown.ts";
+import { CURSOR } from "../../plugins/frontends/tui/_screen.ts";
+import { MarkdownStream } from "../../plugins/frontends/tui/_stream.ts";
 
 await loadLayout();
 const markdown = (text, width) => blocks(lex(text), width);

@@ -1,7 +1,7 @@
 /** Every name here is answered by a stand-in resolver, and every connection is to a server of the test's own. */
 import assert from "node:assert/strict";
 import { gzipSync } from "node:zlib";
-import { checkedAddresses } from "../../plugins/web_access/_addresses.ts";
+import { checkedAddresses } from "../../plugins/bridges/web_access/_addresses.ts";
 import { ask, boot } from "../support/boot.ts";
 import { call } from "../support/model.ts";
 import { serve } from "./support.ts";

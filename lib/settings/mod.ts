@@ -1,0 +1,21 @@
+/** Settings files, and the paths and patterns that people write in them. */
+import { resolvePath } from "../../kernel/boot/mod.ts";
+
+/** Reads JSON, with comments and trailing commas, or TOML. Fails with `INVALID_CONFIG`, naming the file and line. */
+export async function readSettings(file: string): Promise<Record<string, unknown>> {
+  return (await import("./_read.ts")).read(file);
+}
+
+/** A path as people type it: from `base`, or from their home folder after `~`. */
+export function locate(base: string, path: string): string {
+  return resolvePath(base, path.replace(/^~(?=[\\/]|$)/, userHome));
+}
+
+/** Matches whole texts, with `*` standing for anything. */
+export function wildcard(pattern: string): RegExp {
+  return new RegExp(`^${pattern.split("*").map(RegExp.escape).join(".*")}$`, "s");
+}
+
+export function userHome(): string {
+  return Deno.env.get("HOME") ?? Deno.env.get("USERPROFILE") ?? "~";
+}

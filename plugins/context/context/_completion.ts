@@ -1,0 +1,54 @@
+/** Completes `@path` from a listing that is kept for a few keystrokes. */
+import type { Agent } from "../../core/agents/mod.ts";
+import type { Fs } from "../../machines/fs/mod.ts";
+import { mentionOf } from "./_mentions.ts";
+import type { FileCandidate } from "./mod.ts";
+
+const MAX_RESULTS = 20;
+const MAX_ENTRIES = 10_000;
+const FRESH_MS = 5000;
+const SKIPPED = new Set([".git", "node_modules"]);
+
+const listings = new WeakMap<Agent, { folder: string; until: number; paths: Promise<string[]> }>();
+
+export async function complete(fs: Fs, agent: Agent, query: string, signal?: AbortSignal): Promise<FileCandidate[]> {
+  const folder = query.slice(0, query.lastIndexOf("/") + 1);
+  let listing = listings.get(agent);
+  if (listing?.folder !== folder || listing.until < Date.now()) {
+    listings.set(agent, listing = { folder, until: Date.now() + FRESH_MS, paths: walk(fs, agent, folder) });
+  }
+  const paths = await listing.paths;
+  signal?.throwIfAborted();
+  const word = query.slice(folder.length).toLowerCase();
+  return paths
+    .map((path) => ({ path, rank: rankOf(path.slice(folder.length).toLowerCase(), word) }))
+    .filter(({ rank }) => rank >= 0)
+    .sort((a, b) => a.rank - b.rank || a.path.length - b.path.length || (a.path < b.path ? -1 : 1))
+    .slice(0, MAX_RESULTS)
+    .map(({ path }) => ({ path, mention: mentionOf(path) }));
+}
+
+/** Lower is better, and -1 is no match. With nothing typed, the folder's own entries match. */
+function rankOf(path: string, word: string): number {
+  const name = path.slice(path.lastIndexOf("/", path.length - 2) + 1);
+  if (!word) return name === path ? 0 : -1;
+  return [name.startsWith(word), name.includes(word), path.includes(word)].indexOf(true);
+}
+
+/** Breadth first, so that the cap costs only the deepest entries. */
+async function walk(fs: Fs, agent: Agent, top: string): Promise<string[]> {
+  const paths: string[] = [];
+  for (const pending = [top]; pending.length && paths.length < MAX_ENTRIES;) {
+    await Promise.all(
+      pending.splice(0, 8).map(async (folder) => {
+        const entries = await fs.resolve(folder || ".", agent.cwd).then(fs.listDir).catch(() => []);
+        for (const { name, type } of entries) {
+          if (SKIPPED.has(name) || /["\n]/.test(name)) continue;
+          paths.push(folder + name + (type === "directory" ? "/" : ""));
+          if (type === "directory") pending.push(paths.at(-1)!);
+        }
+      }),
+    );
+  }
+  return paths.slice(0, MAX_ENTRIES);
+}

@@ -1,0 +1,150 @@
+/** `write` and `edit` differ only in how they make the new content from the old. */
+import { type Context, TenonError } from "tenon";
+import * as z from "zod";
+import type { Arguments, Execution } from "../../core/tools/mod.ts";
+import {
+  hasClippedLine,
+  isNumberedCopy,
+  isSame,
+  MAX_BYTES,
+  PATH_ALIASES,
+  throwWithLookAlike,
+  tooLarge,
+  unlessMissing,
+  utf8,
+} from "../../machines/fs/mod.ts";
+import { denier, escalation, judged, locate, permitted, readable, within } from "../../policy/sandbox/mod.ts";
+import type { Edit } from "./_edit.ts";
+
+type Changed = { bytes: Uint8Array; replacements?: number; keptCrlf?: boolean };
+
+const [LF, CR] = [10, 13];
+const BOM = [0xef, 0xbb, 0xbf];
+
+export function registerChanges(ctx: Context<["fs", "sandboxPolicy", "tools"]>): void {
+  async function change(kind: "write" | "edit", exec: Execution): Promise<Changed & { old?: Uint8Array }> {
+    const { agent, arguments: args } = exec;
+    const name = args.file_path;
+    if (name.endsWith("/")) throw new TenonError("FS_NOT_REGULAR_FILE", `${name} names a directory, not a file.`);
+    const path = await permitted(ctx, exec, "write", name);
+    // What is in the file shows in an edit's outcome, and in any diff.
+    if (kind === "edit") await readable(ctx, exec, path);
+    let old: Uint8Array | undefined;
+    let changed!: Changed;
+    await judged(ctx).update(path, async (content) => {
+      old = content;
+      if (!content && agent) await checkWorkingFolder(agent.cwd, path);
+      await agent?.ctx.announce(`fs/${kind}-intent`, { agent, path, name, content });
+      changed = await contentAfter(kind, args, content, exec.direct);
+      exec.signal.throwIfAborted();
+      return changed.bytes;
+    }).catch((error) => throwWithLookAlike(error, ctx.fs, path, denier(ctx, exec, "read")));
+    agent?.ctx.emit("fs/observed", { agent, path, name, content: changed.bytes, edited: kind === "edit" });
+    if (!old || !denier(ctx, exec, "read")(path)) exec.annotate({ diff: await diff(name, old, changed.bytes) });
+    return { ...changed, old };
+  }
+
+  /** Missing folders are made, but a project that has been moved away must not come back as a stub. */
+  async function checkWorkingFolder(cwd: string, path: string): Promise<void> {
+    if (!within(cwd, path) || await ctx.fs.stat(cwd)) return;
+    throw new TenonError("CWD_NOT_FOUND", `Cannot write in ${cwd}: there is no such folder. Was it moved or deleted?`);
+  }
+
+  ctx.tools.register({
+    name: "write",
+    description: "Create a file, or replace one that you have read.",
+    parameters: z.object({ file_path: z.string(), content: z.string(), ...escalation }),
+    aliases: { ...PATH_ALIASES, contents: "content", file_text: "content", text: "content" },
+    async execute({ file_path: path }, exec) {
+      const { bytes, old, keptCrlf } = await change("write", exec);
+      const unchanged = old && isSame(old, bytes);
+      return { path, bytes: bytes.length, created: !old, ...keptCrlf && { keptCrlf }, ...unchanged && { unchanged } };
+    },
+    output: {
+      schema: z.object({ path: z.string() }),
+      render(_, { path, bytes, created, keptCrlf, unchanged }) {
+        const toConvert = keptCrlf ? ' It keeps its CRLF; to convert it, edit "\\r\\n" to "\\n".' : "";
+        if (unchanged) return `${path} is unchanged: it had that content already.${toConvert}`;
+        return `${created ? "Created" : "Replaced"} ${path} (${bytes} bytes${keptCrlf ? ", still with CRLF" : ""}).`;
+      },
+    },
+  });
+
+  ctx.tools.register({
+    name: "edit",
+    description: "Replace exact text, unique unless replace_all, in a file that you have read.",
+    parameters: z.object({
+      file_path: z.string(),
+      old_string: z.string(),
+      new_string: z.string(),
+      replace_all: z.boolean().optional(),
+      ...escalation,
+    }),
+    aliases: {
+      ...PATH_ALIASES,
+      old_text: "old_string",
+      old_str: "old_string",
+      new_text: "new_string",
+      new_str: "new_string",
+    },
+    execute: async ({ file_path: path }, exec) => ({ path, replacements: (await change("edit", exec)).replacements }),
+    output: {
+      schema: z.object({ path: z.string() }),
+      render: (_, { path, replacements }) => `Edited ${path}${replacements! > 1 ? ` in ${replacements} places` : ""}.`,
+    },
+  });
+
+  // A preview is for the person who is asked to lift the policy, so the policy does not bind it.
+  ctx.on("fs/preview", async ({ agent, toolName, arguments: args, direct = true }, next) => {
+    if (toolName !== "write" && toolName !== "edit") return next();
+    try {
+      const name = args!.file_path as string;
+      const path = await locate(ctx, ctx.sandboxPolicy.resolve({ agent }), name);
+      const old = await judged(ctx).readBytes(path, MAX_BYTES).catch(unlessMissing);
+      return { diff: await diff(name, old, (await contentAfter(toolName, args!, old, direct)).bytes) };
+    } catch {
+      return next(); // The call itself will say what is wrong.
+    }
+  });
+}
+
+async function contentAfter(
+  kind: "write" | "edit",
+  args: Arguments,
+  old: Uint8Array | undefined,
+  direct?: boolean,
+): Promise<Changed> {
+  if (direct) refuseDecoration(args.content ?? args.new_string, old);
+  if (kind === "write") return rewritten(args, old, direct);
+  if (!old) throw new TenonError("FS_NOT_FOUND", `Cannot edit ${args.file_path}: no such file. Create it with write.`);
+  return (await import("./_edit.ts")).applyEdit(old, args as Edit);
+}
+
+/** What `read` adds for the model must not end up in a file. */
+function refuseDecoration(text: string, old?: Uint8Array): void {
+  const refuse = (what: string) => new TenonError("INVALID_ARGS", `The new text holds ${what}. Nothing was written.`);
+  if (hasClippedLine(text)) throw refuse("a line as read clipped it, whose rest would be lost; copy it with a program");
+  if (old && isNumberedCopy(text, () => new TextDecoder().decode(old))) {
+    throw refuse("the line numbers that read shows; leave them out");
+  }
+}
+
+/** What `read` hides, the writer cannot repeat: the byte order mark and, from the model, CRLF and other encodings. */
+function rewritten({ file_path, content }: Arguments, old: Uint8Array = new Uint8Array(), direct?: boolean): Changed {
+  if (content.includes("\ufffd") && utf8(old) === undefined) {
+    throw new TenonError(
+      "FS_NOT_TEXT",
+      `${file_path} is not UTF-8, and \ufffd would replace its characters. Use edit.`,
+    );
+  }
+  const isCrlf = () => old.includes(LF) && old.every((byte, at) => byte !== LF || old[at - 1] === CR);
+  const keptCrlf = direct && content.includes("\n") && !content.includes("\r") && isCrlf();
+  const mark = BOM.every((byte, at) => old[at] === byte) && !content.startsWith("\ufeff") ? "\ufeff" : "";
+  const bytes = new TextEncoder().encode(mark + (keptCrlf ? content.replaceAll("\n", "\r\n") : content));
+  if (bytes.length > MAX_BYTES) throw tooLarge("The content", MAX_BYTES);
+  return { bytes, keptCrlf };
+}
+
+async function diff(name: string, old: Uint8Array | undefined, now: Uint8Array): Promise<string> {
+  return (await import("./_diff.ts")).unifiedDiff(name, old, now);
+}

@@ -1,0 +1,52 @@
+/** A command's output, in bounded memory. */
+import { head, tail } from "../../../lib/text/mod.ts";
+import type { SpillWriter } from "../../context/spill/mod.ts";
+
+export const MAX_VALUE_BYTES = 32 * 2 ** 20;
+const MAX_SPILL_BYTES = 64 * 2 ** 20;
+
+/** For a program: all of it, or `undefined` if it is too long. The stream is read to its end either way. */
+export async function whole(stream: ReadableStream<Uint8Array>): Promise<string | undefined> {
+  const decoder = new TextDecoder("utf-8", { ignoreBOM: true });
+  let text = "";
+  let bytes = 0;
+  for await (const chunk of stream) {
+    text = (bytes += chunk.length) > MAX_VALUE_BYTES ? "" : text + decoder.decode(chunk, { stream: true });
+  }
+  return bytes > MAX_VALUE_BYTES ? undefined : text + decoder.decode();
+}
+
+/** For the model: at most about `limit` bytes, from the head and the tail, and where to find the rest. */
+export async function clipped(
+  stream: ReadableStream<Uint8Array>,
+  limit: number,
+  openSpill: () => SpillWriter | undefined,
+): Promise<string> {
+  const recent: Uint8Array[] = [];
+  let [bytes, held] = [0, 0];
+  let overflow: { start: string; spill?: SpillWriter } | undefined;
+  for await (const chunk of stream) {
+    recent.push(chunk);
+    const room = MAX_SPILL_BYTES - bytes;
+    bytes += chunk.length;
+    held += chunk.length;
+    if (bytes <= limit) continue;
+    if (!overflow) {
+      overflow = { start: head(decode(recent), limit / 3), spill: openSpill() };
+      for (const earlier of recent) await overflow.spill?.write(earlier);
+    } else if (room > 0) await overflow.spill?.write(chunk.subarray(0, room));
+    while (held - recent[0].length > limit) held -= recent.shift()!.length;
+  }
+  if (!overflow) return decode(recent);
+  const saved = await overflow.spill?.close().catch(() => undefined);
+  const where = saved
+    ? `${bytes > MAX_SPILL_BYTES ? " Only the first 64 MiB were saved." : ""} ${saved.retrievalHint}`
+    : "";
+  const end = tail(decode(recent), limit * 2 / 3);
+  return `${overflow.start}\n[The middle of ${bytes} bytes is left out.${where}]\n${end}`;
+}
+
+function decode(chunks: readonly Uint8Array[]): string {
+  const decoder = new TextDecoder();
+  return chunks.map((chunk) => decoder.decode(chunk, { stream: true })).join("") + decoder.decode();
+}

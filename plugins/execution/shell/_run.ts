@@ -1,0 +1,133 @@
+/** One call of the `bash` tool, in the foreground or as a job. */
+import { type Context, TenonError } from "tenon";
+import { setDeadline } from "../../../lib/abort/mod.ts";
+import type { Execution } from "../../core/tools/mod.ts";
+import type { Exit, Process } from "../../machines/subprocess/mod.ts";
+import type { Policy } from "../../policy/sandbox/mod.ts";
+import { clipped, MAX_VALUE_BYTES, whole } from "./_output.ts";
+import { placeFor } from "./mod.ts";
+
+type Ctx = Context<["app", "fs", "sandboxPolicy", "shell", "subprocess", "tools"]>;
+
+export interface Call {
+  command: string;
+  description?: string;
+  workdir?: string;
+}
+
+export interface Result extends Exit {
+  timedOut: boolean;
+  stdout: string;
+  stderr: string;
+  /** Present when the failure looks like the sandbox's doing. */
+  sandbox?: { mode: string; denied: "files" | "network" };
+}
+
+/** Nobody is there to page, edit or type a password. */
+const UNATTENDED = {
+  TERM: "dumb",
+  NO_COLOR: "1",
+  PAGER: "cat",
+  GIT_PAGER: "cat",
+  EDITOR: "true",
+  VISUAL: "true",
+  GIT_EDITOR: "true",
+  GIT_SEQUENCE_EDITOR: "true",
+  GIT_TERMINAL_PROMPT: "0",
+  GCM_INTERACTIVE: "never",
+  SSH_ASKPASS_REQUIRE: "never",
+};
+const OFFLINE =
+  /network is unreachable|not resolve|name resolution|name or service not known|EAI_AGAIN|ENOTFOUND|ENETUNREACH/i;
+/** Together they stay under the size at which any result is spilled. */
+const [STDOUT_BYTES, STDERR_BYTES] = [36_000, 12_000];
+
+export async function run(ctx: Ctx, call: Call, timeoutMs: number, exec: Execution): Promise<Result> {
+  const policy = ctx.sandboxPolicy.resolve(exec);
+  const process = await (await prepare(ctx, call, policy))(exec.signal);
+  const openSpill = () => exec.agent && ctx.get("spillStore")?.open(exec.agent.id);
+  const read = (stream: Process["stdout"], limit: number) =>
+    exec.direct ? clipped(stream, limit, openSpill) : whole(stream);
+
+  const deadline = new AbortController();
+  const clearDeadline = setDeadline(() => deadline.abort(), timeoutMs);
+  const [exit, stdout, stderr] = await Promise.all([
+    exitOf(process, [exec.signal, deadline.signal]).finally(clearDeadline),
+    read(process.stdout, STDOUT_BYTES),
+    read(process.stderr, STDERR_BYTES),
+  ]);
+  if (exec.signal.aborted) {
+    const output = exec.direct && (stdout || stderr) ? ` Its output so far:\n${stdout}${stderr}` : "";
+    throw new TenonError("ABORTED", `The command was cancelled; it may have had effects.${output}`);
+  }
+  if (stdout === undefined || stderr === undefined) {
+    const limit = `${MAX_VALUE_BYTES / 2 ** 20} MiB`;
+    throw new TenonError(
+      "OUTPUT_TOO_LARGE",
+      `The command ran (${endOf(exit)}) but printed over ${limit}; filter its output, or send it to a file.`,
+    );
+  }
+  const result = { ...exit, timedOut: deadline.signal.aborted, stdout, stderr };
+  if (!policy.bounds || ctx.subprocess.remote) return result;
+
+  const { denial, gaps } = await ctx.get("sandbox")!.enforcement();
+  const complaints = exit.exitCode === 0 ? "" : stdout.slice(-4000) + stderr.slice(-4000);
+  const denied = !policy.bounds.network && OFFLINE.test(complaints) ? "network" : denial.test(complaints) && "files";
+  const { mode } = policy;
+  exec.annotate({ sandbox: { mode, denied: Boolean(denied), enforcement: gaps.length ? "partial" : "full" } });
+  return denied ? { ...result, sandbox: { mode, denied } } : result;
+}
+
+export async function startJob(ctx: Ctx, call: Call, exec: Execution): Promise<{ jobId: string }> {
+  const jobs = ctx.get("jobs");
+  if (!jobs || !exec.agent || !ctx.tools.get("job_output", exec.agent)) {
+    throw new TenonError("NO_JOBS", "There are no background jobs here; end the command with >FILE 2>&1 &.");
+  }
+  const start = await prepare(ctx, call, ctx.sandboxPolicy.resolve(exec));
+  const started = Promise.withResolvers<Process>();
+  const { id } = jobs.start({
+    owner: exec.agent,
+    kind: "bash",
+    label: call.description ?? call.command,
+    async run({ signal, write }) {
+      started.resolve(start(signal));
+      const process = await started.promise;
+      const relay = (stream: Process["stdout"]) =>
+        stream.pipeThrough(new TextDecoderStream() as TransformStream).pipeTo(new WritableStream({ write }));
+      const [exit] = await Promise.all([exitOf(process, [signal]), relay(process.stdout), relay(process.stderr)]);
+      return { failed: exit.exitCode !== 0, detail: endOf(exit) };
+    },
+  });
+  await started.promise;
+  return { jobId: id };
+}
+
+async function prepare(
+  ctx: Ctx,
+  { command, workdir }: Call,
+  policy: Policy,
+): Promise<(signal: AbortSignal) => Promise<Process>> {
+  const { spawner, cwd, env } = await placeFor(ctx, policy, workdir);
+  const launch = ctx.shell.command(command);
+  return async (signal) => {
+    signal.throwIfAborted();
+    return await spawner.spawn({ argv: launch.argv, cwd, env: { ...UNATTENDED, ...launch.env, ...env } });
+  };
+}
+
+/** Resolves once it has exited or, after an abort, once its whole group has. */
+async function exitOf(process: Process, signals: readonly AbortSignal[]): Promise<Exit> {
+  let stopped: Promise<void> | undefined;
+  const stop = () => void (stopped ??= process.terminate());
+  for (const signal of signals) signal.aborted ? stop() : signal.addEventListener("abort", stop);
+  try {
+    return await process.done;
+  } finally {
+    for (const signal of signals) signal.removeEventListener("abort", stop);
+    await stopped;
+  }
+}
+
+function endOf({ exitCode, signal }: Exit): string {
+  return signal ? `killed by ${signal}` : `exit code ${exitCode}`;
+}

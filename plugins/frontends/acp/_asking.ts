@@ -1,0 +1,96 @@
+/** Approvals, plan reviews and questions, put to the person in the editor. */
+import type * as acp from "@agentclientprotocol/sdk";
+import { TenonError } from "tenon";
+import { unlessAborted } from "../../../lib/abort/mod.ts";
+import type { ApprovalOutcome, ApprovalRequest } from "../../core/approval/mod.ts";
+import type { Answer, Question, QuestionRequest } from "../../work/questions/mod.ts";
+import { describeCall, shown } from "./_updates.ts";
+
+export async function requestPermission(
+  client: acp.AgentContext,
+  request: ApprovalRequest & { id: string },
+): Promise<ApprovalOutcome> {
+  const { agent, id, callId = id, toolName, reason, signal } = request;
+  const toolCall = describeCall(callId, toolName, request.arguments, agent.cwd);
+  if (reason) toolCall.content = [shown(reason), ...toolCall.content ?? []];
+  const options: acp.PermissionOption[] = [
+    { optionId: "allow", name: "Allow once", kind: "allow_once" },
+    { optionId: "reject", name: "Reject", kind: "reject_once" },
+  ];
+  const choice = await choose(client, { sessionId: agent.id, toolCall, options }, signal);
+  return choice === undefined ? "cancelled" : choice === "allow" ? "allowed-once" : "rejected";
+}
+
+/** Editors that fill no forms can still pick one of several options, as they do for a permission. */
+export async function askQuestions(
+  client: acp.AgentContext,
+  request: QuestionRequest,
+  canFillForms: boolean,
+): Promise<Answer[]> {
+  const answers: Answer[] = [];
+  for (const question of request.questions) {
+    const ask = canFillForms && !question.plan ? askByForm : askByChoice;
+    answers.push({ id: question.id, ...await ask(client, question, request) });
+  }
+  return answers;
+}
+
+type Ask = (client: acp.AgentContext, question: Question, request: QuestionRequest) => Promise<Omit<Answer, "id">>;
+
+const askByChoice: Ask = async (
+  client,
+  { id, question, plan, options: offered = [] },
+  { agent, callId = id, signal },
+) => {
+  if (offered.length === 0) {
+    throw new TenonError("NO_PROVIDER", "This editor can only pick an option; ask in your reply instead.");
+  }
+  const toolCall = { toolCallId: callId, title: question, content: plan ? [shown(plan)] : undefined };
+  const options = offered.map(({ label }, index): acp.PermissionOption => ({
+    optionId: label,
+    name: label,
+    kind: plan && index > 0 ? "reject_once" : "allow_once",
+  }));
+  const choice = await choose(client, { sessionId: agent.id, toolCall, options }, signal);
+  return { selected: choice === undefined ? [] : [choice] };
+};
+
+const askByForm: Ask = async (client, { question, options = [], multiSelect }, { agent, callId, signal }) => {
+  const labels = { type: "string", enum: options.map(({ label }) => label) } as const;
+  const properties = {
+    ...options.length
+      ? { selected: { title: "Choose", ...multiSelect ? { type: "array", items: labels } : labels } }
+      : {},
+    custom: { type: "string", title: options.length ? "Or write your own" : "Answer" },
+  };
+  const form: acp.CreateElicitationRequest = {
+    mode: "form",
+    sessionId: agent.id,
+    toolCallId: callId,
+    message: question,
+    requestedSchema: { type: "object", properties },
+  };
+  const reply = await unlessCancelled(
+    client.request("elicitation/create", form, { cancellationSignal: signal }),
+    signal,
+  );
+  const { selected = [], custom } = (reply?.action === "accept" && reply.content || {}) as {
+    selected?: string | string[];
+    custom?: string;
+  };
+  return { selected: [selected].flat(), custom: custom || undefined };
+};
+
+async function choose(
+  client: acp.AgentContext,
+  request: acp.RequestPermissionRequest,
+  signal: AbortSignal,
+): Promise<string | undefined> {
+  const reply = await unlessCancelled(client.request("session/request_permission", request), signal);
+  return reply?.outcome.outcome === "selected" ? reply.outcome.optionId : undefined;
+}
+
+/** A cancelled turn must end even if the editor never replies. */
+function unlessCancelled<T>(reply: Promise<T>, signal: AbortSignal): Promise<T | undefined> {
+  return unlessAborted(reply, signal).catch((error) => signal.aborted ? undefined : Promise.reject(error));
+}

@@ -1,0 +1,157 @@
+/** Tenon for programs: sessions driven over JSON-RPC on stdio. */
+import { codeOf, type Context, TenonError } from "tenon";
+import * as z from "zod";
+import { unlessAborted } from "../../../lib/abort/mod.ts";
+import { type Agent, checkFolder, contentOf, currentAgent } from "../../core/agents/mod.ts";
+import { parseModel, userMessage } from "../../core/llm/mod.ts";
+import { Connection, method } from "./_rpc.ts";
+
+export const name = "sdk/server";
+/** The rest is looked up when needed, so that the connection outlives a reload of any other row. */
+export const inject = ["app"] as const;
+
+/** After a signal, how long a client has to read the last frames. */
+const FLUSH_MS = 1000;
+
+const Initialize = z.object({
+  cwd: z.string().optional(),
+  provider: z.string().optional(),
+  model: z.string().optional(),
+  reasoningEffort: z.string().optional(),
+  maxTokens: z.int().positive().optional(),
+  capabilities: z.object({ approvals: z.boolean(), questions: z.boolean(), chunks: z.boolean() }).partial().default({}),
+});
+const Block = z.discriminatedUnion("type", [
+  z.object({ type: z.literal("text"), text: z.string() }),
+  z.object({ type: z.literal("image"), data: z.base64() }),
+]);
+const About = z.object({ sessionId: z.string() });
+const Prompt = About.extend({ contentBlocks: z.array(Block).min(1), steer: z.boolean().default(false) });
+const Verdict = z.object({ outcome: z.enum(["allowed-once", "rejected", "cancelled"]) });
+const Answers = z.object({
+  answers: z.array(
+    z.object({ id: z.string(), selected: z.array(z.string()).default([]), custom: z.string().optional() }),
+  ),
+});
+
+type Client = z.infer<typeof Initialize>;
+
+export function apply(ctx: Context<typeof inject>): void {
+  const connection = new Connection();
+  const shutdown = new AbortController();
+  const client: Client = { capabilities: {} };
+  /** The last request about each session, so that its requests take effect in the order they were sent. */
+  const latest = new Map<string, Promise<unknown>>();
+  /** A request that comes before `initialize` has its answer waits for it, and fails with it. */
+  let initializing: Promise<unknown> | undefined;
+
+  async function initialize(params: Client): Promise<object> {
+    if (params.cwd !== undefined) await checkFolder(ctx, params.cwd);
+    if (params.provider === undefined && params.model?.includes("/")) Object.assign(params, parseModel(params.model));
+    const providers = ctx.get("llm")?.providers() ?? [];
+    if (params.provider !== undefined && !providers.includes(params.provider)) {
+      const problem = `There is no model provider "${params.provider}"; use one of ${providers.join(", ")}.`;
+      throw new TenonError("INVALID_PARAMS", problem);
+    }
+    Object.assign(client, params);
+    return { serverInfo: { name: "tenon", version: ctx.app.version } };
+  }
+
+  function inOrder<T>(sessionId: string, work: () => T | Promise<T>): Promise<T> {
+    const result = Promise.all([initializing, latest.get(sessionId)]).then(work);
+    const done = result.catch(() => {}).then(() =>
+      latest.get(sessionId) === done && latest.delete(sessionId)
+    ) as Promise<unknown>;
+    latest.set(sessionId, done);
+    return result;
+  }
+
+  /** The live agent of that id, else the stored one, else a new one. */
+  async function open(id: string): Promise<Agent> {
+    await ctx.settled();
+    const agents = ctx.get("agents")!;
+    const { cwd, capabilities: _, ...config } = client;
+    const agent = await currentAgent(ctx, id) ?? await agents.create({ resume: id, cwd, config }).catch((error) => {
+      if (codeOf(error) !== "SESSION_NOT_FOUND") throw error;
+      return agents.create({ id, cwd, config });
+    });
+    if (!agent.session.header.delegationDepth) return agent;
+    if (!agent.parent) await agent.dispose();
+    throw new TenonError("DELEGATED_SESSION", `Session ${id} is a subagent's; prompt its parent.`);
+  }
+
+  const methods = {
+    "initialize": method(
+      Initialize,
+      (params) => initializing = initialize(params).finally(() => initializing = undefined),
+    ),
+    "session/prompt": method(Prompt, ({ sessionId, contentBlocks, steer }) =>
+      inOrder(sessionId, async () => {
+        const message = userMessage(await contentOf(ctx, contentBlocks));
+        return { messageId: (await open(sessionId))[steer ? "steer" : "followup"](message).id };
+      })),
+    // Apart from prompts, so that text which a client only passes on can never change a session's policy.
+    "session/command": method(About.extend({ line: z.string() }), async ({ sessionId, line }) => {
+      const agent = await inOrder(sessionId, () => open(sessionId));
+      return await ctx.get("commands")?.execute(agent, line, shutdown.signal) ??
+        { ok: false, text: "A command starts with /name." };
+    }),
+    "session/cancel": method(
+      About,
+      ({ sessionId }) => inOrder(sessionId, () => ctx.get("agents")?.get(sessionId)?.cancel({ kind: "user" })),
+    ),
+    "session/close": method(
+      About,
+      ({ sessionId }) => inOrder(sessionId, () => ctx.get("agents")?.get(sessionId)?.dispose()),
+    ),
+    "shutdown": () => shutdown.abort(),
+  };
+
+  ctx.on("agent/dormant", ({ agent }) => agent.session.release());
+  forward(ctx, connection, client);
+  ctx.app.run(async (signal) => {
+    signal.addEventListener("abort", () => shutdown.abort());
+    await connection.serve(methods, shutdown.signal);
+    await Promise.all(ctx.get("agents")?.list().map((agent) => agent.dispose()) ?? []);
+    await unlessAborted(connection.flush(), signal, FLUSH_MS);
+    return 0;
+  });
+}
+
+/** Tells the client what happens, and asks it what it said it would answer. */
+function forward(ctx: Context<typeof inject>, connection: Connection, client: Client): void {
+  ctx.on("session/event", ({ session, event }) => connection.notify("session.event", { sessionId: session.id, event }));
+  ctx.on("agent/status", ({ agent, status }) => connection.notify("session.status", { sessionId: agent.id, status }));
+  ctx.on("agent/stream", ({ agent, chunk }) => {
+    if (client.capabilities.chunks) connection.notify("session.chunk", { sessionId: agent.id, chunk });
+  });
+  ctx.on("subagent/start", ({ agent, child }) => {
+    connection.notify("subagent.started", { parentSessionId: agent.id, childSessionId: child.id });
+  });
+  ctx.on("subagent/end", ({ agent, child, provider, stopReason, output }) =>
+    connection.notify("subagent.finished", {
+      parentSessionId: agent.id,
+      childSessionId: child.id,
+      provider,
+      agentId: child.id,
+      status: stopReason === "completed" ? "ok" : "error",
+      stopReason,
+      lastAssistantMessage: output || undefined,
+    }));
+  ctx.on("approval/request", async ({ agent, signal, ...request }, next) => {
+    if (!client.capabilities.approvals) return next();
+    return Verdict.parse(await connection.request("approval/request", { sessionId: agent.id, ...request }, signal))
+      .outcome;
+  });
+  ctx.inject(["userQuestions"], ({ userQuestions }) => {
+    userQuestions.registerProvider({
+      async ask({ agent, signal, ...request }) {
+        if (!client.capabilities.questions) {
+          throw new TenonError("NO_PROVIDER", "There is nobody to ask; decide for yourself.");
+        }
+        return Answers.parse(await connection.request("question/request", { sessionId: agent.id, ...request }, signal))
+          .answers;
+      },
+    });
+  });
+}

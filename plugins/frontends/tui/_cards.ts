@@ -1,0 +1,149 @@
+/** A tool call as lines: what it is, and under that as much of its outcome as is worth a glance. */
+import type { JsonObject } from "tenon";
+import { clip, oneLine } from "../../../lib/text/mod.ts";
+import { textOf } from "../../core/llm/mod.ts";
+import { RUN_CODE } from "../../core/tools/mod.ts";
+import { answersOf, type Call, type DiffLine, diffLines, editOf, subjectOf } from "../../history/transcript/mod.ts";
+import type { Todo } from "../../work/todo/mod.ts";
+import { fit, hang, wrap, wrapExactly } from "./_layout.ts";
+import { todoLines } from "./_status.ts";
+import { accent, bold, coloured, counted, dim, dotted, green, plain, red, type Style } from "./_style.ts";
+
+/** How lines are drawn. With `details`, nothing is folded. */
+export interface Look {
+  width: number;
+  details: boolean;
+}
+
+const FOLDED = { output: 4, program: 8, diff: 40 };
+/** Their output is for the model. A person needs to know only how much there was. */
+const QUIET = ["read", "glob", "grep", "skill", "web_fetch", "web_search"];
+
+export function card(call: Call, look: Look, mark = markOf(call)): string[] {
+  const inside = { ...look, width: look.width - 4 };
+  const { name, arguments: args, result } = call;
+  const diff = !result?.isError && typeof result?.meta?.diff === "string" ? result.meta.diff : undefined;
+  const output = result && textOf(result.content).trimEnd();
+  const isQuiet = QUIET.includes(name) && !result?.isError && !look.details;
+  const note = diff ? changeOf(diff) : isQuiet && output ? dim(counted(output.split("\n").length, "line")) : "";
+  const subject = plain(subjectOf(sourceOf(call) ? { description: args.description ?? "" } : args));
+  const title = fit(`${bold(plain(name))} ${subject}`.trimEnd(), look.width - 2 - (note ? 12 : 0));
+
+  const body = [...inputOf(call, inside), ...progressOf(call, inside), ...result ? editLines(call, inside) : []];
+  if (diff) body.push(...folded(diffView(diff, inside.width, look.details ? Infinity : FOLDED.diff)));
+  else if (name === "todo_write" && result && !result.isError && Array.isArray(args.todos)) {
+    body.push(...todoLines(args.todos as unknown as Todo[], inside.width));
+  } else if (name === "ask_user_question" && output && !result.isError) {
+    for (const { question, answer } of answersOf(args, output)) {
+      body.push(...wrap(`${dim(plain(question))} ${plain(answer)}`, inside.width));
+    }
+  } else if (output && !isQuiet) body.push(...excerpt(output, FOLDED.output, inside, result.isError ? red : dim));
+  return [`${mark} ${title}${note && `  ${note}`}`, ...body.map((line) => `  ${dim("│")} ${line}`)];
+}
+
+/** A command that fails is no error of its call, but it is one to a person. */
+function markOf({ name, result }: Call): string {
+  const hasFailed = name === "bash" && /^\[(exit code: \d+|killed by \w+)\]$/m.test(textOf(result?.content ?? []));
+  return result?.isError || hasFailed ? red("✗") : accent("●");
+}
+
+/** A program, or a command of several lines, which a title cannot hold. */
+function sourceOf({ name, arguments: { code, command } }: Call): string | undefined {
+  if (name === RUN_CODE && typeof code === "string") return code.trim();
+  return typeof command === "string" && command.trim().includes("\n") ? command.trim() : undefined;
+}
+
+function inputOf(call: Call, look: Look): string[] {
+  const { arguments: args, result } = call;
+  const source = sourceOf(call);
+  if (source) return excerpt(source, FOLDED.program, look, coloured);
+  return look.details && !result?.meta?.diff ? argumentLines(args, look.width) : [];
+}
+
+/** A program's calls so far, and the subagents that a call has set to work. */
+function progressOf({ inner, children = [] }: Call, { width, details }: Look): string[] {
+  const running = children.filter(({ status }) => status === "running").length;
+  const lines = children.length > 3
+    ? [dotted(counted(children.length, "subagent"), running && `${running} running`)]
+    : children.map(({ label, status }) => dim(plain(dotted(label, status))));
+  if (inner) {
+    const counts = Object.entries(inner.counts);
+    const total = counts.reduce((sum, [, count]) => sum + count, 0);
+    const each = counts.map(([name, count]) => `${plain(name)} ${count}`).join(", ");
+    lines.push(dotted(bold(counted(total, "call")), dim(each), inner.failed && red(`${inner.failed} failed`)));
+    for (const { name, arguments: args, error } of details ? inner.recent : []) {
+      lines.push(
+        (error ? red : dim)(plain(dotted(`${name} ${subjectOf(Object(args))}`, error && oneLine(error, 200)))),
+      );
+    }
+  }
+  return lines.map((line) => fit(line, width));
+}
+
+/** What a program has written, a file at a time. Folded, the files share the room of one diff. */
+function editLines({ edits = [] }: Call, { width, details }: Look): string[] {
+  const limit = details ? Infinity : FOLDED.diff;
+  const shown = { lines: [] as string[], hidden: 0 };
+  for (const { path, lines } of edits.map(editOf)) {
+    const room = Math.max(0, limit - shown.lines.length);
+    if (room) shown.lines.push(fit(bold(plain(path)), width), ...changeLines(lines, width, room));
+    shown.hidden += Math.max(0, lines.length - room);
+  }
+  return folded(shown);
+}
+
+/** Every argument, whole. */
+export function argumentLines(args: JsonObject, width: number): string[] {
+  return Object.entries(args).flatMap(([key, value]) => {
+    const text = plain(typeof value === "string" ? value : JSON.stringify(value, null, 2));
+    if (key === "command") return hang(dim("$ "), wrapExactly(text, width - 2));
+    const label = dim(`${plain(key)}:`);
+    return text.includes("\n")
+      ? [...wrapExactly(label, width), ...hang("  ", wrapExactly(text, width - 2))]
+      : wrapExactly(`${label} ${text}`, width);
+  });
+}
+
+export function diffView(diff: string, width: number, limit = Infinity): { lines: string[]; hidden: number } {
+  const all = diffLines(diff).slice(1);
+  return { lines: changeLines(all, width, limit), hidden: all.length - limit };
+}
+
+function changeLines(all: readonly DiffLine[], width: number, limit: number): string[] {
+  const digits = String(all.findLast(({ number }) => number)?.number ?? "").length;
+  return all.slice(0, limit).flatMap(({ kind, text, number }) => {
+    if (kind === "hunk" || kind === "note") {
+      return dim(kind === "hunk" ? "⋮".padStart(digits) : fit(plain(text), width));
+    }
+    const [sign, style] = kind === "added" ? ["+", green] : kind === "removed" ? ["-", red] : [" ", dim];
+    const gutter = `${number === undefined ? "" : `${dim(String(number).padStart(digits))} `}${style(sign)} `;
+    return hang(
+      gutter,
+      wrapExactly(plain(limit < Infinity ? clip(text, 3 * width) : text), width - digits - 3).map(style),
+    );
+  });
+}
+
+function changeOf(diff: string): string {
+  const kinds = Object.groupBy(diffLines(diff), ({ kind }) => kind);
+  return [kinds.added && green(`+${kinds.added.length}`), kinds.removed && red(`-${kinds.removed.length}`)]
+    .filter(Boolean).join(" ");
+}
+
+/** About `limit` lines from the start and the end of `text`, or all of it in the detailed view. */
+export function excerpt(text: string, limit: number, { width, details }: Look, style: Style): string[] {
+  if (details) return wrapExactly(plain(text), width).map(style);
+  const all = text.split(/\r?\n/);
+  // A lone line, as an error mostly is, gets the room of all.
+  if (all.length === 1) return wrap(plain(clip(text, limit * width)), width).map(style);
+  const shown = (lines: string[]) => lines.map((line) => fit(style(plain(line)), width));
+  if (all.length <= limit + 1) return shown(all);
+  return [
+    ...folded({ lines: shown(all.slice(0, limit / 2)), hidden: all.length - limit }),
+    ...shown(all.slice(-limit / 2)),
+  ];
+}
+
+function folded({ lines, hidden }: { lines: string[]; hidden: number }): string[] {
+  return hidden > 0 ? [...lines, dim(`… ${counted(hidden, "more line")} (ctrl+o)`)] : lines;
+}

@@ -1,0 +1,154 @@
+/** Where a message is written: an editor with history, folded pastes, and completion of `/commands` and `@files`. */
+import type { Context } from "tenon";
+import { openMention } from "../../context/context/mod.ts";
+import type { Agent } from "../../core/agents/mod.ts";
+import { Editor } from "./_editor.ts";
+import { History } from "./_history.ts";
+import type { Key } from "./_keys.ts";
+import { around, fit, hang, pad, widthOf } from "./_layout.ts";
+import { accent, bold, counted, dim, plain } from "./_style.ts";
+
+/** A paste with more lines or characters stands in the editor as a label. */
+const PASTE = { lines: 10, chars: 2000 };
+const LABEL = /\[paste \d+: \d+ \w+\]/g;
+const MENU_ROWS = 7;
+
+interface Completion {
+  label: string;
+  detail?: string;
+  /** Takes the place of the text from `start` to the cursor. */
+  text: string;
+  start: number;
+}
+
+export class Composer {
+  #ctx: Context<[]>;
+  #agent: Agent;
+  #redraw: () => void;
+  #history: History;
+  #editor = new Editor();
+  #pastes = new Map<string, string>();
+  #menu: Completion[] = [];
+  #chosen = 0;
+  #search?: AbortController;
+
+  constructor(ctx: Context<[]>, agent: Agent, redraw: () => void) {
+    [this.#ctx, this.#agent, this.#redraw] = [ctx, agent, redraw];
+    this.#history = new History(ctx, agent);
+  }
+
+  /** With its pastes in full. */
+  get text(): string {
+    return this.#editor.text.replace(LABEL, (label) => this.#pastes.get(label) ?? label);
+  }
+
+  set text(text: string) {
+    this.#editor.set(text.length > PASTE.chars ? this.#fold(text) : text);
+    this.#close();
+  }
+
+  /** Empties it. Up brings the text back. */
+  take(): string {
+    const { text } = this;
+    if (text.trim()) this.#history.add(text);
+    this.text = "";
+    return text;
+  }
+
+  /** Whether the key was used up. */
+  async press(key: Key): Promise<boolean> {
+    const editor = this.#editor;
+    const name = key.name === "ctrl+p" ? "up" : key.name === "ctrl+n" ? "down" : key.name;
+    if (this.#menu.length && ["up", "down", "tab", "enter", "escape"].includes(name)) return this.#choose(name);
+    const label = name === "backspace" && [...this.#pastes.keys()].find((label) => editor.before.endsWith(label));
+    if (label) editor.replace(editor.cursor - label.length, "");
+    else if (name === "enter" && editor.before.endsWith("\\")) editor.replace(editor.cursor - 1, "\n");
+    else if (!editor.press({ name, text: name === "paste" ? this.#fold(key.text) : key.text })) {
+      if (name !== "up" && name !== "down") return false;
+      this.text = await this.#history.step(name === "up" ? 1 : -1, this.text) ?? this.text;
+      return true;
+    }
+    this.#complete();
+    return true;
+  }
+
+  view(width: number, height: number, placeholder: string): string[] {
+    const rows = this.#editor.view(width - 2, height);
+    return hang(accent("› "), this.#editor.text ? rows : [rows[0] + dim(fit(placeholder, width - 2))]);
+  }
+
+  menu(width: number): string[] {
+    const [shown, first] = around(this.#menu, this.#chosen, MENU_ROWS);
+    const column = Math.max(...this.#menu.map(({ label }) => widthOf(plain(label)))) + 2;
+    return shown.map(({ label, detail = "" }, index) => {
+      const name = pad(plain(label), detail ? column : 0);
+      return fit(`  ${first + index === this.#chosen ? accent(bold(name)) : name}` + dim(plain(detail)), width);
+    });
+  }
+
+  #fold(text: string): string {
+    const lines = text.trimEnd().split("\n").length;
+    if (lines <= PASTE.lines && text.length <= PASTE.chars) return text;
+    const label = `[paste ${this.#pastes.size + 1}: ${
+      lines > 1 ? counted(lines, "line") : `${text.length} characters`
+    }]`;
+    this.#pastes.set(label, text);
+    return label;
+  }
+
+  #choose(name: string): boolean {
+    const { length, [this.#chosen]: { start, text } } = this.#menu;
+    if (name === "escape") this.#close();
+    else if (name === "up" || name === "down") {
+      this.#chosen = (this.#chosen + (name === "up" ? length - 1 : 1)) % length;
+    } else {
+      const typed = this.#editor.replace(start, text);
+      this.#complete();
+      // Enter also sends a command, and a message whose last mention was whole already.
+      return name === "tab" || typed === "/" || !(text.startsWith("/") || text.trimEnd() === typed);
+    }
+    return true;
+  }
+
+  #close(): void {
+    this.#search?.abort();
+    [this.#menu, this.#chosen] = [[], 0];
+  }
+
+  #complete(): void {
+    const { before, text } = this.#editor;
+    this.#close();
+    if (text === before && /^\/[\w-]*$/.test(text)) return void (this.#menu = this.#commands(text.slice(1)));
+    const mention = openMention(before);
+    if (!mention) return;
+    const { signal } = this.#search = new AbortController();
+    this.#mentions(mention, signal).then((found) => {
+      if (signal.aborted) return;
+      this.#menu = found;
+      this.#redraw();
+    }, () => {}); // With nothing to offer, the mention can still be typed out.
+  }
+
+  #commands(query: string): Completion[] {
+    const commands = this.#ctx.get("commands")?.list(this.#agent).filter(({ name }) => name.startsWith(query)) ?? [];
+    return commands.map(({ name, description, hint }) => ({
+      label: `/${name}`,
+      detail: commands.length === 1 && hint ? `${hint}  ${description}` : description,
+      text: `/${name} `,
+      start: 0,
+    }));
+  }
+
+  async #mentions({ start, query }: { start: number; query: string }, signal: AbortSignal): Promise<Completion[]> {
+    if (query.startsWith("session:")) {
+      const found = await this.#ctx.get("sessionReferenceResolver")?.listCandidates(this.#agent, query.slice(8)) ?? [];
+      return found.map(({ title, id, mention }) => ({ label: title || id, text: `${mention} `, start }));
+    }
+    const found = await this.#ctx.get("fileReferences")?.list(this.#agent, query, signal) ?? [];
+    return found.map(({ path, mention }) => ({
+      label: path,
+      text: path.endsWith("/") ? mention : `${mention} `,
+      start,
+    }));
+  }
+}

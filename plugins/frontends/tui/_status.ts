@@ -1,0 +1,95 @@
+/** The lines above the composer: the work in hand, and the session's settings and costs. */
+import type { Context } from "tenon";
+import { oneLine } from "../../../lib/text/mod.ts";
+import type { Agent } from "../../core/agents/mod.ts";
+import { type Message, textOf } from "../../core/llm/mod.ts";
+import { cacheHitRate, promptTokens, tokenUsage } from "../../core/tokens/mod.ts";
+import { argumentsOf, compactNumber, subjectOf } from "../../history/transcript/mod.ts";
+import { isLive } from "../../work/jobs/mod.ts";
+import type { Todo } from "../../work/todo/mod.ts";
+import { around, fit, hang, widthOf } from "./_layout.ts";
+import { accent, bold, dim, dotted, plain, red } from "./_style.ts";
+
+export const SPINNER_MS = 100;
+const SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏";
+const LIST_ROWS = 5;
+
+export function spinner(): string {
+  return accent(SPINNER[Math.floor(Date.now() / SPINNER_MS) % SPINNER.length]);
+}
+
+export function workingLine({ session }: Agent, activity: string, width: number): string {
+  const seconds = Math.floor((Date.now() - (session.latest("turn/start")?.time ?? Date.now())) / 1000);
+  const time = seconds < 60 ? `${seconds}s` : `${Math.floor(seconds / 60)}m ${seconds % 60}s`;
+  const isCompacting = (session.latest("compaction/start")?.seq ?? -1) > (session.latest("compaction/end")?.seq ?? -1);
+  return fit(`${spinner()} ${isCompacting ? "Summarising" : activity} ${dim(dotted(time, "esc to stop"))}`, width);
+}
+
+/** The checklist of the running turn, the goal, subagents, jobs, and messages that wait. */
+export function workLines(ctx: Context<[]>, agent: Agent, width: number): string[] {
+  const { session } = agent;
+  const written = session.latest("todo/write");
+  const isCurrent = agent.status === "running" && written && written.seq > (session.latest("turn/start")?.seq ?? 0);
+  const todos = isCurrent ? written.data.todos : [];
+  const next = todos.findIndex(({ status }) => status !== "completed");
+  const goal = session.latest("goal/change")?.data.goal;
+  const children = ctx.get("agents")?.list().filter(({ parent }) => parent === agent) ?? [];
+  const jobs = ctx.get("jobs")?.list(agent).filter((job) => isLive(job) && job.kind !== "subagent") ?? [];
+
+  const row = (label: string, text: string, note?: string) =>
+    fit(`${dim(plain(label))} ${plain(oneLine(text, 200))} ${dim(plain(note ?? ""))}`.trimEnd(), width - 2);
+  const few = (rows: string[]) =>
+    rows.length > LIST_ROWS ? [...rows.slice(0, LIST_ROWS - 1), dim(`and ${rows.length - LIST_ROWS + 1} more`)] : rows;
+  return hang("  ", [
+    ...next < 0 ? [] : todoLines(around(todos, next, LIST_ROWS)[0], width - 2),
+    ...goal && goal.phase !== "complete"
+      ? [row(`goal (${goal.phase}, round ${goal.roundsStarted} of ${goal.maxGoalRounds})`, goal.objective)]
+      : [],
+    ...few(children.map(({ session }) => {
+      const call = session.latest("tool/call")?.data;
+      const doing = call && `${call.name} ${subjectOf(argumentsOf(call))}`;
+      return row("subagent", session.latest("subagent/descriptor")?.data.label ?? "", doing);
+    })),
+    ...few(jobs.map(({ id, label }) => row(id, label))),
+    ...few(
+      waiting(agent).map((message) => {
+        return row(agent.inbox["next-step"].includes(message) ? "steering" : "queued", textOf(message.content));
+      }),
+    ),
+  ]);
+}
+
+/** What the person has sent and the model has not seen yet. */
+export function waiting({ inbox }: Agent): Message[] {
+  return [...inbox["next-step"], ...inbox["next-turn"]].filter(({ source }) => source.kind === "user");
+}
+
+export function todoLines(todos: readonly Todo[], width: number): string[] {
+  return todos.map(({ content, status }) => {
+    const text = fit(plain(content), width - 2);
+    if (status === "completed") return dim(`✓ ${text}`);
+    return status === "in_progress" ? `${accent("●")} ${bold(text)}` : `${dim("○")} ${text}`;
+  });
+}
+
+/** A rule with the settings at its left, and the costs at its right if there is room. */
+export function statusLine(ctx: Context<[]>, agent: Agent, width: number): string {
+  const { provider, model, reasoningEffort } = agent.config;
+  const mode = ctx.get("sandboxPolicy")?.mode(agent);
+  const settings = [
+    dim(plain(`${provider === "deepseek" ? "" : `${provider}/`}${model} ${reasoningEffort ?? ""}`.trimEnd())),
+    mode && (mode === "danger-full-access" ? red : dim)(mode),
+    ctx.get("planMode")?.get(agent) && accent("plan mode"),
+  ].filter(Boolean).join(dim(" · "));
+
+  const usage = tokenUsage(agent.session);
+  const { tokens = 0, pressure } = ctx.get("tokenMeter")?.measure(agent.session) ?? {};
+  const percent = (share: number) => share > 0 && share < 0.005 ? "<1%" : `${Math.round(100 * share)}%`;
+  const costs = dim(dotted(
+    tokens && `context ${compactNumber(tokens)}${pressure === undefined ? "" : ` (${percent(pressure)})`}`,
+    promptTokens(usage) && `cache ${percent(cacheHitRate(usage))}`,
+  ));
+  const right = costs && widthOf(settings + costs) + 8 <= width ? ` ${costs} ${dim("─")}` : "";
+  const left = `${dim("─")} ${fit(settings, width - 3)} `;
+  return left + dim("─".repeat(Math.max(0, width - widthOf(left + right)))) + right;
+}

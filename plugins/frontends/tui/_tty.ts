@@ -1,0 +1,130 @@
+/** The terminal device: raw mode for as long as the chat runs, and the modes that it found however that ends. */
+import { divertErrors, print } from "../../../kernel/boot/mod.ts";
+import { type Key, KeyDecoder } from "./_keys.ts";
+import { Screen } from "./_screen.ts";
+
+/** Bracketed paste, and kitty's key codes, without which Shift-Enter is Enter. */
+const MODES_ON = "\x1b[?2004h\x1b[>1u";
+const MODES_OFF = "\x1b[<u\x1b[?2004l\x1b[?25h";
+/** How long the rest of a sequence may take to follow its Esc. */
+const ESCAPE_MS = 30;
+/** How long a new size must last. */
+const RESIZE_MS = 80;
+const CONSOLE = ["log", "info", "debug", "warn", "error"] as const;
+
+/** A read cannot be cancelled, so one that a chat leaves behind on a reload is the next chat's. */
+let reading: Promise<string | undefined> | undefined;
+const decoder = new TextDecoder();
+
+export interface TtyEvents {
+  /** The live region must be drawn anew. */
+  redraw(): void;
+  /** Something would have been written to stderr. */
+  warning(message: string): void;
+}
+
+export class Tty implements Disposable {
+  readonly screen = new Screen(write, Deno.consoleSize());
+  #undo = new DisposableStack();
+  #isTaken = false;
+
+  constructor({ redraw, warning }: TtyEvents) {
+    this.#take();
+    this.#undo.defer(() => this.#release());
+    // Deno.exit runs no `finally`.
+    const onExit = () => this[Symbol.dispose]();
+    addEventListener("unload", onExit);
+    this.#undo.defer(() => removeEventListener("unload", onExit));
+
+    this.#undo.defer(divertErrors(warning));
+    for (const method of CONSOLE) {
+      this.#undo.adopt(console[method], (original) => console[method] = original);
+      console[method] = (...values) =>
+        warning(values.map((v) => typeof v === "string" ? v : Deno.inspect(v)).join(" "));
+    }
+
+    let timer: ReturnType<typeof setTimeout> | undefined;
+    this.#undo.defer(() => clearTimeout(timer));
+    const resize = () => {
+      this.screen.isResizing = true;
+      clearTimeout(timer);
+      timer = setTimeout(() => (this.#measure(), redraw()), RESIZE_MS);
+    };
+    this.#onSignal("SIGWINCH", resize);
+    if (Deno.build.os === "windows") return;
+    this.#onSignal("SIGCONT", resize);
+    this.#onSignal("SIGQUIT", () => Deno.exit(131));
+  }
+
+  /** Ends when the terminal is gone, or `signal` aborts. */
+  async *keys(signal: AbortSignal): AsyncGenerator<Key> {
+    const keys = new KeyDecoder();
+    while (!signal.aborted) {
+      const { promise, resolve } = Promise.withResolvers<string | undefined>();
+      const giveUp = () => resolve("");
+      const timer = keys.isUndecided ? setTimeout(giveUp, ESCAPE_MS) : undefined;
+      signal.addEventListener("abort", giveUp);
+      (reading ??= read()).then(resolve);
+      const chunk = await promise;
+      clearTimeout(timer);
+      signal.removeEventListener("abort", giveUp);
+      if (chunk === undefined) return;
+      if (chunk) reading = undefined;
+      yield* chunk ? keys.decode(chunk) : keys.decide();
+    }
+  }
+
+  /** What Ctrl-Z does outside raw mode. Returns once the job is in the foreground again. */
+  suspend(): void {
+    this.#release();
+    try {
+      Deno.kill(0, "SIGTSTP");
+    } finally {
+      this.#take();
+    }
+  }
+
+  [Symbol.dispose](): void {
+    this.#undo.dispose();
+  }
+
+  #take(): void {
+    Deno.stdin.setRaw(this.#isTaken = true);
+    write(MODES_ON);
+  }
+
+  #release(): void {
+    if (!this.#isTaken) return;
+    if (this.screen.isResizing) this.#measure();
+    this.screen.paint([]);
+    write(MODES_OFF);
+    unlessGone(() => Deno.stdin.setRaw(this.#isTaken = false));
+  }
+
+  #measure(): void {
+    unlessGone(() => this.screen.resize(Deno.consoleSize()));
+  }
+
+  #onSignal(signal: Deno.Signal, listener: () => void): void {
+    Deno.addSignalListener(signal, listener);
+    this.#undo.defer(() => Deno.removeSignalListener(signal, listener));
+  }
+}
+
+async function read(): Promise<string | undefined> {
+  const buffer = new Uint8Array(2 ** 16);
+  const count = await Deno.stdin.read(buffer).catch(() => null);
+  return count === null ? undefined : decoder.decode(buffer.subarray(0, count), { stream: true }) || read();
+}
+
+function write(text: string): void {
+  unlessGone(() => print(text));
+}
+
+function unlessGone(use: () => void): void {
+  try {
+    use();
+  } catch {
+    // The window was closed. SIGHUP follows, and the turn must still be closed in the log.
+  }
+}

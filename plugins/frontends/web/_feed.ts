@@ -1,0 +1,173 @@
+/**
+ * Keeps each page in step with the host. Nothing is queued for a page: whatever happens only schedules a frame, which
+ * holds the difference between what the page was last sent and what is true now.
+ */
+import { type Context, isRecord, messageOf } from "tenon";
+import { clip } from "../../../lib/text/mod.ts";
+import { currentAgent } from "../../core/agents/mod.ts";
+import type { SessionEvent, SessionView } from "../../core/sessions/mod.ts";
+import { Asks } from "./_asks.ts";
+import type { Draft, Frame, Live } from "./_wire.ts";
+
+const FRAME_MS = 25;
+/** A page that is this far behind gets no frame until it has caught up. */
+const BACKLOG_BYTES = 1024 * 1024;
+const SHOWN_LENGTH = 20_000;
+const CHANGES_LIST = new Set(["user/message", "turn/end", "session/title", "session/archived"]);
+const ENDS_DRAFT = new Set(["assistant/message", "assistant/attempt", "turn/end"]);
+const NO_DRAFT: Draft = { reasoning: "", text: "" };
+
+interface Page {
+  socket: WebSocket;
+  session?: SessionView;
+  sent: { session?: SessionView; events: number; draft?: Draft; shown: Draft; json: Record<string, string> };
+}
+
+export class Feed {
+  readonly asks: Asks;
+  #plugins: readonly string[] = [];
+  #ctx: Context<[]>;
+  #pages = new Set<Page>();
+  #drafts = new WeakMap<SessionView, Draft>();
+  /** From the clock, so that none is the same as one of an earlier launch. */
+  #revisions = { sessions: Date.now(), host: Date.now() };
+  #timer?: ReturnType<typeof setTimeout>;
+
+  constructor(ctx: Context<[]>) {
+    this.#ctx = ctx;
+    this.asks = new Asks(ctx, () => this.changed());
+    ctx.effect(() => () => clearTimeout(this.#timer));
+    for (const event of ["agent/status", "agent/disposed", "job/status"] as const) ctx.on(event, () => this.changed());
+    ctx.on("app/changed", () => this.changed("host"));
+    ctx.on(
+      "hmr/config-update-failed",
+      ({ message }) => this.#tell(message),
+    );
+    ctx.on("session/event", ({ session, event: { type } }) => {
+      if (ENDS_DRAFT.has(type)) this.#drafts.delete(session);
+      this.changed(CHANGES_LIST.has(type) && !session.header.delegationDepth ? "sessions" : undefined);
+    });
+    ctx.on("agent/stream", ({ agent: { session }, chunk }) => {
+      const draft = this.#drafts.get(session) ?? { ...NO_DRAFT };
+      if (chunk.type === "text-delta") draft.text += chunk.text;
+      else if (chunk.type === "reasoning-delta") draft.reasoning += chunk.text;
+      else if (chunk.type === "tool-call-delta" && chunk.name) draft.tool = chunk.name;
+      this.#drafts.set(session, draft);
+      this.changed();
+    });
+  }
+
+  /** Only reads the session, so that looking at one neither locks nor changes it. */
+  async connect(socket: WebSocket, sessionId: string | null): Promise<void> {
+    const page: Page = { socket, sent: { events: 0, shown: NO_DRAFT, json: {} } };
+    try {
+      await this.#ctx.settled();
+      if (sessionId) await currentAgent(this.#ctx, sessionId);
+      if (sessionId) page.session = await this.#ctx.get("sessions")!.read(sessionId);
+    } catch (error) {
+      send(page, { missing: messageOf(error) });
+    }
+    this.#pages.add(page);
+    this.#update(page);
+  }
+
+  setPlugins(urls: readonly string[]): void {
+    this.#plugins = urls;
+    this.changed();
+  }
+
+  /** Tells both the terminal and the open pages. */
+  warn(message: string): void {
+    this.#ctx.warn(message);
+    this.#tell(message);
+  }
+
+  changed(revision?: keyof NonNullable<Frame["revisions"]>): void {
+    if (revision) this.#revisions[revision]++;
+    this.#timer ??= setTimeout(() => {
+      this.#timer = undefined;
+      for (const page of this.#pages) this.#update(page);
+    }, FRAME_MS);
+  }
+
+  #tell(warning: string): void {
+    for (const page of this.#pages) send(page, { warning });
+  }
+
+  #update(page: Page): void {
+    if (page.socket.readyState !== WebSocket.OPEN) return void this.#pages.delete(page);
+    if (page.socket.bufferedAmount > BACKLOG_BYTES) return this.changed();
+    try {
+      send(page, this.#difference(page));
+    } catch (error) {
+      page.session = undefined;
+      send(page, { missing: `Cannot show the session: ${messageOf(error)}` });
+    }
+  }
+
+  #difference(page: Page): Frame {
+    const session = page.session &&= this.#ctx.get("sessions")?.get(page.session.id) ?? page.session;
+    const whole: Frame = {
+      plugins: this.#plugins,
+      revisions: this.#revisions,
+      activity: this.#activity(),
+      live: session && this.#live(session),
+    };
+    const { json } = page.sent;
+    const fresh = Object.entries(whole).filter(([key, value]) => json[key] !== (json[key] = JSON.stringify(value)));
+    return { ...Object.fromEntries(fresh), ...session && this.#growth(session, page.sent) };
+  }
+
+  /** What the log and the draft have gained. */
+  #growth(session: SessionView, sent: Page["sent"]): Frame {
+    const frame: Frame = {};
+    if (session !== sent.session) frame.log = { header: session.header, events: session.events.map(abridged) };
+    else if (session.events.length > sent.events) {
+      frame.log = { events: session.events.slice(sent.events).map(abridged) };
+    }
+    const draft = this.#drafts.get(session) ?? NO_DRAFT;
+    const fresh = draft !== sent.draft;
+    const had = fresh ? NO_DRAFT : sent.shown;
+    const [text, reasoning] = [draft.text.slice(had.text.length), draft.reasoning.slice(had.reasoning.length)];
+    if (fresh || text || reasoning || draft.tool !== had.tool) {
+      frame.draft = { fresh, text, reasoning, tool: draft.tool };
+    }
+    Object.assign(sent, { session, events: session.events.length, draft, shown: { ...draft } });
+    return frame;
+  }
+
+  #activity(): Frame["activity"] {
+    const busy = this.#ctx.get("agents")?.list().filter(({ status }) => status === "running") ?? [];
+    return Object.fromEntries(busy.map((agent) => [agent.id, this.asks.of(agent).length ? "waiting" : "running"]));
+  }
+
+  #live(session: SessionView): Live {
+    const agent = this.#ctx.get("agents")?.get(session.id);
+    return {
+      running: agent?.status === "running",
+      asks: agent ? this.asks.of(agent) : [],
+      jobs: (agent && this.#ctx.get("jobs")?.list(agent)) ?? [],
+      inbox: agent?.inbox,
+      config: agent?.config ?? session.latest("request/header")?.data.header.config,
+      context: this.#ctx.get("tokenMeter")?.measure(session, agent?.config),
+    };
+  }
+}
+
+/** A program may pass a tool far more than a page could take in or show. */
+function abridged(event: SessionEvent): SessionEvent {
+  if (event.type !== "tool/code-dispatch-start" && event.type !== "tool/code-dispatch") return event;
+  const data = { ...event.data };
+  if (!isRecord(data.arguments)) return event;
+  const shorten = (value: unknown) =>
+    typeof value === "string" && value.length > SHOWN_LENGTH
+      // A copy, since a slice would keep all of it in memory.
+      ? `${structuredClone(clip(value, SHOWN_LENGTH))}\n[The log has all ${value.length} characters.]`
+      : value;
+  const args = Object.fromEntries(Object.entries(data.arguments).map(([key, value]) => [key, shorten(value)]));
+  return { ...event, data: { ...data, arguments: args } } as SessionEvent;
+}
+
+function send({ socket }: Page, frame: Frame): void {
+  if (socket.readyState === WebSocket.OPEN && Object.keys(frame).length) socket.send(JSON.stringify(frame));
+}

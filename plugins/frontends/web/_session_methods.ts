@@ -1,0 +1,183 @@
+import { type Context, TenonError } from "tenon";
+import * as z from "zod";
+import { type Agent, checkFolder, contentOf, currentAgent, workingFolder } from "../../core/agents/mod.ts";
+import { parseModel, userMessage } from "../../core/llm/mod.ts";
+import { SANDBOX_MODES } from "../../policy/sandbox/mod.ts";
+import { method, need } from "./_api.ts";
+import type { Feed } from "./_feed.ts";
+import { isLoopback } from "./_gate.ts";
+import { readDefaults } from "./_settings_methods.ts";
+
+const About = z.object({ id: z.string() });
+const Choices = z.object({
+  cwd: z.string(),
+  preset: z.string(),
+  model: z.string(),
+  effort: z.string(),
+  permission: z.enum(SANDBOX_MODES),
+}).partial();
+const Block = z.discriminatedUnion("type", [
+  z.object({ type: z.literal("text"), text: z.string() }),
+  z.object({ type: z.literal("image"), data: z.string() }),
+]);
+const Answer = z.object({ id: z.string(), selected: z.array(z.string()), custom: z.string().optional() });
+
+/** What a person picks before a session begins. */
+export type Choices = z.infer<typeof Choices>;
+
+export function sessionMethods(ctx: Context<["app"]>, feed: Feed) {
+  const opening = new Map<string, Promise<Agent>>();
+  const zones = new WeakMap<Agent, string | undefined>();
+  /** Stops the commands that are running in a session. */
+  const stops = new WeakMap<Agent, AbortController>();
+  ctx.on("context/time-zone", ({ agent }, next) => zones.get(agent) ?? next());
+
+  async function resume(id: string): Promise<Agent> {
+    const agents = need(ctx, "agents");
+    await currentAgent(ctx, id);
+    const { header } = await need(ctx, "sessions").read(id);
+    if (header.delegationDepth) throw new TenonError("DELEGATED_SESSION", "This is a subagent's; write to its parent.");
+    return agents.get(id) ?? agents.create({ resume: id });
+  }
+
+  /** Two tabs may reach for a stored session at once. */
+  function open(id: string): Promise<Agent> {
+    if (!opening.has(id)) opening.set(id, resume(id).finally(() => opening.delete(id)));
+    return opening.get(id)!;
+  }
+
+  async function create({ cwd, preset, model, effort, permission }: Choices): Promise<string> {
+    if (cwd !== undefined) await checkFolder(ctx, cwd);
+    const config = { ...model && parseModel(model), reasoningEffort: effort };
+    const setup = async (agent: Agent) => {
+      const set = permission && await need(ctx, "commands").find("permission", agent)
+        ?.execute({ agent, input: permission, signal: new AbortController().signal });
+      if (permission && !set) throw new TenonError("NO_SERVICE", "Cannot set a permission: there is no sandbox row.");
+    };
+    return (await need(ctx, "agents").create({ cwd, agentPreset: preset, config, setup })).id;
+  }
+
+  /** A change to a session that is not live sends no event. */
+  const listing = <T>(work: Promise<T>) => work.finally(() => feed.changed("sessions"));
+
+  return {
+    host: method(z.object({}), async () => {
+      const llm = need(ctx, "llm");
+      const config = need(ctx, "agents").defaultConfig();
+      const models = llm.providers().flatMap((provider) =>
+        llm.listModels(provider).map(({ id }) => ({ ...llm.resolveModel(provider, id), id: `${provider}/${id}` }))
+      );
+      const defaults: Choices = {
+        cwd: workingFolder(ctx),
+        model: `${config.provider}/${config.model}`,
+        effort: config.reasoningEffort,
+        ...await readDefaults(ctx),
+      };
+      const { apiKeyEnv: keyName, baseUrl = "" } = llm.endpoint(parseModel(defaults.model!).provider) ?? {};
+      const hasKey = !keyName || (await ctx.get("credentials")?.describe(keyName))?.configured;
+      const isLocalModel = isLoopback(URL.parse(baseUrl)?.hostname ?? "");
+      return {
+        version: ctx.app.version,
+        defaults,
+        models,
+        presets: await ctx.get("agentPresets")?.list() ?? [],
+        permission: ctx.get("sandboxPolicy")?.resolve({}).mode,
+        missingKey: hasKey || isLocalModel ? undefined : keyName,
+      };
+    }),
+    folders: method(z.object({ path: z.string() }), async ({ path }) => {
+      const entries = await need(ctx, "fs").listDir(path);
+      return entries.filter(({ type, name }) => type === "directory" && name[0] !== ".").map(({ name }) => name);
+    }),
+
+    list: method(z.object({}), () => need(ctx, "sessionQuery").listSessions()),
+    search: method(z.object({ phrase: z.string() }), ({ phrase }) => need(ctx, "sessionQuery").searchSessions(phrase)),
+    create: method(Choices, create),
+    fork: method(About.extend({ through: z.int().optional() }), async (fork) => {
+      const { events } = await need(ctx, "sessions").read(fork.id);
+      // A turn that is still running stays behind.
+      const edge = events.findLast(({ type }) => type === "turn/start" || type === "turn/end");
+      fork.through ??= edge?.type === "turn/start" ? edge.seq - 1 : undefined;
+      return (await listing(need(ctx, "agents").create({ fork }))).id;
+    }),
+    rename: method(
+      About.extend({ title: z.string() }),
+      ({ id, title }) => listing(need(ctx, "sessionQuery").rename(id, title)),
+    ),
+    archive: method(About.extend({ archived: z.boolean() }), async ({ id, archived }) => {
+      await listing(need(ctx, "sessionQuery").archive(id, archived));
+      if (archived) await ctx.get("agents")?.get(id)?.dispose();
+    }),
+    close: method(About, ({ id }) => ctx.get("agents")?.get(id)?.dispose()),
+    export: method(About, async ({ id }) => new Response(await need(ctx, "sessionQuery").export(id))),
+
+    prompt: method(
+      About.extend({ blocks: z.array(Block).min(1), steer: z.boolean().optional(), timeZone: z.string().optional() }),
+      async ({ id, blocks, steer, timeZone }) => {
+        const agent = await open(id);
+        zones.set(agent, timeZone);
+        agent[steer ? "steer" : "followup"](userMessage(await contentOf(ctx, blocks)));
+      },
+    ),
+    /** Null if the line is for the model. */
+    command: method(About.extend({ line: z.string() }), async ({ id, line }) => {
+      const agent = await open(id);
+      if (!stops.has(agent)) stops.set(agent, new AbortController());
+      return await need(ctx, "commands").execute(agent, line, stops.get(agent)!.signal) ?? null;
+    }),
+    /** What was queued stays queued, so that nothing typed is lost. */
+    stop: method(About, ({ id }) => {
+      const agent = ctx.get("agents")?.get(id);
+      if (!agent) return;
+      stops.get(agent)?.abort();
+      stops.delete(agent);
+      agent.cancel({ kind: "user", message: "Stopped." }, { keepInbox: true });
+    }),
+    /** Takes a message out of the queue, for good or to be sent now. False if its turn has come already. */
+    unqueue: method(About.extend({ messageId: z.string(), steer: z.boolean() }), async ({ id, messageId, steer }) => {
+      const agent = await open(id);
+      const message = Object.values(agent.inbox).flat().find((each) => each.id === messageId);
+      if (!message || !agent.discard(messageId)) return false;
+      if (steer) agent.steer(message);
+      return true;
+    }),
+    approve: method(
+      z.object({ askId: z.string(), outcome: z.enum(["allowed-once", "rejected"]) }),
+      ({ askId, outcome }) => feed.asks.answer(askId, "approval", outcome),
+    ),
+    answer: method(
+      z.object({ askId: z.string(), answers: z.array(Answer) }),
+      ({ askId, answers }) => feed.asks.answer(askId, "questions", answers),
+    ),
+    kill: method(
+      About.extend({ jobId: z.string() }),
+      async ({ id, jobId }) => await need(ctx, "jobs").kill(await open(id), jobId, "The user stopped it."),
+    ),
+
+    commands: method(About.partial(), ({ id = "" }) => {
+      const commands = ctx.get("commands")?.list(ctx.get("agents")?.get(id)) ?? [];
+      return commands.map(({ name, description, hint }) => ({ name, description, hint }));
+    }),
+    mentions: method(About.extend({ query: z.string() }), async ({ id, query }) => {
+      const agent = await open(id);
+      if (!query.startsWith("session:")) return await ctx.get("fileReferences")?.list(agent, query) ?? [];
+      const found = await ctx.get("sessionReferenceResolver")?.listCandidates(agent, query.slice("session:".length));
+      return found?.map(({ title, mention }) => ({ path: title, mention })) ?? [];
+    }),
+
+    ratings: method(About, async ({ id }) => await ctx.get("messageFeedback")?.list(id) ?? null),
+    rate: method(
+      About.extend({
+        messageId: z.string(),
+        rating: z.enum(["positive", "negative"]).optional(),
+        version: z.string().optional(),
+      }),
+      async ({ id, messageId, rating, version }) => {
+        const feedback = need(ctx, "messageFeedback");
+        if (rating) await feedback.put(id, { messageId, rating }, version ?? null);
+        else if (version) await feedback.delete(id, messageId, version);
+        return feedback.list(id);
+      },
+    ),
+  };
+}

@@ -1,0 +1,52 @@
+/** What the host tells a page over its socket. */
+import type { JsonObject } from "tenon";
+import type { Agent } from "../../core/agents/mod.ts";
+import type { CallConfig } from "../../core/llm/mod.ts";
+import type { SessionEvent, SessionHeader } from "../../core/sessions/mod.ts";
+import type { Measurement } from "../../core/tokens/mod.ts";
+import type { Job } from "../../work/jobs/mod.ts";
+import type { Question } from "../../work/questions/mod.ts";
+
+/** Something that an agent waits for a person to answer. */
+export type Ask =
+  & { id: string }
+  & (
+    | { kind: "approval"; toolName: string; arguments?: JsonObject; reason?: string; diff?: string }
+    | { kind: "questions"; questions: readonly Question[] }
+  );
+
+/** The reply that is arriving. It is not in the log yet. */
+export interface Draft {
+  reasoning: string;
+  text: string;
+  /** The tool whose call is being written. */
+  tool?: string;
+}
+
+/** What the log does not say about a session. */
+export interface Live {
+  running: boolean;
+  asks: readonly Ask[];
+  jobs: readonly Job[];
+  inbox?: Agent["inbox"];
+  config?: CallConfig;
+  context?: Measurement;
+}
+
+/** Only what has changed since the last frame. A socket's first frame has everything. */
+export interface Frame {
+  /** The page's plugins from other rows, as the URLs of their modules. */
+  plugins?: readonly string[];
+  /** Counts that go up when the page should ask again. */
+  revisions?: { sessions: number; host: number };
+  activity?: Readonly<Record<string, "running" | "waiting">>;
+  /** With a `header`, the events replace all that the page has. */
+  log?: { header?: SessionHeader; events: readonly SessionEvent[] };
+  /** Unless it is `fresh`, its texts go on from those before. */
+  draft?: Draft & { fresh: boolean };
+  live?: Live;
+  /** Why the session cannot be shown. */
+  missing?: string;
+  /** For the person to read, such as why a reload failed. */
+  warning?: string;
+}

@@ -1,0 +1,170 @@
+import type { Json, JsonObject } from "tenon";
+import { SUMMARY } from "../../context/compaction/mod.ts";
+import { problemOf } from "../../core/agents/mod.ts";
+import type { ApprovalOutcome } from "../../core/approval/mod.ts";
+import type { CommandResult } from "../../core/commands/mod.ts";
+import type { Content, Message } from "../../core/llm/mod.ts";
+import { projection, type SessionEvent, type SessionView } from "../../core/sessions/mod.ts";
+import { argumentsOf } from "./mod.ts";
+
+/** How many of a program's calls, and of its edits, are kept besides their counts. */
+const RECENT = 50;
+
+export interface InnerCall {
+  name: string;
+  arguments: Json;
+  error?: string;
+}
+
+export interface Call {
+  callId: string;
+  name: string;
+  arguments: JsonObject;
+  /** Absent while it runs. */
+  result?: { content: readonly Content[]; isError: boolean; meta?: JsonObject };
+  approval?: "pending" | ApprovalOutcome;
+  /** The calls that a program has made so far. */
+  inner?: { counts: Readonly<Record<string, number>>; failed: number; recent: readonly InnerCall[] };
+  /** The latest of those that were a `write` or `edit` that worked. */
+  edits?: readonly InnerCall[];
+  /** The subagents that it set to work. `status` is `running`, or why one stopped. */
+  children?: readonly { id: string; label: string; status: string }[];
+}
+
+/** `seq` is that of the event that began it. */
+export type Entry =
+  & { seq: number }
+  & (
+    | { kind: "user" | "context"; message: Message }
+    /** `turnEnd` is set on a turn's last answer: the seq to fork through. */
+    | { kind: "answer"; message: Message; turnEnd?: number }
+    | { kind: "call" } & Call
+    | { kind: "command"; name: string; input: string; result?: CommandResult }
+    | { kind: "summary"; text: string }
+    | { kind: "notice"; text: string; isError: boolean }
+  );
+
+export interface Transcript {
+  /** It grows in place. An entry that changes is replaced by a new object. */
+  readonly entries: readonly Entry[];
+}
+
+/** Compaction takes nothing out of it: people keep what the model has lost. */
+export const transcriptOf: (session: SessionView) => Transcript = projection(
+  () => new Fold(),
+  (fold, event, session) => (fold.add(event, session), fold),
+);
+
+class Fold implements Transcript {
+  readonly entries: Entry[] = [];
+  /** Where the entry is that later events will name by this key. */
+  #places = new Map<string, number>();
+
+  add(event: SessionEvent, session: SessionView): void {
+    if (event.surfaceOp && event.surfaceOp !== "append") return;
+    const { type, seq, data } = event;
+    const notice = (text: string, isError = false) => this.#push({ kind: "notice", seq, text, isError });
+    switch (type) {
+      case "user/message":
+        if (data.source.kind === "plugin" && data.source.plugin === SUMMARY) return;
+        return this.#push({ kind: data.source.kind === "user" ? "user" : "context", seq, message: data });
+      case "assistant/message":
+        if (!data.message.content.some((block) => "text" in block && block.text.trim())) return;
+        return this.#push({ kind: "answer", seq, message: data.message }, `answer ${data.turn}`);
+      case "turn/end": {
+        this.#amend<"answer">(`answer ${data.turn}`, () => ({ turnEnd: seq }));
+        const problem = problemOf(data.reason);
+        return problem ? notice(problem, data.reason.kind !== "aborted") : undefined;
+      }
+      case "session/moved":
+        return notice(`Its folder was gone, so the session goes on in ${data.cwd}.`);
+      case "llm/retry":
+        return notice(`${data.failure.message} Retry ${data.retry} of ${data.maxRetries}.`);
+      case "compaction/summary":
+        return this.#push({ kind: "summary", seq, text: data.text });
+      case "compaction/end":
+        return data.error ? notice(`Compaction failed: ${data.error}`, true) : undefined;
+      case "command/run":
+        return this.#push({ kind: "command", seq, ...data }, `command ${data.name}`);
+      case "command/done":
+        return this.#amend<"command">(`command ${data.name}`, () => ({ result: data }));
+      default:
+        return this.#addToCall(event, session);
+    }
+  }
+
+  #addToCall({ type, seq, data }: SessionEvent, { events }: SessionView): void {
+    // A program's calls have ids that extend its own.
+    const keyOf = (callId = "") => `call ${callId.replace(/:code:\d+.*$/, "")}`;
+    const begin = (callId: string, name: string, args: JsonObject) =>
+      this.#push({ kind: "call", seq, callId, name, arguments: args }, keyOf(callId));
+    const follow = (id: string, callId?: string) => this.#places.set(id, this.#places.get(keyOf(callId)) ?? -1);
+    switch (type) {
+      case "tool/call":
+        return begin(data.callId, data.name, argumentsOf(data));
+      case "code/start":
+        return begin(data.callId, "run_code", { code: data.code });
+      case "tool/result": {
+        const [block] = data.message.content;
+        if (block.type !== "tool-result") return;
+        const result = { content: block.content, isError: Boolean(block.isError), meta: data.meta };
+        return this.#amend(keyOf(block.toolCallId), () => ({ result }));
+      }
+      case "code/end": {
+        const content = [{ type: "text", text: data.text } as const];
+        return this.#amend(keyOf(data.callId), () => ({ result: { content, isError: Boolean(data.error) } }));
+      }
+      case "tool/code-dispatch":
+        return this.#amend(
+          keyOf(data.parentCallId),
+          ({ inner = { counts: {}, failed: 0, recent: [] }, edits = [] }) => {
+            const { name, error } = data;
+            const counts = {
+              ...inner.counts,
+              [name]: (Object.hasOwn(inner.counts, name) ? inner.counts[name] : 0) + 1,
+            };
+            const whole = events[data.argumentsSeq ?? seq].data as typeof data;
+            const call = {
+              name,
+              error: error?.message,
+              // Large ones are read from the disk, and most are never shown.
+              get arguments() {
+                return whole.arguments;
+              },
+            };
+            const add = (calls: readonly InnerCall[]) => [...calls.slice(1 - RECENT), call];
+            return {
+              inner: { counts, failed: inner.failed + Number(data.isError), recent: add(inner.recent) },
+              ...!data.isError && (name === "write" || name === "edit") && { edits: add(edits) },
+            };
+          },
+        );
+      case "approval/asked":
+        follow(data.id, data.callId);
+        return this.#amend(data.id, () => ({ approval: "pending" }));
+      case "approval/decided":
+        return this.#amend(data.id, () => ({ approval: data.outcome }));
+      case "subagent/started":
+        if (data.callId) follow(data.id, data.callId);
+        return this.#amend(data.id, ({ children = [] }) => ({
+          children: [...children.filter(({ id }) => id !== data.id), { ...data, status: "running" }],
+        }));
+      case "subagent/ended":
+        return this.#amend(data.id, ({ children = [] }) => ({
+          children: children.map((child) => child.id === data.id ? { ...child, status: data.stopReason } : child),
+        }));
+    }
+  }
+
+  #push(entry: Entry, key?: string): void {
+    if (key) this.#places.set(key, this.entries.length);
+    this.entries.push(entry);
+  }
+
+  #amend<K extends Entry["kind"] = "call">(key: string, change: (entry: Of<K>) => Partial<Of<K>>): void {
+    const place = this.#places.get(key) ?? -1;
+    if (place >= 0) this.entries[place] = { ...this.entries[place], ...change(this.entries[place] as Of<K>) };
+  }
+}
+
+type Of<K> = Extract<Entry, { kind: K }>;

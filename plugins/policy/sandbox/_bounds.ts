@@ -1,0 +1,92 @@
+/** From a mode to paths, and from paths to a verdict on one file. */
+import { type App, type Grants, realPath } from "../../../kernel/boot/mod.ts";
+import { type Bounds, type SandboxMode, within } from "./mod.ts";
+
+/** Browsers keep every site's cookies here, and the key to Tenon's web app, with which a command could approve itself. */
+const BROWSERS = Deno.build.os === "darwin"
+  ? ["Google/Chrome", "Chromium", "Firefox", "BraveSoftware", "Microsoft Edge", "Arc"]
+    .map((name) => `Library/Application Support/${name}`)
+    .concat("Library/Safari", "Library/Cookies", "Library/Containers/com.apple.Safari")
+  : ["mozilla", "google-chrome", "chromium", "BraveSoftware", "microsoft-edge", "vivaldi", "opera"]
+    .map((name) => `.config/${name}`)
+    .concat(".mozilla", "snap/firefox", "snap/chromium", ".var/app");
+
+/** Where credentials are usually kept, under the user's folder. */
+export const HIDDEN = [
+  ".tenon",
+  ".ssh",
+  ".gnupg",
+  ".aws",
+  ".azure",
+  ".kube",
+  ".docker",
+  ".netrc",
+  ".npmrc",
+  ".pypirc",
+  ".pgpass",
+  ".git-credentials",
+  ".password-store",
+  ".cargo/credentials.toml",
+  ".config/gcloud",
+  ".config/gh",
+  ".claude/.credentials.json",
+  ".codex/auth.json",
+  ".local/share/keyrings",
+  "Library/Keychains",
+  ...BROWSERS,
+].map((path) => `~/${path}`);
+
+/** What makes git run a program, in any repository. Commands are held to it in the workspace's own. */
+const GIT_CONTROL = /\/\.git(\/(modules\/.+\/|worktrees\/[^/]+\/)?(hooks(\/.*)?|config|config\.worktree|commondir))?$/i;
+
+export interface Sources {
+  mode: SandboxMode;
+  network: boolean;
+  /** The workspace and the other folders that `workspace-write` opens, real. */
+  roots: readonly string[];
+  temp?: string;
+  hidden: readonly string[];
+  protected: readonly string[];
+  exposed: readonly string[];
+  grants: App["grants"];
+}
+
+/** Under `--allow-*` even `danger-full-access` has bounds. */
+export function boundsOf({ mode, network, roots, temp, grants, ...paths }: Sources): Bounds {
+  const isFull = mode === "danger-full-access";
+  const open = isFull ? ["/"] : mode === "workspace-write" ? roots : [];
+  const writable = [...granted(open, grants?.write), ...temp ? [temp] : []];
+  return {
+    network: network && (!grants || grants.net === true),
+    readable: listed(grants?.read),
+    writable,
+    // Both spellings: the file must not be written, and a link that leads to it must not be replaced.
+    protected: isFull ? [] : [...new Set(paths.protected.flatMap((path) => [path, realPath(path)]))],
+    hidden: isFull ? [] : paths.hidden,
+    exposed: [...paths.exposed, ...granted(roots, grants?.read)],
+  };
+}
+
+function listed(grant: Grants["read"] = true): readonly string[] | undefined {
+  return grant === true ? undefined : grant;
+}
+
+function granted(roots: readonly string[], grant: Grants["read"] = true): readonly string[] {
+  if (grant === true) return roots;
+  return roots.flatMap((root) => grant.flatMap((path) => within(path, root) ? root : within(root, path) ? path : []));
+}
+
+export type Verdict = "hidden" | "protected" | "outside";
+
+/** What stands between a tool and the real path `path`, grants aside. */
+export function verdictOn(bounds: Bounds, access: "read" | "write", path: string): Verdict | undefined {
+  const holds = (root: string) => within(root, path);
+  for (const hidden of bounds.hidden) {
+    if (!holds(hidden)) continue;
+    const openings = access === "read" ? [...bounds.exposed, ...bounds.writable] : bounds.writable;
+    if (!openings.some((opening) => opening.length > hidden.length && holds(opening))) return "hidden";
+  }
+  if (access === "read") return undefined;
+  if (!bounds.writable.some(holds)) return "outside";
+  if (bounds.protected.some(holds) || GIT_CONTROL.test(path)) return "protected";
+}

@@ -1,0 +1,53 @@
+/** One call asks for more than its session has: written once, for every tool that takes `escalation`. */
+import type { Context } from "tenon";
+import type { Execution, PreDecision } from "../../core/tools/mod.ts";
+import { escalation, type Policy, SANDBOX_MODES, type SandboxMode } from "./mod.ts";
+
+export type Grant = SandboxMode | "network";
+
+export const rank = (mode: SandboxMode): number => SANDBOX_MODES.indexOf(mode);
+
+/**
+ * Has each request approved, and returns the look-up of a call's grant. A call that is refused never reaches its body,
+ * so one that does holds what it asked for.
+ */
+export function escalations(
+  ctx: Context<["tools"]>,
+  standing: (exec: Execution) => Pick<Policy, "mode" | "network"> & { cap?: SandboxMode },
+): (exec: object) => Grant | undefined {
+  const grants = new WeakMap<object, Grant>();
+
+  function isHeld(exec: Execution, grant: Grant): boolean {
+    const { mode, network } = standing(exec);
+    return grant === "network" ? network : rank(grant) <= rank(mode);
+  }
+
+  function refusal(exec: Execution, grant: Grant): string | undefined {
+    const { cap } = standing(exec);
+    if (!exec.arguments.justification?.trim()) return "sandbox_permissions needs a justification for the user to read.";
+    if (cap && (grant === "network" || rank(grant) > rank(cap))) {
+      return `This agent is held to ${cap} for now, as in plan mode, and cannot ask for more.`;
+    }
+  }
+
+  ctx.on("tools/pre-execute", async (exec, next): Promise<PreDecision> => {
+    const grant: Grant | undefined = exec.arguments.sandbox_permissions;
+    if (!grant || !escalates(ctx.tools.get(exec.name, exec.agent)?.parameters)) return next();
+    // Some models fill in every field, and so ask for what they have.
+    if (isHeld(exec, grant)) return next();
+    const reason = refusal(exec, grant);
+    if (reason) return { kind: "deny", reason };
+    grants.set(exec, grant);
+    const others = await next();
+    const reasons = [`it asks for ${grant}: ${exec.arguments.justification}`, others.kind === "ask" && others.reason];
+    return { kind: "ask", reason: reasons.filter(Boolean).join("; ") };
+  }, { prepend: true });
+
+  return (exec) => grants.get(exec);
+}
+
+/** Another server's tool may have an argument of the same name, which is none of this sandbox's business. */
+function escalates(parameters: unknown): boolean {
+  return (parameters as { shape?: Partial<typeof escalation> })?.shape?.sandbox_permissions ===
+    escalation.sandbox_permissions;
+}

@@ -1,0 +1,41 @@
+import { type Context, messageOf, TenonError } from "tenon";
+import * as z from "zod";
+import type {} from "../../core/doctor/mod.ts";
+import type { Walls } from "./_walls.ts";
+
+export const name = "sandbox/backend";
+export const inject = ["app"] as const;
+export const Config = z.strictObject({
+  backends: z.array(z.enum(["bubblewrap", "landlock", "seatbelt"])).optional().describe(
+    "The backends that may be used; by default all",
+  ),
+  landlockAbi: z.int().min(0).optional().describe("Use no Landlock feature that is newer than this version"),
+});
+
+export function apply(ctx: Context<typeof inject>, config: z.infer<typeof Config>): void {
+  let loaded: Promise<Walls> | undefined;
+  const walls = () => loaded ??= import("./_walls.ts").then(({ Walls }) => new Walls(ctx, config));
+
+  ctx.effect(() => async () => await (await loaded)?.close());
+  ctx.provide("sandbox", {
+    enforcement: async () => (await walls()).enforcement(),
+    hasStarted: () => loaded !== undefined,
+    enter: async (policy) => (await walls()).enter(policy),
+    locate: async (policy, path) => (await walls()).locate(policy, path),
+    confine: async (argv, bounds) => (await walls()).confine(argv, bounds),
+  });
+
+  ctx.on("agent/dormant", async ({ agent }) => await (await loaded)?.release(agent));
+  ctx.on("doctor/check", async ({ report }) => {
+    const subject = "sandbox";
+    try {
+      const { backend, gaps } = await (await walls()).enforcement();
+      if (gaps.length === 0) return report({ subject, status: "ok", message: `${backend}, full` });
+      const fix = backend === "landlock" ? "Install bubblewrap, and allow it user namespaces." : undefined;
+      report({ subject, status: "warn", message: `${backend}, partial: ${gaps.join("; ")}`, fix });
+    } catch (error) {
+      if (!(error instanceof TenonError)) throw error;
+      report({ subject, status: "fail", message: messageOf(error) });
+    }
+  });
+}

@@ -1,0 +1,115 @@
+/** What a call may touch. One policy binds file tools and commands alike; whether to ask first is `approval`'s job. */
+import type { Context, Disposer } from "tenon";
+import * as z from "zod";
+import { within } from "../../../kernel/boot/mod.ts";
+import type { Agent } from "../../core/agents/mod.ts";
+import type { Execution } from "../../core/tools/mod.ts";
+import type {} from "../../machines/fs/mod.ts";
+import type { Spawner } from "../../machines/subprocess/mod.ts";
+export { denier, judged, permitted, readable } from "./_files.ts";
+
+export { within };
+
+/** Narrowest first. */
+export const SANDBOX_MODES = ["read-only", "workspace-write", "danger-full-access"] as const;
+export type SandboxMode = typeof SANDBOX_MODES[number];
+
+/**
+ * Spread into a tool's `z.object` to let a call ask for more. The policy has the request approved before the tool's
+ * body runs, and `resolve(exec)` then includes it.
+ */
+export const escalation = {
+  sandbox_permissions: z.enum(["network", "workspace-write", "danger-full-access"]).optional(),
+  justification: z.string().optional(),
+};
+
+/** Paths are absolute, real and on this machine; each stands for all that is under it. */
+export interface Bounds {
+  network: boolean;
+  /** Absent: everything. */
+  readable?: readonly string[];
+  writable: readonly string[];
+  /** Unwritable even inside `writable`. They need not exist. */
+  protected: readonly string[];
+  /** Neither readable nor writable. */
+  hidden: readonly string[];
+  /** Readable even inside `hidden`. */
+  exposed: readonly string[];
+}
+
+export interface Policy {
+  readonly mode: SandboxMode;
+  /** Whether the network may be used without asking. */
+  readonly network: boolean;
+  /** Absent when nothing is confined. */
+  readonly bounds?: Bounds;
+  readonly agent?: Agent;
+  /** The agent at the top of its family, which shares one loopback network and one temp folder. */
+  readonly owner?: Agent;
+  readonly temp?: string;
+  /** Nothing that it names lies in `/tmp`, so a backend may give commands one of their own. See `locate`. */
+  readonly privateTmp?: boolean;
+  /** Why the real path may not be read or written, with the way out; `undefined` if it may. For a read, it does no I/O. */
+  denial(access: "read" | "write", realPath: string): string | undefined;
+}
+
+/** Paths that depend on the agent, such as its session's own folder. */
+export type PathsFor = string | ((agent: Agent) => string | readonly string[] | undefined);
+
+export interface SandboxPolicy {
+  /** For a call: its approved grant, else its session's mode, else the default. Cheap enough to call every time. */
+  resolve(call: Execution | { agent?: Agent }): Policy;
+  /** The mode in force, after limits and the parent's mode. It touches no file. */
+  mode(agent: Agent): SandboxMode;
+  setMode(agent: Agent, mode: SandboxMode): void;
+  /** Caps the mode of the agents for which `cap` names one, and of their children. No grant goes past it. */
+  limit(cap: (agent: Agent) => SandboxMode | undefined): Disposer;
+  /** Keeps a path, which need not exist, unwritable in confined modes: for files that decide what Tenon may do. */
+  protect(paths: PathsFor): Disposer;
+  /** Lets a folder inside Tenon's home be read, as skills and spill files are. No other hidden path can be opened. */
+  expose(paths: PathsFor): Disposer;
+}
+
+export interface Enforcement {
+  backend: string;
+  /** What this backend cannot stop here. With none, enforcement is full. */
+  gaps: readonly string[];
+  /** Matches the error output of a command that it stopped. */
+  denial: RegExp;
+}
+
+/** Confinement on this machine. Every method rejects with `SANDBOX_UNAVAILABLE` rather than run anything unconfined. */
+export interface Sandbox {
+  /** Finds the backend, on first use. */
+  enforcement(): Promise<Enforcement>;
+  /** Whether any confined process may be running. */
+  hasStarted(): boolean;
+  /** Starts processes inside `policy.bounds`. Those of one agent see each other, and end with it. */
+  enter(policy: Policy): Promise<Spawner>;
+  /** The machine's name for a path in a private `/tmp`. Use the function `locate`. */
+  locate(policy: Policy, path: string): Promise<string>;
+  /** Wraps one command line that the caller will spawn itself, with a network of its own unless it has the host's. */
+  confine(argv: readonly string[], bounds: Bounds): Promise<string[]>;
+}
+
+declare module "tenon" {
+  interface Services {
+    sandbox: Sandbox;
+    sandboxPolicy: SandboxPolicy;
+  }
+}
+
+declare module "../../core/sessions/mod.ts" {
+  interface SessionEvents {
+    "sandbox/mode": { mode: SandboxMode };
+    /** A preset is a mode with its usual approval policy; any other pair is `custom`. */
+    "permission/preset": { preset: SandboxMode | "custom" };
+  }
+}
+
+/** The real path of what a command under `policy` would call `path`. They differ only in a private `/tmp`. */
+export async function locate(ctx: Context<["fs"]>, policy: Policy, path: string): Promise<string> {
+  const real = await ctx.fs.resolve(path, policy.agent?.cwd);
+  const sandbox = policy.privateTmp && !ctx.fs.remote && within("/tmp", real) && ctx.get("sandbox");
+  return sandbox ? ctx.fs.resolve(await sandbox.locate(policy, real)) : real;
+}

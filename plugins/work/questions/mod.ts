@@ -1,0 +1,53 @@
+/** Questions that an agent puts to a person, plan reviews included. Surfaces answer them. */
+import type { Disposer } from "tenon";
+import type { Agent } from "../../core/agents/mod.ts";
+
+export interface Question {
+  id: string;
+  question: string;
+  /** A word or two, for a tab or a chip. */
+  header?: string;
+  /** The person may always write an answer of their own instead. */
+  options?: readonly { label: string; description?: string }[];
+  multiSelect?: boolean;
+  /** Makes it a plan review: Markdown to show whole. The first option approves, and custom text is feedback. */
+  plan?: string;
+}
+
+/** Custom text replaces a single choice, and adds to a multiple one. With neither, the question was skipped. */
+export interface Answer {
+  id: string;
+  /** Labels of options. */
+  selected: readonly string[];
+  custom?: string;
+}
+
+export interface QuestionRequest {
+  agent: Agent;
+  questions: readonly Question[];
+  callId?: string;
+  /** There is no timeout. When this aborts, the surface withdraws the question. */
+  signal: AbortSignal;
+}
+
+export interface QuestionProvider {
+  /** A question with no answer counts as skipped. A throw fails the call that asked. */
+  ask(request: QuestionRequest): Promise<readonly Answer[]>;
+}
+
+export interface UserQuestions {
+  /** Answers for the agents in the caller's scope. The nearest provider is asked. */
+  registerProvider(provider: QuestionProvider): Disposer;
+  /** One answer for each question, in order. Fails with `NO_PROVIDER`, or `DELEGATED_CALLER` in a subagent. */
+  ask(request: QuestionRequest): Promise<Answer[]>;
+}
+
+declare module "tenon" {
+  interface Services {
+    userQuestions: UserQuestions;
+  }
+  interface Events {
+    /** The agent has begun to wait for a person. */
+    "question/asked": QuestionRequest;
+  }
+}
