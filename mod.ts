@@ -24,7 +24,7 @@ export type { Session, SessionEvent } from "./plugins/core/sessions/mod.ts";
 export type { Execution, Tool, ToolResult } from "./plugins/core/tools/mod.ts";
 
 export interface BootOptions {
-  /** By default `library`, which is the bundle `base` alone. A profile's surface is mounted but not run. */
+  /** By default `library`, which is the bundle `base` alone. A profile's front end is mounted but not run. */
   profile?: string;
   cwd?: string;
   /** By default `TENON_HOME`, else `~/.tenon`. */

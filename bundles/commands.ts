@@ -1,4 +1,4 @@
-/** What the first argument chooses: a profile, and for a one-off job the row that runs in place of its surface. */
+/** What the first argument chooses: a profile, and for a one-off job the row that runs in place of its front end. */
 import type { Product } from "../kernel/boot/mod.ts";
 
 export const defaults: Product["defaults"] = {
@@ -12,25 +12,25 @@ export const commands: Product["commands"] = {
     usage: "code FILE",
     help: "Run a code-mode program with no model; - reads stdin",
     profile: "headless",
-    surface: { id: "code", name: "codemode/command" },
+    frontEnd: { id: "code", name: "codemode/command" },
   },
   sessions: {
     usage: "sessions list|show|search|fork|verify|export|rename|archive|delete",
     help: "Stored sessions",
     profile: "headless",
-    surface: { id: "sessions-cli", name: "sessions/cli" },
+    frontEnd: { id: "sessions-cli", name: "sessions/cli" },
   },
   replay: {
     usage: "replay ID|FILE",
     help: "Run a recorded session again with no model, and say where it departs",
     profile: "headless",
-    surface: { id: "replay-run", name: "sessions/replay_run" },
+    frontEnd: { id: "replay-run", name: "sessions/replay_run" },
   },
   doctor: {
     usage: "doctor",
     help: "Check the key, the endpoint, the sandbox and MCP servers",
     profile: "headless",
-    surface: { id: "doctor", name: "doctor/run" },
+    frontEnd: { id: "doctor", name: "doctor/run" },
   },
   sdk: { usage: "sdk", help: "Serve JSON-RPC on stdio, for programs", profile: "sdk" },
   "sdk-minimal": {

@@ -33,18 +33,18 @@ export const flags: Product["flags"] = {
   "continue": {
     short: "c",
     help: "Go on with this folder's last conversation",
-    set: (_, { surface }) => ({ [surface]: { continue: true } }),
+    set: (_, { frontEnd }) => ({ [frontEnd]: { continue: true } }),
   },
   "resume": {
     value: "ID",
     help: "Go on with that conversation",
-    set: (resume, { surface }) => ({ [surface]: { resume } }),
+    set: (resume, { frontEnd }) => ({ [frontEnd]: { resume } }),
   },
-  "fork": { value: "ID", help: "Go on with a copy of it", set: (fork, { surface }) => ({ [surface]: { fork } }) },
+  "fork": { value: "ID", help: "Go on with a copy of it", set: (fork, { frontEnd }) => ({ [frontEnd]: { fork } }) },
   "ephemeral": { help: "Store nothing", set: () => ({ sessions: { ephemeral: true } }) },
   "json": {
     help: "Print JSON Lines: the session's events, then the result",
-    set: (_, { surface }) => ({ [surface]: { json: true } }),
+    set: (_, { frontEnd }) => ({ [frontEnd]: { json: true } }),
   },
   "max-steps": {
     value: "N",

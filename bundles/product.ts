@@ -13,7 +13,7 @@ const bundles: Product["bundles"] = {
   }),
   "minimal": [{ id: "presets", config: { default: "minimal" } }],
 
-  // Surfaces
+  // Front ends
   "headless": adds({ id: "headless", name: "headless/run" }),
   "terminal": adds({ id: "terminal", name: "tui/chat" }),
   "web": adds({ id: "web", name: "web/server" }, { id: "web-app", name: "web/app" }),

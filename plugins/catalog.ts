@@ -94,7 +94,7 @@ export const catalog: Catalog = Object.fromEntries(
     needs: NEEDS[name],
     optional: !ESSENTIAL.includes(name) && !FRONT_ENDS.includes(name),
     confines: CONFINING.includes(name),
-    surface: FRONT_ENDS.includes(name),
+    frontEnd: FRONT_ENDS.includes(name),
   }]),
 );
 

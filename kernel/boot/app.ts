@@ -2,6 +2,7 @@
 import { type Context, createRoot, messageOf, type Root, TenonError } from "tenon";
 import { compose, flatten } from "./compose.ts";
 import { codeFolder } from "./entry.ts";
+import { FrontEnd } from "./front_end.ts";
 import { denoAllows, flagFor, grantsOf, SEE_PERMISSIONS } from "./grants.ts";
 import { composeProfile, readPatch, type Recipe } from "./layers.ts";
 import { Loader } from "./loader.ts";
@@ -9,7 +10,6 @@ import type { App, Product, Subtree } from "./mod.ts";
 import { HOME_VARIABLES, scopeOf } from "./needs.ts";
 import { isAbsolute, resolve } from "./paths.ts";
 import { type Host, plan } from "./rows.ts";
-import { Surface } from "./surface.ts";
 
 export interface Launch extends Recipe {
   cwd: string;
@@ -19,7 +19,7 @@ export interface Launch extends Recipe {
 
 export interface Booted {
   root: Root;
-  /** Starts the surface and resolves to its exit code. `undefined` if the tree has none. */
+  /** Starts the front end and resolves to its exit code. `undefined` if the tree has none. */
   run(signal: AbortSignal): Promise<number> | undefined;
 }
 
@@ -35,7 +35,7 @@ export async function boot(product: Product, launch: Launch): Promise<Booted> {
   let current = await composeProfile(product, launch, warn, onFile);
   const root = createRoot(warn);
   const loader = new Loader(root, host, () => root.settled());
-  const surface = new Surface();
+  const frontEnd = new FrontEnd();
   let updates: Promise<unknown>;
 
   async function reload(): Promise<void> {
@@ -58,7 +58,7 @@ export async function boot(product: Product, launch: Launch): Promise<Booted> {
     version: product.version,
     profile,
     args,
-    run: (main) => caller.effect(() => surface.add(main)),
+    run: (main) => caller.effect(() => frontEnd.add(main)),
     rows: () =>
       flatten(current.tree).map((node) => {
         const { id, name, origins } = node;
@@ -75,7 +75,7 @@ export async function boot(product: Product, launch: Launch): Promise<Booted> {
     await root.dispose();
     throw error;
   }
-  return { root, run: (signal) => surface.start(signal) };
+  return { root, run: (signal) => frontEnd.start(signal) };
 }
 
 async function subtree(source: string, host: Host, warn: (message: string) => void): Promise<Subtree> {

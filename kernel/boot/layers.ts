@@ -13,8 +13,8 @@ export interface Recipe {
   patches: readonly string[];
   /** A last patch given as data. */
   operations?: readonly Operation[];
-  /** Takes the place of the profile's surface. */
-  surface?: Row;
+  /** Takes the place of the profile's front end. */
+  frontEnd?: Row;
   /** Each use of a product flag, as `[name, value]`. */
   flags: readonly (readonly [string, string])[];
   /** Use the bundles alone. */
@@ -55,7 +55,7 @@ export async function composeProfile(
     } else if (/[\\/]/.test(name)) layers.push(...await patch(`${name}/${PATCH}`, true));
     else unknown("bundle", name, product.bundles, `write ./${name} in ${folder}/profile.yml for a folder of your own`);
   }
-  if (recipe.surface) layers.push({ source: COMMAND_LINE, operations: [{ insert: [recipe.surface] }] });
+  if (recipe.frontEnd) layers.push({ source: COMMAND_LINE, operations: [{ insert: [recipe.frontEnd] }] });
   if (!recipe.bundlesOnly) {
     layers.push(...await patch(`${folder}/${PATCH}`, false), ...await patch(`${recipe.home}/${PATCH}`, false));
     for (const file of recipe.patches) layers.push(...await patch(file, true));
@@ -99,9 +99,9 @@ function unknown(kind: string, name: string, known: object, otherwise: string): 
 }
 
 function applyFlags(tree: Node[], product: Product, recipe: Recipe): void {
-  const surfaces = enabled(tree).filter(({ name }) => name && product.catalog[name]?.surface);
-  const surface = recipe.surface?.id ?? surfaces.at(-1)?.id ?? "surface";
-  for (const replaced of surfaces.filter(({ id }) => id !== surface)) {
+  const frontEnds = enabled(tree).filter(({ name }) => name && product.catalog[name]?.frontEnd);
+  const frontEnd = recipe.frontEnd?.id ?? frontEnds.at(-1)?.id ?? "front-end";
+  for (const replaced of frontEnds.filter(({ id }) => id !== frontEnd)) {
     replaced.disabled = true;
     touch(replaced, COMMAND_LINE);
   }
@@ -112,7 +112,7 @@ function applyFlags(tree: Node[], product: Product, recipe: Recipe): void {
   };
   for (const [name, flag] of Object.entries(product.flags)) {
     for (const [, value] of recipe.flags.filter(([used]) => used === name)) {
-      for (const [id, keys] of Object.entries(flag.set(value, { surface, config }))) {
+      for (const [id, keys] of Object.entries(flag.set(value, { frontEnd, config }))) {
         const node = enabled(tree).find((node) => node.id === id);
         if (!node) throw new TenonError("USAGE", `--${name} sets the row "${id}", which is missing or disabled here.`);
         node.config = { ...config(id), ...keys };

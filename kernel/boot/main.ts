@@ -39,7 +39,7 @@ async function perform(product: Product, argv: readonly string[]): Promise<numbe
       cwd: Deno.cwd(),
       profile: values("profile").at(-1) ?? command.profile,
       patches: values("patch").map((path) => resolve(Deno.cwd(), path)),
-      surface: command.surface,
+      frontEnd: command.frontEnd,
       bundlesOnly: has("dump-default-config"),
       args,
       flags,
@@ -100,7 +100,7 @@ async function run(product: Product, launch: Launch): Promise<number> {
     end(1);
   });
 
-  // stdout is the surface's alone, whatever a plugin logs.
+  // stdout is the front end's alone, whatever a plugin logs.
   console.log = console.info = console.debug = console.error;
 
   const booted = await boot(product, launch);
@@ -109,7 +109,7 @@ async function run(product: Product, launch: Launch): Promise<number> {
     if (!running) {
       throw new TenonError(
         "INVALID_CONFIG",
-        `The profile "${launch.profile}" has no surface; add a bundle such as headless.`,
+        `The profile "${launch.profile}" has no front end; add a bundle such as headless.`,
       );
     }
     const code = await running;

@@ -130,7 +130,7 @@ export interface BuiltIn {
   /** It starts processes only to confine them, so on the single file it needs no `--allow-run`. */
   confines?: boolean;
   /** It calls `app.run`. A tree has one such row at most. */
-  surface?: boolean;
+  frontEnd?: boolean;
 }
 
 /** `other` gives the config of another row. */
@@ -149,8 +149,8 @@ export interface Command {
   usage: string;
   help: string;
   profile: string;
-  /** A row that takes the place of the profile's surface. */
-  surface?: Row;
+  /** A row that takes the place of the profile's front end. */
+  frontEnd?: Row;
 }
 
 /** A flag is sugar for a last patch layer that changes only the config keys it names. */
@@ -166,7 +166,7 @@ export interface Flag {
 
 export interface FlagTarget {
   /** The id of the row that runs the program. */
-  surface: string;
+  frontEnd: string;
   config(id: string): Record<string, unknown>;
 }
 

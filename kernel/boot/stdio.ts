@@ -14,7 +14,7 @@ export function printError(message: string): void {
   else write(Deno.stderr, `${inert(message)}\n`);
 }
 
-/** Hands what `printError` would write to a surface that owns the terminal. Returns the undo. */
+/** Hands what `printError` would write to a front end that owns the terminal. Returns the undo. */
 export function divertErrors(to: (message: string) => void): () => void {
   divert = to;
   return () => void (divert = undefined);

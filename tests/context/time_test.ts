@@ -14,7 +14,7 @@ Deno.test("the time is told once an interval, ahead of the person's message", as
   assert.equal(ctx.model.requests[0].messages.at(-1).content, "go");
 });
 
-Deno.test("a surface's zone wins unless it is nonsense", async () => {
+Deno.test("a front end's zone wins unless it is nonsense", async () => {
   await using ctx = await withTime({ timeZone: "UTC", refreshIntervalMs: 0 });
   const zones = ["Asia/Tokyo", "Mars/Olympus"];
   ctx.on("context/time-zone", () => zones.shift());

@@ -75,7 +75,7 @@ Deno.test("bash completes commands, flags and their values", async () => {
   assert.equal((await tenon(ws, ["completions", "csh"])).code, 2);
 });
 
-Deno.test("a long-lived surface reloads a saved module, reports a bad edit, and goes on answering", async () => {
+Deno.test("a long-lived front end reloads a saved module, reports a bad edit, and goes on answering", async () => {
   const version = (number) => `export const apply = () => console.log("version ${number}");`;
   using ws = workspace({ "mine.ts": version(1), "patch.yml": "- insert: [{ id: mine, name: ./mine.ts }]" });
   const child = spawn(ws, ["sdk", "--patch=patch.yml"]);

@@ -137,7 +137,7 @@ Deno.test("a program reads every line; the model gets a page and the next offset
   assert.equal(await show("read", { file_path: "empty" }), "[The file is empty.]");
 });
 
-Deno.test("surfaces get a bounded diff, and can preview it without changing the file", async () => {
+Deno.test("front ends get a bounded diff, and can preview it without changing the file", async () => {
   await using here = await world("local", { f: numbers(2_500_000) }, { origin: "code" });
   const args = { file_path: "f", old_string: "\n1000000\n", new_string: "\nmillion\n" };
   const diff = "--- f\n+++ f\n@@ -999997,7 +999997,7 @@\n 999997\n 999998\n 999999\n-1000000\n+million\n" +

@@ -104,12 +104,12 @@ Deno.test("a body that is on its way is not changed by the next one", () => {
   const buffer = new BodyBuffer();
   const text = ({ bytes }) => new TextDecoder().decode(bytes);
   buffer.append("a".repeat(20));
-  const first = buffer.lend("[", "]");
+  const first = buffer.wrap("[", "]");
   buffer.append("é");
-  const second = buffer.lend("[", "]");
+  const second = buffer.wrap("[", "]");
   buffer.append("語".repeat(50));
   assert.deepEqual(
-    [first, second, buffer.lend("((", ")")].map(text),
+    [first, second, buffer.wrap("((", ")")].map(text),
     [`[${"a".repeat(20)}]`, `[${"a".repeat(20)}é]`, `((${"a".repeat(20)}é${"語".repeat(50)})`],
   );
 });

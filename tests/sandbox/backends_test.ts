@@ -119,7 +119,7 @@ for (const [name, landlockAbi] of [["bubblewrap"], ["bubblewrap", 3], ["landlock
   );
 }
 
-Deno.test("a family's commands share a loopback, through a change of walls, and other sessions do not", async () => {
+Deno.test("a family's commands share a loopback, through a change of sandbox, and other sessions do not", async () => {
   await using ctx = await session();
   await ctx.sh("python3 -m http.server 8123 --bind 127.0.0.1", { run_in_background: true });
   await until(() => succeeds(ctx, reach(8123)));
@@ -300,8 +300,8 @@ Deno.test("the doctor hears which backend works, and what it cannot stop", async
 Deno.test("no file name becomes part of a Seatbelt profile", () => {
   const root = '/work") (allow default';
   const bounds = { network: false, writable: [root], protected: [`${root}/a`], hidden: [`${root}/b`], exposed: [] };
-  const plan = { bounds, layout: { mounts: new Map(), watched: new Map() }, warden: () => ["warden"] };
+  const plan = { bounds, layout: { mounts: new Map(), watched: new Map() }, supervisor: () => ["supervisor"] };
   const [, , profile, ...rest] = BACKENDS.find(({ name }) => name === "seatbelt").wrap(plan);
-  assert.deepEqual(rest, [`-DP1=${root}`, `-DP2=${root}/b`, `-DP3=${root}/a`, "--", "warden"]);
+  assert.deepEqual(rest, [`-DP1=${root}`, `-DP2=${root}/b`, `-DP3=${root}/a`, "--", "supervisor"]);
   assert.deepEqual([profile.includes("/work"), profile.split("(").length], [false, profile.split(")").length]);
 });

@@ -47,7 +47,7 @@ export async function apply(ctx: Client, config: z.infer<typeof Config>): Promis
       own.effect(() => () => releases.forEach((release) => void release()));
       group = list.map((server) => mountServer(own, server, spawn, servers));
       own.effect(() => () => Promise.all(group.map(({ connection }) => connection.stop())));
-      // A surface comes up while the servers start; a step or a program waits for them.
+      // A front end comes up while the servers start; a step or a program waits for them.
       own.on("agent/setup", () => void settleAll(group));
       own.on("agent/pre-step", ({ signal }, next) => unlessAborted(settleAll(group), signal).then(next));
       own.on(

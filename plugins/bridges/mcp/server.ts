@@ -21,9 +21,9 @@ import { LineTransport } from "./_lines.ts";
 export const name = "mcp/server";
 export const inject = ["app", "agents", "tools", "codeRuntime"] as const;
 
-type Surface = Context<typeof inject>;
+type FrontEnd = Context<typeof inject>;
 
-export function apply(ctx: Surface): void {
+export function apply(ctx: FrontEnd): void {
   ctx.app.run(async (signal) => {
     if (ctx.app.args.length) throw new TenonError("USAGE", "tenon mcp takes only flags, such as --mcp-config FILE.");
     const agent = await ctx.agents.create({ origin: "mcp" });
@@ -45,7 +45,7 @@ export function apply(ctx: Surface): void {
   });
 }
 
-function serve(ctx: Surface, agent: Agent): Server {
+function serve(ctx: FrontEnd, agent: Agent): Server {
   const server = new Server({ name: "tenon", version: ctx.app.version }, {
     capabilities: { tools: { listChanged: true } },
   });
@@ -92,7 +92,7 @@ function serve(ctx: Surface, agent: Agent): Server {
 }
 
 async function perform(
-  ctx: Surface,
+  ctx: FrontEnd,
   agent: Agent,
   args: Record<string, unknown>,
   cancelled: AbortSignal,

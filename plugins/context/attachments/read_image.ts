@@ -3,7 +3,7 @@ import type { Context, Disposer } from "tenon";
 import * as z from "zod";
 import type { Agent } from "../../core/agents/mod.ts";
 import { PATH_ALIASES } from "../../machines/fs/mod.ts";
-import { judged, readable } from "../../policy/sandbox/mod.ts";
+import { guardedFs, readable } from "../../policy/sandbox/mod.ts";
 import { MAX_IMAGE_BYTES } from "./mod.ts";
 
 export const name = "attachments/read_image";
@@ -40,7 +40,7 @@ function register(ctx: Context<["tools", "fs", "sandboxPolicy", "attachments"]>)
     readOnly: true,
     output: { render: (_args, { path, width, height }) => `${path}, ${width}x${height}` },
     async execute({ file_path }, exec): Promise<{ path: string; width: number; height: number }> {
-      const data = await judged(ctx).readBytes(await readable(ctx, exec, file_path), MAX_IMAGE_BYTES, exec.signal);
+      const data = await guardedFs(ctx).readBytes(await readable(ctx, exec, file_path), MAX_IMAGE_BYTES, exec.signal);
       const attachment = await ctx.attachments.saveImage({ data, name: file_path });
       exec.attachImage(attachment);
       return { path: file_path, width: attachment.width, height: attachment.height };

@@ -3,7 +3,7 @@ import { codeOf, type Context, messageOf } from "tenon";
 import { sha256 } from "../../../lib/text/mod.ts";
 import type { Agent } from "../../core/agents/mod.ts";
 import { type Fs, localFiles } from "../../machines/fs/mod.ts";
-import { judged, readable, within } from "../../policy/sandbox/mod.ts";
+import { guardedFs, readable, within } from "../../policy/sandbox/mod.ts";
 
 const MAX_FILE_BYTES = 1024 * 1024;
 
@@ -77,7 +77,7 @@ export class InstructionFiles {
 
   async #search(folder: string, root: string): Promise<void> {
     const resolve = (path: string) => readable(this.#ctx, { agent: this.#agent }, path);
-    const found = await Promise.all(this.#names.map((name) => find(judged(this.#ctx), join(folder, name), resolve)));
+    const found = await Promise.all(this.#names.map((name) => find(guardedFs(this.#ctx), join(folder, name), resolve)));
     // A link in a cloned project must not bring the user's other files before the model.
     this.#folders.set(folder, found.flat().filter(({ real }) => within(root, real)));
   }

@@ -35,7 +35,7 @@ declare module "tenon" {
     sessionReferenceResolver: SessionReferenceResolver;
   }
   interface Waterfalls {
-    /** The IANA zone of the person at an agent, for a surface that knows it, as a browser does. */
+    /** The IANA zone of the person at an agent, for a front end that knows it, as a browser does. */
     "context/time-zone": (about: { agent: Agent }) => string | undefined;
   }
 }

@@ -1,4 +1,4 @@
-/** What every surface does with the choices and the input that a person gives it. */
+/** What every front end does with the choices and the input that a person gives it. */
 import { type Context, TenonError } from "tenon";
 import type { Content, TextBlock } from "../llm/mod.ts";
 import type { Agent, AgentOptions } from "./mod.ts";

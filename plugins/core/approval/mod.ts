@@ -35,7 +35,7 @@ declare module "tenon" {
     approval: Approval;
   }
   interface Waterfalls {
-    /** Surfaces answer here. No answer, or a throw, is `unavailable`. */
+    /** Front ends answer here. No answer, or a throw, is `unavailable`. */
     "approval/request": (request: ApprovalRequest & { id: string }) => ApprovalOutcome;
   }
 }

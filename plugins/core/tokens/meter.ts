@@ -1,4 +1,4 @@
-/** Offers the standard meter to surfaces and plugins. A meter of one's own takes this row's place. */
+/** Offers the standard meter to front ends and plugins. A meter of one's own takes this row's place. */
 import type { Context } from "tenon";
 import { standardMeter } from "./mod.ts";
 

@@ -60,7 +60,7 @@ export interface Execution {
   deferContext(message: Message): void;
   /** Shows the model an image with the result, from inside a program too. */
   attachImage(attachment: Attachment): void;
-  /** Logs details for surfaces, such as a diff. The model does not see them. */
+  /** Logs details for front ends, such as a diff. The model does not see them. */
   annotate(meta: JsonObject): void;
   /** Ends the turn after this step. */
   concludeTurn(): void;

@@ -13,7 +13,7 @@ import {
   unlessMissing,
   utf8,
 } from "../../machines/fs/mod.ts";
-import { denier, escalation, judged, locate, permitted, readable, within } from "../../policy/sandbox/mod.ts";
+import { denier, escalation, guardedFs, locate, permitted, readable, within } from "../../policy/sandbox/mod.ts";
 import type { Edit } from "./_edit.ts";
 
 type Changed = { bytes: Uint8Array; replacements?: number; keptCrlf?: boolean };
@@ -31,7 +31,7 @@ export function registerChanges(ctx: Context<["fs", "sandboxPolicy", "tools"]>):
     if (kind === "edit") await readable(ctx, exec, path);
     let old: Uint8Array | undefined;
     let changed!: Changed;
-    await judged(ctx).update(path, async (content) => {
+    await guardedFs(ctx).update(path, async (content) => {
       old = content;
       if (!content && agent) await checkWorkingFolder(agent.cwd, path);
       await agent?.ctx.announce(`fs/${kind}-intent`, { agent, path, name, content });
@@ -100,7 +100,7 @@ export function registerChanges(ctx: Context<["fs", "sandboxPolicy", "tools"]>):
     try {
       const name = args!.file_path as string;
       const path = await locate(ctx, ctx.sandboxPolicy.resolve({ agent }), name);
-      const old = await judged(ctx).readBytes(path, MAX_BYTES).catch(unlessMissing);
+      const old = await guardedFs(ctx).readBytes(path, MAX_BYTES).catch(unlessMissing);
       return { diff: await diff(name, old, (await contentAfter(toolName, args!, old, direct)).bytes) };
     } catch {
       return next(); // The call itself will say what is wrong.

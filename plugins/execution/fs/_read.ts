@@ -12,7 +12,7 @@ import {
   textOf,
   throwWithLookAlike,
 } from "../../machines/fs/mod.ts";
-import { denier, judged, readable } from "../../policy/sandbox/mod.ts";
+import { denier, guardedFs, readable } from "../../policy/sandbox/mod.ts";
 
 export interface ReadLimits {
   maxLines: number;
@@ -54,7 +54,7 @@ export function readTool(
       const real = await readable(ctx, exec, path);
       let bytes: Uint8Array | undefined;
       try {
-        bytes = await judged(ctx).readBytes(real, MAX_BYTES, exec.signal);
+        bytes = await guardedFs(ctx).readBytes(real, MAX_BYTES, exec.signal);
       } catch (error) {
         if (codeOf(error) === "FS_NOT_FOUND") observed(exec, real);
         if (codeOf(error) !== "FS_TOO_LARGE" || !exec.direct) {
@@ -62,7 +62,7 @@ export function readTool(
         }
       }
       const { text, lines, ...rest } = exec.direct
-        ? await page(bytes ? [bytes] : judged(ctx).stream(real, exec.signal), path, offset, limit, limits)
+        ? await page(bytes ? [bytes] : guardedFs(ctx).stream(real, exec.signal), path, offset, limit, limits)
         : whole(textOf(bytes!, path), offset, limit);
       if (bytes) observed(exec, real, bytes, lines);
       return { path, text, offset, ...rest };

@@ -4,7 +4,7 @@ import * as z from "zod";
 import { head } from "../../../lib/text/mod.ts";
 import type { Execution } from "../../core/tools/mod.ts";
 import { CLIPPED, type Match, type Search } from "../../machines/fs/mod.ts";
-import { denier, judged, locate } from "../../policy/sandbox/mod.ts";
+import { denier, guardedFs, locate } from "../../policy/sandbox/mod.ts";
 
 export interface SearchLimits {
   maxPaths: number;
@@ -69,7 +69,7 @@ export function registerSearches(ctx: Context<["fs", "sandboxPolicy", "tools"]>,
     async execute({ pattern, include, ignore_case: ignoreCase, context }, exec) {
       const clip = exec.direct ? limits.maxLineLength : undefined;
       const options = { ...searchFor(exec), include: include || undefined, ignoreCase, context, clip };
-      const { items, gaps } = await judged(ctx).grep(pattern, options);
+      const { items, gaps } = await guardedFs(ctx).grep(pattern, options);
       return { matches: items, ...admit(gaps, exec) };
     },
     output: {

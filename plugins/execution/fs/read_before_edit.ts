@@ -4,7 +4,7 @@
  */
 import { type Context, TenonError } from "tenon";
 import type { Agent } from "../../core/agents/mod.ts";
-import type { LineRange, Sighting } from "../../machines/fs/mod.ts";
+import type { FileSeen, LineRange } from "../../machines/fs/mod.ts";
 
 export const name = "fs/read_before_edit";
 
@@ -22,13 +22,13 @@ export function apply(ctx: Context<[]>): void {
   // There a person wrote the program.
   const isExempt = (agent: Agent) => agent.session.header.origin === "code";
 
-  ctx.on("fs/observed", (sighting) => {
-    if (isExempt(sighting.agent)) return;
-    const known = files.getOrInsertComputed(sighting.agent, () => new Map());
-    known.set(sighting.path, afterSeeing(sighting, known.get(sighting.path)));
+  ctx.on("fs/observed", (seen) => {
+    if (isExempt(seen.agent)) return;
+    const known = files.getOrInsertComputed(seen.agent, () => new Map());
+    known.set(seen.path, afterSeeing(seen, known.get(seen.path)));
   });
 
-  function check({ agent, path, name, content }: Sighting): Knowledge | undefined {
+  function check({ agent, path, name, content }: FileSeen): Knowledge | undefined {
     // Where there is no file, nothing can be lost.
     if (!content || isExempt(agent)) return;
     const known = files.get(agent)?.get(path);
@@ -37,18 +37,18 @@ export function apply(ctx: Context<[]>): void {
     throw new TenonError("FS_STALE_VERSION", `${name} has changed since you read it. Read it again.`);
   }
   ctx.on("fs/edit-intent", check);
-  ctx.on("fs/write-intent", (sighting) => {
-    const unseen = check(sighting)?.unseen;
+  ctx.on("fs/write-intent", (seen) => {
+    const unseen = check(seen)?.unseen;
     if (!unseen) return;
     throw new TenonError(
       "FS_NOT_OBSERVED",
-      `You have not seen ${describe(unseen.ranges)} of ${sighting.name} in full, and write would lose what is there. ` +
+      `You have not seen ${describe(unseen.ranges)} of ${seen.name} in full, and write would lose what is there. ` +
         "Use edit, or read the rest first; a program's read gives long lines whole.",
     );
   });
 }
 
-function afterSeeing({ content, lines, edited }: Sighting, before?: Knowledge): Knowledge {
+function afterSeeing({ content, lines, edited }: FileSeen, before?: Knowledge): Knowledge {
   if (!content) return {};
   const version = versionOf(content);
   if (!lines && !edited) return { version };

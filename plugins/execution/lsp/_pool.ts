@@ -1,7 +1,7 @@
 /** One lazy process for each server and family of agents, confined as their commands are. */
 import { codeOf, type Context, type Disposer, TenonError } from "tenon";
 import type { Execution } from "../../core/tools/mod.ts";
-import { judged, type Policy, readable, within } from "../../policy/sandbox/mod.ts";
+import { guardedFs, type Policy, readable, within } from "../../policy/sandbox/mod.ts";
 import { placeFor } from "../shell/mod.ts";
 import { type Answer, uriOf } from "./_answers.ts";
 import { CHANGED, CREATED, DELETED, type Document, type Query, Server, type Spec } from "./_server.ts";
@@ -52,7 +52,7 @@ export class Pool {
     const slot = slots.get(spec) ?? { queue: Promise.resolve() };
     this.#slots.set(policy.agent ?? this, slots.set(spec, slot));
     const turn = slot.queue.then(async () => {
-      const text = new TextDecoder().decode(await judged(this.#ctx).readBytes(path, MAX_FILE_BYTES, exec.signal));
+      const text = new TextDecoder().decode(await guardedFs(this.#ctx).readBytes(path, MAX_FILE_BYTES, exec.signal));
       const lines = text.split(/\r\n?|\n/).length;
       if (query.operation !== "diagnostics" && query.line! > lines) {
         throw new TenonError("LSP_BAD_POSITION", `There is no line ${query.line}: ${query.file_path} has ${lines}.`);
@@ -125,7 +125,7 @@ export class Pool {
     const documents: Document[] = [];
     for (const path of new Set(onFirstLines.map(({ path }) => `${root}/${path}`))) {
       if (!sources.has(path) || uriOf(path) === uri) continue;
-      const bytes = await judged(this.#ctx).readBytes(path, MAX_FILE_BYTES).catch(() => undefined);
+      const bytes = await guardedFs(this.#ctx).readBytes(path, MAX_FILE_BYTES).catch(() => undefined);
       if (bytes?.subarray(0, 3).toHex() !== "efbbbf") continue;
       documents.push({ uri: uriOf(path), languageId, text: new TextDecoder().decode(bytes) });
     }

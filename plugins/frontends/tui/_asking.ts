@@ -125,8 +125,10 @@ function questionDialog(question: Question, place: string, answer: (value: Answe
         const { label } = options[choice.index];
         if (multiSelect) ticked.delete(label) || ticked.add(label);
         else if (numbered) finish();
-      } else if (key.text) [choice.index] = [options.length, editor.press(key)];
-      else if (!(isWriting() && editor.press(key))) choice.press(key, options.length + 1);
+      } else if (key.text) {
+        choice.index = options.length;
+        editor.press(key);
+      } else if (!(isWriting() && editor.press(key))) choice.press(key, options.length + 1);
     },
   };
 }

@@ -1,4 +1,4 @@
-/** The definition of `ctx.sessionQuery`: past and present sessions, for people, surfaces and tools. */
+/** The definition of `ctx.sessionQuery`: past and present sessions, for people, front ends and tools. */
 import type { SessionEvent, SessionSummary, SurfaceEvent } from "../../core/sessions/mod.ts";
 
 export interface SessionFilter {

@@ -1,4 +1,4 @@
-/** A model that plays a recorded session back, under any surface and with no key. */
+/** A model that plays a recorded session back, under any front end and with no key. */
 import type { Context } from "tenon";
 import * as z from "zod";
 

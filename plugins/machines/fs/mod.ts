@@ -34,7 +34,7 @@ export interface Entry {
 }
 
 /**
- * A relative path starts at `cwd`, and `~` is the account's home. No method applies a policy: to act for a model, get the path from `readable` and read it through `judged`.
+ * A relative path starts at `cwd`, and `~` is the account's home. No method applies a policy: to act for a model, get the path from `readable` and read it through `guardedFs`.
  * Failures have the codes `FS_NOT_FOUND`, `FS_NOT_REGULAR_FILE`, `FS_NOT_TEXT`, `FS_TOO_LARGE`, `FS_PERMISSION_DENIED`
  * and `FS_IO`.
  */
@@ -142,7 +142,7 @@ export interface LineQuery {
 }
 
 /** A file as a tool found it. `path` is real, `name` is what the call said, and a missing file has no `content`. */
-export interface Sighting {
+export interface FileSeen {
   agent: Agent;
   path: string;
   name: string;
@@ -162,11 +162,11 @@ declare module "tenon" {
   }
   interface Events {
     /** `read` has shown a file or found it missing, or `write` or `edit` has changed it. */
-    "fs/observed": Sighting;
+    "fs/observed": FileSeen;
     /** Awaited, under the file's lock, before `write` changes it. A listener refuses by throwing. */
-    "fs/write-intent": Sighting;
+    "fs/write-intent": FileSeen;
     /** The same for `edit`, before the old text is looked for. */
-    "fs/edit-intent": Sighting;
+    "fs/edit-intent": FileSeen;
   }
   interface Waterfalls {
     /** The unified diff that a call would make, if it is a `write` or `edit` that can work. An approval request fits. */

@@ -97,7 +97,7 @@ export interface LocalSpawner extends Spawner {
   close(): Promise<void>;
 }
 
-/** This machine's processes, for providers: the local one, and the sandbox on the inside of its walls. */
+/** This machine's processes, for providers: the local one, and the one inside a sandbox. */
 export async function localSpawner(inherited: () => Record<string, string>): Promise<LocalSpawner> {
   return (await import("./_spawner.ts")).createSpawner(inherited);
 }

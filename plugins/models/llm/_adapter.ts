@@ -25,7 +25,7 @@ const LEAST_CAP = 512;
 export function createStreamer(ctx: ProviderContext, provider: Provider): Adapter["stream"] {
   const folds = new Map<string, (messages: readonly Message[]) => Conversation>();
   /** The sessions and models whose images the server has refused. */
-  const blind = new Set<string>();
+  const withoutImages = new Set<string>();
   let warnedOfCut = false;
 
   function conversationOf({ model, messages }: Request, images: boolean): Conversation {
@@ -42,13 +42,13 @@ export function createStreamer(ctx: ProviderContext, provider: Provider): Adapte
     const fields = fieldsOf(provider, request);
     const { client, key } = await connect(provider, ctx.credentials);
     const viewer = `${request.sessionId} ${model}`;
-    const seeing = Boolean(info.images) && !blind.has(viewer);
+    const seeing = Boolean(info.images) && !withoutImages.has(viewer);
     const hasImages = seeing && await loadImages(request.messages, ctx.get("attachments"));
     const conversation = conversationOf(request, seeing);
     const promptLength = system.length + conversation.textLength;
     const cap = request.maxTokens && Math.min(request.maxTokens, conversation.cap);
     try {
-      using body = conversation.lend({ ...fields, [capField(provider)]: cap }, system);
+      using body = conversation.wrap({ ...fields, [capField(provider)]: cap }, system);
       const options = { body: body.bytes, headers: { "content-type": "application/json" }, signal };
       return { response: await client.post("/chat/completions", options).asResponse(), promptLength, key };
     } catch (error) {
@@ -56,7 +56,7 @@ export function createStreamer(ctx: ProviderContext, provider: Provider): Adapte
       const lower = cap && lowerCap(failure, cap, info.contextWindow! - promptLength / CHARS_PER_TOKEN);
       if (lower) conversation.cap = lower;
       else if (hasImages && refusesImages(failure)) {
-        blind.add(viewer);
+        withoutImages.add(viewer);
         ctx.warn(`going on without images: ${failure.message}`);
       } else throw new LlmError(failure, { cause: error });
       return send(request);

@@ -14,7 +14,7 @@ export class BodyBuffer {
   }
 
   /** The whole body. Its bytes stay as they are until it is disposed. */
-  lend(head: string, tail: string): Disposable & { bytes: Uint8Array } {
+  wrap(head: string, tail: string): Disposable & { bytes: Uint8Array } {
     const added = this.#queued.splice(0);
     const least = added.reduce((sum, text) => sum + text.length, tail.length);
     if (head !== this.#head || this.#store.loans || this.#end + least > this.#store.bytes.length) {

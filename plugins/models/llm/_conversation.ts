@@ -47,12 +47,12 @@ export class Conversation {
   }
 
   /** `messages` comes last, so that each body begins with the bytes of the one before. */
-  lend(fields: object, system: string | undefined): ReturnType<BodyBuffer["lend"]> {
+  wrap(fields: object, system: string | undefined): ReturnType<BodyBuffer["wrap"]> {
     const lead = system ? JSON.stringify({ role: "system", content: system }) : "";
     const head = `${JSON.stringify(fields).slice(0, -1)},"messages":[${lead}`;
     const tail = this.#heldMessages().map((message) => JSON.stringify(message)).join();
     const comma = (needed: unknown) => needed ? "," : "";
-    return this.#buffer.lend(
+    return this.#buffer.wrap(
       head + comma(lead && this.#lastRole),
       `${comma(tail && (lead || this.#lastRole))}${tail}]}`,
     );

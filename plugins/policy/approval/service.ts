@@ -48,7 +48,7 @@ export function apply(ctx: Context<[]>, config: z.infer<typeof Config>): void {
   });
 }
 
-/** A cancelled call does not wait for a surface to notice. */
+/** A cancelled call does not wait for a front end to notice. */
 function consult(request: ApprovalRequest & { id: string }): Promise<ApprovalOutcome> {
   const { agent, signal } = request;
   if (signal.aborted) return Promise.resolve("cancelled");

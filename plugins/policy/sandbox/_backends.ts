@@ -1,16 +1,16 @@
-/** The three ways to build walls. Each turns bounds into a command line around the warden. */
+/** The three ways to build a sandbox. Each turns bounds into a command line around the supervisor. */
 import type { Layout } from "./_layout.ts";
 import { HOST_TMP } from "./_scratch.ts";
-import type { Orders } from "./_wire.ts";
+import type { SupervisorOptions } from "./_wire.ts";
 import { type Bounds, within } from "./mod.ts";
 
 export interface Plan {
   bounds: Bounds;
   layout: Layout;
-  /** The command line of a warden with these orders. */
-  warden(orders: Orders): string[];
-  /** The URL of the clerk, which the warden cannot work out for itself. */
-  clerk: string;
+  /** The command line of a supervisor with these options. */
+  supervisor(options: SupervisorOptions): string[];
+  /** The URL of the broker, which the supervisor cannot work out for itself. */
+  broker: string;
   /** What to run in place of serving requests. */
   argv?: readonly string[];
   /** The folder to show as `/tmp`. */
@@ -45,7 +45,7 @@ const bubblewrap: Backend = {
   os: "linux",
   probe: [...BWRAP, "--ro-bind", "/", "/", ...KERNEL_MOUNTS, "/bin/sh", "-c", ":"],
   denial: /read-only file system|resource busy|permission denied/i,
-  wrap({ bounds, layout, warden, argv, scratch, network }) {
+  wrap({ bounds, layout, supervisor, argv, scratch, network }) {
     const shown = (bounds.readable ?? ["/"]).filter((path) => !bounds.writable.some((root) => within(root, path))).map((
       path,
     ) => [path, "show"] as const);
@@ -74,7 +74,7 @@ const bubblewrap: Backend = {
       ...bounds.network || network ? ["--share-net"] : [],
       ...options.flat(),
       ...sealed.flatMap((path) => ["--remount-ro", path]),
-      ...warden({ linux: {}, argv }),
+      ...supervisor({ linux: {}, argv }),
     ];
   },
   gaps: (abi) =>
@@ -85,12 +85,12 @@ const landlock: Backend = {
   name: "landlock",
   os: "linux",
   denial: /permission denied/i,
-  wrap({ bounds, layout, warden, clerk, argv }) {
+  wrap({ bounds, layout, supervisor, broker, argv }) {
     const shut = [...layout.mounts].filter(([, kind]) => kind !== "write" && kind !== "show").map(([path]) => path);
     const guarded = [...shut, ...layout.watched.keys()].filter((path) =>
       bounds.writable.some((root) => within(root, path))
     );
-    return warden({ linux: { bounds, guarded, clerk }, argv });
+    return supervisor({ linux: { bounds, guarded, broker }, argv });
   },
   gaps: (abi) => [
     "commands can change the modes and times of files, and list the names in hidden folders",
@@ -105,7 +105,7 @@ const seatbelt: Backend = {
   os: "darwin",
   probe: ["/usr/bin/sandbox-exec", "-p", "(version 1)(allow default)", "/usr/bin/true"],
   denial: /operation not permitted/i,
-  wrap({ bounds, layout, warden, argv }) {
+  wrap({ bounds, layout, supervisor, argv }) {
     // Paths travel as parameters, so that no file name can become part of the profile.
     const parameters: string[] = [];
     const rule = (head: string, paths: readonly string[], filter = "subpath") =>
@@ -135,7 +135,7 @@ const seatbelt: Backend = {
         : '(allow network-bind network-inbound (local ip "localhost:*"))(allow network-outbound (remote ip "localhost:*"))',
     ].join("\n");
     const definitions = parameters.map((path, index) => `-DP${index + 1}=${path}`);
-    return ["/usr/bin/sandbox-exec", "-p", profile, ...definitions, "--", ...argv ?? warden({})];
+    return ["/usr/bin/sandbox-exec", "-p", profile, ...definitions, "--", ...argv ?? supervisor({})];
   },
   gaps: () => ["commands share this machine's loopback, and can reach most system services"],
 };

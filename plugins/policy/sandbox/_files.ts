@@ -14,7 +14,7 @@ export function readable(ctx: Guarded, caller: Caller, path: string): Promise<st
 }
 
 /** The files to read such a path from. Once a sandboxed command has run, one may be swapping links as we read. */
-export function judged(ctx: Context<["fs"]>): Fs {
+export function guardedFs(ctx: Context<["fs"]>): Fs {
   return ctx.get("sandbox")?.hasStarted() ? ctx.fs.exact : ctx.fs;
 }
 

@@ -113,19 +113,19 @@ function textIn(path: string): string | undefined {
 }
 
 /** Takes out of a `.git` that a command has just made whatever would run a program, and says where that was. */
-export function disarm(git: string): string[] {
+export function makeInert(git: string): string[] {
   const info = look(git);
   if (!info) return [];
   if (!info.isDirectory) return [setAside(git)];
   const [hooks, config] = [`${git}/hooks`, `${git}/config`];
-  const armed = [`${git}/commondir`, `${git}/config.worktree`].filter(look);
-  if (look(hooks)?.isSymlink || list(hooks).some(({ name }) => !name.endsWith(".sample"))) armed.push(hooks);
+  const unsafe = [`${git}/commondir`, `${git}/config.worktree`].filter(look);
+  if (look(hooks)?.isSymlink || list(hooks).some(({ name }) => !name.endsWith(".sample"))) unsafe.push(hooks);
   const text = look(config)?.isFile ? Deno.readTextFileSync(config) : undefined;
   const plain = plainPart(text ?? "");
-  if (look(config) && plain !== text) armed.push(config);
-  armed.forEach(setAside);
-  if (armed.includes(config)) Deno.writeTextFileSync(config, plain, { createNew: true });
-  return armed;
+  if (look(config) && plain !== text) unsafe.push(config);
+  unsafe.forEach(setAside);
+  if (unsafe.includes(config)) Deno.writeTextFileSync(config, plain, { createNew: true });
+  return unsafe;
 }
 
 function plainPart(config: string): string {

@@ -1,7 +1,7 @@
 /** Bounds against the disk as it is now: what to mount where, and what no mount can hold. */
 import { verdictOn } from "./_bounds.ts";
 import { look, setAside } from "./_entries.ts";
-import { controlsOf, disarm, repositoriesAbove } from "./_git.ts";
+import { controlsOf, makeInert, repositoriesAbove } from "./_git.ts";
 import { type Bounds, within } from "./mod.ts";
 
 export type Mount = "read" | "write" | "show" | "hide-folder" | "hide-file";
@@ -11,8 +11,8 @@ export interface Layout {
   mounts: Map<string, Mount>;
   /** Entries that a mount cannot pin, to be put back after a command: a link's target, or `undefined` for absent. */
   watched: Map<string, string | undefined>;
-  /** Each `.git` that is not there yet, to be disarmed if a command makes it. */
-  unborn: string[];
+  /** Each `.git` that is not there yet, to be made inert if a command makes it. */
+  missingRepositories: string[];
   /** Changes when a mount would: the host's git, for one, replaces its config rather than write to it. */
   stamp: string;
 }
@@ -21,11 +21,11 @@ export interface Layout {
 export function layOut(bounds: Bounds, placeholders: Set<string>, nested: (root: string) => string[]): Layout {
   const mounts = new Map<string, Mount>();
   const watched: Layout["watched"] = new Map();
-  const unborn: string[] = [];
+  const missingRepositories: string[] = [];
   const identities: unknown[] = [];
   const shown = bounds.readable && [...bounds.readable, ...bounds.writable];
   const isShown = (path: string) => shown?.some((root) => within(root, path)) ?? true;
-  const hasWalls = (path: string) => ["hidden", "outside"].includes(verdictOn(bounds, "write", path)!);
+  const isOutOfBounds = (path: string) => ["hidden", "outside"].includes(verdictOn(bounds, "write", path)!);
 
   function mount(path: string, kind: Mount, info = look(path)): void {
     if (!info) return;
@@ -52,7 +52,7 @@ export function layOut(bounds: Bounds, placeholders: Set<string>, nested: (root:
       const step = path.slice(0, index);
       if (step.length <= root!.length || (mounts.get(step) === "write" && step !== path)) continue;
       if (mounts.get(step) === "read") return;
-      if (step !== path && hasWalls(step)) return;
+      if (step !== path && isOutOfBounds(step)) return;
       const found = look(step);
       if (found?.isSymlink) return void watched.set(step, Deno.readLinkSync(step));
       if (step === path || !found?.isDirectory) return mount(step, step === path ? kind : "read", found ?? make(step));
@@ -67,17 +67,17 @@ export function layOut(bounds: Bounds, placeholders: Set<string>, nested: (root:
       continue;
     }
     mount(root, "write");
-    if (look(root)?.isDirectory && !look(`${root}/.git`)) unborn.push(`${root}/.git`);
+    if (look(root)?.isDirectory && !look(`${root}/.git`)) missingRepositories.push(`${root}/.git`);
     for (const folder of [...repositoriesAbove(root), root, ...nested(root)]) {
       const { paths, absent } = controlsOf(folder);
       guarded.push(...paths);
-      for (const path of absent) if (!hasWalls(path)) watched.set(path, undefined);
+      for (const path of absent) if (!isOutOfBounds(path)) watched.set(path, undefined);
     }
   }
-  for (const path of guarded.sort()) if (!hasWalls(path)) pin(path, "read");
+  for (const path of guarded.sort()) if (!isOutOfBounds(path)) pin(path, "read");
   for (const path of bounds.exposed) {
     const isHidden = bounds.hidden.some((hidden) => within(hidden, path));
-    if (hasWalls(path) && (isHidden || !isShown(path))) {
+    if (isOutOfBounds(path) && (isHidden || !isShown(path))) {
       mount(path, "show", look(path) ?? (isHidden ? make(path) : undefined));
     }
   }
@@ -89,11 +89,11 @@ export function layOut(bounds: Bounds, placeholders: Set<string>, nested: (root:
       mount(path, info.isDirectory ? "hide-folder" : "hide-file", info);
     }
   }
-  return { mounts, watched, unborn, stamp: JSON.stringify([identities, [...watched]]) };
+  return { mounts, watched, missingRepositories, stamp: JSON.stringify([identities, [...watched]]) };
 }
 
 /** Puts back what a command changed, and says what that was. What it left there is renamed, not lost. */
-export function restore({ watched, unborn }: Pick<Layout, "watched" | "unborn">): string[] {
+export function restore({ watched, missingRepositories }: Pick<Layout, "watched" | "missingRepositories">): string[] {
   const restored = [...watched].flatMap(([path, target]) => {
     const info = look(path);
     if (target === undefined ? !info : info?.isSymlink && Deno.readLinkSync(path) === target) return [];
@@ -101,7 +101,7 @@ export function restore({ watched, unborn }: Pick<Layout, "watched" | "unborn">)
     if (target !== undefined) Deno.symlinkSync(target, path);
     return path;
   });
-  return [...restored, ...unborn.flatMap(disarm)];
+  return [...restored, ...missingRepositories.flatMap(makeInert)];
 }
 
 export function clear(placeholders: Set<string>): void {

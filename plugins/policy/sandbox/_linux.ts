@@ -1,7 +1,7 @@
 /** What a Linux process can take away from itself and all its children: capabilities, paths and sockets. */
-import type { Duty } from "./_clerk.ts";
-import { clerkFilter, SECCOMP, seccompFilter } from "./_seccomp.ts";
-import type { Orders } from "./_wire.ts";
+import type { Duty } from "./_broker.ts";
+import { brokerFilter, SECCOMP, seccompFilter } from "./_seccomp.ts";
+import type { SupervisorOptions } from "./_wire.ts";
 import type { Bounds } from "./mod.ts";
 
 const libc = Deno.dlopen("libc.so.6", {
@@ -34,25 +34,25 @@ const pinned: ArrayBufferView[] = [];
 let worker: Worker | undefined;
 
 /** Returns the version of Landlock that it used, 0 for none. Throws rather than leave anything open. */
-export async function restrict(orders: NonNullable<Orders["linux"]>): Promise<number> {
-  const { bounds, guarded = [], clerk, maxAbi = Infinity } = orders;
+export async function restrict(options: NonNullable<SupervisorOptions["linux"]>): Promise<number> {
+  const { bounds, guarded = [], broker, maxAbi = Infinity } = options;
   const abi = Math.min(Math.max(libc.syscall(CREATE_RULESET, 0n, 0n, 1n, 0n), 0), maxAbi);
   if (bounds && abi === 0) throw new Error("This kernel has no Landlock.");
   // Only this thread, which starts every command, is restricted: no command may trace its way into the others.
   must("stop tracing", libc.prctl(PR_SET_DUMPABLE, 0n, 0n, 0n, 0n));
   must("give up privileges", libc.prctl(PR_SET_NO_NEW_PRIVS, 1n, 0n, 0n, 0n));
   // Or `pkill deno` would end the sandbox.
-  libc.prctl(PR_SET_NAME, address(cString("warden")), 0n, 0n, 0n);
+  libc.prctl(PR_SET_NAME, address(cString("supervisor")), 0n, 0n, 0n);
   if (bounds || abi >= 2) landlock(abi, bounds);
   must("drop capabilities", libc.capset(new Uint32Array([0x20080522, 0]), new Uint32Array(6)));
   const filter = seccompFilter({ internet: bounds?.network ?? true, unix: abi >= 9 });
   must("filter system calls", libc.syscall(SECCOMP, SET_FILTER, 0n, programOf(filter), 0n));
   if (!bounds || guarded.length === 0) return abi;
 
-  // The clerk starts inside the walls so far. Commands get a second, tighter set.
-  worker = await hire(clerk!);
+  // The broker starts inside the walls so far. Commands get a second, tighter set.
+  worker = await startBroker(broker!);
   landlock(abi, bounds, guarded);
-  const listen = (flags: bigint) => libc.syscall(SECCOMP, SET_FILTER, flags, programOf(clerkFilter()), 0n);
+  const listen = (flags: bigint) => libc.syscall(SECCOMP, SET_FILTER, flags, programOf(brokerFilter()), 0n);
   let listener = listen(NEW_LISTENER | NOT_INTERRUPTED);
   if (listener < 0) listener = listen(NEW_LISTENER);
   // Some containers allow no listener. Then nothing can be made or removed beside a guarded path.
@@ -61,14 +61,14 @@ export async function restrict(orders: NonNullable<Orders["linux"]>): Promise<nu
 }
 
 export async function become(argv: readonly string[]): Promise<never> {
-  // The clerk would not survive an exec.
+  // The broker would not survive an exec.
   if (worker) Deno.exit((await new Deno.Command(argv[0], { args: argv.slice(1) }).spawn().status).code);
   libc.signal(SIGPIPE, null);
   libc.execvp(cString(argv[0]), new BigUint64Array([...argv.map((word) => address(cString(word))), 0n]));
   throw new Error(`Cannot start ${argv[0]}.`);
 }
 
-function hire(url: string): Promise<Worker> {
+function startBroker(url: string): Promise<Worker> {
   const worker = new Worker(url, { type: "module" });
   return new Promise((resolve) => worker.onmessage = () => resolve(worker));
 }

@@ -44,8 +44,8 @@ export function seccompFilter({ internet, unix }: { internet: boolean; unix: boo
   ].flat(3));
 }
 
-/** Shows the clerk each write. It goes on top of the filter above, whose refusals come first. */
-export function clerkFilter(): Uint32Array<ArrayBuffer> {
+/** Shows the broker each write. It goes on top of the filter above, whose refusals come first. */
+export function brokerFilter(): Uint32Array<ArrayBuffer> {
   const checks = Object.entries(WRITES).flatMap(([call, kinds]) => {
     const flags = FIRST_ARGUMENT + 8 * kinds.indexOf("f");
     const verdict = kinds.includes("f")

@@ -1,16 +1,16 @@
-/** What the harness and a warden say to each other: JSON lines, each request answered once. */
+/** What the harness and a supervisor say to each other: JSON lines, each request answered once. */
 import { readLines } from "../../../lib/text/mod.ts";
 import type { Bounds } from "./mod.ts";
 
-/** The warden's one argument. */
-export interface Orders {
+/** The supervisor's one argument. */
+export interface SupervisorOptions {
   /** On Linux. With `bounds`, Landlock is the whole sandbox; without, it seals what bubblewrap leaves open. */
   linux?: {
     bounds?: Bounds;
     /** What must stay unwritable inside `bounds.writable`. */
     guarded?: readonly string[];
     /** The URL of the worker that writes beside them. */
-    clerk?: string;
+    broker?: string;
     maxAbi?: number;
   };
   /** A command to become, in place of serving requests. */

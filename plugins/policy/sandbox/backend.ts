@@ -1,7 +1,7 @@
 import { type Context, messageOf, TenonError } from "tenon";
 import * as z from "zod";
 import type {} from "../../core/doctor/mod.ts";
-import type { Walls } from "./_walls.ts";
+import type { Sandboxes } from "./_sandboxes.ts";
 
 export const name = "sandbox/backend";
 export const inject = ["app"] as const;
@@ -13,23 +13,23 @@ export const Config = z.strictObject({
 });
 
 export function apply(ctx: Context<typeof inject>, config: z.infer<typeof Config>): void {
-  let loaded: Promise<Walls> | undefined;
-  const walls = () => loaded ??= import("./_walls.ts").then(({ Walls }) => new Walls(ctx, config));
+  let loaded: Promise<Sandboxes> | undefined;
+  const sandboxes = () => loaded ??= import("./_sandboxes.ts").then(({ Sandboxes }) => new Sandboxes(ctx, config));
 
   ctx.effect(() => async () => await (await loaded)?.close());
   ctx.provide("sandbox", {
-    enforcement: async () => (await walls()).enforcement(),
+    enforcement: async () => (await sandboxes()).enforcement(),
     hasStarted: () => loaded !== undefined,
-    enter: async (policy) => (await walls()).enter(policy),
-    locate: async (policy, path) => (await walls()).locate(policy, path),
-    confine: async (argv, bounds) => (await walls()).confine(argv, bounds),
+    enter: async (policy) => (await sandboxes()).enter(policy),
+    locate: async (policy, path) => (await sandboxes()).locate(policy, path),
+    confine: async (argv, bounds) => (await sandboxes()).confine(argv, bounds),
   });
 
   ctx.on("agent/dormant", async ({ agent }) => await (await loaded)?.release(agent));
   ctx.on("doctor/check", async ({ report }) => {
     const subject = "sandbox";
     try {
-      const { backend, gaps } = await (await walls()).enforcement();
+      const { backend, gaps } = await (await sandboxes()).enforcement();
       if (gaps.length === 0) return report({ subject, status: "ok", message: `${backend}, full` });
       const fix = backend === "landlock" ? "Install bubblewrap, and allow it user namespaces." : undefined;
       report({ subject, status: "warn", message: `${backend}, partial: ${gaps.join("; ")}`, fix });

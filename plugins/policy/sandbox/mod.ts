@@ -6,7 +6,7 @@ import type { Agent } from "../../core/agents/mod.ts";
 import type { Execution } from "../../core/tools/mod.ts";
 import type {} from "../../machines/fs/mod.ts";
 import type { Spawner } from "../../machines/subprocess/mod.ts";
-export { denier, judged, permitted, readable } from "./_files.ts";
+export { denier, guardedFs, permitted, readable } from "./_files.ts";
 
 export { within };
 

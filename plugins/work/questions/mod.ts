@@ -1,4 +1,4 @@
-/** Questions that an agent puts to a person, plan reviews included. Surfaces answer them. */
+/** Questions that an agent puts to a person, plan reviews included. Front ends answer them. */
 import type { Disposer } from "tenon";
 import type { Agent } from "../../core/agents/mod.ts";
 
@@ -26,7 +26,7 @@ export interface QuestionRequest {
   agent: Agent;
   questions: readonly Question[];
   callId?: string;
-  /** There is no timeout. When this aborts, the surface withdraws the question. */
+  /** There is no timeout. When this aborts, the front end withdraws the question. */
   signal: AbortSignal;
 }
 

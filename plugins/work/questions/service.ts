@@ -22,7 +22,7 @@ export function apply(ctx: Context<[]>): void {
     }
     signal.throwIfAborted();
     agent.ctx.emit("question/asked", request);
-    // A cancelled turn must close even if the surface never answers.
+    // A cancelled turn must close even if the front end never answers.
     const answers = await unlessAborted(provider.ask(request), signal);
     return questions.map((question) => settle(question, answers.find(({ id }) => id === question.id)));
   }
@@ -34,7 +34,7 @@ export function apply(ctx: Context<[]>): void {
   ctx.plugin(tool);
 }
 
-/** Holds every surface's answer to the same rules. */
+/** Holds every front end's answer to the same rules. */
 function settle({ id, options = [], multiSelect }: Question, answer?: Answer): Answer {
   const custom = answer?.custom?.trim() || undefined;
   const chosen = options.map(({ label }) => label).filter((label) => answer?.selected?.includes(label));

@@ -16,7 +16,7 @@ export interface SubagentRequest {
   provider?: string;
   /** `[PROVIDER/]ID`; by default the parent's model. */
   model?: string;
-  /** The tool call that asked for it, so that surfaces can show it there. */
+  /** The tool call that asked for it, so that front ends can show it there. */
   callId?: string;
   /** Aborting it stops the child. */
   signal?: AbortSignal;

@@ -6,7 +6,7 @@ export interface WorkflowMeta {
   name: string;
   description: string;
   whenToUse?: string;
-  /** The phases to expect, for surfaces. */
+  /** The phases to expect, for front ends. */
   phases?: readonly string[];
 }
 

@@ -1,9 +1,9 @@
 /**
  * The first process inside a sandbox. It gives up what it must, then starts commands on request, and they inherit its
- * walls. So the walls are built once, not for each command, and a session's commands can see each other.
+ * limits. So the sandbox is built once, not for each command, and a session's commands can see each other.
  */
 import { localSpawner, type Process, type TerminalProcess } from "../../machines/subprocess/mod.ts";
-import { encode, type Orders, receive, type Reply, type Request } from "./_wire.ts";
+import { encode, receive, type Reply, type Request, type SupervisorOptions } from "./_wire.ts";
 
 interface Started {
   process: Process & TerminalProcess;
@@ -11,10 +11,10 @@ interface Started {
   input?: WritableStreamDefaultWriter<Uint8Array>;
 }
 
-const orders: Orders = JSON.parse(Deno.args.at(-1)!);
-const linux = orders.linux && await import("./_linux.ts");
-const abi = await linux?.restrict(orders.linux!);
-if (orders.argv) await linux!.become(orders.argv);
+const options: SupervisorOptions = JSON.parse(Deno.args.at(-1)!);
+const linux = options.linux && await import("./_linux.ts");
+const abi = await linux?.restrict(options.linux!);
+if (options.argv) await linux!.become(options.argv);
 
 let inherited: Record<string, string> = {};
 const spawner = await localSpawner(() => inherited);
@@ -53,7 +53,7 @@ async function serve({ id, method, handle, argument }: Request): Promise<unknown
 
 /** Under bubblewrap, a process that left its group would end with the sandbox. Only the sandbox's own are in `/proc`. */
 function hasDaemons(): boolean {
-  if (!orders.linux || orders.linux.bounds) return false;
+  if (!options.linux || options.linux.bounds) return false;
   return [...Deno.readDirSync("/proc")].some(({ name }) => Number(name) > 1 && Number(name) !== Deno.pid);
 }
 

@@ -1,7 +1,7 @@
 type Main = (signal: AbortSignal) => Promise<number>;
 
 /** The program that `app.run` names. A reload may replace it without ending the process. */
-export class Surface {
+export class FrontEnd {
   #started = Promise.withResolvers<AbortSignal>();
   #exit = Promise.withResolvers<number>();
   #count = 0;
@@ -25,10 +25,10 @@ export class Surface {
     };
   }
 
-  /** Resolves to the exit code. `undefined` if there is no surface. */
+  /** Resolves to the exit code. `undefined` if there is no front end. */
   start(signal: AbortSignal): Promise<number> | undefined {
     this.#started.resolve(signal);
-    // A reload may have taken the surface away, and a signal must still end the run.
+    // A reload may have taken the front end away, and a signal must still end the run.
     signal.addEventListener("abort", () => this.#count || this.#exit.resolve(1));
     return this.#count ? this.#exit.promise : undefined;
   }

@@ -5,9 +5,9 @@ import type { Agent } from "../../core/agents/mod.ts";
 import type {} from "../../core/home/mod.ts";
 import { localSpawner, type Process, type Spawner } from "../../machines/subprocess/mod.ts";
 import { type Backend, BACKENDS, NETWORK_HOLDER, type Plan, SYSTEM } from "./_backends.ts";
-import { Cell } from "./_cell.ts";
 import { environmentOf, trustedPath } from "./_environment.ts";
 import { MAX_FOLDERS, nestedRepositories } from "./_git.ts";
+import { Instance } from "./_instance.ts";
 import { clear, type Layout, layOut, restore } from "./_layout.ts";
 import { Scratch } from "./_scratch.ts";
 import { type Bounds, type Enforcement, type Policy, within } from "./mod.ts";
@@ -16,7 +16,7 @@ const NOTHING: Bounds = { network: false, writable: [], protected: [], hidden: [
 
 interface Running {
   stamp: string;
-  cell: Promise<Cell>;
+  instance: Promise<Instance>;
   /** How often it has been handed out. */
   uses: number;
   close(): Promise<void>;
@@ -25,13 +25,13 @@ interface Running {
 /** What a root agent and its subagents hold. */
 interface Family {
   /** Those that are not closed, stale ones too. */
-  cells: Set<Running>;
+  instances: Set<Running>;
   network?: { pid: Promise<number | undefined>; close?(): Promise<void> };
   /** The nested repositories of each writable folder. */
   repositories: Map<string, Promise<string[]>>;
 }
 
-export class Walls {
+export class Sandboxes {
   #ctx: Context<["app"]>;
   #candidates: Backend[];
   #maxAbi?: number;
@@ -68,9 +68,9 @@ export class Walls {
     // a weaker one: a command might have brought it about.
     let backend = await this.#backend ?? this.#candidates[0] ?? await this.#choose();
     const plan = this.#plan(policy.bounds!, await this.#repositoriesFor(policy));
-    const cell = await this.#cellFor(backend, plan, policy).catch(async (error) => {
+    const instance = await this.#instanceFor(backend, plan, policy).catch(async (error) => {
       if (backend === await this.#choose()) throw error;
-      return this.#cellFor(backend = await this.#choose(), plan, policy);
+      return this.#instanceFor(backend = await this.#choose(), plan, policy);
     });
     this.#backend ??= Promise.resolve(backend);
     const watch = <P extends Pick<Process, "done">>(process: P): P => {
@@ -79,10 +79,10 @@ export class Walls {
       return { ...process, done };
     };
     return {
-      spawn: (spec) => cell.spawn(spec).then(watch),
+      spawn: (spec) => instance.spawn(spec).then(watch),
       spawnTerminal: async (spec) => {
-        if (backend.name !== "landlock") return watch(await cell.spawnTerminal(spec));
-        // Landlock cannot open one terminal and keep the user's shut, so it is opened before the walls go up.
+        if (backend.name !== "landlock") return watch(await instance.spawnTerminal(spec));
+        // Landlock cannot open one terminal and keep the user's shut, so it is opened before the sandbox is built.
         const env = { ...environmentOf(this.#ctx.app, policy), ...spec.env };
         const argv = backend.wrap({
           ...plan,
@@ -102,12 +102,12 @@ export class Walls {
   async release(owner: Agent): Promise<void> {
     const family = this.#families.get(owner);
     if (!family) return;
-    for (const running of [...family.cells]) {
+    for (const running of [...family.instances]) {
       const { uses } = running;
-      const isBusy = await running.cell.then((cell) => cell.isBusy(), () => false);
+      const isBusy = await running.instance.then((instance) => instance.isBusy(), () => false);
       if (!isBusy && running.uses === uses) await running.close();
     }
-    if (family.cells.size === 0) await family.network?.close?.();
+    if (family.instances.size === 0) await family.network?.close?.();
   }
 
   async close(): Promise<void> {
@@ -146,7 +146,7 @@ export class Walls {
   }
 
   #familyOf({ owner }: Policy): Family {
-    return this.#families.getOrInsertComputed(owner ?? this, () => ({ cells: new Set(), repositories: new Map() }));
+    return this.#families.getOrInsertComputed(owner ?? this, () => ({ instances: new Set(), repositories: new Map() }));
   }
 
   /** They are looked for once, so that those that the agent makes later stay its own to change and remove. */
@@ -166,7 +166,7 @@ export class Walls {
     return nested;
   }
 
-  /** The warden runs Tenon's own code, which it must be able to read, and which no command may change. */
+  /** The supervisor runs Tenon's own code, which it must be able to read, and which no command may change. */
   #plan(given: Bounds, repositories?: Map<string, string[]>): Plan {
     const { read } = this.#needs;
     const programs = () => trustedPath(this.#ctx.app).filter((folder) => !SYSTEM.some((root) => within(root, folder)));
@@ -176,17 +176,17 @@ export class Walls {
       protected: [...given.protected, ...read],
       exposed: [...given.exposed, ...read],
     };
-    const warden: Plan["warden"] = ({ linux, argv }) => [
-      ...entryCommand(entryUrl("plugins/policy/sandbox/_warden.ts")),
+    const supervisor: Plan["supervisor"] = ({ linux, argv }) => [
+      ...entryCommand(entryUrl("plugins/policy/sandbox/_supervisor.ts")),
       JSON.stringify({ argv, linux: linux && { ...linux, maxAbi: this.#maxAbi } }),
     ];
     const layout = layOut(bounds, this.#placeholders, (root) => repositories?.get(root) ?? []);
     for (const path of this.#placeholders) this.#ctx.get("leftovers")?.note({ kind: "empty", path });
-    const clerk = entryUrl("plugins/policy/sandbox/_clerk.ts").href;
-    return { bounds, layout, warden, clerk };
+    const broker = entryUrl("plugins/policy/sandbox/_broker.ts").href;
+    return { bounds, layout, supervisor, broker };
   }
 
-  async #cellFor(backend: Backend, plan: Plan, policy: Policy): Promise<Cell> {
+  async #instanceFor(backend: Backend, plan: Plan, policy: Policy): Promise<Instance> {
     const holder = policy.agent?.ctx ?? this.#ctx;
     const scratch = this.#scratchOf(backend, policy);
     scratch?.refresh();
@@ -196,30 +196,32 @@ export class Walls {
     const key = `${backend.name} ${policy.mode} ${policy.network}`;
     const stamp = plan.layout.stamp + JSON.stringify(plan.bounds);
     const last = running.get(key);
-    const { cells } = this.#familyOf(policy);
-    if (last?.stamp === stamp && cells.has(last)) {
+    const { instances } = this.#familyOf(policy);
+    if (last?.stamp === stamp && instances.has(last)) {
       last.uses++;
-      const cell = await last.cell.catch(() => undefined);
-      if (cell?.isOpen) return cell;
-      if (running.get(key) !== last) return this.#cellFor(backend, plan, policy);
+      const instance = await last.instance.catch(() => undefined);
+      if (instance?.isOpen) return instance;
+      if (running.get(key) !== last) return this.#instanceFor(backend, plan, policy);
     }
-    // Stale walls get no more commands, but what is running inside them goes on.
-    last?.cell.then(async (cell) => await cell.isBusy() || last.close(), last.close);
-    const cell = this.#open(backend, plan, policy);
-    cell.catch(() => {});
+    // A stale sandbox gets no more commands, but what is running inside it goes on.
+    last?.instance.then(async (instance) => await instance.isBusy() || last.close(), last.close);
+    const instance = this.#open(backend, plan, policy);
+    instance.catch(() => {});
     // It ends with its agent or with this plugin, whichever goes first.
-    const end = this.#ctx.effect(() => () => cell.then((cell) => this.#retire(cell, plan.layout), () => {}));
+    const end = this.#ctx.effect(() => () =>
+      instance.then((instance) => this.#retire(instance, plan.layout), () => {})
+    );
     const close = holder.effect(() => () => {
-      cells.delete(opened);
+      instances.delete(opened);
       return end();
     });
-    const opened: Running = { stamp, cell, uses: 0, close };
+    const opened: Running = { stamp, instance, uses: 0, close };
     running.set(key, opened);
-    cells.add(opened);
-    return cell;
+    instances.add(opened);
+    return instance;
   }
 
-  async #open(backend: Backend, plan: Plan, policy: Policy): Promise<Cell> {
+  async #open(backend: Backend, plan: Plan, policy: Policy): Promise<Instance> {
     const env = environmentOf(this.#ctx.app, policy);
     // Under Deno's own flags Tenon may be unable to make a temp folder, but bubblewrap brings one.
     if (backend.name === "bubblewrap" && !policy.temp && policy.mode !== "read-only") env.TMPDIR = "/dev/shm";
@@ -255,21 +257,21 @@ export class Walls {
     return network.pid;
   }
 
-  async #start(argv: readonly string[], env: Record<string, string>): Promise<Cell> {
-    const cell = new Cell(await (await this.#host).spawn({ argv, cwd: "/", stdin: "piped" }));
-    this.#abi = await cell.hello(env) ?? 0;
-    return cell;
+  async #start(argv: readonly string[], env: Record<string, string>): Promise<Instance> {
+    const instance = new Instance(await (await this.#host).spawn({ argv, cwd: "/", stdin: "piped" }));
+    this.#abi = await instance.hello(env) ?? 0;
+    return instance;
   }
 
-  async #retire(cell: Cell, { watched }: Layout): Promise<void> {
+  async #retire(instance: Instance, { watched }: Layout): Promise<void> {
     // With nothing left running inside, a link that has changed since the last command is the user's doing.
-    const wasBusy = watched.size > 0 && await cell.isBusy();
-    await cell.close();
+    const wasBusy = watched.size > 0 && await instance.isBusy();
+    await instance.close();
     const suspect = [...watched].filter(([, target]) => wasBusy || target === undefined);
-    this.#restore({ watched: new Map(suspect), unborn: [] });
+    this.#restore({ watched: new Map(suspect), missingRepositories: [] });
   }
 
-  #restore(layout: Pick<Layout, "watched" | "unborn">): void {
+  #restore(layout: Pick<Layout, "watched" | "missingRepositories">): void {
     for (const path of restore(layout)) {
       this.#ctx.warn(`A command changed the protected ${path}; that was undone, and kept beside it as *.blocked-*.`);
     }

@@ -10,9 +10,9 @@ import type {
 } from "../../machines/subprocess/mod.ts";
 import { encode, receive, type Reply, type Request } from "./_wire.ts";
 
-/** One running sandbox, as seen from outside: a spawner whose work the warden does. */
-export class Cell implements Spawner {
-  #warden: Process;
+/** One running sandbox, as seen from outside: a spawner whose work the supervisor does. */
+export class Instance implements Spawner {
+  #supervisor: Process;
   #input: WritableStreamDefaultWriter<Uint8Array>;
   #pending = new Map<number, PromiseWithResolvers<unknown>>();
   #unsent: Request[] = [];
@@ -20,17 +20,17 @@ export class Cell implements Spawner {
   #failure?: Error;
   #ended: Promise<void>;
 
-  constructor(warden: Process) {
-    this.#warden = warden;
-    this.#input = warden.stdin!.getWriter();
-    const complaints = new Response(warden.stderr).text();
-    const heard = receive<Reply>(warden.stdout, ({ id, value, error }) => {
+  constructor(supervisor: Process) {
+    this.#supervisor = supervisor;
+    this.#input = supervisor.stdin!.getWriter();
+    const complaints = new Response(supervisor.stderr).text();
+    const heard = receive<Reply>(supervisor.stdout, ({ id, value, error }) => {
       if (error) this.#pending.get(id)?.reject(new TenonError(error.code ?? "UNKNOWN", error.message));
       else this.#pending.get(id)?.resolve(value);
       this.#pending.delete(id);
     });
-    this.#ended = heard.catch(() => warden.terminate()).then(async () => {
-      const { exitCode, signal } = await warden.done;
+    this.#ended = heard.catch(() => supervisor.terminate()).then(async () => {
+      const { exitCode, signal } = await supervisor.done;
       const why = (await complaints).trim().split("\n")[0] || (signal ?? `exit code ${exitCode}`);
       this.#failure = new TenonError("SANDBOX_UNAVAILABLE", `The sandbox has stopped (${why}).`);
       for (const { reject } of this.#pending.values()) reject(this.#failure);
@@ -70,16 +70,16 @@ export class Cell implements Spawner {
     }));
   }
 
-  /** At the end of its input the warden stops its commands, then itself. */
+  /** At the end of its input the supervisor stops its commands, then itself. */
   async close(): Promise<void> {
     this.#flush();
     this.#input.close().catch(() => {});
     await this.#orKill(this.#ended);
   }
 
-  /** A command can suspend its warden, which must not make it unstoppable. */
+  /** A command can suspend its supervisor, which must not make it unstoppable. */
   #orKill<T>(reply: Promise<T>): Promise<T> {
-    return reply.finally(setDeadline(this.#warden.terminate, 15_000));
+    return reply.finally(setDeadline(this.#supervisor.terminate, 15_000));
   }
 
   /** The first questions about a process go out with the order to start it, which saves a round trip. */
@@ -122,7 +122,7 @@ export class Cell implements Spawner {
   }
 
   #flush(): void {
-    // A failed write means that the warden has gone, which fails every call.
+    // A failed write means that the supervisor has gone, which fails every call.
     if (this.#unsent.length) this.#input.write(encode(...this.#unsent.splice(0))).catch(() => {});
   }
 }
