@@ -127,6 +127,20 @@ Deno.test("Ctrl-Z gives the terminal back to the shell, and fg takes it again", 
   await t.settled("Back");
 });
 
+Deno.test("the chat takes the terminal again after a stop from outside", async () => {
+  using ws = workspace();
+  await using model = serveModel(["Back"]);
+  const script = `set -m; sh -c 'echo $$ >pid; exec "$0"' "$0"; stty sane; echo stopped; read line; fg`;
+  await using t = await launch(ws, { model, argv: ["sh", "-c", script, TENON] });
+  await t.waitFor(PROMPT);
+  Deno.kill(Number(ws.read("pid")), "SIGSTOP");
+  await t.waitFor("stopped");
+  t.type("\r");
+  await t.waitFor(/stopped[^]*›/);
+  t.type("hi\r");
+  await t.settled("Back");
+});
+
 Deno.test("the chat runs under --allow flags, and with optional rows gone", async () => {
   const rows = ["token-meter", "jobs", "plan"].map((id) => `- { id: ${id}, disabled: true }\n`);
   for (const options of [{ args: ["--allow-read=."] }, { patch: rows.join("") }]) {

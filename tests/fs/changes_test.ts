@@ -98,6 +98,7 @@ Deno.test("a missing path names the one that looks the same", async () => {
     ["read", { file_path: "Shot 1.02 PM.txt" }, 'Shot 1.02\\u202fPM.txt"'],
     ["read", { file_path: "café/it's.md" }, 'cafe\\u0301/it\\u2019s.md"'],
     ["edit", { file_path: "notes.md", old_string: "x", new_string: "y" }, 'Notes.md"'],
+    ["write", { file_path: "café/new.md", content: "" }, 'cafe\\u0301"'],
     ["grep", { pattern: "x", path: "café" }, 'cafe\\u0301"'],
   ];
   for (const [name, args, expected] of cases) assert.ok((await here.show(name, args)).includes(expected), expected);

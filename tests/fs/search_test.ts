@@ -93,11 +93,15 @@ Deno.test("words and digits are those of every script", async () => {
     ["^[\\W\\d]$", [5, 6]],
     ["^\\W$", [6]],
     ["\\d", [5]],
+    ["\\<caf\\>", [2]],
+    ["caf\\x{e9}s", [1]],
+    ["^\\p{Cyrillic}+ \\pL", [3]],
   ];
   for (const [pattern, expected, ignore_case] of cases) {
     const { matches } = await here.call("grep", { pattern, ignore_case });
     assert.deepEqual(matches.map(({ lineNumber }) => lineNumber - 1), expected, pattern);
   }
+  await assert.rejects(here.call("grep", { pattern: "[a-z&&[^aeiou]]" }), { code: "FS_INVALID_PATTERN" });
 });
 
 Deno.test("a file that a pattern is too slow on is named, and costs no other its matches", async () => {

@@ -400,6 +400,8 @@ Deno.test("a failure is classified by its status and code, and only then by its 
     [{ text: "Par", finish: "insufficient_system_resource" }, "SERVER"],
     [{ text: "Par", finish: "network_error" }, "SERVER"],
     [refusal(503, "The billing service is unavailable"), "SERVER"],
+    [refusal(500, "context length service crashed"), "SERVER"],
+    [refusal(500, "the request exceeds the available context size"), "CONTEXT_WINDOW_EXCEEDED"],
     [refusal(504, "Timed out while loading the context window"), "SERVER"],
     [refusal(400, "Invalid schema for function 'retrieve_balance'"), "INVALID_REQUEST"],
     [refusal(400, "Invalid schema for function 'get_context_size': missing quota"), "INVALID_REQUEST"],

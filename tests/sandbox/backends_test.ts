@@ -244,6 +244,19 @@ for (const name of ["bubblewrap", "landlock"]) {
     assert.ok(await succeeds(ctx, `touch tools/other.sh ${deep}/file`));
   });
 
+  Deno.test(`${name}: a switch that leaves a protected file behind says so, though git exits with 0`, async () => {
+    await using ctx = await session({ patch: backend(name), files: { ".husky/pre-commit": "one" } });
+    const setUp = `git init -q -b main . && git config core.hooksPath .husky && git add . && $COMMIT one
+      git switch -qc other && echo two >.husky/pre-commit && $COMMIT two && git switch -q main`;
+    const env = { COMMIT: "git -c user.name=a -c user.email=a@example.com commit -qnam" };
+    await new Deno.Command("sh", { args: ["-c", setUp], cwd: ctx.ws.cwd, env }).output();
+    const { content } = await ctx.tools.execute("bash", { command: "git switch other" }, {
+      agent: ctx.agent,
+      direct: true,
+    });
+    assert.match(content[0].text, /sandbox may have blocked.*git restore/s);
+  });
+
   Deno.test(`${name}: a workspace that a command makes a repository gets no hook or program from it`, async () => {
     await using ctx = await session({ patch: backend(name) });
     await ctx.sh(`git init -q && git config user.name me && git remote add origin ../o && git config core.fsmonitor ./x

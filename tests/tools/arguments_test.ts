@@ -105,6 +105,9 @@ Deno.test("a call that fills in every field runs, and asks for nothing that the 
   for (const sandbox_permissions of ["workspace-write", "", null]) {
     assert.equal(await here.show("bash", { command: "echo ran", sandbox_permissions, ...blanks }), "ran");
   }
+  assert.equal(await here.show("bash", { command: "echo one >f", timeoutMs: 0 }), "(no output)");
+  assert.equal(await here.show("read", { file_path: "f", offset: 0, limit: 0 }), "1\tone");
+  assert.equal((await here.call("read", { file_path: "f", limit: 0 })).text, "");
 });
 
 Deno.test("a command is told what became of a timeout that could not apply", async () => {

@@ -21,7 +21,11 @@ export async function startOptions(
   if (!last) return { resume };
   const id = await ctx.get("sessionStore")?.lastUsed(workingFolder(ctx));
   if (id) return { resume: id };
-  throw new TenonError("USAGE", `There is no conversation to continue in ${workingFolder(ctx)}; start one without -c.`);
+  throw new TenonError(
+    "USAGE",
+    `There is no conversation to continue in ${workingFolder(ctx)}; start one without -c. ` +
+      "If the folder was moved, find it with tenon sessions list, and use --resume ID.",
+  );
 }
 
 /** The live agent of that id. If another process took its idle session further, it is closed, to be resumed afresh. */

@@ -8,6 +8,7 @@ import {
   isSame,
   MAX_BYTES,
   PATH_ALIASES,
+  refuseTwin,
   throwWithLookAlike,
   tooLarge,
   unlessMissing,
@@ -34,6 +35,7 @@ export function registerChanges(ctx: Context<["fs", "sandboxPolicy", "tools"]>):
     await guardedFs(ctx).update(path, async (content) => {
       old = content;
       if (!content && agent) await checkWorkingFolder(agent.cwd, path);
+      if (!content && kind === "write") await refuseTwin(ctx.fs, path, denier(ctx, exec, "read"));
       await agent?.ctx.announce(`fs/${kind}-intent`, { agent, path, name, content });
       changed = await contentAfter(kind, args, content, exec.direct);
       exec.signal.throwIfAborted();

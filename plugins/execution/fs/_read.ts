@@ -25,7 +25,7 @@ const parametersOf = (maxLines: number) =>
   z.object({
     file_path: z.string(),
     offset: z.int().min(0).optional().describe("Only for a long file: the first line, from 1"),
-    limit: z.int().min(1).optional().describe(
+    limit: z.int().min(0).optional().describe(
       `Only for a long file: how many lines (default ${maxLines}; all in a program)`,
     ),
   });
@@ -49,8 +49,10 @@ export function readTool(
     parameters: parametersOf(limits.maxLines),
     aliases: { ...PATH_ALIASES, start_line: "offset" },
     readOnly: true,
-    async execute({ file_path: path, offset: first, limit = Infinity }, exec) {
+    async execute({ file_path: path, offset: first, limit: count }, exec) {
       const offset = first || 1;
+      // A model that fills in every field means nothing by 0. A program has computed it.
+      const limit = count === 0 && exec.direct ? Infinity : count ?? Infinity;
       const real = await readable(ctx, exec, path);
       let bytes: Uint8Array | undefined;
       try {

@@ -71,7 +71,8 @@ export async function run(ctx: Ctx, call: Call, timeoutMs: number, exec: Executi
   if (!policy.bounds || ctx.subprocess.remote) return result;
 
   const { denial, gaps } = await ctx.get("sandbox")!.enforcement();
-  const complaints = exit.exitCode === 0 ? "" : stdout.slice(-4000) + stderr.slice(-4000);
+  // A pipeline hides a failure, and so does git where it cannot replace a file.
+  const complaints = (exit.exitCode === 0 ? "" : stdout.slice(-4000)) + stderr.slice(-4000);
   const denied = !policy.bounds.network && OFFLINE.test(complaints) ? "network" : denial.test(complaints) && "files";
   const { mode } = policy;
   exec.annotate({ sandbox: { mode, denied: Boolean(denied), enforcement: gaps.length ? "partial" : "full" } });

@@ -37,7 +37,7 @@ export function apply(ctx: Context<typeof inject>, config: z.infer<typeof Config
     parameters: z.object({
       command: z.string().refine((text) => text.trim() && !text.includes("\0"), "must be text, and not blank"),
       description: z.string().optional(),
-      timeoutMs: z.number().refine((ms) => ms > 0, "must be above 0").optional(),
+      timeoutMs: z.number().refine((ms) => ms >= 0, "must not be negative").optional(),
       workdir: z.string().optional(),
       run_in_background: z.boolean().optional(),
       ...escalation,
@@ -61,7 +61,7 @@ export function apply(ctx: Context<typeof inject>, config: z.infer<typeof Config
     async execute(call, exec): Promise<Result | { jobId: string }> {
       const { run, startJob } = await load();
       if (call.run_in_background) return startJob(ctx, call, exec);
-      return run(ctx, call, Math.min(call.timeoutMs ?? config.timeoutMs, config.maxTimeoutMs), exec);
+      return run(ctx, call, Math.min(call.timeoutMs || config.timeoutMs, config.maxTimeoutMs), exec);
     },
   });
 
@@ -92,5 +92,7 @@ function render(result: Result, timeoutMs = 0, maxTimeoutMs: number): string {
     sandbox &&
     `[The ${sandbox.mode} sandbox may have blocked this. Temp files go in $TMPDIR. If it is needed, repeat the call with ` +
       `sandbox_permissions "${wider}" and a justification.]`,
+    sandbox && /unable to unlink old/.test(stderr) &&
+    "[The files that git could not replace now show as changed. Before any commit, git restore them in such a call.]",
   ].filter(Boolean).join("\n") || "(no output)";
 }

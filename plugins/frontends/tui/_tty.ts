@@ -52,7 +52,12 @@ export class Tty implements Disposable {
     };
     this.#onSignal("SIGWINCH", resize);
     if (Deno.build.os === "windows") return;
-    this.#onSignal("SIGCONT", resize);
+    this.#onSignal("SIGCONT", () => {
+      // After a stop from outside, the shell has put its own modes back.
+      write(MODES_OFF);
+      unlessGone(() => this.#take());
+      resize();
+    });
     this.#onSignal("SIGQUIT", () => Deno.exit(131));
   }
 

@@ -162,7 +162,7 @@ function abridged(event: SessionEvent): SessionEvent {
   const shorten = (value: unknown) =>
     typeof value === "string" && value.length > SHOWN_LENGTH
       // A copy, since a slice would keep all of it in memory.
-      ? `${structuredClone(clip(value, SHOWN_LENGTH))}\n[The log has all ${value.length} characters.]`
+      ? `${JSON.parse(JSON.stringify(clip(value, SHOWN_LENGTH)))}\n[The log has all ${value.length} characters.]`
       : value;
   const args = Object.fromEntries(Object.entries(data.arguments).map(([key, value]) => [key, shorten(value)]));
   return { ...event, data: { ...data, arguments: args } } as SessionEvent;

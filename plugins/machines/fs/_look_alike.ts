@@ -11,10 +11,23 @@ export async function throwWithLookAlike(
 ): Promise<never> {
   const twin = codeOf(error) === "FS_NOT_FOUND" && await lookAlike(fs, real, denial).catch(() => undefined);
   if (!twin || twin === real) throw error;
+  throw new TenonError("FS_NOT_FOUND", `${messageOf(error)} ${nameTwin(twin)}`, { cause: error });
+}
+
+/** Throws if making `real` would put a name beside one of the same letters, composed another way. */
+export async function refuseTwin(fs: Fs, real: string, denial: (path: string) => unknown): Promise<void> {
+  for (let path = real; /[^ -~]/.test(path) && !await fs.stat(path); path = path.slice(0, path.lastIndexOf("/"))) {
+    const slash = path.lastIndexOf("/");
+    for (const twin of ["NFC", "NFD"].map((form) => path.slice(0, slash) + path.slice(slash).normalize(form))) {
+      if (twin === path || denial(twin) || !await fs.stat(twin)) continue;
+      throw new TenonError("FS_LOOK_ALIKE", `${path} was not made. ${nameTwin(twin)}`);
+    }
+  }
+}
+
+function nameTwin(twin: string): string {
   const escape = (char: string) => `\\u${char.charCodeAt(0).toString(16).padStart(4, "0")}`;
-  const written = JSON.stringify(twin).replace(/[^ -~]/g, escape);
-  const message = `${messageOf(error)} There is one that looks the same; as JSON, its path is ${written}`;
-  throw new TenonError("FS_NOT_FOUND", message, { cause: error });
+  return `There is one that looks the same; as JSON, its path is ${JSON.stringify(twin).replace(/[^ -~]/g, escape)}`;
 }
 
 async function lookAlike(fs: Fs, real: string, denial?: (path: string) => unknown): Promise<string | undefined> {

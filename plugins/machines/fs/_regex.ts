@@ -10,6 +10,9 @@ const IN_EVERY_SCRIPT: Record<string, string> = {
   "\\D": "\\P{Nd}",
   "\\b": `(?:(?<=[${WORD}])(?![${WORD}])|(?<![${WORD}])(?=[${WORD}]))`,
   "\\B": `(?:(?<=[${WORD}])(?=[${WORD}])|(?<![${WORD}])(?![${WORD}]))`,
+  // The edges of a word in ripgrep and git, and a needlessly escaped bracket elsewhere.
+  "\\<": `(?:<|(?<![${WORD}])(?=[${WORD}]))`,
+  "\\>": `(?:>|(?<=[${WORD}])(?![${WORD}]))`,
 };
 
 /**
@@ -17,11 +20,13 @@ const IN_EVERY_SCRIPT: Record<string, string> = {
  * words and digits are those of every script.
  */
 export function compile(pattern: string, ignoreCase: boolean): RegExp {
-  const source = pattern.replace(/^\(\?i\)/, "");
-  const flags = ignoreCase || source !== pattern ? "is" : "s";
+  const source = pattern.replace(/^\(\?i\)/, "").replace(/\\(?:[pPx]\{\w+\}|[pP][A-Z]|.)/gs, inJavaScript);
+  const flags = ignoreCase || pattern.startsWith("(?i)") ? "is" : "s";
   const invalid = (why: string) => new TenonError("FS_INVALID_PATTERN", `${why}. Use JavaScript's syntax.`);
   if (/\[:[a-z]+:\]/.test(source)) throw invalid("POSIX classes such as [:alpha:] are not supported");
-  if (source.match(TOKEN)?.some((token) => token === "\n" || token === "\\n")) {
+  const tokens = source.match(TOKEN) ?? [];
+  if (tokens.some((token) => /^\[.+(&&|--|~~)\[/.test(token))) throw invalid("A class cannot hold another class");
+  if (tokens.some((token) => token === "\n" || token === "\\n")) {
     throw new TenonError(
       "FS_INVALID_PATTERN",
       "A pattern is matched one line at a time, so it cannot hold a line break.",
@@ -43,6 +48,18 @@ export function compile(pattern: string, ignoreCase: boolean): RegExp {
   }
 }
 
+/** ripgrep's `\x{e9}`, `\pL` and `\p{Greek}`. */
+function inJavaScript(escape: string): string {
+  const [, letter, name] = escape.match(/^\\([pPx])\{?(\w+)/) ?? [];
+  if (!name) return escape;
+  if (letter === "x") return `\\u{${name}}`;
+  try {
+    return new RegExp(`\\${letter}{Script=${name}}`, "u").source;
+  } catch {
+    return `\\${letter}{${name}}`;
+  }
+}
+
 /** One token, in the strict syntax that knows Unicode. */
 function inUnicode(token: string): string {
   if ("{}]".includes(token)) return `\\${token}`;
@@ -55,6 +72,7 @@ function inUnicode(token: string): string {
     if (part === "^" || (part === "-" && (isShorthand(parts[at - 1]) || isShorthand(parts[at + 1])))) {
       return `\\${part}`;
     }
+    if (part === "\\<" || part === "\\>") return part[1];
     if (part === "\\w" || part === "\\W") return part === "\\w" ? WORD : "";
     return isShorthand(part) ? IN_EVERY_SCRIPT[part] ?? part : part;
   }).join("");
@@ -65,7 +83,7 @@ function inUnicode(token: string): string {
 
 /** Other dialects allow any punctuation to be escaped. */
 function withoutNeedlessEscape(escape: string): string {
-  return escape === "\\-" ? "\\x2d" : /[\w^$\\.*+?()[\]{}|/]/.test(escape[1]) ? escape : escape[1];
+  return escape === "\\-" ? "\\x2d" : /[\w^$\\.*+?()[\]{}|/<>]/.test(escape[1]) ? escape : escape[1];
 }
 
 /** ASCII strings, one of which is in every line that matches: the longest of each alternative. None if unknown. */

@@ -5,7 +5,7 @@ import type { Agent } from "../../core/agents/mod.ts";
 export { filesOn, localFiles } from "./_files.ts";
 export { binary, concat, isSame, textOf, tooLarge, unlessMissing, utf8 } from "./_content.ts";
 export { CLIPPED, hasClippedLine, isNumberedCopy, withoutLineNumbers } from "./_decoration.ts";
-export { throwWithLookAlike } from "./_look_alike.ts";
+export { refuseTwin, throwWithLookAlike } from "./_look_alike.ts";
 
 /** The most that is read, changed or found in one piece. */
 export const MAX_BYTES = 32 * 1024 * 1024;

@@ -103,7 +103,9 @@ function codeFor(status: number | undefined, body: string): string {
   if (status === 403) return /moderation|flagged/i.test(body) ? "CONTENT_FILTER" : isSpent ? "QUOTA" : "AUTH";
   if (status && ![400, 413, 422, 500].includes(status)) return `HTTP_${status}`;
   if (status === 400 && /valid API key/i.test(body)) return "AUTH";
-  if (OVERFLOW.test(body)) return "CONTEXT_WINDOW_EXCEEDED";
+  if (OVERFLOW.test(body) && (status !== 500 || /exceed|too long|maximum/i.test(body))) {
+    return "CONTEXT_WINDOW_EXCEEDED";
+  }
   if (isSpent && status !== 500) return "QUOTA";
   if (!status || status === 500) return "SERVER";
   return status === 422 ? "HTTP_422" : "INVALID_REQUEST";

@@ -49,7 +49,7 @@ export async function restrict(options: NonNullable<SupervisorOptions["linux"]>)
   must("filter system calls", libc.syscall(SECCOMP, SET_FILTER, 0n, programOf(filter), 0n));
   if (!bounds || guarded.length === 0) return abi;
 
-  // The broker starts inside the walls so far. Commands get a second, tighter set.
+  // The broker starts inside the limits so far. Commands get a second, tighter set.
   worker = await startBroker(broker!);
   landlock(abi, bounds, guarded);
   const listen = (flags: bigint) => libc.syscall(SECCOMP, SET_FILTER, flags, programOf(brokerFilter()), 0n);
