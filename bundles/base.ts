@@ -11,6 +11,7 @@ export const base: readonly Row[] = [
   { id: "agent-loop", name: "loop/agent_loop" },
   { id: "budget", name: "loop/budget" },
   { id: "commands", name: "commands/service" },
+  { id: "conversation", name: "conversation/service" },
   { id: "credentials", name: "credentials/store" },
   { id: "leftovers", name: "home/leftovers" },
 

@@ -1,6 +1,12 @@
 /** Joins a program to the tools: each call takes the whole policy chain and is logged off the surface. */
 import { codeOf, type Context, isRecord, type Json, messageOf, snapshot, TenonError } from "tenon";
-import type { Execution, QueueOptions, ToolQueue, ToolResult } from "../plugins/core/tools/mod.ts";
+import {
+  type Execution,
+  type QueueOptions,
+  type ToolQueue,
+  type ToolResult,
+  traitsOf,
+} from "../plugins/core/tools/mod.ts";
 import { failureOf, type ProgramOutput, type Trace } from "./_report.ts";
 import type { Answer, Dispatch } from "./mod.ts";
 
@@ -51,15 +57,18 @@ export async function runProgram(
     },
     onResult({ callId, name }, result) {
       const dispatch = withoutRepeats(open.get(callId)!, startSeqs.get(callId));
-      const { isError, error, value } = result;
+      const { isError, error, value, meta } = result;
+      const tool = ctx.tools.get(name, agent);
       open.delete(callId);
       startSeqs.delete(callId);
-      if (!NOT_RUN.includes(error?.code) && !ctx.tools.get(name, agent)?.readOnly) {
+      if (!NOT_RUN.includes(error?.code) && !tool?.readOnly) {
         trace.effects.push({ ...dispatch, error });
       }
       if (!trace.shapes.has(name) && isRecord(value)) trace.shapes.set(name, Object.keys(value));
       agent?.session.append("tool/code-dispatch", {
         ...dispatch,
+        ...traitsOf(tool),
+        diff: tool?.roles?.newText ? undefined : meta?.diff as string | undefined,
         isError,
         ...error ? { error: { code: error.code, message: error.message } } : { size: sizeOf(value) },
       });

@@ -1,5 +1,6 @@
 /** Code mode: the model writes a program, and `tools` is that program's only way out. */
 import type { Json } from "tenon";
+import type { Traits } from "../plugins/core/tools/mod.ts";
 
 export { type CallTool, type ProgramOptions, runProgram } from "./_bridge.ts";
 export { promptFor } from "./_declarations.ts";
@@ -68,7 +69,9 @@ declare module "../plugins/core/sessions/mod.ts" {
      * A program's call has ended. `size` is about the length of the value as JSON; the value is never logged. With
      * `argumentsSeq`, long arguments are left out here, and the start event with that seq has them all.
      */
-    "tool/code-dispatch": Dispatch & {
+    "tool/code-dispatch": Dispatch & Traits & {
+      /** For a change that its arguments do not spell out. */
+      diff?: string;
       isError: boolean;
       error?: { code: string; message: string };
       size?: number;

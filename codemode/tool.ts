@@ -1,7 +1,7 @@
 /** The `run_code` tool, and the prompt section that declares what its programs can call. */
 import { type Context, isRecord, type Json, TenonError } from "tenon";
 import * as z from "zod";
-import { RUN_CODE, type Tool, type ToolMode } from "../plugins/core/tools/mod.ts";
+import { PROGRAM_TRAITS, RUN_CODE, type Tool, type ToolMode } from "../plugins/core/tools/mod.ts";
 import { describe, promptFor, search } from "./_declarations.ts";
 import { type ProgramOutput, renderOutput, runProgram } from "./mod.ts";
 
@@ -17,6 +17,7 @@ export function apply(ctx: Context<[]>): void {
 function offer(ctx: Context<typeof needs>): void {
   ctx.tools.register({
     name: RUN_CODE,
+    ...PROGRAM_TRAITS,
     description: "Run a TypeScript program with top-level await and return. Call tools as " +
       "`await tools.NAME(args)`, many at once with Promise.all; a failed call throws. " +
       "There is no import, fetch or process. You see only what it logs and returns.",

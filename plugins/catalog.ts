@@ -48,6 +48,7 @@ const ESSENTIAL: Name[] = [
   "agents/service",
   "approval/service",
   "commands/service",
+  "conversation/service",
   "credentials/store",
   "e2b/client",
   "e2b/fs",

@@ -25,6 +25,7 @@ import type {} from "./core/sessions/mod.ts";
 import type {} from "./core/tokens/mod.ts";
 import type {} from "./core/tools/mod.ts";
 import type {} from "./execution/shell/mod.ts";
+import type {} from "./frontends/conversation/mod.ts";
 import type {} from "./frontends/web/mod.ts";
 import type {} from "./history/feedback/mod.ts";
 import type {} from "./history/sessions/mod.ts";
@@ -98,6 +99,7 @@ export const loaders = {
   "shell/tool": () => import("./execution/shell/tool.ts"),
   "terminal/tools": () => import("./execution/terminal/tools.ts"),
   "acp/server": () => import("./frontends/acp/server.ts"),
+  "conversation/service": () => import("./frontends/conversation/service.ts"),
   "headless/run": () => import("./frontends/headless/run.ts"),
   "sdk/server": () => import("./frontends/sdk/server.ts"),
   "tui/chat": () => import("./frontends/tui/chat.ts"),

@@ -7,7 +7,11 @@ Deno.test("a command is run and logged, an unknown one fails, and a path is left
   const agent = await ctx.agents.create();
   const run = (line) => ctx.commands.execute(agent, line);
   assert.deepEqual(await run("/shout a\nb"), { ok: true, text: "A\nB" });
-  assert.deepEqual(await run("/shuot"), { ok: false, text: 'There is no command /shuot. Did you mean "/shout"?' });
+  assert.deepEqual(await run("/shuot"), {
+    ok: false,
+    text: 'There is no command /shuot. Did you mean "/shout"?',
+    unknown: true,
+  });
   assert.equal(await run("/usr/bin is empty"), undefined);
   assert.deepEqual(logged(agent.session, "command/run"), [{ name: "shout", input: "a\nb" }]);
   assert.deepEqual(agent.session.deriveMessages(), []);

@@ -36,7 +36,7 @@ Deno.test("with no grant a plugin reaches no file, host, program or variable, an
     assert.ok(String(outcome).includes(expected), `${code} gave ${JSON.stringify(outcome)}`);
   }
   assert.deepEqual(await attempt(ctx, "Object.keys(exec).sort()"), [
-    ...["annotate", "arguments", "callId", "concludeTurn", "deferContext", "direct", "name", "signal"],
+    ...["annotate", "arguments", "callId", "concludeTurn", "deferContext", "direct", "name", "report", "signal"],
   ]);
 });
 

@@ -1,40 +1,9 @@
-import * as acp from "@agentclientprotocol/sdk";
 import assert from "node:assert/strict";
 import { npm } from "../mcp/servers.ts";
+import { editor } from "../support/editor.ts";
 import { call, refusal, serveModel } from "../support/model.ts";
-import { spawn, tenon } from "../support/tenon.ts";
+import { tenon } from "../support/tenon.ts";
 import { workspace } from "../support/workspace.ts";
-
-/** The protocol's own client library, connected to `tenon acp`. */
-async function editor(ws, model, { args = [], choose = () => "reject", fill } = {}) {
-  const child = spawn(ws, ["acp", ...args], { model });
-  const stderr = new Response(child.stderr).text();
-  const writer = child.stdin.getWriter();
-  const updates = [];
-  const { agent } = acp.client({ name: "editor" })
-    .onNotification("session/update", ({ params }) => void updates.push(params.update))
-    .onRequest(
-      "session/request_permission",
-      ({ params }) => ({ outcome: { outcome: "selected", optionId: choose(params) } }),
-    )
-    .onRequest("elicitation/create", ({ params }) => ({ action: "accept", content: fill(params) }))
-    .connect(acp.ndJsonStream(new WritableStream({ write: (bytes) => writer.write(bytes) }), child.stdout));
-  await agent.request("initialize", {
-    protocolVersion: acp.PROTOCOL_VERSION,
-    clientCapabilities: fill && { elicitation: { form: {} } },
-  });
-  return {
-    agent,
-    of: (kind) => updates.filter(({ sessionUpdate }) => sessionUpdate === kind),
-    start: async (mcpServers = []) => (await agent.request("session/new", { cwd: ws.cwd, mcpServers })).sessionId,
-    prompt: async (sessionId, text) =>
-      (await agent.request("session/prompt", { sessionId, prompt: [{ type: "text", text }] })).stopReason,
-    async [Symbol.asyncDispose]() {
-      await writer.close();
-      assert.deepEqual([(await child.status).code, await stderr], [0, ""]);
-    },
-  };
-}
 
 const texts = (updates) => updates.map(({ content }) => content.text);
 

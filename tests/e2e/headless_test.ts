@@ -78,7 +78,7 @@ for (const [signal, code] of [["SIGINT", 130], ["SIGTERM", 143]]) {
     assert.equal((await finished(child)).code, code);
     assert.deepEqual(ws.logs()[0].events.findLast(({ type }) => type === "turn/end").data.reason, {
       kind: "aborted",
-      reason: { kind: "user" },
+      reason: { kind: "user", message: "Stopped." },
     });
   });
 }

@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { pluginMessage, userMessage } from "../../plugins/core/llm/mod.ts";
 import {
-  argumentsOf,
+  callOf,
   compactNumber,
   diffLines,
   highlight,
@@ -35,9 +35,14 @@ Deno.test("a call gathers its approval, inner calls, subagents and result, and k
     seq: 0,
     callId: "c",
     name: "run_code",
+    traits: { kind: "delegate", roles: { program: "code" } },
     arguments: { code: "1" },
     approval: "rejected",
-    inner: { counts: { constructor: 1 }, failed: 1, recent: [{ name: "constructor", arguments: {}, error: "No" }] },
+    inner: {
+      counts: { constructor: 1 },
+      failed: 1,
+      recent: [{ name: "constructor", traits: {}, diff: undefined, arguments: {}, error: "No" }],
+    },
     children: [{ id: "s", label: "Look", callId: "c:code:2", status: "completed" }],
     result: { content: [{ type: "text", text: "whole" }], isError: false, meta: undefined },
   }, { kind: "summary", seq: 8, text: "In short" }]);
@@ -59,7 +64,7 @@ Deno.test("a call's subject is its most telling argument, on one line", () => {
     "[]",
     "",
   ];
-  assert.deepEqual(subjects.map((text) => subjectOf(argumentsOf({ arguments: text }))), [
+  assert.deepEqual(subjects.map((text) => subjectOf(callOf({ arguments: text }))), [
     "a b",
     "x, y",
     "z",

@@ -92,7 +92,7 @@ inPage(
     assert.deepEqual(await chat(page).getByRole("cell").allInnerTexts(), ["1", "2"]);
     assert.equal(await page.getByText("Let me count.").count(), 0);
     await button(page, "Reasoning").click();
-    await page.getByRole("button", { name: /bash.*Exit 3/ }).click();
+    await page.getByRole("button", { name: /bash.*exit code 3/ }).click();
     for (
       const text of ["Let me count.", "bold & code", "Retry 1 of", "read × 1", "oak", "$ echo peg", "+ new"]
     ) await sees(page, text);

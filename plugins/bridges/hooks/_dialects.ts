@@ -1,7 +1,7 @@
 /** A call as a hook expects to see it: under the name, and with the fields, of the other agent's own tool. */
 import { isRecord } from "tenon";
 import { locate } from "../../../lib/settings/mod.ts";
-import type { Arguments } from "../../core/tools/mod.ts";
+import { type Arguments, textIn, type Traits } from "../../core/tools/mod.ts";
 import type { Dialect } from "./mod.ts";
 
 export interface ForeignCall {
@@ -14,15 +14,11 @@ export interface ForeignCall {
 
 type Translation = [names: string[], input?: (args: Arguments) => Arguments];
 
-const SHELLS: [string, Translation][] = [
-  ["bash", [["Bash"], ({ timeoutMs, ...args }) => ({ ...args, timeout: timeoutMs })]],
-  // Or a terminal would be a way round every hook on commands.
-  ["terminal_send", [["Bash"], ({ text }) => ({ command: text })]],
-];
+const BASH: Translation = [["Bash"], ({ timeoutMs, ...args }) => ({ ...args, timeout: timeoutMs })];
 
 const TRANSLATIONS: Record<Dialect, Map<string, Translation>> = {
   "claude-code": new Map([
-    ...SHELLS,
+    ["bash", BASH],
     ["read", [["Read"]]],
     ["read_image", [["Read"]]],
     ["write", [["Write", "apply_patch"]]],
@@ -46,7 +42,7 @@ const TRANSLATIONS: Record<Dialect, Map<string, Translation>> = {
     ["skill", [["Skill"], ({ name }) => ({ skill: name })]],
   ]),
   "codex": new Map([
-    ...SHELLS,
+    ["bash", BASH],
     ["write", [
       ["apply_patch", "Write", "Edit"],
       (args) => patch(`Add File: ${args.file_path}`, marked("+", args.content)),
@@ -70,14 +66,29 @@ export function foreignNames(dialect: Dialect): string[] {
   return [...TRANSLATIONS[dialect]].flatMap(([name, [names]]) => [name, ...names]);
 }
 
-export function foreignCall(dialect: Dialect, name: string, args: Arguments, cwd: string): ForeignCall {
-  const [names, translate = (args: Arguments) => args] = TRANSLATIONS[dialect].get(name) ?? [[]];
-  const path = !name.startsWith("mcp__") && typeof args.file_path === "string"
-    ? locate(cwd, args.file_path)
-    : undefined;
+/** A tool with no twin goes by what it does, or it would be a way round every hook on commands and changes. */
+function byTraits(name: string, tool: Traits | undefined, args: Arguments): Translation {
+  const command = textIn("command", tool, args);
+  if (command !== undefined) return [["Bash"], () => ({ command })];
+  return [tool?.kind === "change" ? [name, "Edit", "Write", "apply_patch"] : []];
+}
+
+export function foreignCall(
+  dialect: Dialect,
+  { name, tool, args }: { name: string; tool?: Traits; args: Arguments },
+  cwd: string,
+): ForeignCall {
+  const [names, translate = (args: Arguments) => args] = TRANSLATIONS[dialect].get(name) ?? byTraits(name, tool, args);
+  const given = args[pathKeyOf(name, tool)];
+  const path = typeof given === "string" ? locate(cwd, given) : undefined;
   // Claude Code gives paths in full, and Codex gives them from the working folder.
   const shown = dialect === "codex" && path?.startsWith(`${cwd}/`) ? path.slice(cwd.length + 1) : path;
   return { names: [...names, name], input: translate(path ? { ...args, file_path: shown } : args), path };
+}
+
+/** A server's `file_path` need not be on this side. */
+export function pathKeyOf(name: string, tool?: Traits): string {
+  return tool?.roles?.path ?? (name.startsWith("mcp__") ? "" : "file_path");
 }
 
 /** `tool_response`: the tool's value, with the fields that hooks are known to read. */

@@ -7,7 +7,7 @@ import type { Arguments } from "../../core/tools/mod.ts";
 import { launcher } from "../settings/mod.ts";
 import { runCommand, type Verdict } from "./_command.ts";
 import { holds } from "./_condition.ts";
-import { foreignCall, foreignResponse } from "./_dialects.ts";
+import { foreignCall, foreignResponse, pathKeyOf } from "./_dialects.ts";
 import type { Hook } from "./_file.ts";
 import type { HookEvent } from "./mod.ts";
 
@@ -84,9 +84,10 @@ export async function createRunner(
     const cwd = agent?.cwd ?? ctx.app.cwd;
     const ruling: Ruling = { outcome: "pass", reason: "", contexts: [] };
     const ran = new Set<string>();
-    const args = await withHome(ctx, call);
+    const tool = call && ctx.get("tools")?.get(call.name, agent);
+    const args = call ? await withHome(ctx, call.arguments ?? {}, pathKeyOf(call.name, tool)) : {};
     for (const hook of hooks.filter((hook) => hook.event === event)) {
-      const foreign = call && foreignCall(hook.dialect, call.name, args, cwd);
+      const foreign = call && foreignCall(hook.dialect, { name: call.name, tool, args }, cwd);
       const subjects = foreign?.names ?? (subject === undefined ? undefined : [subject]);
       if (subjects && !subjects.some((name) => hook.matcher.test(name))) continue;
       if (hook.condition && !(foreign && holds(hook.condition, foreign, cwd))) continue;
@@ -128,10 +129,9 @@ export function contextMessage(event: HookEvent, text: string): Message {
 }
 
 /** The call's arguments, with `~` as the home where the files are, which may be another machine. */
-async function withHome(ctx: Context<[]>, call: Occasion["call"]): Promise<Arguments> {
-  const [args, fs] = [call?.arguments ?? {}, ctx.get("fs")];
-  if (!fs?.remote || call?.name.startsWith("mcp__") || !/^~\//.test(args.file_path)) return args;
-  return { ...args, file_path: await fs.resolve(args.file_path) };
+async function withHome(ctx: Context<[]>, args: Arguments, key: string): Promise<Arguments> {
+  const fs = ctx.get("fs");
+  return fs?.remote && /^~\//.test(args[key]) ? { ...args, [key]: await fs.resolve(args[key]) } : args;
 }
 
 function commonFields(ctx: Context<[]>, { event, dialect }: Hook, agent?: Agent): object {

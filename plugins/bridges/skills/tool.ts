@@ -62,6 +62,7 @@ function offer(ctx: Offering, agent: Agent, skills: readonly FoundSkill[]): void
   if (forModel.length) {
     ctx.tools.register({
       name: "skill",
+      kind: "read",
       description: "Load a listed skill's instructions before doing a task that it describes.",
       parameters: { type: "object", properties: { name: TEXT }, required: ["name"] },
       aliases: { skill: "name" },

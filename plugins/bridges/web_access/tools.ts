@@ -20,6 +20,7 @@ function offer(ctx: Context<readonly ["tools", "web"]>, config: z.infer<typeof C
 
   ctx.tools.register({
     name: "web_search",
+    kind: "fetch",
     description: "Search the web.",
     parameters: z.object({ queries: z.array(z.string().trim().min(1)).min(1).max(4) }),
     aliases: { query: "queries" },
@@ -50,6 +51,8 @@ function offer(ctx: Context<readonly ["tools", "web"]>, config: z.infer<typeof C
 
   ctx.tools.register({
     name: "web_fetch",
+    kind: "fetch",
+    roles: { url: "url" },
     description: "Fetch a public URL as text; HTML becomes Markdown.",
     parameters: z.object({ url: z.string() }),
     readOnly: true,

@@ -34,6 +34,8 @@ export function apply(ctx: Context<typeof inject>): void {
 function register(ctx: Context<["tools", "fs", "sandboxPolicy", "attachments"]>): void {
   ctx.tools.register({
     name: "read_image",
+    kind: "read",
+    roles: { path: "file_path" },
     description: "Look at a PNG, JPEG, WebP or GIF.",
     parameters: z.object({ file_path: z.string() }),
     aliases: PATH_ALIASES,

@@ -3,8 +3,6 @@ import type { Context, Disposer } from "tenon";
 import type { CallConfig, Chunk, Failure, Message, RetryPolicy } from "../llm/mod.ts";
 import type { CancelCause, NewSession, Session, Step, TurnEnd } from "../sessions/mod.ts";
 
-export { checkFolder, contentOf, currentAgent, startOptions, workingFolder } from "./_input.ts";
-
 export type Queue = "next-turn" | "next-step";
 
 export interface Agent {
@@ -137,6 +135,18 @@ declare module "../sessions/mod.ts" {
       outcome?: "canceled";
     };
   }
+}
+
+/** The live agent of that id. If another process took its idle session further, it is closed, to be resumed afresh. */
+export async function currentAgent(ctx: Context<[]>, id: string): Promise<Agent | undefined> {
+  const agent = ctx.get("agents")?.get(id);
+  if (!agent?.session.isOutdated()) return agent;
+  await agent.dispose();
+}
+
+/** Where a new session works, which is on another machine when its files are. */
+export function workingFolder(ctx: Context<["app"]>): string {
+  return ctx.get("fs")?.cwd ?? ctx.app.cwd;
 }
 
 /** The agent at the top of its family. */

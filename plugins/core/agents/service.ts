@@ -3,8 +3,7 @@ import * as z from "zod";
 import { type CallConfig, parseModel, pluginMessage } from "../llm/mod.ts";
 import { cwdOf, type Session } from "../sessions/mod.ts";
 import { LiveAgent, withSettings } from "./_agent.ts";
-import { workingFolder } from "./_input.ts";
-import type { Agent, AgentOptions, Agents, Driver } from "./mod.ts";
+import { type Agent, type AgentOptions, type Agents, type Driver, workingFolder } from "./mod.ts";
 
 export const name = "agents/service";
 export const inject = ["app", "sessions"] as const;

@@ -15,6 +15,8 @@ export interface Command {
 export interface CommandResult {
   ok: boolean;
   text: string;
+  /** There is no such command, so nothing ran and nothing was logged. */
+  unknown?: true;
 }
 
 export interface Commands {

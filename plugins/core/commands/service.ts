@@ -29,7 +29,7 @@ export function apply(ctx: Context<[]>): void {
           const names = list(agent).map((known) => `/${known.name}`);
           const hint = didYouMean(`/${name}`, names) ||
             ` There are ${names.join(", ")}. If this is for the model, start it with another word.`;
-          return { ok: false, text: `There is no command /${name}.${hint}` };
+          return { ok: false, text: `There is no command /${name}.${hint}`, unknown: true };
         }
         agent.session.append("command/run", { name, input });
         const result: CommandResult = await Promise.try(() => command.execute({ agent, input, signal })).then(

@@ -1,7 +1,7 @@
 /** The tools' half of a step. Every call gets exactly one result, or providers would reject every later request. */
 import type { StepInfo } from "../agents/mod.ts";
 import { type ToolCallBlock, userMessage } from "../llm/mod.ts";
-import type { ParsedArguments, ToolCall, ToolResult, Tools } from "../tools/mod.ts";
+import { type ParsedArguments, type Tool, type ToolCall, type ToolResult, type Tools, traitsOf } from "../tools/mod.ts";
 
 const CUT_OFF: ToolResult = {
   isError: true,
@@ -26,10 +26,10 @@ export async function runCalls(
   const failures: unknown[] = [];
   let concluded = false;
 
-  const onStart = ({ callId, name, arguments: text }: ToolCall, _tool?: unknown, parsed?: ParsedArguments): void => {
+  const onStart = ({ callId, name, arguments: text }: ToolCall, tool?: Tool, parsed?: ParsedArguments): void => {
     // A call may count on an earlier one that the log refused. Closing the turn answers them both.
     if (failures.length) throw failures[0];
-    const data = { turn, step, callId, name, arguments: text as string, renamed: parsed?.renamed };
+    const data = { turn, step, callId, name, arguments: text as string, renamed: parsed?.renamed, ...traitsOf(tool) };
     seqs.set(callId, agent.session.append("tool/call", data).seq);
   };
   const onResult = ({ callId }: ToolCall, { content, isError, error, meta, ...result }: ToolResult): void => {

@@ -63,6 +63,15 @@ export interface RequestHeader {
   tools?: readonly ToolSchema[];
 }
 
+export interface LoggedCall {
+  callId: string;
+  name: string;
+  /** As the model wrote them. */
+  arguments: string;
+  /** The keys that were taken for another, and for which. */
+  renamed?: Readonly<Record<string, string>>;
+}
+
 /** Event type to data. A plugin adds its own through `declare module "./mod.ts"`. */
 export interface SessionEvents {
   "turn/start": { turn: number };
@@ -72,8 +81,7 @@ export interface SessionEvents {
   "user/message": Message;
   "assistant/attempt": Step & { content: readonly Block[]; failure: Failure };
   "assistant/message": Step & { message: Message; usage?: Usage; interrupted?: boolean };
-  /** `arguments` are as the model wrote them. `renamed` has the keys that were taken for another, and for which. */
-  "tool/call": Step & { callId: string; name: string; arguments: string; renamed?: Readonly<Record<string, string>> };
+  "tool/call": Step & LoggedCall;
   "tool/result": Step & { message: Message; error?: { name: string; code: string }; meta?: JsonObject };
   "request/header": { header: RequestHeader; reason: "initial" | "resume" | "change" };
   "request/context": { provider: string; model: string; contextWindow?: number };

@@ -7,6 +7,8 @@ import type { Arguments, CallOptions, Execution, Guard, PostDecision, Tool, Tool
 
 const ACCEPT: PostDecision = { kind: "accept" };
 const NEVER_ABORTED = new AbortController().signal;
+const PROGRESS_MS = 100;
+const PROGRESS_LENGTH = 4000;
 
 /** What the calls of one queue share. */
 export interface Environment {
@@ -35,6 +37,8 @@ export class Call {
   #images: Content[] = [];
   #meta?: JsonObject;
   #concludes = false;
+  #output = "";
+  #progress?: ReturnType<typeof setTimeout>;
 
   constructor(environment: Environment, tool: Tool, callId: string, args: Arguments, options: CallOptions) {
     this.#environment = environment;
@@ -51,6 +55,7 @@ export class Call {
       deferContext: (message) => void this.#contexts.push(message),
       attachImage: (attachment) => void this.#images.push({ type: "image", attachment }),
       annotate: (meta) => void (this.#meta = snapshot({ ...this.#meta, ...meta })),
+      report: options.parent?.report ?? ((text) => this.#report(text)),
       concludeTurn: () => void (this.#concludes = true),
     };
     for (const key of ["name", "arguments"]) Object.defineProperty(this.exec, key, { writable: false });
@@ -80,6 +85,7 @@ export class Call {
     } catch (error) {
       this.#result = { ...failure(this.#explain(error)), meta: this.#meta, additionalContexts: this.#contexts };
     }
+    clearTimeout(this.#progress);
   }
 
   async finish(): Promise<ToolResult> {
@@ -91,6 +97,15 @@ export class Call {
     }
     this.#environment.ctx.emit("tools/result", { exec: this.exec, result: Object.freeze(result) });
     return result;
+  }
+
+  #report(text: string): void {
+    if (this.#result) return;
+    this.#output = (this.#output + text).slice(-PROGRESS_LENGTH);
+    this.#progress ??= setTimeout(() => {
+      this.#progress = undefined;
+      this.#environment.ctx.emit("tools/progress", { exec: this.exec, output: this.#output.toWellFormed() });
+    }, PROGRESS_MS);
   }
 
   #wait<T>(work: Promise<T>, signal = this.#signal): Promise<T> {

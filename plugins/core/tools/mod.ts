@@ -2,9 +2,13 @@
 import { type Disposer, type JsonObject, type JsonSchema, type Schema, TenonError } from "tenon";
 import type { Agent } from "../agents/mod.ts";
 import type { Attachment, Content, Message, ToolSchema } from "../llm/mod.ts";
+import type { ResultView, Traits } from "./_traits.ts";
+
+export { type ResultView, type Roles, textIn, type ToolKind, type Traits, traitsOf } from "./_traits.ts";
 
 /** The reserved name of the tool that runs programs. */
 export const RUN_CODE = "run_code";
+export const PROGRAM_TRAITS: Traits = { kind: "delegate", roles: { program: "code" } };
 
 /** How tools are offered to the model: as schemas, through `run_code` alone, or both. */
 export type ToolMode = "native" | "code" | "both";
@@ -12,7 +16,7 @@ export type ToolMode = "native" | "code" | "both";
 // deno-lint-ignore no-explicit-any
 export type Arguments = Readonly<Record<string, any>>;
 
-export interface Tool<Args = Arguments, Value = unknown> {
+export interface Tool<Args = Arguments, Value = unknown> extends Traits {
   name: string;
   description: string;
   /** A Standard Schema such as zod's, or a plain JSON Schema. Keys that it does not list or allow are refused. */
@@ -32,10 +36,14 @@ export interface Tool<Args = Arguments, Value = unknown> {
   };
   /** Returns one JSON value, complete: only its rendering may be cut. A thrown error's `code` is kept. */
   execute(args: Args, exec: Execution): Value | Promise<Value>;
+  /** What the file at `roles.path` would hold after the call, for the person who is asked. It must change nothing. */
+  preview?(args: Args, call: { agent: Agent; direct: boolean }): string | Uint8Array | Promise<string | Uint8Array>;
   /** Exactly `true` lets the call overlap with its neighbours. By default, whether the tool is `readOnly`. */
   isConcurrencySafe?(args: Args): boolean;
   /** It has no side effects, so the log need not reach the disk before it runs. */
   readOnly?: boolean;
+  /** All that it does is bound by the sandbox's mode, so it may run in plan mode. */
+  sandboxed?: boolean;
   /** Aborts `exec.signal` after this long. A body that then does not stop is given up on, as after a cancellation. */
   timeoutMs?: number;
   /** A rarer tool. Where programs can look it up, requests only name it. */
@@ -61,7 +69,9 @@ export interface Execution {
   /** Shows the model an image with the result, from inside a program too. */
   attachImage(attachment: Attachment): void;
   /** Logs details for front ends, such as a diff. The model does not see them. */
-  annotate(meta: JsonObject): void;
+  annotate(meta: ResultView & JsonObject): void;
+  /** Adds to the output that people see while the call runs. Neither the log nor the model gets it. */
+  report(text: string): void;
   /** Ends the turn after this step. */
   concludeTurn(): void;
 }
@@ -156,6 +166,8 @@ declare module "tenon" {
     tools: Tools;
   }
   interface Events {
+    /** The end of what a running call has reported, ten times a second at most. A program's calls report as it. */
+    "tools/progress": { exec: Execution; output: string };
     /** The final outcome of every call that named a tool and had valid arguments. */
     "tools/result": { exec: Execution; result: ToolResult };
   }
@@ -169,8 +181,20 @@ declare module "tenon" {
   }
 }
 
+declare module "../sessions/mod.ts" {
+  interface LoggedCall {
+    kind?: Traits["kind"];
+    roles?: Traits["roles"];
+  }
+}
+
 /** The agent of a call to a tool that makes sense only in a session. */
 export function agentOf({ agent, name }: Execution): Agent {
   if (agent) return agent;
   throw new TenonError("NO_AGENT", `${name} works only in a session.`);
+}
+
+/** Types a tool's arguments and value from its own parts, as `register` does. */
+export function defineTool<Args, Value>(tool: Tool<Args, Value>): Tool<Args, Value> {
+  return tool;
 }

@@ -5,6 +5,7 @@ import type { Agent } from "../agents/mod.ts";
 import type { ToolSchema } from "../llm/mod.ts";
 import { Queue } from "./_queue.ts";
 import { describe, schemaOf } from "./_schemas.ts";
+import { KINDS } from "./_traits.ts";
 import { type Guard, RUN_CODE, type Tool, type ToolMode, type Tools } from "./mod.ts";
 
 // Compiling a validator takes longer than most runs spend validating.
@@ -129,6 +130,11 @@ function checked(tool: Tool): Tool {
   if (typeof tool.description !== "string") refuse("it needs a description");
   if (typeof tool.execute !== "function") refuse("it needs an execute function");
   if (tool.timeoutMs! > 2 ** 31 - 1) refuse("timeoutMs can be 2147483647 at most");
+  if (tool.kind !== undefined && !KINDS.includes(tool.kind)) refuse(`its kind must be one of ${KINDS.join(", ")}`);
+  // Rules and hooks would never see the argument.
+  const keys = Object.keys(Object(tool.parameters).shape ?? Object(tool.parameters).properties ?? {});
+  const stray = Object.values(tool.roles ?? {}).find((key) => key && keys.length && !keys.includes(key));
+  if (stray) refuse(`its roles name "${stray}", which is none of its arguments`);
   const type = (tool.parameters as { type?: unknown } | undefined)?.type;
   if (typeof type === "string" && !["object", "pipe"].includes(type)) refuse("its parameters must be an object");
   return tool;

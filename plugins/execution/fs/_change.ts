@@ -1,7 +1,7 @@
 /** `write` and `edit` differ only in how they make the new content from the old. */
 import { type Context, TenonError } from "tenon";
 import * as z from "zod";
-import type { Arguments, Execution } from "../../core/tools/mod.ts";
+import { type Arguments, defineTool, type Execution, type Tool } from "../../core/tools/mod.ts";
 import {
   hasClippedLine,
   isNumberedCopy,
@@ -11,11 +11,11 @@ import {
   refuseTwin,
   throwWithLookAlike,
   tooLarge,
-  unlessMissing,
   utf8,
 } from "../../machines/fs/mod.ts";
-import { denier, escalation, guardedFs, locate, permitted, readable, within } from "../../policy/sandbox/mod.ts";
+import { denier, escalation, guardedFs, permitted, readable, within } from "../../policy/sandbox/mod.ts";
 import type { Edit } from "./_edit.ts";
+import { contentForPreview, diff, showChanges } from "./_show_changes.ts";
 
 type Changed = { bytes: Uint8Array; replacements?: number; keptCrlf?: boolean };
 
@@ -52,8 +52,14 @@ export function registerChanges(ctx: Context<["fs", "sandboxPolicy", "tools"]>):
     throw new TenonError("CWD_NOT_FOUND", `Cannot write in ${cwd}: there is no such folder. Was it moved or deleted?`);
   }
 
-  ctx.tools.register({
+  const previewOf = (kind: "write" | "edit"): Tool["preview"] => async (args, { agent, direct }) =>
+    (await contentAfter(kind, args, await contentForPreview(ctx, agent, args.file_path), direct)).bytes;
+
+  const write = defineTool({
     name: "write",
+    kind: "change",
+    roles: { path: "file_path", newText: "content" },
+    preview: previewOf("write"),
     description: "Create a file, or replace one that you have read.",
     parameters: z.object({ file_path: z.string(), content: z.string(), ...escalation }),
     aliases: { ...PATH_ALIASES, contents: "content", file_text: "content", text: "content" },
@@ -72,8 +78,11 @@ export function registerChanges(ctx: Context<["fs", "sandboxPolicy", "tools"]>):
     },
   });
 
-  ctx.tools.register({
+  const edit = defineTool({
     name: "edit",
+    kind: "change",
+    roles: { path: "file_path", oldText: "old_string", newText: "new_string" },
+    preview: previewOf("edit"),
     description: "Replace exact text, unique unless replace_all, in a file that you have read.",
     parameters: z.object({
       file_path: z.string(),
@@ -96,18 +105,9 @@ export function registerChanges(ctx: Context<["fs", "sandboxPolicy", "tools"]>):
     },
   });
 
-  // A preview is for the person who is asked to lift the policy, so the policy does not bind it.
-  ctx.on("fs/preview", async ({ agent, toolName, arguments: args, direct = true }, next) => {
-    if (toolName !== "write" && toolName !== "edit") return next();
-    try {
-      const name = args!.file_path as string;
-      const path = await locate(ctx, ctx.sandboxPolicy.resolve({ agent }), name);
-      const old = await guardedFs(ctx).readBytes(path, MAX_BYTES).catch(unlessMissing);
-      return { diff: await diff(name, old, (await contentAfter(toolName, args!, old, direct)).bytes) };
-    } catch {
-      return next(); // The call itself will say what is wrong.
-    }
-  });
+  ctx.tools.register(write);
+  ctx.tools.register(edit);
+  showChanges(ctx, [write, edit]);
 }
 
 async function contentAfter(
@@ -145,8 +145,4 @@ function rewritten({ file_path, content }: Arguments, old: Uint8Array = new Uint
   const bytes = new TextEncoder().encode(mark + (keptCrlf ? content.replaceAll("\n", "\r\n") : content));
   if (bytes.length > MAX_BYTES) throw tooLarge("The content", MAX_BYTES);
   return { bytes, keptCrlf };
-}
-
-async function diff(name: string, old: Uint8Array | undefined, now: Uint8Array): Promise<string> {
-  return (await import("./_diff.ts")).unifiedDiff(name, old, now);
 }

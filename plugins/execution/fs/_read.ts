@@ -45,6 +45,8 @@ export function readTool(
     agent?.ctx.emit("fs/observed", { agent, path, name: args.file_path, content, lines });
   return {
     name: "read",
+    kind: "read",
+    roles: { path: "file_path" },
     description: "Read a text file, with its lines numbered. Give only file_path, unless the file is very long.",
     parameters: parametersOf(limits.maxLines),
     aliases: { ...PATH_ALIASES, start_line: "offset" },

@@ -25,6 +25,8 @@ export function registerSearches(ctx: Context<["fs", "sandboxPolicy", "tools"]>,
 
   ctx.tools.register({
     name: "glob",
+    kind: "search",
+    roles: { title: "pattern" },
     description: "List the files that match a glob such as **/*.ts.",
     parameters: z.object({
       pattern: z.string().min(1),
@@ -46,6 +48,8 @@ export function registerSearches(ctx: Context<["fs", "sandboxPolicy", "tools"]>,
 
   ctx.tools.register({
     name: "grep",
+    kind: "search",
+    roles: { title: "pattern" },
     description: "Find the lines that match a JavaScript regex. Skips git-ignored and binary files.",
     parameters: z.object({
       pattern: z.string().min(1),

@@ -1,12 +1,23 @@
 /** A command's output, in bounded memory. */
 import { head, tail } from "../../../lib/text/mod.ts";
 import type { SpillWriter } from "../../context/spill/mod.ts";
+import type { Execution } from "../../core/tools/mod.ts";
 
 export const MAX_VALUE_BYTES = 32 * 2 ** 20;
 const MAX_SPILL_BYTES = 64 * 2 ** 20;
+const REPORTED_BYTES = 4096;
+
+/** Passes the stream on, and shows people the end of each chunk. */
+export async function* reported(stream: AsyncIterable<Uint8Array>, exec: Execution): AsyncIterable<Uint8Array> {
+  const decoder = new TextDecoder();
+  for await (const chunk of stream) {
+    exec.report(decoder.decode(chunk.subarray(-REPORTED_BYTES), { stream: true }));
+    yield chunk;
+  }
+}
 
 /** For a program: all of it, or `undefined` if it is too long. The stream is read to its end either way. */
-export async function whole(stream: ReadableStream<Uint8Array>): Promise<string | undefined> {
+export async function whole(stream: AsyncIterable<Uint8Array>): Promise<string | undefined> {
   const decoder = new TextDecoder("utf-8", { ignoreBOM: true });
   let text = "";
   let bytes = 0;
@@ -18,7 +29,7 @@ export async function whole(stream: ReadableStream<Uint8Array>): Promise<string 
 
 /** For the model: at most about `limit` bytes, from the head and the tail, and where to find the rest. */
 export async function clipped(
-  stream: ReadableStream<Uint8Array>,
+  stream: AsyncIterable<Uint8Array>,
   limit: number,
   openSpill: () => SpillWriter | undefined,
 ): Promise<string> {

@@ -4,7 +4,7 @@ import { setDeadline } from "../../../lib/abort/mod.ts";
 import type { Execution } from "../../core/tools/mod.ts";
 import type { Exit, Process } from "../../machines/subprocess/mod.ts";
 import type { Policy } from "../../policy/sandbox/mod.ts";
-import { clipped, MAX_VALUE_BYTES, whole } from "./_output.ts";
+import { clipped, MAX_VALUE_BYTES, reported, whole } from "./_output.ts";
 import { placeFor } from "./mod.ts";
 
 type Ctx = Context<["app", "fs", "sandboxPolicy", "shell", "subprocess", "tools"]>;
@@ -47,7 +47,7 @@ export async function run(ctx: Ctx, call: Call, timeoutMs: number, exec: Executi
   const process = await (await prepare(ctx, call, policy))(exec.signal);
   const openSpill = () => exec.agent && ctx.get("spillStore")?.open(exec.agent.id);
   const read = (stream: Process["stdout"], limit: number) =>
-    exec.direct ? clipped(stream, limit, openSpill) : whole(stream);
+    exec.direct ? clipped(reported(stream, exec), limit, openSpill) : whole(reported(stream, exec));
 
   const deadline = new AbortController();
   const clearDeadline = setDeadline(() => deadline.abort(), timeoutMs);
@@ -68,6 +68,7 @@ export async function run(ctx: Ctx, call: Call, timeoutMs: number, exec: Executi
     );
   }
   const result = { ...exit, timedOut: deadline.signal.aborted, stdout, stderr };
+  if (result.timedOut || exit.exitCode !== 0) exec.annotate({ failure: result.timedOut ? "timed out" : endOf(exit) });
   if (!policy.bounds || ctx.subprocess.remote) return result;
 
   const { denial, gaps } = await ctx.get("sandbox")!.enforcement();

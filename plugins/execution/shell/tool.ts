@@ -32,6 +32,9 @@ export function apply(ctx: Context<typeof inject>, config: z.infer<typeof Config
 
   ctx.tools.register({
     name: "bash",
+    kind: "run",
+    roles: { command: "command" },
+    sandboxed: true,
     description: `Run a ${ctx.shell.language} command in a new shell, with no stdin. ` +
       `Default timeout ${config.timeoutMs / 1000} s. Start servers with run_in_background.`,
     parameters: z.object({

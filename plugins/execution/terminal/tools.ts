@@ -91,6 +91,8 @@ export function apply(ctx: Context<typeof inject>, config: z.infer<typeof Config
 
   ctx.tools.register({
     name: "terminal_send",
+    kind: "run",
+    roles: { command: "text" },
     description: "Type into a terminal, wait for a prompt or silence, and return its screen. " +
       "submit (default true) adds Enter. Empty text with submit false only waits.",
     parameters: z.object({

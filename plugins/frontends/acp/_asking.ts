@@ -4,15 +4,19 @@ import { TenonError } from "tenon";
 import { unlessAborted } from "../../../lib/abort/mod.ts";
 import type { ApprovalOutcome, ApprovalRequest } from "../../core/approval/mod.ts";
 import type { Answer, Question, QuestionRequest } from "../../work/questions/mod.ts";
-import { describeCall, shown } from "./_updates.ts";
+import { previewOf } from "../conversation/mod.ts";
+import { describeCall, hunksOf, shown } from "./_updates.ts";
 
 export async function requestPermission(
   client: acp.AgentContext,
   request: ApprovalRequest & { id: string },
 ): Promise<ApprovalOutcome> {
   const { agent, id, callId = id, toolName, reason, signal } = request;
-  const toolCall = describeCall(callId, toolName, request.arguments, agent.cwd);
-  if (reason) toolCall.content = [shown(reason), ...toolCall.content ?? []];
+  const { traits, diff } = await previewOf(request);
+  const toolCall = {
+    ...describeCall({ callId, name: toolName, traits, arguments: request.arguments ?? {} }, agent.cwd),
+    content: [...reason ? [shown(reason)] : [], ...diff ? hunksOf(diff, agent.cwd) : []],
+  };
   const options: acp.PermissionOption[] = [
     { optionId: "allow", name: "Allow once", kind: "allow_once" },
     { optionId: "reject", name: "Reject", kind: "reject_once" },

@@ -2,26 +2,22 @@
 import type * as acp from "@agentclientprotocol/sdk";
 import { parsePatch } from "diff";
 import { resolve } from "node:path";
-import { isRecord } from "tenon";
 import { oneLine } from "../../../lib/text/mod.ts";
 import { type Block, textOf } from "../../core/llm/mod.ts";
 import type { SessionEvent } from "../../core/sessions/mod.ts";
-import { argumentsOf } from "../../history/transcript/mod.ts";
+import { textIn, type ToolKind } from "../../core/tools/mod.ts";
+import { type Call, callOf, subjectOf } from "../../history/transcript/mod.ts";
+import { WITHDRAWN } from "../conversation/mod.ts";
 
-const KINDS = new Map<string, acp.ToolKind>([
-  ["read", "read"],
-  ["read_image", "read"],
-  ["write", "edit"],
-  ["edit", "edit"],
-  ["glob", "search"],
-  ["grep", "search"],
-  ["bash", "execute"],
-  ["run_code", "execute"],
-  ["web_fetch", "fetch"],
-  ["web_search", "fetch"],
-  ["subagent", "think"],
-  ["exit_plan_mode", "switch_mode"],
-]);
+const KINDS: Record<ToolKind, acp.ToolKind> = {
+  read: "read",
+  search: "search",
+  fetch: "fetch",
+  change: "edit",
+  run: "execute",
+  delegate: "think",
+  manage: "other",
+};
 
 /** Live, what was said has been streamed already. */
 export function updatesOf(event: SessionEvent, cwd: string, when: "live" | "replay"): acp.SessionUpdate[] {
@@ -33,20 +29,23 @@ export function updatesOf(event: SessionEvent, cwd: string, when: "live" | "repl
         : [];
     case "assistant/message":
       return when === "replay" ? event.data.message.content.flatMap(spoken) : [];
-    case "tool/call": {
-      const { callId, name } = event.data;
-      const call = describeCall(callId, name, argumentsOf(event.data), cwd);
-      return [{ sessionUpdate: "tool_call", status: "in_progress", ...call }];
-    }
+    case "assistant/attempt":
+      return when === "live" && textOf(event.data.content).trim()
+        ? [said("agent_message_chunk", `\n\n[${WITHDRAWN}]\n\n`)]
+        : [];
+    case "command/done":
+      return when === "live" && event.data.text ? [said("agent_message_chunk", event.data.text)] : [];
+    case "tool/call":
+      return [{ sessionUpdate: "tool_call", status: "in_progress", ...describeCall(callOf(event.data), cwd) }];
     case "tool/result": {
       const [result] = event.data.message.content;
       if (result.type !== "tool-result") return [];
-      const { diff } = event.data.meta ?? {};
+      const { diff, failure } = event.data.meta ?? {};
       const content = typeof diff === "string" && diff ? hunksOf(diff, cwd) : [shown(textOf(result.content))];
       return [{
         sessionUpdate: "tool_call_update",
         toolCallId: result.toolCallId,
-        status: result.isError ? "failed" : "completed",
+        status: result.isError || failure ? "failed" : "completed",
         content,
       }];
     }
@@ -70,22 +69,15 @@ export function shown(text: string): acp.ToolCallContent {
   return { type: "content", content: { type: "text", text } };
 }
 
-export function describeCall(toolCallId: string, name: string, rawInput: unknown, cwd: string): acp.ToolCall {
-  const args = isRecord(rawInput) ? rawInput : {};
-  const subject = [args.command, args.file_path, args.pattern, args.url, args.description].find((value) =>
-    typeof value === "string"
-  );
-  const path = typeof args.file_path === "string" ? resolve(cwd, args.file_path) : undefined;
-  const newText = args.new_string ?? args.content;
+export function describeCall(call: Call, cwd: string): acp.ToolCall {
+  const { callId, name, traits, arguments: args } = call;
+  const path = textIn("path", traits, args);
   return {
-    toolCallId,
-    title: oneLine(`${name} ${subject ?? ""}`, 200),
-    kind: KINDS.get(name) ?? "other",
-    rawInput,
-    locations: path ? [{ path }] : undefined,
-    content: path && typeof newText === "string"
-      ? [{ type: "diff", path, oldText: args.old_string as string, newText }]
-      : undefined,
+    toolCallId: callId,
+    title: oneLine(`${name} ${subjectOf(call)}`, 200),
+    kind: traits.roles?.program ? "execute" : KINDS[traits.kind!] ?? "other",
+    rawInput: args,
+    locations: path ? [{ path: resolve(cwd, path) }] : undefined,
   };
 }
 
@@ -95,7 +87,7 @@ function spoken(block: Block): acp.SessionUpdate[] {
 }
 
 /** The log holds a unified diff, where editors want the text before and after. */
-function hunksOf(diff: string, cwd: string): acp.ToolCallContent[] {
+export function hunksOf(diff: string, cwd: string): acp.ToolCallContent[] {
   try {
     return parsePatch(diff).flatMap(({ newFileName = "", hunks }) =>
       hunks.map(({ lines }) => {

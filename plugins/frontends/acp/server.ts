@@ -1,18 +1,11 @@
 /** Tenon for editors: the Agent Client Protocol on stdio. */
 import * as acp from "@agentclientprotocol/sdk";
 import { codeOf, type Context, messageOf, TenonError } from "tenon";
-import {
-  type Agent,
-  type AgentOptions,
-  checkFolder,
-  contentOf,
-  currentAgent,
-  problemOf,
-} from "../../core/agents/mod.ts";
-import { textOf, userMessage } from "../../core/llm/mod.ts";
+import type { Agent, AgentOptions } from "../../core/agents/mod.ts";
+import { conversation } from "../conversation/mod.ts";
 import { askQuestions, requestPermission } from "./_asking.ts";
 import { fromBlock, fromServer } from "./_input.ts";
-import { said, updatesOf } from "./_updates.ts";
+import { said, shown, updatesOf } from "./_updates.ts";
 
 export const name = "acp/server";
 /** The rest is looked up when needed, so that the connection outlives a reload of any other row. */
@@ -23,6 +16,7 @@ export function apply(ctx: Context<typeof inject>): void {
   let canFillForms = false;
   /** The editor's sessions. `prompt` is there while one is being answered. */
   const sessions = new Map<string, { servers: acp.McpServer[]; prompt?: AbortController }>();
+  const announced = new WeakSet<Agent>();
 
   const send = (sessionId: string, updates: readonly acp.SessionUpdate[]): void => {
     if (sessions.has(sessionId)) {
@@ -33,7 +27,9 @@ export function apply(ctx: Context<typeof inject>): void {
   async function open(options: AgentOptions, servers: acp.McpServer[]): Promise<Agent> {
     await ctx.settled();
     const setup = (agent: Agent) => servers.length && ctx.get("mcp")?.mount(servers.map(fromServer), agent);
-    const agent = await ctx.get("agents")!.create({ ...options, setup });
+    const agent = await conversation(ctx).open({ ...options, setup });
+    if (announced.has(agent)) return agent;
+    announced.add(agent);
     if (!sessions.has(agent.id)) sessions.set(agent.id, { servers });
     const availableCommands = ctx.get("commands")?.list(agent).map(({ name, description, hint }) => ({
       name,
@@ -55,22 +51,14 @@ export function apply(ctx: Context<typeof inject>): void {
     }
     const { signal } = entry.prompt = new AbortController();
     try {
-      const agent = await currentAgent(ctx, sessionId) ?? await open({ resume: sessionId }, entry.servers);
-      const content = await contentOf(ctx, blocks.map(fromBlock));
-      const firstSeq = agent.session.events.length;
-      const command = blocks[0].type === "text"
-        ? await ctx.get("commands")?.execute(agent, textOf(content), signal)
-        : undefined;
-      if (command?.text) send(sessionId, [said("agent_message_chunk", command.text)]);
-      if (!command && !signal.aborted) agent.followup(userMessage(content));
-      await agent.whenIdle();
-
-      const end = agent.session.latest("turn/end");
-      const reason = end && end.seq >= firstSeq ? end.data.reason : undefined;
+      const agent = await open({ resume: sessionId }, entry.servers);
+      const input = blocks.map(fromBlock);
+      const { problem, command, end } = await conversation(ctx).run(agent, input, { signal, until: "idle" });
+      if (command?.unknown) send(sessionId, [said("agent_message_chunk", command.text)]);
       if (signal.aborted) return { stopReason: "cancelled" };
-      if (reason?.kind === "error") throw new TenonError(reason.error.code, reason.error.message);
-      if (reason?.kind === "max-tokens") return { stopReason: "max_tokens" };
-      if (reason && reason.kind !== "completed") send(sessionId, [said("agent_message_chunk", problemOf(reason)!)]);
+      if (end?.kind === "error") throw new TenonError(end.error.code, end.error.message);
+      if (end?.kind === "max-tokens") return { stopReason: "max_tokens" };
+      if (end && problem) send(sessionId, [said("agent_message_chunk", problem)]);
       return { stopReason: "end_turn" };
     } finally {
       entry.prompt = undefined;
@@ -95,28 +83,30 @@ export function apply(ctx: Context<typeof inject>): void {
     .onRequest(
       "session/new",
       explained(async ({ cwd, mcpServers }: acp.NewSessionRequest) => {
-        await checkFolder(ctx, cwd);
         return { sessionId: (await open({ cwd }, mcpServers)).id };
       }),
     )
     .onRequest(
       "session/load",
       explained(async ({ sessionId, cwd, mcpServers }: acp.LoadSessionRequest) => {
-        const agent = (sessions.has(sessionId) && await currentAgent(ctx, sessionId)) ||
-          await open({ resume: sessionId, cwd }, mcpServers);
+        const agent = await open({ resume: sessionId, cwd }, mcpServers);
         for (const event of agent.session.events) send(sessionId, updatesOf(event, agent.cwd, "replay"));
         return {};
       }),
     )
     .onRequest("session/prompt", explained(prompt))
     .onNotification("session/cancel", ({ params: { sessionId } }) => {
+      const agent = ctx.get("agents")?.get(sessionId);
       sessions.get(sessionId)?.prompt?.abort();
-      ctx.get("agents")?.get(sessionId)?.cancel({ kind: "user" });
+      if (agent) conversation(ctx).stop(agent);
     });
 
   ctx.on("session/event", ({ session, event }) => {
     const agent = sessions.has(session.id) && ctx.get("agents")?.get(session.id);
     if (agent) send(session.id, updatesOf(event, agent.cwd, "live"));
+  });
+  ctx.on("tools/progress", ({ exec: { agent, callId }, output }) => {
+    if (agent) send(agent.id, [{ sessionUpdate: "tool_call_update", toolCallId: callId, content: [shown(output)] }]);
   });
   ctx.on("agent/dormant", ({ agent }) => agent.session.release());
   ctx.on("agent/stream", ({ agent, chunk }) => {

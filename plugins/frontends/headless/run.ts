@@ -2,14 +2,12 @@
 import { type Context, TenonError } from "tenon";
 import * as z from "zod";
 import { inert, print, printError } from "../../../kernel/boot/mod.ts";
-import { unlessAborted } from "../../../lib/abort/mod.ts";
-import { type Agent, type Outcome, startOptions } from "../../core/agents/mod.ts";
-import { textOf } from "../../core/llm/mod.ts";
+import { startOptions } from "../conversation/mod.ts";
 import { describeUsage, showProgress } from "./_progress.ts";
 import { readTask } from "./_task.ts";
 
 export const name = "headless/run";
-export const inject = ["app", "agents"] as const;
+export const inject = ["app", "conversation"] as const;
 export const Config = z.object({
   json: z.boolean().default(false).describe("Print the session's events as JSON Lines, then the result"),
   continue: z.boolean().optional(),
@@ -38,11 +36,11 @@ export function apply(ctx: Context<typeof inject>, config: z.infer<typeof Config
     }
     if (Deno.stderr.isTerminal()) showProgress(ctx);
 
-    const agent = await ctx.agents.create(await startOptions(ctx, config));
+    const agent = await ctx.conversation.open(await startOptions(ctx, config));
     // A provider that does not exist is a slip in the command line or the config.
     let misnamed = false;
     ctx.on("agent/error", (about) => misnamed ||= about.agent === agent && about.error.code === "NO_ADAPTER");
-    const { ok, problem, text } = await perform(ctx, agent, task, signal);
+    const { ok, problem, text } = await ctx.conversation.run(agent, task, { signal });
     await agent.dispose();
 
     if (config.json) {
@@ -52,30 +50,4 @@ export function apply(ctx: Context<typeof inject>, config: z.infer<typeof Config
     if (Deno.stderr.isTerminal() && usage.outputTokens) printError(describeUsage(usage));
     return ok ? 0 : misnamed ? 2 : 1;
   });
-}
-
-async function perform(
-  ctx: Context<typeof inject>,
-  agent: Agent,
-  task: string,
-  signal: AbortSignal,
-): Promise<Outcome & { text: string }> {
-  signal.throwIfAborted();
-  signal.addEventListener("abort", () => agent.cancel({ kind: "user" }));
-  const firstSeq = agent.session.events.length;
-  const command = await ctx.get("commands")?.execute(agent, task, signal);
-  if (command && !command.ok) return { ok: false, problem: command.text, text: "" };
-  if (!command) agent.followup(task);
-
-  // Whatever holds the agent, or wakes it again, an interrupted run ends.
-  const settled = await unlessAborted(agent.whenSettled(), signal).catch((error) => {
-    if (!signal.aborted) throw error;
-    return agent.dispose();
-  });
-  const outcome = settled && !signal.aborted ? settled : { ok: false, problem: "The run was interrupted." };
-  const reply = agent.session.latest("assistant/message");
-  if (!reply || reply.seq < firstSeq) return { ...outcome, text: command?.text ?? "" };
-  // What the model said on its way to a call that was never followed up is no answer.
-  const { content } = reply.data.message;
-  return { ...outcome, text: outcome.ok || !content.some(({ type }) => type === "tool-call") ? textOf(content) : "" };
 }

@@ -2,8 +2,9 @@
 import { codeOf, type Context, TenonError } from "tenon";
 import * as z from "zod";
 import { unlessAborted } from "../../../lib/abort/mod.ts";
-import { type Agent, checkFolder, contentOf, currentAgent } from "../../core/agents/mod.ts";
-import { parseModel, userMessage } from "../../core/llm/mod.ts";
+import type { Agent } from "../../core/agents/mod.ts";
+import { parseModel } from "../../core/llm/mod.ts";
+import { checkFolder, conversation, previewOf } from "../conversation/mod.ts";
 import { Connection, method } from "./_rpc.ts";
 
 export const name = "sdk/server";
@@ -69,15 +70,11 @@ export function apply(ctx: Context<typeof inject>): void {
   /** The live agent of that id, else the stored one, else a new one. */
   async function open(id: string): Promise<Agent> {
     await ctx.settled();
-    const agents = ctx.get("agents")!;
     const { cwd, capabilities: _, ...config } = client;
-    const agent = await currentAgent(ctx, id) ?? await agents.create({ resume: id, cwd, config }).catch((error) => {
+    return conversation(ctx).open({ resume: id, cwd, config }).catch((error) => {
       if (codeOf(error) !== "SESSION_NOT_FOUND") throw error;
-      return agents.create({ id, cwd, config });
+      return conversation(ctx).open({ id, cwd, config });
     });
-    if (!agent.session.header.delegationDepth) return agent;
-    if (!agent.parent) await agent.dispose();
-    throw new TenonError("DELEGATED_SESSION", `Session ${id} is a subagent's; prompt its parent.`);
   }
 
   const methods = {
@@ -87,19 +84,20 @@ export function apply(ctx: Context<typeof inject>): void {
     ),
     "session/prompt": method(Prompt, ({ sessionId, contentBlocks, steer }) =>
       inOrder(sessionId, async () => {
-        const message = userMessage(await contentOf(ctx, contentBlocks));
-        return { messageId: (await open(sessionId))[steer ? "steer" : "followup"](message).id };
+        const agent = await open(sessionId);
+        return { messageId: (await conversation(ctx).submit(agent, contentBlocks, { steer })).id };
       })),
     // Apart from prompts, so that text which a client only passes on can never change a session's policy.
     "session/command": method(About.extend({ line: z.string() }), async ({ sessionId, line }) => {
       const agent = await inOrder(sessionId, () => open(sessionId));
-      return await ctx.get("commands")?.execute(agent, line, shutdown.signal) ??
+      return await conversation(ctx).command(agent, line) ??
         { ok: false, text: "A command starts with /name." };
     }),
-    "session/cancel": method(
-      About,
-      ({ sessionId }) => inOrder(sessionId, () => ctx.get("agents")?.get(sessionId)?.cancel({ kind: "user" })),
-    ),
+    "session/cancel": method(About, ({ sessionId }) =>
+      inOrder(sessionId, () => {
+        const agent = ctx.get("agents")?.get(sessionId);
+        if (agent) conversation(ctx).stop(agent);
+      })),
     "session/close": method(
       About,
       ({ sessionId }) => inOrder(sessionId, () => ctx.get("agents")?.get(sessionId)?.dispose()),
@@ -111,6 +109,10 @@ export function apply(ctx: Context<typeof inject>): void {
   forward(ctx, connection, client);
   ctx.app.run(async (signal) => {
     signal.addEventListener("abort", () => shutdown.abort());
+    // `serve` waits for every answer, which a command that is still running would hold up.
+    shutdown.signal.addEventListener("abort", () => {
+      for (const agent of ctx.get("agents")?.list() ?? []) agent.cancel({ kind: "disposed" }, { keepInbox: true });
+    });
     await connection.serve(methods, shutdown.signal);
     await Promise.all(ctx.get("agents")?.list().map((agent) => agent.dispose()) ?? []);
     await unlessAborted(connection.flush(), signal, FLUSH_MS);
@@ -125,6 +127,9 @@ function forward(ctx: Context<typeof inject>, connection: Connection, client: Cl
   ctx.on("agent/stream", ({ agent, chunk }) => {
     if (client.capabilities.chunks) connection.notify("session.chunk", { sessionId: agent.id, chunk });
   });
+  ctx.on("tools/progress", ({ exec: { agent, callId }, output }) => {
+    if (client.capabilities.chunks) connection.notify("session.progress", { sessionId: agent?.id, callId, output });
+  });
   ctx.on("subagent/start", ({ agent, child }) => {
     connection.notify("subagent.started", { parentSessionId: agent.id, childSessionId: child.id });
   });
@@ -138,10 +143,12 @@ function forward(ctx: Context<typeof inject>, connection: Connection, client: Cl
       stopReason,
       lastAssistantMessage: output || undefined,
     }));
-  ctx.on("approval/request", async ({ agent, signal, ...request }, next) => {
+  ctx.on("approval/request", async (request, next) => {
     if (!client.capabilities.approvals) return next();
-    return Verdict.parse(await connection.request("approval/request", { sessionId: agent.id, ...request }, signal))
-      .outcome;
+    const { agent, signal, ...about } = request;
+    const { traits, diff } = await previewOf(request);
+    const params = { sessionId: agent.id, ...about, ...traits, diff };
+    return Verdict.parse(await connection.request("approval/request", params, signal)).outcome;
   });
   ctx.inject(["userQuestions"], ({ userQuestions }) => {
     userQuestions.registerProvider({

@@ -2,6 +2,7 @@
 import type { JsonObject } from "tenon";
 import type { ApprovalOutcome, ApprovalRequest } from "../../core/approval/mod.ts";
 import type { Answer, Question, QuestionRequest } from "../../work/questions/mod.ts";
+import { previewOf } from "../conversation/mod.ts";
 import { argumentLines, diffView } from "./_cards.ts";
 import type { Chat } from "./_chat.ts";
 import { Choice, type Dialog, titleLines } from "./_dialog.ts";
@@ -12,7 +13,6 @@ import { accent, bold, dim, plain } from "./_style.ts";
 
 /** A request to lift the sandbox is in the reason already. */
 const IN_REASON = ["sandbox_permissions", "justification"];
-const IN_DIFF = ["content", "old_string", "new_string", "replace_all"];
 const STOP_KEYS = ["escape", "ctrl+c"];
 /** The row that each key chooses at an approval. */
 const ANSWER_KEYS = new Map([["y", 0], ["1", 0], ["n", 1], ["2", 1]]);
@@ -20,12 +20,13 @@ const ANSWER_KEYS = new Map([["y", 0], ["1", 0], ["n", 1], ["2", 1]]);
 /** No one key answers: one chooses, and Enter confirms. */
 export async function approve(chat: Chat, request: ApprovalRequest): Promise<ApprovalOutcome> {
   const { dialogs, controls } = chat;
-  const { agent, toolName, reason = "", signal } = request;
-  const { diff } = await agent.ctx.waterfall("fs/preview", request, () => ({}));
+  const { toolName, reason = "", signal } = request;
+  const { traits, diff } = await previewOf(request);
+  const inDiff = [traits.roles?.oldText, traits.roles?.newText];
   // A diff that was cut short is not all that would be written.
   const isWhole = diff && !diff.endsWith("not shown\n");
   const isShown = ([key, value]: [string, unknown]) =>
-    !(isWhole && IN_DIFF.includes(key)) && !(IN_REASON.includes(key) && reason.includes(String(value)));
+    !(isWhole && inDiff.includes(key)) && !(IN_REASON.includes(key) && reason.includes(String(value)));
   const args: JsonObject = Object.fromEntries(Object.entries(request.arguments ?? {}).filter(isShown));
   const choice = Object.assign(new Choice(), { index: -1 });
   /** The key that chose, which may yet turn out to be the first of a message. */
@@ -37,7 +38,7 @@ export async function approve(chat: Chat, request: ApprovalRequest): Promise<App
         ...wrapExactly(`${bold(plain(toolName))} needs your approval`, width - 2),
         ...reason ? wrap(plain(reason[0].toUpperCase() + reason.slice(1)), width - 2) : [],
         "",
-        ...argumentLines(args, width - 2),
+        ...argumentLines(args, traits, width - 2),
         ...isWhole ? diffView(diff, width - 2).lines : [],
       ]),
     view: (_, height) => choice.view([["1. Yes, this once"], ["2. No"]], height),

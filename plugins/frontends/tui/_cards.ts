@@ -2,8 +2,17 @@
 import type { JsonObject } from "tenon";
 import { clip, oneLine } from "../../../lib/text/mod.ts";
 import { textOf } from "../../core/llm/mod.ts";
-import { RUN_CODE } from "../../core/tools/mod.ts";
-import { answersOf, type Call, type DiffLine, diffLines, editOf, subjectOf } from "../../history/transcript/mod.ts";
+import { textIn, type Traits } from "../../core/tools/mod.ts";
+import {
+  answersOf,
+  type Call,
+  type DiffLine,
+  diffLines,
+  editOf,
+  listIn,
+  subjectOf,
+  viewOf,
+} from "../../history/transcript/mod.ts";
 import type { Todo } from "../../work/todo/mod.ts";
 import { fit, hang, wrap, wrapExactly } from "./_layout.ts";
 import { todoLines } from "./_status.ts";
@@ -17,47 +26,46 @@ export interface Look {
 
 const FOLDED = { output: 4, program: 8, diff: 40 };
 /** Their output is for the model. A person needs to know only how much there was. */
-const QUIET = ["read", "glob", "grep", "skill", "web_fetch", "web_search"];
+const QUIET: unknown[] = ["read", "search", "fetch"];
 
-export function card(call: Call, look: Look, mark = markOf(call)): string[] {
+/** `live` is for a call that is still running: its mark, and the end of its output so far. */
+export function card(call: Call, look: Look, live?: { mark: string; output?: string }): string[] {
   const inside = { ...look, width: look.width - 4 };
-  const { name, arguments: args, result } = call;
-  const diff = !result?.isError && typeof result?.meta?.diff === "string" ? result.meta.diff : undefined;
+  const { name, traits, arguments: args, result } = call;
+  const { diff, failure } = viewOf(call);
   const output = result && textOf(result.content).trimEnd();
-  const isQuiet = QUIET.includes(name) && !result?.isError && !look.details;
+  const isQuiet = QUIET.includes(traits.kind) && !result?.isError && !look.details;
   const note = diff ? changeOf(diff) : isQuiet && output ? dim(counted(output.split("\n").length, "line")) : "";
-  const subject = plain(subjectOf(sourceOf(call) ? { description: args.description ?? "" } : args));
-  const title = fit(`${bold(plain(name))} ${subject}`.trimEnd(), look.width - 2 - (note ? 12 : 0));
+  const subject = subjectOf(sourceOf(call) ? { traits: {}, arguments: { title: args.description ?? "" } } : call);
+  const title = fit(`${bold(plain(name))} ${plain(subject)}`.trimEnd(), look.width - 2 - (note ? 12 : 0));
+  const mark = live?.mark ?? (result?.isError || failure ? red("✗") : accent("●"));
+  const [todos, answers] = [listIn<Todo>("checklist", call), answersOf(call)];
 
   const body = [...inputOf(call, inside), ...progressOf(call, inside), ...result ? editLines(call, inside) : []];
   if (diff) body.push(...folded(diffView(diff, inside.width, look.details ? Infinity : FOLDED.diff)));
-  else if (name === "todo_write" && result && !result.isError && Array.isArray(args.todos)) {
-    body.push(...todoLines(args.todos as unknown as Todo[], inside.width));
-  } else if (name === "ask_user_question" && output && !result.isError) {
-    for (const { question, answer } of answersOf(args, output)) {
-      body.push(...wrap(`${dim(plain(question))} ${plain(answer)}`, inside.width));
-    }
+  else if (todos) body.push(...todoLines(todos, inside.width));
+  else if (answers.length) {
+    body.push(
+      ...answers.flatMap(({ question, answer }) => wrap(`${dim(plain(question))} ${plain(answer)}`, inside.width)),
+    );
   } else if (output && !isQuiet) body.push(...excerpt(output, FOLDED.output, inside, result.isError ? red : dim));
+  else if (live?.output) {
+    const latest = live.output.trimEnd().split(/\r\n?|\n/).slice(-FOLDED.output);
+    body.push(...latest.map((line) => fit(dim(plain(line)), inside.width)));
+  }
   return [`${mark} ${title}${note && `  ${note}`}`, ...body.map((line) => `  ${dim("│")} ${line}`)];
 }
 
-/** A command that fails is no error of its call, but it is one to a person. */
-function markOf({ name, result }: Call): string {
-  const hasFailed = name === "bash" && /^\[(exit code: \d+|killed by \w+)\]$/m.test(textOf(result?.content ?? []));
-  return result?.isError || hasFailed ? red("✗") : accent("●");
-}
-
 /** A program, or a command of several lines, which a title cannot hold. */
-function sourceOf({ name, arguments: { code, command } }: Call): string | undefined {
-  if (name === RUN_CODE && typeof code === "string") return code.trim();
-  return typeof command === "string" && command.trim().includes("\n") ? command.trim() : undefined;
+function sourceOf({ traits, arguments: args }: Call): string | undefined {
+  const command = textIn("command", traits, args)?.trim();
+  return textIn("program", traits, args)?.trim() ?? (command?.includes("\n") ? command : undefined);
 }
 
 function inputOf(call: Call, look: Look): string[] {
-  const { arguments: args, result } = call;
   const source = sourceOf(call);
   if (source) return excerpt(source, FOLDED.program, look, coloured);
-  return look.details && !result?.meta?.diff ? argumentLines(args, look.width) : [];
+  return look.details && !viewOf(call).diff ? argumentLines(call.arguments, call.traits, look.width) : [];
 }
 
 /** A program's calls so far, and the subagents that a call has set to work. */
@@ -71,9 +79,10 @@ function progressOf({ inner, children = [] }: Call, { width, details }: Look): s
     const total = counts.reduce((sum, [, count]) => sum + count, 0);
     const each = counts.map(([name, count]) => `${plain(name)} ${count}`).join(", ");
     lines.push(dotted(bold(counted(total, "call")), dim(each), inner.failed && red(`${inner.failed} failed`)));
-    for (const { name, arguments: args, error } of details ? inner.recent : []) {
+    for (const call of details ? inner.recent : []) {
+      const { name, error } = call;
       lines.push(
-        (error ? red : dim)(plain(dotted(`${name} ${subjectOf(Object(args))}`, error && oneLine(error, 200)))),
+        (error ? red : dim)(plain(dotted(`${name} ${subjectOf(call)}`, error && oneLine(error, 200)))),
       );
     }
   }
@@ -93,10 +102,10 @@ function editLines({ edits = [] }: Call, { width, details }: Look): string[] {
 }
 
 /** Every argument, whole. */
-export function argumentLines(args: JsonObject, width: number): string[] {
+export function argumentLines(args: JsonObject, { roles }: Traits, width: number): string[] {
   return Object.entries(args).flatMap(([key, value]) => {
     const text = plain(typeof value === "string" ? value : JSON.stringify(value, null, 2));
-    if (key === "command") return hang(dim("$ "), wrapExactly(text, width - 2));
+    if (key === roles?.command) return hang(dim("$ "), wrapExactly(text, width - 2));
     const label = dim(`${plain(key)}:`);
     return text.includes("\n")
       ? [...wrapExactly(label, width), ...hang("  ", wrapExactly(text, width - 2))]

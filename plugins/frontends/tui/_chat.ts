@@ -2,6 +2,7 @@
 import { codeOf, type Context, messageOf } from "tenon";
 import { sleep } from "../../../lib/abort/mod.ts";
 import type { Agent, AgentOptions } from "../../core/agents/mod.ts";
+import { conversation } from "../conversation/mod.ts";
 import { Composer } from "./_composer.ts";
 import { Controls } from "./_controls.ts";
 import { Dialogs } from "./_dialog.ts";
@@ -64,7 +65,6 @@ export class Chat implements Disposable {
       this.redraw();
     }
     this.quit();
-    this.controls.abortCommands();
     await this.#switching;
     await this.agent.dispose();
     this.feed.frame("");
@@ -99,8 +99,7 @@ export class Chat implements Disposable {
   /** If the other conversation cannot be opened, this one stays. */
   switchTo(options: AgentOptions): void {
     this.#switching = (async () => {
-      const [left, agent] = [this.agent, await this.#ctx.get("agents")!.create(options)];
-      this.controls.abortCommands();
+      const [left, agent] = [this.agent, await conversation(this.#ctx).open(options)];
       await left.dispose();
       this.feed!.frame("");
       this.composer = new Composer(this.#ctx, agent, this.redraw);
@@ -118,9 +117,9 @@ export class Chat implements Disposable {
       do {
         await sleep(FRAME_MS);
       } while (!this.#ctx.app.isWhole());
-      const agents = this.#ctx.get("agents")!;
-      const agent = await agents.create({ resume: id })
-        .catch((error) => codeOf(error) === "SESSION_NOT_FOUND" ? agents.create({ cwd }) : Promise.reject(error));
+      const { open } = conversation(this.#ctx);
+      const agent = await open({ resume: id })
+        .catch((error) => codeOf(error) === "SESSION_NOT_FOUND" ? open({ cwd }) : Promise.reject(error));
       this.feed!.frame("");
       const { text } = this.composer;
       this.composer = Object.assign(new Composer(this.#ctx, agent, this.redraw), { text });

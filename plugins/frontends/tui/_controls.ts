@@ -2,6 +2,7 @@
 import { type Context, messageOf } from "tenon";
 import { textOf } from "../../core/llm/mod.ts";
 import { isLive } from "../../work/jobs/mod.ts";
+import { conversation } from "../conversation/mod.ts";
 import type { Chat } from "./_chat.ts";
 import type { Key } from "./_keys.ts";
 import { waiting } from "./_status.ts";
@@ -12,8 +13,8 @@ const ALIASES = new Map([["clear", "new"], ["exit", "quit"]]);
 export class Controls {
   #ctx: Context<[]>;
   #chat: Chat;
-  /** One for each slash command that is running. */
-  #commands = new Set<AbortController>();
+  /** How many slash commands and messages are on their way. */
+  #sending = 0;
 
   constructor(ctx: Context<[]>, chat: Chat) {
     [this.#ctx, this.#chat] = [ctx, chat];
@@ -47,20 +48,19 @@ export class Controls {
   async send(text: string, how: "steer" | "followup"): Promise<void> {
     if (!text.trim()) return;
     const { agent, composer } = this.#chat;
-    const seq = agent.session.events.length;
-    const running = new AbortController();
-    this.#commands.add(running);
+    this.#sending++;
     try {
-      const result = await this.#ctx.get("commands")?.execute(agent, this.#lineOf(text), running.signal);
-      if (!result) agent[how](text.trimEnd());
+      const result = await conversation(this.#ctx).command(agent, this.#lineOf(text));
+      if (!result) await conversation(this.#ctx).submit(agent, text.trimEnd(), { steer: how === "steer" });
       // A command that exists is in the log, and is shown from there.
-      else if (agent.session.events[seq]?.type !== "command/run") throw new Error(result.text);
+      else if (result.unknown) throw new Error(result.text);
     } catch (error) {
-      if (running.signal.aborted) return;
+      // A command that leaves the conversation ends after its log has closed.
+      if (this.#ctx.get("agents")?.get(agent.id) !== agent) return;
       composer.text ||= text;
       this.#chat.tell(messageOf(error), true);
     } finally {
-      this.#commands.delete(running);
+      this.#sending--;
     }
   }
 
@@ -68,21 +68,15 @@ export class Controls {
   stop(): void {
     const { agent, composer } = this.#chat;
     const unsent = waiting(agent).map(({ content }) => textOf(content));
-    agent.cancel({ kind: "user", message: "Stopped." });
-    this.abortCommands();
+    conversation(this.#ctx).stop(agent);
     if (unsent.length) composer.text = [...unsent, composer.text].filter(Boolean).join("\n");
-  }
-
-  abortCommands(): void {
-    for (const running of this.#commands) running.abort();
-    this.#commands.clear();
   }
 
   /** Stopping ends jobs too, and a stray Esc must not take down a server. */
   #isBusy(): boolean {
     const { agent } = this.#chat;
     const isAwaiting = this.#ctx.get("jobs")?.list(agent).some((job) => job.awaited && isLive(job));
-    return agent.status === "running" || isAwaiting || this.#commands.size > 0 || waiting(agent).length > 0;
+    return agent.status === "running" || isAwaiting || this.#sending > 0 || waiting(agent).length > 0;
   }
 
   #lineOf(text: string): string {

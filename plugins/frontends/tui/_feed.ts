@@ -2,6 +2,7 @@
 import type { Chunk } from "../../core/llm/mod.ts";
 import type { SessionEvent, SessionView } from "../../core/sessions/mod.ts";
 import { type Entry, transcriptOf } from "../../history/transcript/mod.ts";
+import { WITHDRAWN } from "../conversation/mod.ts";
 import { card, type Look } from "./_cards.ts";
 import { commandResult, entryLines, notice, thought } from "./_entries.ts";
 import { hang, wrap } from "./_layout.ts";
@@ -26,6 +27,8 @@ export class Feed {
   /** The reply that is arriving. `said` is all its text so far. */
   #reply?: { reasoning: string; said: string; stream: MarkdownStream; hasPrinted: boolean };
   #calling?: string;
+  /** What running calls have reported, by their ids. */
+  #outputs = new Map<string, string>();
 
   constructor(session: SessionView, screen: Screen) {
     [this.#session, this.#screen] = [session, screen];
@@ -66,6 +69,10 @@ export class Feed {
     reply.stream.add(chunk.text);
   }
 
+  onProgress(callId: string, output: string): void {
+    this.#outputs.set(callId, output);
+  }
+
   onEvent({ type, seq, data }: SessionEvent): void {
     if (type !== "assistant/message" && type !== "assistant/attempt" && type !== "turn/end") return;
     const reply = this.#reply;
@@ -73,6 +80,9 @@ export class Feed {
     if (!reply) return;
     this.#printReply(true);
     this.#reply = undefined;
+    if (type === "assistant/attempt" && reply.said.trim()) {
+      this.#screen.print(notice(WITHDRAWN, false, this.#look.width));
+    }
     // The log is the truth. If it holds other words than those that were streamed, they are printed too.
     const logged = type === "assistant/message" && data.message.content.map((b) => b.type === "text" ? b.text : "");
     this.#printEntries(logged && logged.join("").trim() === reply.said.trim() ? seq : undefined);
@@ -82,8 +92,10 @@ export class Feed {
   frame(spinner: string): string[] {
     this.#printEntries();
     const calls = this.#waiting.map((index) => this.#entries[index]).filter((entry) => entry.kind === "call");
+    const look = { ...this.#look, details: false };
+    if (!calls.length) this.#outputs.clear();
     const cards = calls.filter(({ approval }) => approval !== "pending")
-      .flatMap((call) => ["", ...card(call, { ...this.#look, details: false }, spinner)]);
+      .flatMap((call) => ["", ...card(call, look, { mark: spinner, output: this.#outputs.get(call.callId) })]);
     return [...this.#printReply(false), ...cards];
   }
 

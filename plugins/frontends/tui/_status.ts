@@ -4,7 +4,7 @@ import { oneLine } from "../../../lib/text/mod.ts";
 import type { Agent } from "../../core/agents/mod.ts";
 import { type Message, textOf } from "../../core/llm/mod.ts";
 import { cacheHitRate, promptTokens, tokenUsage } from "../../core/tokens/mod.ts";
-import { argumentsOf, compactNumber, subjectOf } from "../../history/transcript/mod.ts";
+import { callOf, compactNumber, subjectOf } from "../../history/transcript/mod.ts";
 import { isLive } from "../../work/jobs/mod.ts";
 import type { Todo } from "../../work/todo/mod.ts";
 import { around, fit, hang, widthOf } from "./_layout.ts";
@@ -47,7 +47,7 @@ export function workLines(ctx: Context<[]>, agent: Agent, width: number): string
       : [],
     ...few(children.map(({ session }) => {
       const call = session.latest("tool/call")?.data;
-      const doing = call && `${call.name} ${subjectOf(argumentsOf(call))}`;
+      const doing = call && `${call.name} ${subjectOf(callOf(call))}`;
       return row("subagent", session.latest("subagent/descriptor")?.data.label ?? "", doing);
     })),
     ...few(jobs.map(({ id, label }) => row(id, label))),

@@ -2,7 +2,7 @@
 import { type Context, TenonError } from "tenon";
 import * as z from "zod";
 import { print } from "../../../kernel/boot/mod.ts";
-import { startOptions } from "../../core/agents/mod.ts";
+import { conversation, startOptions } from "../conversation/mod.ts";
 import { Chat } from "./_chat.ts";
 import { commandsOf } from "./_commands.ts";
 import { dim } from "./_style.ts";
@@ -21,9 +21,7 @@ export function apply(ctx: Context<typeof inject>, config: z.infer<typeof Config
     if (!Deno.stdin.isTerminal() || !Deno.stdout.isTerminal()) {
       throw new TenonError("USAGE", 'The chat needs a terminal. In a pipe or a script, give a task: tenon "task".');
     }
-    const agents = ctx.get("agents");
-    if (!agents) throw new TenonError("INVALID_CONFIG", 'The chat needs the row "agents"; enable it.');
-    const chat = new Chat(ctx, await agents.create(await startOptions(ctx, config)));
+    const chat = new Chat(ctx, await conversation(ctx).open(await startOptions(ctx, config)));
     {
       using _ = chat;
       await connect(ctx, chat);
@@ -40,6 +38,11 @@ async function connect(ctx: Context<typeof inject>, chat: Chat): Promise<void> {
   ctx.on("agent/stream", ({ agent, chunk }) => {
     if (agent !== chat.agent) return;
     chat.feed?.onChunk(chunk);
+    chat.redraw();
+  });
+  ctx.on("tools/progress", ({ exec, output }) => {
+    if (exec.agent !== chat.agent) return;
+    chat.feed?.onProgress(exec.callId, output);
     chat.redraw();
   });
   ctx.on("session/event", ({ session, event }) => {

@@ -3,6 +3,7 @@ import { type Context, TenonError } from "tenon";
 import type { Agent } from "../../core/agents/mod.ts";
 import type { ApprovalOutcome } from "../../core/approval/mod.ts";
 import type { Answer } from "../../work/questions/mod.ts";
+import { previewOf } from "../conversation/mod.ts";
 import type { Ask } from "./_wire.ts";
 
 export class Asks {
@@ -13,8 +14,7 @@ export class Asks {
     this.#changed = changed;
     ctx.on("approval/request", async (request) => {
       const { agent, id, toolName, arguments: args, reason, signal } = request;
-      const { diff } = await agent.ctx.waterfall("fs/preview", request, () => ({}));
-      const ask = { kind: "approval", id, toolName, arguments: args, reason, diff } as const;
+      const ask = { kind: "approval", id, toolName, arguments: args, reason, ...await previewOf(request) } as const;
       return this.#wait<ApprovalOutcome>(agent, ask, signal);
     });
     ctx.inject(["userQuestions"], ({ userQuestions }) => {

@@ -29,6 +29,7 @@ export class Feed {
   #ctx: Context<[]>;
   #pages = new Set<Page>();
   #drafts = new WeakMap<SessionView, Draft>();
+  #outputs = new WeakMap<SessionView, Live["outputs"]>();
   /** From the clock, so that none is the same as one of an earlier launch. */
   #revisions = { sessions: Date.now(), host: Date.now() };
   #timer?: ReturnType<typeof setTimeout>;
@@ -45,7 +46,12 @@ export class Feed {
     );
     ctx.on("session/event", ({ session, event: { type } }) => {
       if (ENDS_DRAFT.has(type)) this.#drafts.delete(session);
+      if (type === "step/end") this.#outputs.delete(session);
       this.changed(CHANGES_LIST.has(type) && !session.header.delegationDepth ? "sessions" : undefined);
+    });
+    ctx.on("tools/progress", ({ exec: { agent, callId }, output }) => {
+      if (agent) this.#outputs.set(agent.session, { ...this.#outputs.get(agent.session), [callId]: output });
+      this.changed();
     });
     ctx.on("agent/stream", ({ agent: { session }, chunk }) => {
       const draft = this.#drafts.get(session) ?? { ...NO_DRAFT };
@@ -147,6 +153,7 @@ export class Feed {
       running: agent?.status === "running",
       asks: agent ? this.asks.of(agent) : [],
       jobs: (agent && this.#ctx.get("jobs")?.list(agent)) ?? [],
+      outputs: this.#outputs.get(session),
       inbox: agent?.inbox,
       config: agent?.config ?? session.latest("request/header")?.data.header.config,
       context: this.#ctx.get("tokenMeter")?.measure(session, agent?.config),

@@ -1,8 +1,9 @@
 import { type Context, TenonError } from "tenon";
 import * as z from "zod";
-import { type Agent, checkFolder, contentOf, currentAgent, workingFolder } from "../../core/agents/mod.ts";
-import { parseModel, userMessage } from "../../core/llm/mod.ts";
+import { type Agent, workingFolder } from "../../core/agents/mod.ts";
+import { parseModel } from "../../core/llm/mod.ts";
 import { SANDBOX_MODES } from "../../policy/sandbox/mod.ts";
+import { conversation } from "../conversation/mod.ts";
 import { method, need } from "./_api.ts";
 import type { Feed } from "./_feed.ts";
 import { isLoopback } from "./_gate.ts";
@@ -26,35 +27,19 @@ const Answer = z.object({ id: z.string(), selected: z.array(z.string()), custom:
 export type Choices = z.infer<typeof Choices>;
 
 export function sessionMethods(ctx: Context<["app"]>, feed: Feed) {
-  const opening = new Map<string, Promise<Agent>>();
   const zones = new WeakMap<Agent, string | undefined>();
-  /** Stops the commands that are running in a session. */
-  const stops = new WeakMap<Agent, AbortController>();
   ctx.on("context/time-zone", ({ agent }, next) => zones.get(agent) ?? next());
 
-  async function resume(id: string): Promise<Agent> {
-    const agents = need(ctx, "agents");
-    await currentAgent(ctx, id);
-    const { header } = await need(ctx, "sessions").read(id);
-    if (header.delegationDepth) throw new TenonError("DELEGATED_SESSION", "This is a subagent's; write to its parent.");
-    return agents.get(id) ?? agents.create({ resume: id });
-  }
-
-  /** Two tabs may reach for a stored session at once. */
-  function open(id: string): Promise<Agent> {
-    if (!opening.has(id)) opening.set(id, resume(id).finally(() => opening.delete(id)));
-    return opening.get(id)!;
-  }
+  const open = (id: string) => conversation(ctx).open({ resume: id });
 
   async function create({ cwd, preset, model, effort, permission }: Choices): Promise<string> {
-    if (cwd !== undefined) await checkFolder(ctx, cwd);
     const config = { ...model && parseModel(model), reasoningEffort: effort };
     const setup = async (agent: Agent) => {
       const set = permission && await need(ctx, "commands").find("permission", agent)
         ?.execute({ agent, input: permission, signal: new AbortController().signal });
       if (permission && !set) throw new TenonError("NO_SERVICE", "Cannot set a permission: there is no sandbox row.");
     };
-    return (await need(ctx, "agents").create({ cwd, agentPreset: preset, config, setup })).id;
+    return (await conversation(ctx).open({ cwd, agentPreset: preset, config, setup })).id;
   }
 
   /** A change to a session that is not live sends no event. */
@@ -98,7 +83,7 @@ export function sessionMethods(ctx: Context<["app"]>, feed: Feed) {
       // A turn that is still running stays behind.
       const edge = events.findLast(({ type }) => type === "turn/start" || type === "turn/end");
       fork.through ??= edge?.type === "turn/start" ? edge.seq - 1 : undefined;
-      return (await listing(need(ctx, "agents").create({ fork }))).id;
+      return (await listing(conversation(ctx).open({ fork }))).id;
     }),
     rename: method(
       About.extend({ title: z.string() }),
@@ -116,22 +101,18 @@ export function sessionMethods(ctx: Context<["app"]>, feed: Feed) {
       async ({ id, blocks, steer, timeZone }) => {
         const agent = await open(id);
         zones.set(agent, timeZone);
-        agent[steer ? "steer" : "followup"](userMessage(await contentOf(ctx, blocks)));
+        await conversation(ctx).submit(agent, blocks, { steer });
       },
     ),
     /** Null if the line is for the model. */
-    command: method(About.extend({ line: z.string() }), async ({ id, line }) => {
-      const agent = await open(id);
-      if (!stops.has(agent)) stops.set(agent, new AbortController());
-      return await need(ctx, "commands").execute(agent, line, stops.get(agent)!.signal) ?? null;
-    }),
+    command: method(
+      About.extend({ line: z.string() }),
+      async ({ id, line }) => await conversation(ctx).command(await open(id), line) ?? null,
+    ),
     /** What was queued stays queued, so that nothing typed is lost. */
     stop: method(About, ({ id }) => {
       const agent = ctx.get("agents")?.get(id);
-      if (!agent) return;
-      stops.get(agent)?.abort();
-      stops.delete(agent);
-      agent.cancel({ kind: "user", message: "Stopped." }, { keepInbox: true });
+      if (agent) conversation(ctx).stop(agent, { keepInbox: true });
     }),
     /** Takes a message out of the queue, for good or to be sent now. False if its turn has come already. */
     unqueue: method(About.extend({ messageId: z.string(), steer: z.boolean() }), async ({ id, messageId, steer }) => {

@@ -6,12 +6,13 @@ import type { SessionEvent, SessionHeader } from "../../core/sessions/mod.ts";
 import type { Measurement } from "../../core/tokens/mod.ts";
 import type { Job } from "../../work/jobs/mod.ts";
 import type { Question } from "../../work/questions/mod.ts";
+import type { Preview } from "../conversation/mod.ts";
 
 /** Something that an agent waits for a person to answer. */
 export type Ask =
   & { id: string }
   & (
-    | { kind: "approval"; toolName: string; arguments?: JsonObject; reason?: string; diff?: string }
+    | { kind: "approval"; toolName: string; arguments?: JsonObject; reason?: string } & Preview
     | { kind: "questions"; questions: readonly Question[] }
   );
 
@@ -28,6 +29,8 @@ export interface Live {
   running: boolean;
   asks: readonly Ask[];
   jobs: readonly Job[];
+  /** What running calls have reported, by their ids. */
+  outputs?: Readonly<Record<string, string>>;
   inbox?: Agent["inbox"];
   config?: CallConfig;
   context?: Measurement;

@@ -2,8 +2,8 @@
 import { type Context, messageOf, Registry, TenonError } from "tenon";
 import * as z from "zod";
 import { print } from "../../../kernel/boot/mod.ts";
-import { startOptions } from "../../core/agents/mod.ts";
 import { inheritable } from "../../machines/subprocess/mod.ts";
+import { conversation, startOptions } from "../conversation/mod.ts";
 import { Gate, isLoopback, refusal } from "./_gate.ts";
 import type { Handler, WebServer } from "./mod.ts";
 
@@ -91,7 +91,7 @@ export function apply(ctx: Context<typeof inject>, config: z.infer<typeof Config
 /** The id of the session that `-c`, `--resume` or `--fork` names. */
 async function firstSession(ctx: Context<["app"]>, start: z.infer<typeof Config>): Promise<string | undefined> {
   const options = await startOptions(ctx, start);
-  return options.resume || options.fork ? (await ctx.get("agents")?.create(options))?.id : undefined;
+  return options.resume || options.fork ? (await conversation(ctx).open(options)).id : undefined;
 }
 
 function listen(

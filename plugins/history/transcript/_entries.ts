@@ -5,27 +5,31 @@ import type { ApprovalOutcome } from "../../core/approval/mod.ts";
 import type { CommandResult } from "../../core/commands/mod.ts";
 import type { Content, Message } from "../../core/llm/mod.ts";
 import { projection, type SessionEvent, type SessionView } from "../../core/sessions/mod.ts";
-import { argumentsOf } from "./mod.ts";
+import { PROGRAM_TRAITS, RUN_CODE, type Traits } from "../../core/tools/mod.ts";
+import { callOf, traitsIn } from "./mod.ts";
 
 /** How many of a program's calls, and of its edits, are kept besides their counts. */
 const RECENT = 50;
 
 export interface InnerCall {
   name: string;
+  traits: Traits;
   arguments: Json;
+  diff?: string;
   error?: string;
 }
 
 export interface Call {
   callId: string;
   name: string;
+  traits: Traits;
   arguments: JsonObject;
   /** Absent while it runs. */
   result?: { content: readonly Content[]; isError: boolean; meta?: JsonObject };
   approval?: "pending" | ApprovalOutcome;
   /** The calls that a program has made so far. */
   inner?: { counts: Readonly<Record<string, number>>; failed: number; recent: readonly InnerCall[] };
-  /** The latest of those that were a `write` or `edit` that worked. */
+  /** The latest of those that changed a file. */
   edits?: readonly InnerCall[];
   /** The subagents that it set to work. `status` is `running`, or why one stopped. */
   children?: readonly { id: string; label: string; status: string }[];
@@ -96,14 +100,13 @@ class Fold implements Transcript {
   #addToCall({ type, seq, data }: SessionEvent, { events }: SessionView): void {
     // A program's calls have ids that extend its own.
     const keyOf = (callId = "") => `call ${callId.replace(/:code:\d+.*$/, "")}`;
-    const begin = (callId: string, name: string, args: JsonObject) =>
-      this.#push({ kind: "call", seq, callId, name, arguments: args }, keyOf(callId));
+    const begin = (call: Call) => this.#push({ kind: "call", seq, ...call }, keyOf(call.callId));
     const follow = (id: string, callId?: string) => this.#places.set(id, this.#places.get(keyOf(callId)) ?? -1);
     switch (type) {
       case "tool/call":
-        return begin(data.callId, data.name, argumentsOf(data));
+        return begin(callOf(data));
       case "code/start":
-        return begin(data.callId, "run_code", { code: data.code });
+        return begin({ callId: data.callId, name: RUN_CODE, traits: PROGRAM_TRAITS, arguments: { code: data.code } });
       case "tool/result": {
         const [block] = data.message.content;
         if (block.type !== "tool-result") return;
@@ -118,7 +121,7 @@ class Fold implements Transcript {
         return this.#amend(
           keyOf(data.parentCallId),
           ({ inner = { counts: {}, failed: 0, recent: [] }, edits = [] }) => {
-            const { name, error } = data;
+            const { name, error, diff } = data;
             const counts = {
               ...inner.counts,
               [name]: (Object.hasOwn(inner.counts, name) ? inner.counts[name] : 0) + 1,
@@ -126,6 +129,8 @@ class Fold implements Transcript {
             const whole = events[data.argumentsSeq ?? seq].data as typeof data;
             const call = {
               name,
+              traits: traitsIn(data),
+              diff,
               error: error?.message,
               // Large ones are read from the disk, and most are never shown.
               get arguments() {
@@ -135,7 +140,7 @@ class Fold implements Transcript {
             const add = (calls: readonly InnerCall[]) => [...calls.slice(1 - RECENT), call];
             return {
               inner: { counts, failed: inner.failed + Number(data.isError), recent: add(inner.recent) },
-              ...!data.isError && (name === "write" || name === "edit") && { edits: add(edits) },
+              ...!data.isError && call.traits.kind === "change" && { edits: add(edits) },
             };
           },
         );

@@ -1,30 +1,58 @@
 /** A session as people read it. Pure and free of the host, so that the terminal and the browser share it. */
-import { isRecord, type JsonObject } from "tenon";
+import { isRecord, type Json, type JsonObject } from "tenon";
 import { oneLine } from "../../../lib/text/mod.ts";
-import type { SessionEvents } from "../../core/sessions/mod.ts";
+import { textOf } from "../../core/llm/mod.ts";
+import type { LoggedCall } from "../../core/sessions/mod.ts";
+import { type ResultView, type Roles, textIn, type Traits, traitsOf } from "../../core/tools/mod.ts";
 import type { Answer, Question } from "../../work/questions/mod.ts";
-import type { InnerCall } from "./_entries.ts";
+import type { Call, InnerCall } from "./_entries.ts";
+import { failureIn, TRAITS } from "./_version_0_1.ts";
 
 export { type Call, type Entry, type InnerCall, type Transcript, transcriptOf } from "./_entries.ts";
 export { highlight, isProgramming } from "./_syntax.ts";
 
-/** The argument that says most about a call comes first. */
+const TELLING_ROLES = ["title", "command", "path", "url"] as const;
+/** For a tool that gives none of those roles: the argument that is likely to say most comes first. */
 const SUBJECTS = [
   ...["command", "file_path", "pattern", "url", "queries", "query", "description", "prompt", "objective"],
   ...["name", "path", "job_id", "code"],
 ];
 
 /** What a call is about, on one line, to stand after the tool's name. */
-export function subjectOf(args: JsonObject, length = 200): string {
-  const values = [...SUBJECTS.map((key) => args[key]), ...Object.values(args)];
+export function subjectOf(call: { traits: Traits; arguments: Json }, length = 200): string {
+  const args = Object(call.arguments);
+  const told = TELLING_ROLES.map((role) => textIn(role, call.traits, args));
+  const values = [...told, ...SUBJECTS.map((key) => args[key]), ...Object.values(args)];
   const texts = values.map((value) => [value].flat().filter((each) => typeof each === "string").join(", "));
   return oneLine(texts.find(Boolean) ?? "", length);
 }
 
-/** A logged call's arguments, under the names that it ran with. */
-export function argumentsOf({ arguments: text, renamed = {} }: SessionEvents["tool/call"]): JsonObject {
+/** A logged call, with its arguments under the names that it ran with. */
+export function callOf(logged: LoggedCall): Call {
+  const { callId, name, arguments: text, renamed = {} } = logged;
   const entries = Object.entries(parseObject(text));
-  return Object.fromEntries(entries.map(([key, value]) => [Object.hasOwn(renamed, key) ? renamed[key] : key, value]));
+  const args = entries.map(([key, value]) => [Object.hasOwn(renamed, key) ? renamed[key] : key, value]);
+  return { callId, name, arguments: Object.fromEntries(args), traits: traitsIn(logged) };
+}
+
+export function traitsIn(logged: Traits & { name: string }): Traits {
+  return logged.kind || logged.roles ? traitsOf(logged) : TRAITS.get(logged.name) ?? {};
+}
+
+/** What front ends draw of a result. A plugin may have put anything in `meta`. */
+export function viewOf({ traits, result }: Call): ResultView {
+  const { diff, failure } = result?.isError === false && result.meta || {};
+  const isOldCommand = result && traits === TRAITS.get("bash");
+  return {
+    diff: typeof diff === "string" ? diff : undefined,
+    failure: typeof failure === "string" ? failure : isOldCommand ? failureIn(result.content) : undefined,
+  };
+}
+
+/** The list in the argument that plays `role`, of a call that worked. */
+export function listIn<Item>(role: keyof Roles, { traits, arguments: args, result }: Call): Item[] | undefined {
+  const list = result?.isError === false && args[traits.roles?.[role] ?? ""];
+  return Array.isArray(list) && list.every(isRecord) ? list as Item[] : undefined;
 }
 
 /** What is no JSON object comes back as `{raw}`. */
@@ -63,22 +91,24 @@ export function diffLines(diff: string): DiffLine[] {
   });
 }
 
-/** A program's `write` or `edit`. The log has only its arguments, so there is no context and no line has a number. */
-export function editOf(call: InnerCall): { path: string; lines: DiffLine[] } {
-  const { file_path, old_string, new_string, content } = Object(call.arguments);
+/** A program's change to a file. Where the log has only its arguments, there is no context and no line has a number. */
+export function editOf({ traits, arguments: args, diff }: InnerCall): { path: string; lines: DiffLine[] } {
   const lines = (kind: DiffLine["kind"], text: unknown): DiffLine[] =>
     text ? String(text).replace(/\r?\n$/, "").split(/\r?\n/).map((text) => ({ kind, text })) : [];
   return {
-    path: String(file_path),
-    lines: [...lines("removed", old_string), ...lines("added", new_string ?? content)],
+    path: textIn("path", traits, args) ?? "",
+    lines: typeof diff === "string"
+      ? diffLines(diff).slice(1)
+      : [...lines("removed", textIn("oldText", traits, args)), ...lines("added", textIn("newText", traits, args))],
   };
 }
 
-/** What `ask_user_question` asked, and what it was told. */
-export function answersOf({ questions }: JsonObject, output: string): { question: string; answer: string }[] {
-  const { answers = [] } = parseObject(output) as { answers?: Answer[] };
+/** What a call asked the person, and what it was told. */
+export function answersOf(call: Call): { question: string; answer: string }[] {
+  const questions = listIn<Question>("questions", call);
+  const { answers = [] } = (questions ? parseObject(textOf(call.result!.content)) : {}) as { answers?: Answer[] };
   return answers.map(({ selected, custom }, index) => ({
-    question: (questions as unknown as Question[] | undefined)?.[index]?.question ?? "",
+    question: questions?.[index]?.question ?? "",
     answer: [selected, custom].flat().filter(Boolean).join(", ") || "(skipped)",
   }));
 }

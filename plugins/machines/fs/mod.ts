@@ -169,7 +169,7 @@ declare module "tenon" {
     "fs/edit-intent": FileSeen;
   }
   interface Waterfalls {
-    /** The unified diff that a call would make, if it is a `write` or `edit` that can work. An approval request fits. */
+    /** The unified diff that a call would make, if its tool has a `preview` and the call can work. An approval request fits. */
     "fs/preview": (
       call: { agent: Agent; toolName: string; arguments?: JsonObject; direct?: boolean },
     ) => { diff?: string };

@@ -1,19 +1,23 @@
 /** The `ask` list. It reads commands as people write them; holding a disguised one is the sandbox's job. */
-import type { Execution } from "../../core/tools/mod.ts";
+import { type Execution, textIn, type Traits } from "../../core/tools/mod.ts";
 
-/** The argument that a shell will read, by tool. */
-const COMMAND_ARGUMENTS = new Map([["bash", "command"], ["terminal_send", "text"]]);
+/** A rule with one of these words also covers any other tool that changes files. */
+const CHANGE_WORDS = ["edit", "write"];
 
 /** Words after which a command may start, though not always at once: `sudo -u root rm`, `find . -exec rm`. */
 const LEADS_ON =
   /^(\w+\+?=.*|\d*[<>].*|[!{]|if|then|elif|else|do|while|until|function|time|coproc|sudo|doas|env|exec|eval|trap|command|builtin|nohup|nice|ionice|setsid|stdbuf|timeout|watch|xargs|parallel|find|busybox|ssh|su|(ba|z|da|k)?sh|pwsh)$/s;
 
 /** Returns the first of `patterns` that a call matches, by its tool's name or by a command that it would run. */
-export function compile(patterns: readonly string[]): (exec: Execution) => string | undefined {
-  return ({ name, arguments: args }) => {
-    const script = args[COMMAND_ARGUMENTS.get(name) ?? ""];
-    const isScript = COMMAND_ARGUMENTS.has(name) && typeof script === "string";
-    const candidates = [name, ...isScript ? [script.trim(), ...commandsIn(script)] : []];
+export function compile(patterns: readonly string[]): (exec: Execution, tool?: Traits) => string | undefined {
+  return ({ name, arguments: args }, tool) => {
+    // A tool that says nothing of itself may still run what it calls a command.
+    const script = textIn("command", tool?.kind ? tool : { roles: { command: "command", ...tool?.roles } }, args);
+    const candidates = [
+      name,
+      ...tool?.kind === "change" && !CHANGE_WORDS.includes(name) ? CHANGE_WORDS : [],
+      ...script === undefined ? [] : [script.trim(), ...commandsIn(script)],
+    ];
     return patterns.find((pattern) => {
       const glob = pattern.split(/\s+/).join(" ");
       // `git push`, like `git push *`, is that command with any arguments or none.

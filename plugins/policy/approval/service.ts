@@ -43,7 +43,7 @@ export function apply(ctx: Context<[]>, config: z.infer<typeof Config>): void {
   if (config.ask.length === 0) return;
   const rules = import("./_rules.ts").then(({ compile }) => compile(config.ask));
   ctx.on("tools/pre-execute", async (exec, next) => {
-    const rule = (await rules)(exec);
+    const rule = (await rules)(exec, ctx.get("tools")?.get(exec.name, exec.agent));
     return rule ? { kind: "ask", reason: `it matches "${rule}" in the approval row's ask list` } : next();
   });
 }

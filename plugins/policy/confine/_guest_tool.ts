@@ -2,16 +2,18 @@
 import { type JsonSchema, jsonSchemaOf, messageOf, type Schema, snapshot, TenonError } from "tenon";
 import { resolvePath } from "../../../kernel/boot/mod.ts";
 import type { Tool } from "../../core/tools/mod.ts";
+import { plainPartsOf } from "./_plain_parts.ts";
 import type { RemoteSchema, RemoteTool } from "./_services.ts";
 
 export function remoteTool(tool: Tool): RemoteTool {
-  const { name, description, aliases, readOnly, deferred, timeoutMs, output } = tool;
+  const { name, output } = tool;
   if (typeof tool.execute !== "function") {
     throw new TenonError("INVALID_TOOL", `Cannot register the tool "${name}": it needs an execute function.`);
   }
   const { json, validate } = remoteSchema(tool.parameters ?? {}, "input");
   return {
-    ...{ name, description, aliases, readOnly, deferred, timeoutMs },
+    ...plainPartsOf(tool),
+    preview: tool.preview?.bind(tool),
     parameters: {
       json,
       async validate(args) {

@@ -22,6 +22,7 @@ export function handleOf(value: Any, plugin: string): Handle | undefined {
       methods: {
         deferContext: (message) => exec.deferContext(said(message)),
         annotate: exec.annotate,
+        report: (text) => exec.report(String(text)),
         concludeTurn: exec.concludeTurn,
       },
     };

@@ -8,11 +8,12 @@ import type { Execution, Tool } from "../../core/tools/mod.ts";
 import type { Any } from "./_channel.ts";
 import { checkedFs } from "./_fs.ts";
 import { untilAborted } from "./_handles.ts";
+import { type PlainParts, plainPartsOf } from "./_plain_parts.ts";
 import type { Child } from "./_process.ts";
 
 /** A tool as it crosses. All its code, validation included, runs on the far side. */
-export interface RemoteTool
-  extends Pick<Tool, "name" | "description" | "aliases" | "readOnly" | "deferred" | "timeoutMs"> {
+export interface RemoteTool extends PlainParts {
+  preview?: Tool["preview"];
   parameters?: RemoteSchema;
   output?: RemoteSchema;
   execute(exec: Execution): Promise<{ value: unknown; content?: string | readonly Content[] }>;
@@ -93,7 +94,7 @@ export function cannotCross(plugin: string, action: string): TenonError {
 
 /** The host asks two things of a tool with no time to wait, so their answers come ahead, with other replies. */
 function toolOf(remote: RemoteTool): Tool {
-  const { name, description, aliases, readOnly, deferred, timeoutMs, parameters, output, execute } = remote;
+  const { readOnly, parameters, output, execute, preview } = remote;
   const renderings = new WeakMap<object, { json: string; content: string | readonly Content[] }>();
   const overlapping = new Map<string, boolean>();
   const noteOverlap = ({ value, overlaps }: Any) => {
@@ -101,7 +102,8 @@ function toolOf(remote: RemoteTool): Tool {
     if (overlaps !== undefined) overlapping.set(JSON.stringify(value), overlaps === true);
   };
   return {
-    ...{ name, description, aliases, readOnly, deferred, timeoutMs },
+    ...plainPartsOf(remote),
+    preview,
     parameters: parameters && schemaOf(parameters, noteOverlap),
     isConcurrencySafe: (args) => overlapping.get(JSON.stringify(args)) ?? readOnly === true,
     async execute(args, exec) {

@@ -46,6 +46,7 @@ export function apply(ctx: Context<typeof inject>): void {
 
   ctx.tools.register({
     name: "update_goal",
+    kind: "manage",
     description: "Mark the goal complete or blocked; or, when the user asks, edit, pause or resume it.",
     deferred: true,
     parameters: z.object({

@@ -40,6 +40,7 @@ export function apply(ctx: Context<typeof inject>): void {
 
   ctx.tools.register({
     name: "job_kill",
+    kind: "manage",
     description: "Stop a background job, and wait until it has stopped.",
     deferred: true,
     parameters: z.object({ job_id: z.string(), reason: z.string().optional() }),

@@ -11,13 +11,10 @@ export const Config = z.object({
   allow: z.array(z.string()).default([]).describe("More tools that may run, though they are not marked read-only"),
 });
 
-/** They change nothing themselves: they stop work, or make calls that meet the same guard. */
-const HARMLESS = ["run_code", "workflow", "subagent", "send_message", "interrupt_agent", "job_kill", "update_goal"];
 const APPROVE = "Approve";
 const GUIDANCE = "Plan mode is on: you may read and explore, and whatever would change anything is refused.";
 
 export function apply(ctx: Context<typeof inject>, config: z.infer<typeof Config>): void {
-  const allowed = new Set([...HARMLESS, ...config.allow]);
   const pending = new WeakMap<Agent, boolean>();
 
   const isActive: PlanMode["get"] = (agent) =>
@@ -35,9 +32,11 @@ export function apply(ctx: Context<typeof inject>, config: z.infer<typeof Config
   }
 
   function denialOf({ agent, name, arguments: args }: Execution): string | undefined {
-    if (!agent || !isActive(agent) || allowed.has(name) || ctx.tools.get(name, agent)?.readOnly) return;
+    if (!agent || !isActive(agent) || config.allow.includes(name)) return;
+    const tool = ctx.tools.get(name, agent);
+    if (tool?.readOnly || tool?.kind === "delegate" || tool?.kind === "manage") return;
     const confined = ctx.get("sandboxPolicy") && !ctx.get("subprocess")?.remote;
-    if (name === "bash" && confined && !args.sandbox_permissions) return;
+    if (tool?.sandboxed && confined && !args.sandbox_permissions) return;
     return `This ${name} call may change things, so plan mode refuses it. Put the change in your plan.`;
   }
 
@@ -88,6 +87,8 @@ export function apply(ctx: Context<typeof inject>, config: z.infer<typeof Config
 
   ctx.tools.register({
     name: "exit_plan_mode",
+    kind: "manage",
+    roles: { markdown: "plan" },
     description: "In plan mode only: submit your Markdown plan for approval.",
     readOnly: true,
     isConcurrencySafe: () => false,

@@ -9,6 +9,8 @@ export const inject = ["tools", "userQuestions"] as const;
 export function apply(ctx: Context<typeof inject>): void {
   ctx.tools.register({
     name: "ask_user_question",
+    kind: "manage",
+    roles: { questions: "questions" },
     description: "Ask the user what only they can decide.",
     readOnly: true,
     isConcurrencySafe: () => false,

@@ -9,6 +9,7 @@ export const inject = ["tools", "subagents", "systemPrompt"] as const;
 export function apply(ctx: Context<typeof inject>): void {
   ctx.tools.register({
     name: "subagent",
+    kind: "delegate",
     description: "Give a self-contained task to another agent and get its answer. Calls run side by side. " +
       "fork shows it your finished turns.",
     isConcurrencySafe: () => true,
@@ -53,6 +54,7 @@ export function apply(ctx: Context<typeof inject>): void {
 
   ctx.tools.register({
     name: "send_message",
+    kind: "delegate",
     description: "Give one of your subagents, running or finished, another turn. Its answer comes to you later.",
     deferred: true,
     parameters: z.object({ subagent_id: z.string(), message: z.string().trim().min(1) }),
@@ -64,6 +66,7 @@ export function apply(ctx: Context<typeof inject>): void {
 
   ctx.tools.register({
     name: "interrupt_agent",
+    kind: "manage",
     description: "Stop a subagent below you, and all that it has started.",
     deferred: true,
     parameters: z.object({ agent_id: z.string() }),

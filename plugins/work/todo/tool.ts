@@ -9,6 +9,8 @@ export const inject = ["tools"] as const;
 export function apply(ctx: Context<typeof inject>): void {
   ctx.tools.register({
     name: "todo_write",
+    kind: "manage",
+    roles: { checklist: "todos" },
     description: "Replace your checklist. For work of several steps.",
     readOnly: true,
     isConcurrencySafe: () => false,

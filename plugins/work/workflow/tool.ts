@@ -29,6 +29,8 @@ export function apply(ctx: Context<[]>, caps: z.infer<typeof Config>): void {
     ctx.provide("workflowEngine", engine);
     ctx.tools.register({
       name: "workflow",
+      kind: "delegate",
+      roles: { program: "script" },
       description: DESCRIPTION,
       parameters: z.object({
         script: z.string(),

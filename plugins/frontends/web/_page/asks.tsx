@@ -2,6 +2,7 @@
 import type { ComponentChildren, VNode } from "preact";
 import { useLayoutEffect, useRef } from "preact/hooks";
 import { type Context, inert } from "tenon";
+import { textIn } from "../../../core/tools/mod.ts";
 import { diffLines } from "../../../history/transcript/mod.ts";
 import type { Question } from "../../../work/questions/mod.ts";
 import type { Ask, Live } from "../_wire.ts";
@@ -45,7 +46,7 @@ export function apply({ host, slots }: Context<typeof inject>): void {
     );
   }
 
-  function Approval({ id, toolName, arguments: args = {}, reason, diff }: Ask & { kind: "approval" }): VNode {
+  function Approval({ id, toolName, arguments: args = {}, reason, diff, traits }: Ask & { kind: "approval" }): VNode {
     // The second click of a double click would land on the next request.
     const decide = (outcome: "allowed-once" | "rejected") => ({ detail }: MouseEvent) =>
       detail < 2 && host.send("approve", { askId: id, outcome });
@@ -53,7 +54,7 @@ export function apply({ host, slots }: Context<typeof inject>): void {
       key,
       text: typeof value === "string" ? value : JSON.stringify(value),
     }));
-    const main = shown.find(({ key }) => key === "command" || key === "code");
+    const main = shown.find(({ key }) => key === (traits.roles?.command ?? traits.roles?.program));
     const others = (
       <dl>
         {shown.filter((each) => each !== main).map(({ key, text }) => (
@@ -75,7 +76,7 @@ export function apply({ host, slots }: Context<typeof inject>): void {
         <h2>
           Allow <code>{inert(toolName)}</code>
           {diff && " to change "}
-          {diff && <code>{inert(String(args.file_path))}</code>}?
+          {diff && <code>{inert(textIn("path", traits, args) ?? "")}</code>}?
         </h2>
         {reason && <p class="hint reason">{inert(reason)}</p>}
         {main?.text.includes("\n") && <p class="hint">{main.text.split("\n").length} lines:</p>}

@@ -1,8 +1,9 @@
 /** Tool calls. The head of a card is the same for all; its body is the slot `tool.call.toolview`, by tool name. */
 import type { VNode } from "preact";
-import { type Context, inert, isRecord, type JsonObject } from "tenon";
+import { type Context, inert } from "tenon";
 import { textOf } from "../../../core/llm/mod.ts";
-import { answersOf, type Call, diffLines, editOf, subjectOf } from "../../../history/transcript/mod.ts";
+import { textIn, type ToolKind } from "../../../core/tools/mod.ts";
+import { answersOf, type Call, diffLines, editOf, subjectOf, viewOf } from "../../../history/transcript/mod.ts";
 import css from "./cards.css" with { type: "text" };
 import { Markdown } from "./markdown.tsx";
 import { Code, Diff, Fold, Icon, type IconName, Images, plural } from "./parts.tsx";
@@ -16,63 +17,46 @@ export interface ToolViewProps {
   output: string;
 }
 
-const ICONS: [RegExp, IconName][] = [
-  [/^(bash|pwsh|terminal)/, "terminal"],
-  [/^(run_code|workflow)$/, "code"],
-  [/^(write|edit)$/, "edit"],
-  [/^read/, "file"],
-  [/^(glob|grep)$/, "search"],
-  [/^web_/, "globe"],
-  [/agent/, "fork"],
-];
+const ICONS: Partial<Record<ToolKind, IconName>> = {
+  read: "file",
+  search: "search",
+  fetch: "globe",
+  change: "edit",
+  run: "terminal",
+  delegate: "fork",
+};
 /** A program's edits are shown unfolded while they are this few and this short. */
 const [OPEN_EDITS, OPEN_LINES] = [3, 40];
+const LIVE_LINES = 8;
 const VERDICTS = { "allowed-once": "Allowed", rejected: "Denied", pending: "Waiting for you" } as Record<
   string,
   string
 >;
 
 export function apply({ host, slots }: Context<typeof inject>): void {
-  const view = (keys: (string | undefined)[], View: (props: ToolViewProps) => VNode | null) =>
-    keys.forEach((key) => slots.register("tool.call.toolview", { key }, View));
-
   slots.style(css);
   slots.register("conversation.chat.node", { key: "call", children: { "tool.call.toolview": "keyed" } }, Card);
-  view([undefined], Generic);
-  view(["bash", "pwsh"], ({ call, output }) => (
-    <>
-      <Code text={`$ ${call.arguments.command}`} />
-      <Output text={output} />
-    </>
-  ));
-  view(["read", "read_image", "glob", "grep"], ({ output }) => <Output text={output} />);
-  view(
-    ["write", "edit"],
-    (props) => diffOf(props.call) ? <Diff lines={diffLines(diffOf(props.call))} /> : <Generic {...props} />,
-  );
-  view(["web_search", "web_fetch", "subagent"], ({ output }) => <Prose text={output} />);
-  view(["exit_plan_mode"], ({ call, output }) => (
-    <>
-      <Prose text={String(call.arguments.plan)} />
-      <Output text={output} />
-    </>
-  ));
-  view(["ask_user_question"], Answers);
-  view(["run_code", "workflow"], Program);
+  slots.register("tool.call.toolview", {}, Body);
+
+  /** Mounted only while the call runs, so that no other card follows `live`. */
+  function Progress({ callId }: { callId: string }): VNode | null {
+    const output = host.live.use().outputs?.[callId];
+    return output ? <Code text={output.trimEnd().split(/\r\n?|\n/).slice(-LIVE_LINES).join("\n")} /> : null;
+  }
 
   function Card({ entry: call }: { entry: Call }): VNode {
-    const { name, result, approval = "", inner, children = [] } = call;
+    const { name, traits, result, approval = "", inner, children = [] } = call;
     const isGuest = slots.useFills("tool.call.toolview").some(({ key, owner }) => key === name && owner !== "cards");
-    const lines = diffLines(diffOf(call));
+    const { diff = "", failure } = viewOf(call);
+    const lines = diffLines(diff);
     const count = (kind: string) => lines.filter((line) => line.kind === kind).length;
     const output = textOf(result?.content ?? []);
-    const exitCode = /^(bash|pwsh)$/.test(name) && /^\[exit code: (\d+)\]$/m.exec(output)?.[1];
-    const isAnswered = name === "ask_user_question" && result?.isError === false;
+    const isProgram = Boolean(traits.roles?.program);
     const summary = (
       <>
-        <Icon name={ICONS.find(([pattern]) => pattern.test(name))?.[1] ?? "tool"} />
+        <Icon name={isProgram ? "code" : ICONS[traits.kind!] ?? "tool"} />
         <b>{inert(name)}</b>
-        <span class="subject">{inert(subjectOf(call.arguments))}</span>
+        <span class="subject">{inert(subjectOf(call))}</span>
         {lines.length > 0 && (
           <span class="stat">
             <ins>+{count("added")}</ins> <del>−{count("removed")}</del>
@@ -82,21 +66,24 @@ export function apply({ host, slots }: Context<typeof inject>): void {
         {VERDICTS[approval] && (
           <span class={`badge ${approval === "pending" ? "accent" : ""}`}>{VERDICTS[approval]}</span>
         )}
-        {exitCode && <span class="badge error">Exit {exitCode}</span>}
+        {failure && <span class="badge error">{inert(failure)}</span>}
         {result?.isError && approval !== "rejected" && <span class="badge error">Failed</span>}
         {!result && approval !== "pending" && <span class="spinner" role="img" aria-label="Running" />}
       </>
     );
     return (
-      <Fold
-        class="card"
-        summary={summary}
-        open={lines.length > 0 || isGuest || children.length > 0 || name === "run_code" || isAnswered}
-      >
-        <slots.Slot name="tool.call.toolview" pick={name} props={{ call, output }} />
-        {children.length > 0 && <ul class="calls">{children.map((child) => <Child key={child.id} {...child} />)}</ul>}
-        <Images host={host} content={result?.content ?? []} />
-      </Fold>
+      <>
+        <Fold
+          class="card"
+          summary={summary}
+          open={lines.length > 0 || isGuest || children.length > 0 || isProgram || answersOf(call).length > 0}
+        >
+          <slots.Slot name="tool.call.toolview" pick={name} props={{ call, output }} />
+          {children.length > 0 && <ul class="calls">{children.map((child) => <Child key={child.id} {...child} />)}</ul>}
+          <Images host={host} content={result?.content ?? []} />
+        </Fold>
+        {!result && <Progress callId={call.callId} />}
+      </>
     );
   }
 }
@@ -110,28 +97,39 @@ export function Child({ id, label, status }: NonNullable<Call["children"]>[numbe
   );
 }
 
-function Generic({ call, output }: ToolViewProps): VNode {
+/** The view of a tool that brings none, chosen by what the tool says of itself. */
+function Body({ call, output }: ToolViewProps): VNode {
+  const { traits, arguments: args } = call;
+  const { diff } = viewOf(call);
+  const [command, markdown] = [textIn("command", traits, args), textIn("markdown", traits, args)];
+  if (diff) return <Diff lines={diffLines(diff)} />;
+  if (traits.roles?.program) return <Program call={call} output={output} />;
+  if (answersOf(call).length) return <Answers call={call} />;
+  if (traits.kind === "read" || traits.kind === "search") return <Output text={output} />;
+  if (traits.kind === "fetch" || traits.kind === "delegate") return <Prose text={output} />;
   return (
     <>
-      <Code text={JSON.stringify(call.arguments, null, 2)} colour />
+      {markdown
+        ? <Prose text={markdown} />
+        : <Code text={command ? `$ ${command}` : JSON.stringify(args, null, 2)} colour={!command} />}
       <Output text={output} />
     </>
   );
 }
 
-function Program({ call: { arguments: { code, script }, inner, edits = [] }, output }: ToolViewProps): VNode {
+function Program({ call: { traits, arguments: args, inner, edits = [] }, output }: ToolViewProps): VNode {
   const counts = Object.entries(inner?.counts ?? {}).map(([name, count]) => `${name} × ${count.toLocaleString("en")}`);
   return (
     <>
-      <Code text={String(code ?? script)} colour />
+      <Code text={textIn("program", traits, args) ?? ""} colour />
       {inner && (
         <Fold class="inner" summary={[...counts, ...inner.failed ? [`${inner.failed} failed`] : []].join("  ·  ")}>
           <ul class="calls" tabIndex={0} aria-label="The latest calls">
-            {inner.recent.map(({ name, arguments: args, error }) => (
+            {inner.recent.map((call) => (
               <li>
-                <b>{inert(name)}</b>
-                <span class="subject">{inert(isRecord(args) ? subjectOf(args as JsonObject) : "")}</span>
-                {error && <span class="error">{inert(error)}</span>}
+                <b>{inert(call.name)}</b>
+                <span class="subject">{inert(subjectOf(call))}</span>
+                {call.error && <span class="error">{inert(call.error)}</span>}
               </li>
             ))}
           </ul>
@@ -152,12 +150,10 @@ function Program({ call: { arguments: { code, script }, inner, edits = [] }, out
   );
 }
 
-function Answers({ call, output }: ToolViewProps): VNode {
-  const answers = answersOf(call.arguments, output);
-  if (!answers.length) return <Generic call={call} output={output} />;
+function Answers({ call }: { call: Call }): VNode {
   return (
     <div class="prose" tabIndex={0}>
-      {answers.map(({ question, answer }, index) => (
+      {answersOf(call).map(({ question, answer }, index) => (
         <p key={index}>
           {inert(question)} <b>{inert(answer)}</b>
         </p>
@@ -182,8 +178,4 @@ function Prose({ text }: { text: string }): VNode {
       <Markdown text={text} />
     </div>
   );
-}
-
-function diffOf({ result }: Call): string {
-  return typeof result?.meta?.diff === "string" ? result.meta.diff : "";
 }

@@ -141,8 +141,8 @@ export function apply(ctx: Context<typeof inject>): void {
       event.preventDefault();
     }
 
-    const { delegationDepth, parentSession } = session?.header ?? {};
-    if (delegationDepth) {
+    const { origin, parentSession } = session?.header ?? {};
+    if (origin === "subagent") {
       return (
         <p class="banner">
           This is a subagent's session. <a href={`#${parentSession}`}>Go to its parent</a>

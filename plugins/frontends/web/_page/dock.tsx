@@ -1,8 +1,10 @@
 /** What is under way, above the composer: the goal, todos, workflows, subagents, jobs, changed files and the queue. */
 import type { ComponentChildren, VNode } from "preact";
-import { type Context, inert, isRecord } from "tenon";
+import { type Context, inert } from "tenon";
 import { type Message, textOf } from "../../../core/llm/mod.ts";
 import { projection, type SessionView } from "../../../core/sessions/mod.ts";
+import { textIn } from "../../../core/tools/mod.ts";
+import { traitsIn } from "../../../history/transcript/mod.ts";
 import { foldGoal, type Goal } from "../../../work/goal/mod.ts";
 import { isLive } from "../../../work/jobs/mod.ts";
 import { foldPlanMode } from "../../../work/plan/mod.ts";
@@ -39,12 +41,12 @@ const workflowsOf = projection(
   },
 );
 
-/** What `write` and `edit` have changed, from programs too. */
+/** The files that tools have changed, from programs too. */
 const filesOf = projection(() => new Set<string>(), (files, { type, data }) => {
   const path = type === "tool/result"
     ? /^\+\+\+ (.*)/m.exec(String(data.meta?.diff))?.[1]
-    : type === "tool/code-dispatch" && !data.isError && /^(write|edit)$/.test(data.name) && isRecord(data.arguments) &&
-      data.arguments.file_path;
+    : type === "tool/code-dispatch" && !data.isError && traitsIn(data).kind === "change" &&
+      textIn("path", traitsIn(data), data.arguments);
   return typeof path === "string" ? files.add(path) : files;
 });
 

@@ -1,0 +1,50 @@
+/** Diffs for every tool that says it changes a file: before the call for an approval, and after it for the card. */
+import type { Context } from "tenon";
+import type { Agent } from "../../core/agents/mod.ts";
+import { textIn } from "../../core/tools/mod.ts";
+import { MAX_BYTES, unlessMissing } from "../../machines/fs/mod.ts";
+import { guardedFs, locate, readable } from "../../policy/sandbox/mod.ts";
+
+type Ctx = Context<["fs", "sandboxPolicy", "tools"]>;
+
+/** `exact` are the tools that give their own diff, made under the file's lock. */
+export function showChanges(ctx: Ctx, exact: readonly object[]): void {
+  ctx.on("fs/preview", async ({ agent, toolName, arguments: args = {}, direct = true }, next) => {
+    const tool = ctx.tools.get(toolName, agent);
+    const name = textIn("path", tool, args);
+    if (!name || !tool?.preview) return next();
+    try {
+      const content = await tool.preview(args, { agent, direct });
+      const bytes = typeof content === "string" ? new TextEncoder().encode(content) : content;
+      return { diff: await diff(name, await contentForPreview(ctx, agent, name), bytes) };
+    } catch {
+      return next(); // The call itself will say what is wrong.
+    }
+  });
+
+  ctx.on("tools/execute", async (exec, next) => {
+    const tool = ctx.tools.get(exec.name, exec.agent);
+    const name = tool?.kind === "change" && !exact.includes(tool) && textIn("path", tool, exec.arguments);
+    if (!name) return next();
+    // `null` for a file that may not or cannot be shown, which is no reason to fail the call.
+    const read = () => readable(ctx, exec, name).then((path) => contentAt(ctx, path)).catch(() => null);
+    const before = await read();
+    const result = await next();
+    const after = await read();
+    if (before !== null && after !== null) exec.annotate({ diff: await diff(name, before, after ?? new Uint8Array()) });
+    return result;
+  });
+}
+
+/** A preview is for the person who is asked to lift the policy, so the policy does not bind it. */
+export async function contentForPreview(ctx: Ctx, agent: Agent, name: string): Promise<Uint8Array | undefined> {
+  return contentAt(ctx, await locate(ctx, ctx.sandboxPolicy.resolve({ agent }), name));
+}
+
+function contentAt(ctx: Ctx, path: string): Promise<Uint8Array | undefined> {
+  return guardedFs(ctx).readBytes(path, MAX_BYTES).catch(unlessMissing);
+}
+
+export async function diff(name: string, old: Uint8Array | undefined, now: Uint8Array): Promise<string> {
+  return (await import("./_diff.ts")).unifiedDiff(name, old, now);
+}

@@ -1,0 +1,27 @@
+/** Logs from Tenon 0.1.0 do not say what a tool is, nor that a command failed. */
+import { type Content, textOf } from "../../core/llm/mod.ts";
+import type { Traits } from "../../core/tools/mod.ts";
+
+const path = "file_path";
+export const TRAITS = new Map<string, Traits>([
+  ["read", { kind: "read", roles: { path } }],
+  ["read_image", { kind: "read", roles: { path } }],
+  ["skill", { kind: "read" }],
+  ["glob", { kind: "search", roles: { title: "pattern" } }],
+  ["grep", { kind: "search", roles: { title: "pattern" } }],
+  ["web_fetch", { kind: "fetch", roles: { url: "url" } }],
+  ["web_search", { kind: "fetch" }],
+  ["write", { kind: "change", roles: { path, newText: "content" } }],
+  ["edit", { kind: "change", roles: { path, oldText: "old_string", newText: "new_string" } }],
+  ["bash", { kind: "run", roles: { command: "command" } }],
+  ["run_code", { kind: "delegate", roles: { program: "code" } }],
+  ["workflow", { kind: "delegate", roles: { program: "script" } }],
+  ["subagent", { kind: "delegate" }],
+  ["todo_write", { kind: "manage", roles: { checklist: "todos" } }],
+  ["exit_plan_mode", { kind: "manage", roles: { markdown: "plan" } }],
+  ["ask_user_question", { kind: "manage", roles: { questions: "questions" } }],
+]);
+
+export function failureIn(content: readonly Content[]): string | undefined {
+  return /^\[(exit code: \d+|killed by \w+)\]$/m.exec(textOf(content))?.[1].replace(":", "");
+}
