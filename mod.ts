@@ -17,11 +17,8 @@ import type { Agent, Outcome } from "./plugins/core/agents/mod.ts";
 import { textOf } from "./plugins/core/llm/mod.ts";
 
 export * from "tenon";
-export type { App, Operation, Permissions, Row } from "./kernel/boot/mod.ts";
-export type { Agent, Driver, Outcome } from "./plugins/core/agents/mod.ts";
-export type { Adapter, Chunk, Message } from "./plugins/core/llm/mod.ts";
-export type { Session, SessionEvent } from "./plugins/core/sessions/mod.ts";
-export type { Execution, Tool, ToolResult } from "./plugins/core/tools/mod.ts";
+export type * from "./plugins/api.ts";
+export { pluginMessage, textOf, userMessage } from "./plugins/core/llm/mod.ts";
 
 export interface BootOptions {
   /** By default `library`, which is the bundle `base` alone. A profile's front end is mounted but not run. */

@@ -57,6 +57,7 @@ export const product: Product = {
   commands,
   defaults,
   flags,
+  api: () => import("../plugins/api.ts"),
   confine: async () => (await import("../plugins/policy/confine/mod.ts")).confine,
 };
 

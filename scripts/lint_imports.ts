@@ -53,6 +53,8 @@ function importProblem(from: string, specifier: string): string | undefined {
   if (!specifier.startsWith(".") || layerOf(from) < 0) return undefined;
 
   const to = target(from, specifier);
+  // A program of its own, which hands the API to the plugin that it runs.
+  if (from.endsWith("confine/_guest.ts") && to === "plugins/api.ts") return undefined;
   if (layerOf(to) < 0 || layerOf(to) > layerOf(from)) return `Imports point down: ${LAYERS.toReversed().join(", ")}.`;
   if (from.startsWith("kernel/")) {
     return to.startsWith("kernel/boot/") && !from.startsWith("kernel/boot/")

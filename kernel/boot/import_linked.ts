@@ -1,20 +1,20 @@
 /** Evaluates a linked module, in the host or in a confined process alike. Each file becomes a `blob:` module. */
 import { messageOf, type Plugin, TenonError } from "tenon";
-import type { Linked } from "./mod.ts";
-
-const PACKAGES = { tenon: () => import("tenon"), zod: () => import("./zod.ts") };
+import type { Linked, Product } from "./mod.ts";
 
 /** By path and text, so that an unchanged file is evaluated once and an edited one anew. */
 const urls = new Map<string, string>();
 /** An import that closes a cycle is written before its target has a URL, so it goes through an alias. */
 const aliases = new Map<string, string>();
 
-export async function importLinked({ entry, files }: Linked): Promise<Plugin> {
+/** `api` loads what the module gets as `tenon`. */
+export async function importLinked({ entry, files }: Linked, api: Product["api"]): Promise<Plugin> {
   const made = new Map<string, string | undefined>();
   const cyclic = new Map<string, string>();
 
   const urlOf = async (path: string): Promise<string> => {
-    if (path === "tenon" || path === "zod") return blobOf(path, reexport(path, await PACKAGES[path]()));
+    if (path === "tenon") return blobOf(path, reexport(path, await api()));
+    if (path === "zod") return blobOf(path, reexport(path, await import("./zod.ts")));
     if (made.has(path)) {
       if (!made.get(path) && !cyclic.has(path)) cyclic.set(path, `tenon-cycle:${crypto.randomUUID()}`);
       return made.get(path) ?? cyclic.get(path)!;

@@ -182,6 +182,8 @@ export interface Product {
   /** What runs with no arguments, and with arguments that name no command. */
   defaults: { bare: Command; task: Command };
   flags: Readonly<Record<string, Flag>>;
+  /** What a module from outside gets as `tenon`. */
+  api(): Promise<object>;
   /** What runs a module that is not trusted. */
   confine?: () => Promise<Confine>;
 }
@@ -216,8 +218,8 @@ export async function link(name: string, options: LinkOptions): Promise<Linked> 
   return (await import("./link.ts")).link(name, options);
 }
 
-export async function importLinked(module: Linked): Promise<Plugin> {
-  return (await import("./import_linked.ts")).importLinked(module);
+export async function importLinked(module: Linked, api: Product["api"]): Promise<Plugin> {
+  return (await import("./import_linked.ts")).importLinked(module, api);
 }
 
 /** Parses YAML, loading the parser on first use. Errors name `file` and the line. */

@@ -89,7 +89,7 @@ export async function load(
     if (KINDS.every((kind) => denoAllows(kind)) && !KINDS.every((kind) => app.grants?.allows(kind) ?? true)) {
       throw new Error("--allow-* flags can bound a trusted module only if a patch names it when Tenon starts.");
     }
-    return { plugin: await (await import("./import_linked.ts")).importLinked(module), config };
+    return { plugin: await (await import("./import_linked.ts")).importLinked(module, product.api), config };
   }
   if (!confine) throw new Error('this program cannot confine a module; write "permissions: inherit".');
   return confine({ name: node.id, module, config, permissions: confined, inject: node.inject, app, ...around });

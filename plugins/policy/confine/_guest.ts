@@ -16,7 +16,9 @@ let loaded: { plugin: Plugin; name: string; config: unknown; inject?: string[] }
 const handlers: Handlers = {
   ping() {},
   async load({ module, ...row }) {
-    const plugin = await importLinked(module).catch((error) => Promise.reject(explained(error)));
+    const plugin = await importLinked(module, () => import("../../api.ts")).catch((error) =>
+      Promise.reject(explained(error))
+    );
     configure(plugin, row.config);
     loaded = { ...row, plugin };
     return [...plugin.inject ?? [], ...row.inject ?? []];
