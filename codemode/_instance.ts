@@ -103,8 +103,12 @@ export async function createInstance(memoryMb: number): Promise<Instance> {
   const heapTop = module._malloc(2 ** 20);
   module._free(heapTop);
   const bytes = new Uint8Array(memory.buffer);
+  const dataEnd = heapBase - SKIPPED_STACK_BYTES;
+  if (dataEnd < 0 || bytes.subarray(dataEnd, dataEnd + MARGIN_BYTES).some(Boolean)) {
+    throw new Error("This build of QuickJS has another stack size; correct SKIPPED_STACK_BYTES.");
+  }
   const pristine = {
-    data: bytes.slice(0, heapBase - SKIPPED_STACK_BYTES),
+    data: bytes.slice(0, dataEnd),
     heap: bytes.slice(heapBase, heapTop + MARGIN_BYTES),
   };
   return instance;

@@ -15,6 +15,7 @@ import type {} from "./context/spill/mod.ts";
 import type {} from "./core/agents/mod.ts";
 import type {} from "./core/approval/mod.ts";
 import type {} from "./core/commands/mod.ts";
+import type {} from "./core/conversation/mod.ts";
 import type {} from "./core/credentials/mod.ts";
 import type {} from "./core/doctor/mod.ts";
 import type {} from "./core/home/mod.ts";
@@ -25,7 +26,6 @@ import type {} from "./core/sessions/mod.ts";
 import type {} from "./core/tokens/mod.ts";
 import type {} from "./core/tools/mod.ts";
 import type {} from "./execution/shell/mod.ts";
-import type {} from "./frontends/conversation/mod.ts";
 import type {} from "./frontends/web/mod.ts";
 import type {} from "./history/feedback/mod.ts";
 import type {} from "./history/sessions/mod.ts";
@@ -78,6 +78,7 @@ export const loaders = {
   "agents/idle": () => import("./core/agents/idle.ts"),
   "agents/service": () => import("./core/agents/service.ts"),
   "commands/service": () => import("./core/commands/service.ts"),
+  "conversation/service": () => import("./core/conversation/service.ts"),
   "credentials/store": () => import("./core/credentials/store.ts"),
   "doctor/run": () => import("./core/doctor/run.ts"),
   "hmr/watch": () => import("./core/hmr/watch.ts"),
@@ -99,7 +100,6 @@ export const loaders = {
   "shell/tool": () => import("./execution/shell/tool.ts"),
   "terminal/tools": () => import("./execution/terminal/tools.ts"),
   "acp/server": () => import("./frontends/acp/server.ts"),
-  "conversation/service": () => import("./frontends/conversation/service.ts"),
   "headless/run": () => import("./frontends/headless/run.ts"),
   "sdk/server": () => import("./frontends/sdk/server.ts"),
   "tui/chat": () => import("./frontends/tui/chat.ts"),

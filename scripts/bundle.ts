@@ -5,11 +5,9 @@
 import { globSync, readFileSync, rmSync } from "node:fs";
 import { resolve } from "node:path";
 import { build, type CodeSplittingGroup, type OutputOptions, type Plugin } from "rolldown";
-import { product } from "../bundles/product.ts";
-import { compose, flatten } from "../kernel/boot/compose.ts";
 import { bundledName } from "../kernel/boot/entry.ts";
 import { bundlePage } from "../plugins/frontends/web/_bundle.ts";
-import { builtIns } from "./catalog.ts";
+import { BASE, gatherBase, hideDynamicImports, slimOpenAi } from "./quick_start.ts";
 
 export const ROOT = resolve(import.meta.dirname!, "..");
 export const DIST = `${ROOT}/dist`;
@@ -21,7 +19,6 @@ const V8_FLAGS = [
 ];
 export const DENO_FLAGS = ["--unstable-worker-options", `--v8-flags=${V8_FLAGS}`];
 const ZOD = "kernel/boot/zod.ts";
-const [BASE, LOAD_BASE] = ["tenon:base", "tenon:load-base"];
 
 export async function bundle(folder: string): Promise<void> {
   rmSync(folder, { recursive: true, force: true });
@@ -48,7 +45,7 @@ export async function bundle(folder: string): Promise<void> {
     { name: "adapter", test: /models[\\/]llm[\\/]_adapter/ },
   ];
   await Promise.all([
-    bundleOne(program, [gatherBase(), slimOpenAi, hideDynamicImports], { codeSplitting: { groups } }),
+    bundleOne(program, [gatherBase(ROOT), slimOpenAi(), hideDynamicImports], { codeSplitting: { groups } }),
     ...started.map((entry) => bundleOne(entry)),
   ]);
   await Deno.writeTextFile(`${folder}/page.txt`, await bundlePage());
@@ -81,55 +78,10 @@ async function installPackages(): Promise<string> {
   return `${cwd}/node_modules`;
 }
 
-/** Makes the catalog load the plugins of a plain task from one module. */
-function gatherBase(): Plugin {
-  const layers = product.profiles.headless.map((source) => ({ source, operations: product.bundles[source] }));
-  const files = builtIns();
-  const paths = flatten(compose(layers, fail)).flatMap(({ name }) => name ? resolve(ROOT, files.get(name)!) : []);
-  // Plain objects, since the bundler's stand-ins for module namespaces are slow to make.
-  const gather = (path: string, n: number) =>
-    `import * as m${n} from ${JSON.stringify(path)};` +
-    `export const $${n} = { name: m${n}.name, inject: m${n}.inject, Config: m${n}.Config, apply: m${n}.apply };`;
-  const sources: Record<string, string> = {
-    [BASE]: paths.map(gather).join(""),
-    [LOAD_BASE]: `let base; export default (key) => (base ??= import("${BASE}")).then((all) => all[key]);`,
-  };
-  return {
-    name: "gather-base",
-    resolveId: { filter: { id: /^tenon:/ }, handler: (id) => id },
-    load: { filter: { id: /^tenon:/ }, handler: (id) => sources[id] },
-    transform: {
-      filter: { id: /plugins[\\/]index\.ts$/ },
-      handler: (code, id) =>
-        `import loadBase from "${LOAD_BASE}";` + code.replace(/import\("(.+?)"\)/g, (call, path) => {
-          const index = paths.indexOf(resolve(id, "..", path));
-          return index < 0 ? call : `loadBase("$${index}")`;
-        }),
-    },
-  };
-}
-
 /** Plugins get all of zod from an entry of its own, so that Tenon's copy holds only what Tenon uses. */
 const keepZodApart: Plugin = {
   name: "keep-zod-apart",
   resolveId: { filter: { id: /^\.\/zod\.ts$/ }, handler: () => ({ id: `./${bundledName(ZOD)}`, external: true }) },
-};
-
-const RESOURCE = /^ *this\.\w+ = new API\.\w+\(this\);|^OpenAI\.(\w+) = \1;/gm;
-
-/**
- * Tenon uses the `openai` client's `post` and its errors. The client also constructs a hundred resource classes, which
- * no bundler can prove unused, and probes `process`, which Deno is slow to set up. Without either it works the same.
- */
-const slimOpenAi: Plugin = {
-  name: "slim-openai",
-  transform: {
-    filter: { id: /node_modules[\\/]openai[\\/]/ },
-    handler: (code, id) => ({
-      code: `const process = undefined;${code.replace(RESOURCE, "")}`,
-      moduleSideEffects: /[\\/]resources[\\/]/.test(id) ? false : undefined,
-    }),
-  },
 };
 
 const embedWasm: Plugin = {
@@ -140,17 +92,6 @@ const embedWasm: Plugin = {
       code: `export default Uint8Array.fromBase64("${readFileSync(id, "base64")}")`,
       moduleType: "js",
     }),
-  },
-};
-
-/** Before it runs anything, Deno reads every module that an `import()` of a literal could lead to. */
-const hideDynamicImports: Plugin = {
-  name: "hide-dynamic-imports",
-  generateBundle(_options, files) {
-    for (const file of Object.values(files)) {
-      if (file.type !== "chunk") continue;
-      file.code = file.code.replace(/\bimport\([`"]((?:\.\/|node:)[\w./-]+)[`"]\)/g, 'import(String("$1"))');
-    }
   },
 };
 

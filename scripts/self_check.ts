@@ -18,7 +18,8 @@ const FILES = {
   "note.txt": "7",
   "secret.json": "1",
   "factor.ts": "export const factor: number = 3;",
-  "trusted.ts": pluginWith("trusted", "return n * factor;"),
+  // Without `gc`, plugins/models/llm/_buffer.ts would let memory grow in silence.
+  "trusted.ts": pluginWith("trusted", "gc({ type: 'minor' }); return n * factor;"),
   "confined.ts": pluginWith(
     "confined",
     `const secret = new URL("secret.json", import.meta.url);

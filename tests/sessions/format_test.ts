@@ -4,6 +4,7 @@ import * as fc from "fast-check";
 import { verify } from "../../plugins/core/sessions/_requests.ts";
 import { parseLog } from "../../plugins/history/sessions/_format.ts";
 import { transcript } from "../../plugins/history/sessions/_text.ts";
+import { transcriptOf } from "../../plugins/history/transcript/mod.ts";
 import { ask, boot, logged } from "../support/boot.ts";
 import { ROOT } from "../support/workspace.ts";
 
@@ -111,4 +112,41 @@ Deno.test("mangled bytes give a log or a clear refusal, never a crash", async ()
     }),
     { seed: 1, numRuns: 500 },
   );
+});
+
+Deno.test("what a wire wants back is kept on every block of a reply, and goes to no other model", async () => {
+  const blocks = [
+    { type: "reasoning", text: "", wire: { sealed: "k9" } },
+    { type: "text", text: "Hi.", wire: { item: "k9" } },
+  ];
+  const seen = [];
+  await using ctx = await boot({ script: ["Other."] });
+  ctx.llm.registerAdapter(["own"], {
+    resolveModel: (_, id) => ({ id }),
+    async *stream({ messages }) {
+      seen.push(messages.find(({ role }) => role === "assistant")?.content);
+      for (const [index, block] of blocks.entries()) {
+        yield { type: "block-start", index, blockType: block.type };
+        yield { type: "block-end", index, block };
+      }
+      yield { type: "finish", reason: { kind: "stop" } };
+    },
+  });
+  const first = await ctx.agents.create({ config: { provider: "own", model: "m" } });
+  await ask(first);
+  await first.dispose();
+  const resumed = await ctx.agents.create({ resume: first.id });
+  await ask(resumed);
+  assert.deepEqual(seen.at(-1), blocks);
+  resumed.configure({ provider: "deepseek", model: "deepseek-flash" });
+  await ask(resumed);
+  assert.match(ctx.model.bodies[0], /Hi\./);
+  assert.doesNotMatch(ctx.model.bodies[0], /k9/);
+});
+
+Deno.test("calls in a log that does not say what its tools are still show as what they were", () => {
+  const { entries } = transcriptOf(parseLog(bytesOf(MAIN), MAIN));
+  const kinds = entries.filter(({ kind }) => kind === "call").map(({ name, traits }) => [name, traits.kind]);
+  assert.ok(kinds.length > 2);
+  assert.deepEqual(kinds.filter(([, kind]) => !kind), []);
 });

@@ -4,12 +4,14 @@ import type { JsonObject } from "tenon";
 export interface TextBlock {
   type: "text";
   text: string;
+  /** In a model's reply: fields that the provider wants back unchanged, such as an item's id. */
+  wire?: JsonObject;
 }
 
 export interface ReasoningBlock {
   type: "reasoning";
   text: string;
-  /** Fields that the provider wants back unchanged, such as signed reasoning. */
+  /** The same, such as a signature. A block that only the provider can read is one of these with no text. */
   wire?: JsonObject;
 }
 

@@ -3,8 +3,8 @@ import type * as acp from "@agentclientprotocol/sdk";
 import { TenonError } from "tenon";
 import { unlessAborted } from "../../../lib/abort/mod.ts";
 import type { ApprovalOutcome, ApprovalRequest } from "../../core/approval/mod.ts";
+import { previewOf } from "../../core/conversation/mod.ts";
 import type { Answer, Question, QuestionRequest } from "../../work/questions/mod.ts";
-import { previewOf } from "../conversation/mod.ts";
 import { describeCall, hunksOf, shown } from "./_updates.ts";
 
 export async function requestPermission(

@@ -3,11 +3,11 @@ import type * as acp from "@agentclientprotocol/sdk";
 import { parsePatch } from "diff";
 import { resolve } from "node:path";
 import { oneLine } from "../../../lib/text/mod.ts";
+import { WITHDRAWN } from "../../core/conversation/mod.ts";
 import { type Block, textOf } from "../../core/llm/mod.ts";
 import type { SessionEvent } from "../../core/sessions/mod.ts";
 import { textIn, type ToolKind } from "../../core/tools/mod.ts";
 import { type Call, callOf, subjectOf } from "../../history/transcript/mod.ts";
-import { WITHDRAWN } from "../conversation/mod.ts";
 
 const KINDS: Record<ToolKind, acp.ToolKind> = {
   read: "read",

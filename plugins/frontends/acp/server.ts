@@ -2,7 +2,7 @@
 import * as acp from "@agentclientprotocol/sdk";
 import { codeOf, type Context, messageOf, TenonError } from "tenon";
 import type { Agent, AgentOptions } from "../../core/agents/mod.ts";
-import { conversation } from "../conversation/mod.ts";
+import { conversation } from "../../core/conversation/mod.ts";
 import { askQuestions, requestPermission } from "./_asking.ts";
 import { fromBlock, fromServer } from "./_input.ts";
 import { said, shown, updatesOf } from "./_updates.ts";

@@ -2,7 +2,7 @@
 import { type Context, TenonError } from "tenon";
 import * as z from "zod";
 import { inert, print, printError } from "../../../kernel/boot/mod.ts";
-import { startOptions } from "../conversation/mod.ts";
+import { startOptions } from "../../core/conversation/mod.ts";
 import { describeUsage, showProgress } from "./_progress.ts";
 import { readTask } from "./_task.ts";
 

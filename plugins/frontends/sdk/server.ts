@@ -3,8 +3,8 @@ import { codeOf, type Context, TenonError } from "tenon";
 import * as z from "zod";
 import { unlessAborted } from "../../../lib/abort/mod.ts";
 import type { Agent } from "../../core/agents/mod.ts";
+import { checkFolder, conversation, previewOf } from "../../core/conversation/mod.ts";
 import { parseModel } from "../../core/llm/mod.ts";
-import { checkFolder, conversation, previewOf } from "../conversation/mod.ts";
 import { Connection, method } from "./_rpc.ts";
 
 export const name = "sdk/server";

@@ -1,8 +1,8 @@
 /** Approvals, questions and plan reviews, put to the person at the terminal. */
 import type { JsonObject } from "tenon";
 import type { ApprovalOutcome, ApprovalRequest } from "../../core/approval/mod.ts";
+import { previewOf } from "../../core/conversation/mod.ts";
 import type { Answer, Question, QuestionRequest } from "../../work/questions/mod.ts";
-import { previewOf } from "../conversation/mod.ts";
 import { argumentLines, diffView } from "./_cards.ts";
 import type { Chat } from "./_chat.ts";
 import { Choice, type Dialog, titleLines } from "./_dialog.ts";

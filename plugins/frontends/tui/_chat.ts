@@ -2,7 +2,7 @@
 import { codeOf, type Context, messageOf } from "tenon";
 import { sleep } from "../../../lib/abort/mod.ts";
 import type { Agent, AgentOptions } from "../../core/agents/mod.ts";
-import { conversation } from "../conversation/mod.ts";
+import { conversation } from "../../core/conversation/mod.ts";
 import { Composer } from "./_composer.ts";
 import { Controls } from "./_controls.ts";
 import { Dialogs } from "./_dialog.ts";

@@ -1,8 +1,8 @@
 /** What keys do to the conversation. A dialog has the first say, then the composer. */
 import { type Context, messageOf } from "tenon";
+import { conversation } from "../../core/conversation/mod.ts";
 import { textOf } from "../../core/llm/mod.ts";
 import { isLive } from "../../work/jobs/mod.ts";
-import { conversation } from "../conversation/mod.ts";
 import type { Chat } from "./_chat.ts";
 import type { Key } from "./_keys.ts";
 import { waiting } from "./_status.ts";

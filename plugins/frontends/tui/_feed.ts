@@ -1,8 +1,8 @@
 /** One session on the screen: what is finished goes to the scrollback once, and what is under way stays live. */
+import { WITHDRAWN } from "../../core/conversation/mod.ts";
 import type { Chunk } from "../../core/llm/mod.ts";
 import type { SessionEvent, SessionView } from "../../core/sessions/mod.ts";
 import { type Entry, transcriptOf } from "../../history/transcript/mod.ts";
-import { WITHDRAWN } from "../conversation/mod.ts";
 import { card, type Look } from "./_cards.ts";
 import { commandResult, entryLines, notice, thought } from "./_entries.ts";
 import { hang, wrap } from "./_layout.ts";

@@ -2,7 +2,7 @@
 import { type Context, TenonError } from "tenon";
 import * as z from "zod";
 import { print } from "../../../kernel/boot/mod.ts";
-import { conversation, startOptions } from "../conversation/mod.ts";
+import { conversation, startOptions } from "../../core/conversation/mod.ts";
 import { Chat } from "./_chat.ts";
 import { commandsOf } from "./_commands.ts";
 import { dim } from "./_style.ts";

@@ -2,8 +2,8 @@
 import { type Context, TenonError } from "tenon";
 import type { Agent } from "../../core/agents/mod.ts";
 import type { ApprovalOutcome } from "../../core/approval/mod.ts";
+import { previewOf } from "../../core/conversation/mod.ts";
 import type { Answer } from "../../work/questions/mod.ts";
-import { previewOf } from "../conversation/mod.ts";
 import type { Ask } from "./_wire.ts";
 
 export class Asks {

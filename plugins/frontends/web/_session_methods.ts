@@ -1,9 +1,9 @@
 import { type Context, TenonError } from "tenon";
 import * as z from "zod";
 import { type Agent, workingFolder } from "../../core/agents/mod.ts";
+import { conversation } from "../../core/conversation/mod.ts";
 import { parseModel } from "../../core/llm/mod.ts";
 import { SANDBOX_MODES } from "../../policy/sandbox/mod.ts";
-import { conversation } from "../conversation/mod.ts";
 import { method, need } from "./_api.ts";
 import type { Feed } from "./_feed.ts";
 import { isLoopback } from "./_gate.ts";

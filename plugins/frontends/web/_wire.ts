@@ -1,12 +1,12 @@
 /** What the host tells a page over its socket. */
 import type { JsonObject } from "tenon";
 import type { Agent } from "../../core/agents/mod.ts";
+import type { Preview } from "../../core/conversation/mod.ts";
 import type { CallConfig } from "../../core/llm/mod.ts";
 import type { SessionEvent, SessionHeader } from "../../core/sessions/mod.ts";
 import type { Measurement } from "../../core/tokens/mod.ts";
 import type { Job } from "../../work/jobs/mod.ts";
 import type { Question } from "../../work/questions/mod.ts";
-import type { Preview } from "../conversation/mod.ts";
 
 /** Something that an agent waits for a person to answer. */
 export type Ask =

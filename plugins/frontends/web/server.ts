@@ -2,8 +2,8 @@
 import { type Context, messageOf, Registry, TenonError } from "tenon";
 import * as z from "zod";
 import { print } from "../../../kernel/boot/mod.ts";
+import { conversation, startOptions } from "../../core/conversation/mod.ts";
 import { inheritable } from "../../machines/subprocess/mod.ts";
-import { conversation, startOptions } from "../conversation/mod.ts";
 import { Gate, isLoopback, refusal } from "./_gate.ts";
 import type { Handler, WebServer } from "./mod.ts";
 

@@ -1,7 +1,7 @@
 import { type Context, TenonError } from "tenon";
 import { unlessAborted } from "../../../lib/abort/mod.ts";
-import { type Agent, type AgentOptions, currentAgent, problemOf } from "../../core/agents/mod.ts";
-import { type Content, pluginMessage, textOf, userMessage } from "../../core/llm/mod.ts";
+import { type Agent, type AgentOptions, currentAgent, problemOf } from "../agents/mod.ts";
+import { type Content, pluginMessage, textOf, userMessage } from "../llm/mod.ts";
 import { checkFolder, type Conversation, type Input, type Result } from "./mod.ts";
 
 export const name = "conversation/service";

@@ -1,11 +1,11 @@
 /** What a person or a program does to a session. Every front end translates to this, so that none has rules of its own. */
 import { type Context, TenonError } from "tenon";
-import { type Agent, type AgentOptions, type Outcome, workingFolder } from "../../core/agents/mod.ts";
-import type { ApprovalRequest } from "../../core/approval/mod.ts";
-import type { CommandResult } from "../../core/commands/mod.ts";
-import type { Message, TextBlock } from "../../core/llm/mod.ts";
-import type { TurnEnd } from "../../core/sessions/mod.ts";
-import { type Traits, traitsOf } from "../../core/tools/mod.ts";
+import { type Agent, type AgentOptions, type Outcome, workingFolder } from "../agents/mod.ts";
+import type { ApprovalRequest } from "../approval/mod.ts";
+import type { CommandResult } from "../commands/mod.ts";
+import type { Message, TextBlock } from "../llm/mod.ts";
+import type { TurnEnd } from "../sessions/mod.ts";
+import { type Traits, traitsOf } from "../tools/mod.ts";
 
 /** Said where the streamed text of an `assistant/attempt` cannot be taken off the screen. */
 export const WITHDRAWN = "The reply above broke off, and is withdrawn.";
