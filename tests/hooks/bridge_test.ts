@@ -54,6 +54,20 @@ Deno.test("a Claude Code hook gets Claude Code's names and fields", async () => 
   assert.deepEqual(logged(ctx.agent.session, "hook/result").map(({ outcome }) => outcome), ["pass", "pass", "pass"]);
 });
 
+Deno.test("hooks on changes and on commands also see a plugin's tools that say they are such", async () => {
+  const script = [call("append", { to: "a.txt" }), call("task", { line: "make" }), call("count", { to: "a" }), "done"];
+  await using ctx = await bootWith({ PreToolUse: on(RECORD, "Edit|Bash") }, script);
+  const tool = (name, traits) => ctx.tools.register({ name, description: "", execute: () => "", ...traits });
+  tool("append", { kind: "change", roles: { path: "to" } });
+  tool("task", { kind: "run", roles: { command: "line" } });
+  tool("count", { kind: "read", roles: { path: "to" } });
+  await ask(await ctx.agents.create());
+  assert.deepEqual(inputs(ctx).map(({ tool_name, tool_input }) => [tool_name, tool_input]), [
+    ["append", { to: "a.txt", file_path: `${ctx.ws.cwd}/a.txt` }],
+    ["Bash", { command: "make" }],
+  ]);
+});
+
 Deno.test("a Codex hook, from config.toml, sees a write as a patch", async () => {
   const toml =
     `[[hooks.PreToolUse]]\nmatcher = "patch"\n[[hooks.PreToolUse.hooks]]\ntype = "command"\ncommand = "${RECORD}"\n`;
