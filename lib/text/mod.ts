@@ -33,6 +33,13 @@ export function oneLine(text: string, length: number): string {
   return clip(text.trim().slice(0, length * 8).replace(/\s+/g, " "), length);
 }
 
+/** A program's output without its colours, and of each line that it redrew only the last state. */
+export function latestFrame(output: string): string {
+  // deno-lint-ignore no-control-regex
+  const lines = output.replace(/\x1b\[[\d;?]*[a-zA-Z]/g, "").trimEnd().split("\n");
+  return lines.map((line) => line.split("\r").findLast(Boolean) ?? "").join("\n").toWellFormed();
+}
+
 /** Untrusted text between tags that it cannot close. */
 export function frame(tag: string, text: string, attributes: Record<string, string> = {}): string {
   const pairs = Object.entries(attributes).map(([key, value]) =>

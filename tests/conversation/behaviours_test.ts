@@ -126,7 +126,8 @@ for (const [name, open] of Object.entries(FRONT_ENDS)) {
     },
   );
 
-  const command = "echo $((6 * 7))nd; until [ -e done ]; do sleep 0.05; done; kill -SEGV $$";
+  const command =
+    "printf 'early\\r\\033[32m%s\\033[0mnd' $((6 * 7)); until [ -e done ]; do sleep 0.05; done; kill -SEGV $$";
   test(
     "a command's output shows while it runs, and its crash is a failure",
     [call("bash", { command }), "Over."],

@@ -112,3 +112,15 @@ Deno.test("a frame over the limit ends the connection, saying why", async () => 
   assert.equal(code, 1);
   assert.match(stderr, /over 64 MiB/);
 });
+
+Deno.test("an approval shows what a write would replace, to the last byte, and a write of the same says so", async () => {
+  using ws = workspace({ "a.txt": "peg\n", "ask.yml": "- {id: approval, config: {ask: [write]}}" });
+  const write = () => call("write", { file_path: "a.txt", content: "hole" });
+  await using model = serveModel([call("read", { file_path: "a.txt" }), write, write, "Ok."]);
+  const shown = [];
+  const choose = ({ toolCall }) => (shown.push(toolCall.content.at(-1)), "allow");
+  await using client = await editor(ws, model, { args: ["--patch", "ask.yml"], choose });
+  await client.prompt(await client.start(), "go");
+  assert.deepEqual(shown[0], { type: "diff", path: `${ws.cwd}/a.txt`, oldText: "peg\n", newText: "hole" });
+  assert.match(JSON.stringify(client.of("tool_call_update").at(-1).content), /is unchanged/);
+});

@@ -47,3 +47,16 @@ Deno.test("the types check a plugin outside the checkout, and find its mistake",
   ], stderr);
   assert.deepEqual(globSync("types/**/*.ts", { cwd: ws.cwd }).filter((file) => ws.read(file).includes(ROOT)), []);
 });
+
+Deno.test("a tool that misdescribes itself does not load, since rules would pass it by", async () => {
+  const slips = [
+    ['roles: { command: "command" }', /roles name "command"/],
+    ['kind: "edit"', /kind must be one of/],
+    ['kind: "change", readOnly: true', /cannot be readOnly/],
+  ];
+  for (const [traits, problem] of slips) {
+    const plugin = PLUGIN.replace('name: "probe",', `name: "probe", ${traits},`);
+    using ws = workspace({ "probe.ts": plugin, "p.yml": "- insert: [{ id: probe, name: ./probe.ts }]" });
+    assert.match((await tenon(ws, ["code", "-", "--patch=p.yml"], { input: "1" })).stderr, problem);
+  }
+});

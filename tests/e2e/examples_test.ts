@@ -73,3 +73,15 @@ Deno.test("a program embeds Tenon through mod.ts, and ends by itself", async () 
   }).spawn();
   assert.deepEqual(await finished(child), { code: 0, stdout: "It is shipped.\n", stderr: "" });
 });
+
+Deno.test("the sandbox binds append_line as it binds edit, though its row may write the whole folder", async () => {
+  using ws = workspace({ "a.txt": "one\n", ".git/hooks/pre-push": "" });
+  const append = (file, ...flags) =>
+    tenon(ws, ["code", "-", patch("append_line"), ...flags], {
+      input: `await tools.append_line({ file: "${file}", line: "two" })`,
+    });
+  assert.match((await append("a.txt", "--sandbox=read-only")).stderr, /allows no writes/);
+  assert.match((await append(".git/hooks/pre-push")).stderr, /protects it/);
+  assert.equal((await append("a.txt")).code, 0);
+  assert.deepEqual([ws.read("a.txt"), ws.read(".git/hooks/pre-push")], ["one\ntwo\n", ""]);
+});

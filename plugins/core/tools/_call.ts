@@ -1,5 +1,6 @@
 import { codeOf, type Context, type JsonObject, messageOf, snapshot, TenonError } from "tenon";
 import { setDeadline, unlessAborted } from "../../../lib/abort/mod.ts";
+import { latestFrame } from "../../../lib/text/mod.ts";
 import type { Content, Message } from "../llm/mod.ts";
 import { denialOf } from "./_policy.ts";
 import { check } from "./_schemas.ts";
@@ -104,7 +105,7 @@ export class Call {
     this.#output = (this.#output + text).slice(-PROGRESS_LENGTH);
     this.#progress ??= setTimeout(() => {
       this.#progress = undefined;
-      this.#environment.ctx.emit("tools/progress", { exec: this.exec, output: this.#output.toWellFormed() });
+      this.#environment.ctx.emit("tools/progress", { exec: this.exec, output: latestFrame(this.#output) });
     }, PROGRESS_MS);
   }
 

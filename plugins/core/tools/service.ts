@@ -131,11 +131,17 @@ function checked(tool: Tool): Tool {
   if (typeof tool.execute !== "function") refuse("it needs an execute function");
   if (tool.timeoutMs! > 2 ** 31 - 1) refuse("timeoutMs can be 2147483647 at most");
   if (tool.kind !== undefined && !KINDS.includes(tool.kind)) refuse(`its kind must be one of ${KINDS.join(", ")}`);
+  if (tool.kind === "change" && tool.readOnly) refuse("one that changes files cannot be readOnly");
   // Rules and hooks would never see the argument.
-  const keys = Object.keys(Object(tool.parameters).shape ?? Object(tool.parameters).properties ?? {});
+  const keys = tool.roles ? keysOf(tool) : [];
   const stray = Object.values(tool.roles ?? {}).find((key) => key && keys.length && !keys.includes(key));
   if (stray) refuse(`its roles name "${stray}", which is none of its arguments`);
   const type = (tool.parameters as { type?: unknown } | undefined)?.type;
   if (typeof type === "string" && !["object", "pipe"].includes(type)) refuse("its parameters must be an object");
   return tool;
+}
+
+/** zod's own list spares a start the making of every JSON Schema. */
+function keysOf(tool: Tool): string[] {
+  return Object.keys(Object(tool.parameters).shape ?? describe(tool).parameters.properties);
 }

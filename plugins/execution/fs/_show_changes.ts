@@ -1,5 +1,5 @@
 /** Diffs for every tool that says it changes a file: before the call for an approval, and after it for the card. */
-import type { Context } from "tenon";
+import { codeOf, type Context, messageOf } from "tenon";
 import type { Agent } from "../../core/agents/mod.ts";
 import { textIn } from "../../core/tools/mod.ts";
 import { MAX_BYTES, unlessMissing } from "../../machines/fs/mod.ts";
@@ -17,8 +17,10 @@ export function showChanges(ctx: Ctx, exact: readonly object[]): void {
       const content = await tool.preview(args, { agent, direct });
       const bytes = typeof content === "string" ? new TextEncoder().encode(content) : content;
       return { diff: await diff(name, await contentForPreview(ctx, agent, name), bytes) };
-    } catch {
-      return next(); // The call itself will say what is wrong.
+    } catch (error) {
+      // Where the file or the arguments are at fault, the call itself will say so.
+      if (!/^(FS_|INVALID_ARGS)/.test(codeOf(error))) ctx.warn(`${toolName} gave no preview: ${messageOf(error)}`);
+      return next();
     }
   });
 

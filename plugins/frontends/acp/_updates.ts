@@ -3,11 +3,12 @@ import type * as acp from "@agentclientprotocol/sdk";
 import { parsePatch } from "diff";
 import { resolve } from "node:path";
 import { oneLine } from "../../../lib/text/mod.ts";
+import type { Agent } from "../../core/agents/mod.ts";
 import { WITHDRAWN } from "../../core/conversation/mod.ts";
 import { type Block, textOf } from "../../core/llm/mod.ts";
 import type { SessionEvent } from "../../core/sessions/mod.ts";
 import { textIn, type ToolKind } from "../../core/tools/mod.ts";
-import { type Call, callOf, subjectOf } from "../../history/transcript/mod.ts";
+import { type Call, callOf, subjectOf, viewOf } from "../../history/transcript/mod.ts";
 
 const KINDS: Record<ToolKind, acp.ToolKind> = {
   read: "read",
@@ -20,7 +21,7 @@ const KINDS: Record<ToolKind, acp.ToolKind> = {
 };
 
 /** Live, what was said has been streamed already. */
-export function updatesOf(event: SessionEvent, cwd: string, when: "live" | "replay"): acp.SessionUpdate[] {
+export function updatesOf(event: SessionEvent, { cwd, session }: Agent, when: "live" | "replay"): acp.SessionUpdate[] {
   if (event.surfaceOp && event.surfaceOp !== "append") return [];
   switch (event.type) {
     case "user/message":
@@ -29,10 +30,11 @@ export function updatesOf(event: SessionEvent, cwd: string, when: "live" | "repl
         : [];
     case "assistant/message":
       return when === "replay" ? event.data.message.content.flatMap(spoken) : [];
-    case "assistant/attempt":
-      return when === "live" && textOf(event.data.content).trim()
-        ? [said("agent_message_chunk", `\n\n[${WITHDRAWN}]\n\n`)]
-        : [];
+    case "assistant/attempt": {
+      const text = textOf(event.data.content);
+      const closing = (text.match(/^```/gm)?.length ?? 0) % 2 ? "\n```" : "";
+      return when === "live" && text.trim() ? [said("agent_message_chunk", `${closing}\n\n[${WITHDRAWN}]\n\n`)] : [];
+    }
     case "command/done":
       return when === "live" && event.data.text ? [said("agent_message_chunk", event.data.text)] : [];
     case "tool/call":
@@ -40,8 +42,10 @@ export function updatesOf(event: SessionEvent, cwd: string, when: "live" | "repl
     case "tool/result": {
       const [result] = event.data.message.content;
       if (result.type !== "tool-result") return [];
-      const { diff, failure } = event.data.meta ?? {};
-      const content = typeof diff === "string" && diff ? hunksOf(diff, cwd) : [shown(textOf(result.content))];
+      const asked = session.events[event.sourceEventSeqs?.[0] ?? -1];
+      const outcome = { content: result.content, isError: Boolean(result.isError), meta: event.data.meta };
+      const { diff, failure } = asked?.type === "tool/call" ? viewOf({ ...callOf(asked.data), result: outcome }) : {};
+      const content = diff ? hunksOf(diff, cwd) : [shown(textOf(result.content))];
       return [{
         sessionUpdate: "tool_call_update",
         toolCallId: result.toolCallId,
@@ -92,7 +96,10 @@ export function hunksOf(diff: string, cwd: string): acp.ToolCallContent[] {
     return parsePatch(diff).flatMap(({ newFileName = "", hunks }) =>
       hunks.map(({ lines }) => {
         const side = (mark: string) =>
-          lines.filter(([first]) => first === " " || first === mark).map((line) => `${line.slice(1)}\n`).join("");
+          lines.map((line, at) => {
+            const ending = lines[at + 1]?.startsWith("\\ No newline") ? "" : "\n";
+            return line[0] === " " || line[0] === mark ? line.slice(1) + ending : "";
+          }).join("");
         return { type: "diff", path: resolve(cwd, newFileName), oldText: side("-") || null, newText: side("+") };
       })
     );

@@ -90,7 +90,7 @@ export function apply(ctx: Context<typeof inject>): void {
       "session/load",
       explained(async ({ sessionId, cwd, mcpServers }: acp.LoadSessionRequest) => {
         const agent = await open({ resume: sessionId, cwd }, mcpServers);
-        for (const event of agent.session.events) send(sessionId, updatesOf(event, agent.cwd, "replay"));
+        for (const event of agent.session.events) send(sessionId, updatesOf(event, agent, "replay"));
         return {};
       }),
     )
@@ -103,7 +103,7 @@ export function apply(ctx: Context<typeof inject>): void {
 
   ctx.on("session/event", ({ session, event }) => {
     const agent = sessions.has(session.id) && ctx.get("agents")?.get(session.id);
-    if (agent) send(session.id, updatesOf(event, agent.cwd, "live"));
+    if (agent) send(session.id, updatesOf(event, agent, "live"));
   });
   ctx.on("tools/progress", ({ exec: { agent, callId }, output }) => {
     if (agent) send(agent.id, [{ sessionUpdate: "tool_call_update", toolCallId: callId, content: [shown(output)] }]);

@@ -50,9 +50,11 @@ export function card(call: Call, look: Look, live?: { mark: string; output?: str
     );
   } else if (output && !isQuiet) body.push(...excerpt(output, FOLDED.output, inside, result.isError ? red : dim));
   else if (live?.output) {
-    const latest = live.output.trimEnd().split(/\r\n?|\n/).slice(-FOLDED.output);
+    const latest = live.output.split("\n").slice(-FOLDED.output);
     body.push(...latest.map((line) => fit(dim(plain(line)), inside.width)));
   }
+  // A tool's own text need not say what failed.
+  if (failure && !output?.replaceAll(":", "").includes(failure)) body.push(fit(red(plain(failure)), inside.width));
   return [`${mark} ${title}${note && `  ${note}`}`, ...body.map((line) => `  ${dim("│")} ${line}`)];
 }
 

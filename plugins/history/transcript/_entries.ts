@@ -83,7 +83,7 @@ class Fold implements Transcript {
       case "session/moved":
         return notice(`Its folder was gone, so the session goes on in ${data.cwd}.`);
       case "llm/retry":
-        return notice(`${data.failure.message} Retry ${data.retry} of ${data.maxRetries}.`);
+        return notice(`${data.failure.message.replace(/[^.?!]$/, "$&.")} Retry ${data.retry} of ${data.maxRetries}.`);
       case "compaction/summary":
         return this.#push({ kind: "summary", seq, text: data.text });
       case "compaction/end":

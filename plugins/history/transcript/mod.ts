@@ -44,7 +44,7 @@ export function viewOf({ traits, result }: Call): ResultView {
   const { diff, failure } = result?.isError === false && result.meta || {};
   const isOldCommand = result && traits === TRAITS.get("bash");
   return {
-    diff: typeof diff === "string" ? diff : undefined,
+    diff: typeof diff === "string" && diff.includes("\n@@") ? diff : undefined,
     failure: typeof failure === "string" ? failure : isOldCommand ? failureIn(result.content) : undefined,
   };
 }

@@ -47,7 +47,7 @@ export function escalations(
 }
 
 /** Another server's tool may have an argument of the same name, which is none of this sandbox's business. */
-function escalates(parameters: unknown): boolean {
+export function escalates(parameters: unknown): boolean {
   return (parameters as { shape?: Partial<typeof escalation> })?.shape?.sandbox_permissions ===
     escalation.sandbox_permissions;
 }

@@ -4,6 +4,7 @@ import { realPath, resolvePath } from "../../../kernel/boot/mod.ts";
 import { type Agent, rootOf } from "../../core/agents/mod.ts";
 import type {} from "../../core/home/mod.ts";
 import { boundsOf, HIDDEN, type Verdict, verdictOn } from "./_bounds.ts";
+import { bindDeclaredChanges } from "./_declared_changes.ts";
 import { escalations, type Grant, rank } from "./_escalation.ts";
 import { gitControlTest } from "./_git.ts";
 import { choose, presets } from "./_presets.ts";
@@ -159,6 +160,7 @@ export function apply(ctx: Context<typeof inject>, config: z.infer<typeof Config
     };
   });
   ctx.on("app/changed", () => void (cache = new WeakMap()));
+  ctx.inject(["fs", "sandboxPolicy", "tools"], bindDeclaredChanges);
   presets(ctx as Context, config);
 
   ctx.systemPrompt.context({

@@ -41,7 +41,12 @@ export function apply({ host, slots }: Context<typeof inject>): void {
   /** Mounted only while the call runs, so that no other card follows `live`. */
   function Progress({ callId }: { callId: string }): VNode | null {
     const output = host.live.use().outputs?.[callId];
-    return output ? <Code text={output.trimEnd().split(/\r\n?|\n/).slice(-LIVE_LINES).join("\n")} /> : null;
+    if (!output) return null;
+    return (
+      <div class="card">
+        <Output text={output.split("\n").slice(-LIVE_LINES).join("\n")} />
+      </div>
+    );
   }
 
   function Card({ entry: call }: { entry: Call }): VNode {
