@@ -8,7 +8,7 @@ import { WITHDRAWN } from "../../core/conversation/mod.ts";
 import { type Block, textOf } from "../../core/llm/mod.ts";
 import type { SessionEvent } from "../../core/sessions/mod.ts";
 import { textIn, type ToolKind } from "../../core/tools/mod.ts";
-import { type Call, callOf, subjectOf, viewOf } from "../../history/transcript/mod.ts";
+import { type Call, callOf, subjectOf, traitsIn, viewOf } from "../../history/transcript/mod.ts";
 
 const KINDS: Record<ToolKind, acp.ToolKind> = {
   read: "read",
@@ -44,7 +44,8 @@ export function updatesOf(event: SessionEvent, { cwd, session }: Agent, when: "l
       if (result.type !== "tool-result") return [];
       const asked = session.events[event.sourceEventSeqs?.[0] ?? -1];
       const outcome = { content: result.content, isError: Boolean(result.isError), meta: event.data.meta };
-      const { diff, failure } = asked?.type === "tool/call" ? viewOf({ ...callOf(asked.data), result: outcome }) : {};
+      const traits = asked?.type === "tool/call" ? traitsIn(asked.data) : {};
+      const { diff, failure } = viewOf({ traits, result: outcome });
       const content = diff ? hunksOf(diff, cwd) : [shown(textOf(result.content))];
       return [{
         sessionUpdate: "tool_call_update",

@@ -40,7 +40,7 @@ export function traitsIn(logged: Traits & { name: string }): Traits {
 }
 
 /** What front ends draw of a result. A plugin may have put anything in `meta`. */
-export function viewOf({ traits, result }: Call): ResultView {
+export function viewOf({ traits, result }: Pick<Call, "traits" | "result">): ResultView {
   const { diff, failure } = result?.isError === false && result.meta || {};
   const isOldCommand = result && traits === TRAITS.get("bash");
   return {

@@ -1,6 +1,7 @@
 /** Writing a file whole or not at all: stage it beside the target, flush it, then put it in place. */
 import { Buffer } from "node:buffer";
 import { codeOf } from "tenon";
+import { sleep } from "../../../lib/abort/mod.ts";
 import { STAGED } from "./_local_disk.ts";
 import { pin, pinOrMake, split } from "./_local_pin.ts";
 
@@ -63,7 +64,7 @@ async function lock(file: Deno.FsFile): Promise<Disposable | undefined> {
     for (const deadline = performance.now() + LOCK_WAIT_MS; performance.now() < deadline;) {
       // Closing alone would leave the lock with a child that has been forked and has not yet started its program.
       if (file.tryLockSync(true)) return { [Symbol.dispose]: () => file.unlockSync() };
-      await new Promise((resolve) => setTimeout(resolve, 1));
+      await sleep(1);
     }
   } catch {
     // The file system has no locks.

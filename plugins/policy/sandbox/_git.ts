@@ -1,6 +1,8 @@
 /** Git runs what its hooks and config name, outside any sandbox, as soon as the user's prompt or editor asks it. */
 import { realPath, resolvePath, within } from "../../../kernel/boot/mod.ts";
+import { sleep } from "../../../lib/abort/mod.ts";
 import { readRepository, type Repository, settingsNamed } from "../../../lib/git/mod.ts";
+import { userHome } from "../../../lib/settings/mod.ts";
 import { list, look, setAside } from "./_entries.ts";
 
 /** How many folders are looked through for repositories. A home folder may have millions. */
@@ -23,9 +25,7 @@ export async function nestedRepositories(root: string): Promise<{ found: string[
   const found: string[] = [];
   for (const [index, folder] of folders.entries()) {
     if (index === MAX_FOLDERS) return { found, isComplete: false };
-    if (index % FOLDERS_BETWEEN_PAUSES === FOLDERS_BETWEEN_PAUSES - 1) {
-      await new Promise((resolve) => setTimeout(resolve));
-    }
+    if (index % FOLDERS_BETWEEN_PAUSES === FOLDERS_BETWEEN_PAUSES - 1) await sleep(0);
     for (const { name, isDirectory } of list(folder)) {
       if (name === ".git" && index > 0) found.push(folder);
       else if (isDirectory && name !== ".git" && name !== "node_modules") folders.push(`${folder}/${name}`);
@@ -97,8 +97,7 @@ function hooksIn(hooks: string, workTree: string): string[] {
 }
 
 function read(folder: string): Repository {
-  const env = (name: string) => Deno.env.get(name);
-  const reading = readRepository(folder, { home: env("HOME") ?? env("USERPROFILE") ?? "~", env });
+  const reading = readRepository(folder, { home: userHome(), env: (name) => Deno.env.get(name) });
   let step = reading.next();
   while (!step.done) step = reading.next(textIn(step.value));
   return step.value;
