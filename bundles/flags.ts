@@ -94,8 +94,18 @@ export const flags: Product["flags"] = {
     set: (override) => ({ approval: { override } }),
   },
   "network": {
-    help: "Confined commands and web_fetch may use the network without asking",
-    set: () => ({ sandbox: { network: true } }),
+    list: true,
+    help: "Hosts that confined commands and web_fetch may reach without asking; by itself, all",
+    set(hosts, tree) {
+      const { network } = tree.config("sandbox");
+      const listed = Array.isArray(network) ? network : [];
+      return { sandbox: { network: hosts === "" || [...listed, ...hosts.split(",")] } };
+    },
+  },
+  "add-dir": {
+    value: "DIR",
+    help: "One more folder that tools may change (repeatable)",
+    set: (folder, tree) => withFile(tree, "sandbox", "addDirs", folder),
   },
   "mcp-config": {
     value: "FILE",

@@ -10,10 +10,7 @@ export interface CommandLine {
   flags: [string, string][];
 }
 
-export interface Option extends Omit<Flag, "set"> {
-  /** It may be followed by `=a,b`. */
-  list?: boolean;
-}
+export type Option = Omit<Flag, "set">;
 
 /** The flags that choose or inspect the tree, where a product's flags change it. */
 const BOOT_FLAGS: Record<string, Option> = {

@@ -163,6 +163,8 @@ export interface Flag {
   short?: string;
   /** The placeholder of its value in `--help`. A flag without one takes no value. */
   value?: string;
+  /** It may be followed by `=a,b`. */
+  list?: boolean;
   choices?: readonly string[];
   /** Config keys by row id. Called once for each use, in the order of the flag table. */
   set(value: string, tree: FlagTarget): Record<string, Record<string, unknown>>;

@@ -49,7 +49,7 @@ export function apply(ctx: Context<typeof inject>): void {
     const { name: toolName, callId, signal } = exec;
     const reason = `The plugin "${definition.name}" asks for ${wish}`;
     const request = { agent: agentOf(exec), toolName, callId, signal, reason, arguments: { ...definition } };
-    if (await ctx.get("approval")?.request(request) !== "allowed-once") {
+    if ((await ctx.get("approval")?.request(request))?.outcome !== "allowed-once") {
       throw new TenonError("TOOL_DENIED", `${reason}, which was not approved. Define it without permissions.`);
     }
     approved.add(definition);

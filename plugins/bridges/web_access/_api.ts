@@ -2,6 +2,7 @@
 import { type Context, describeIssues, messageOf, TenonError } from "tenon";
 import type * as z from "zod";
 import { trustingFetch } from "../../../kernel/boot/mod.ts";
+import { hostAndPort } from "../../../lib/hosts/mod.ts";
 import { oneLine } from "../../../lib/text/mod.ts";
 
 export interface ApiCall<T> {
@@ -46,6 +47,3 @@ export async function post<T>(ctx: Needs, { url, apiKeyEnv, headers, body, reply
 }
 
 /** As `--allow-net` names it. */
-export function hostAndPort({ hostname, port, protocol }: URL): string {
-  return `${hostname}:${port || (protocol === "https:" ? 443 : 80)}`;
-}

@@ -7,9 +7,9 @@ import { createBrotliDecompress, createUnzip } from "node:zlib";
 import { messageOf, TenonError } from "tenon";
 import type { Grants } from "../../../kernel/boot/mod.ts";
 import { unlessAborted } from "../../../lib/abort/mod.ts";
+import { hostAndPort } from "../../../lib/hosts/mod.ts";
 import { clip } from "../../../lib/text/mod.ts";
 import { checkedAddresses } from "./_addresses.ts";
-import { hostAndPort } from "./_api.ts";
 import type { Page, Resolver } from "./mod.ts";
 
 interface Options {

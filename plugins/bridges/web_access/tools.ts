@@ -1,6 +1,7 @@
 /** `web_search` and `web_fetch`. */
 import type { Context } from "tenon";
 import * as z from "zod";
+import { hostAndPort } from "../../../lib/hosts/mod.ts";
 import { frame, oneLine } from "../../../lib/text/mod.ts";
 import type { Source } from "./mod.ts";
 
@@ -71,7 +72,9 @@ function offer(ctx: Context<readonly ["tools", "web"]>, config: z.infer<typeof C
   // A URL can carry data out, so it needs what a command's use of the network needs.
   ctx.on("tools/pre-execute", (exec, next) => {
     if (exec.name !== "web_fetch" || (ctx.get("sandboxPolicy")?.resolve(exec).network ?? true)) return next();
-    return { kind: "ask", reason: "it uses the network; --network allows that without asking" };
+    const url = URL.parse(exec.arguments.url);
+    const host = url?.hostname ? hostAndPort(url) : undefined;
+    return { kind: "ask", reason: "it uses the network; --network allows that without asking", host };
   });
 }
 

@@ -17,12 +17,24 @@ export interface ApprovalRequest {
   /** Exactly what will run. */
   arguments?: JsonObject;
   reason?: string;
+  /** What a yes lifts of the sandbox for this call: `network`, a mode, an absolute path or a `host:port`. */
+  grants?: readonly string[];
+  /** The question is not about the call, but whether it may connect to this `host:port`. */
+  host?: string;
   signal: AbortSignal;
+}
+
+export interface ApprovalDecision {
+  outcome: ApprovalOutcome;
+  /** Why not, for the model to read. */
+  reason?: string;
 }
 
 export interface Approval {
   /** Logs the question and its outcome. Needs an open turn. */
-  request(request: ApprovalRequest): Promise<ApprovalOutcome>;
+  request(request: ApprovalRequest): Promise<ApprovalDecision>;
+  /** Why a rule keeps the agent from `host:port`, if one does. */
+  hostDenial(agent: Agent, host: string): Promise<string | undefined>;
   /** Always `never` for a child agent. */
   policy(agent: Agent): ApprovalPolicy;
   setPolicy(agent: Agent, policy: ApprovalPolicy): void;

@@ -28,7 +28,7 @@ export async function denialOf(
     const { agent, name: toolName, callId, direct, signal } = exec;
     const { reason } = decision;
     const request = agent && { agent, toolName, callId, direct, arguments: exec.arguments, reason, signal };
-    const outcome = (request && await ctx.get("approval")?.request(request)) ?? "unavailable";
+    const outcome = (request && await ctx.get("approval")?.request(request))?.outcome ?? "unavailable";
     if (outcome !== "allowed-once") {
       return `This ${exec.name} call ${REFUSALS[outcome]}${reason ? ` (${reason})` : ""}. It did not run.`;
     }

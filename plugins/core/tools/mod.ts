@@ -88,8 +88,11 @@ export interface ToolResult {
   readonly concludesTurn: boolean;
 }
 
-/** The strictest decision of all listeners stands. */
-export type PreDecision = { kind: "allow" } | { kind: "deny"; reason: string } | { kind: "ask"; reason?: string };
+/** The strictest decision of all listeners stands. `grants` and `host` are as in an `ApprovalRequest`. */
+export type PreDecision =
+  | { kind: "allow" }
+  | { kind: "deny"; reason: string }
+  | { kind: "ask"; reason?: string; grants?: readonly string[]; host?: string };
 
 /** New `content` changes only what the model reads. To keep data from programs too, replace `value` or block. */
 export type PostDecision =

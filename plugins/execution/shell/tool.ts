@@ -43,8 +43,10 @@ export function apply(ctx: Context<typeof inject>, config: z.infer<typeof Config
       timeoutMs: z.number().refine((ms) => ms >= 0, "must not be negative").optional(),
       workdir: z.string().optional(),
       run_in_background: z.boolean().optional(),
+      parallel: z.boolean().optional(),
       ...escalation,
     }),
+    isConcurrencySafe: ({ parallel }) => parallel === true,
     aliases: {
       cmd: "command",
       cwd: "workdir",

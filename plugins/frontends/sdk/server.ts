@@ -3,9 +3,10 @@ import { codeOf, type Context, TenonError } from "tenon";
 import * as z from "zod";
 import { unlessAborted } from "../../../lib/abort/mod.ts";
 import type { Agent } from "../../core/agents/mod.ts";
-import { checkFolder, conversation, previewOf } from "../../core/conversation/mod.ts";
+import { checkFolder, conversation } from "../../core/conversation/mod.ts";
 import { parseModel } from "../../core/llm/mod.ts";
 import type { Checkpoints } from "../../execution/checkpoints/mod.ts";
+import { askClient } from "./_asking.ts";
 import { Connection, method } from "./_rpc.ts";
 
 export const name = "sdk/server";
@@ -30,12 +31,6 @@ const Block = z.discriminatedUnion("type", [
 const About = z.object({ sessionId: z.string() });
 const Prompt = About.extend({ contentBlocks: z.array(Block).min(1), steer: z.boolean().default(false) });
 const Rewind = About.extend({ turn: z.int(), part: z.enum(["both", "files", "conversation"]).default("both") });
-const Verdict = z.object({ outcome: z.enum(["allowed-once", "rejected", "cancelled"]) });
-const Answers = z.object({
-  answers: z.array(
-    z.object({ id: z.string(), selected: z.array(z.string()).default([]), custom: z.string().optional() }),
-  ),
-});
 
 type Client = z.infer<typeof Initialize>;
 
@@ -178,22 +173,5 @@ function forward(ctx: Context<typeof inject>, connection: Connection, client: Cl
       stopReason,
       lastAssistantMessage: output || undefined,
     }));
-  ctx.on("approval/request", async (request, next) => {
-    if (!client.capabilities.approvals) return next();
-    const { agent, signal, ...about } = request;
-    const { traits, diff } = await previewOf(request);
-    const params = { sessionId: agent.id, ...about, ...traits, diff };
-    return Verdict.parse(await connection.request("approval/request", params, signal)).outcome;
-  });
-  ctx.inject(["userQuestions"], ({ userQuestions }) => {
-    userQuestions.registerProvider({
-      async ask({ agent, signal, ...request }) {
-        if (!client.capabilities.questions) {
-          throw new TenonError("NO_PROVIDER", "There is nobody to ask; decide for yourself.");
-        }
-        return Answers.parse(await connection.request("question/request", { sessionId: agent.id, ...request }, signal))
-          .answers;
-      },
-    });
-  });
+  askClient(ctx, connection, client);
 }

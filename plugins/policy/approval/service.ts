@@ -29,6 +29,7 @@ export function apply(ctx: Context<[]>, config: z.infer<typeof Config>): void {
   ctx.provide("approval", {
     policy,
     setPolicy,
+    hostDenial: () => Promise.resolve(undefined),
     configured: { policy: config.policy, override: config.override },
     async request(request) {
       const { agent, toolName, callId, reason } = request;
@@ -36,7 +37,7 @@ export function apply(ctx: Context<[]>, config: z.infer<typeof Config>): void {
       agent.session.append("approval/asked", { id, toolName, callId, reason });
       const outcome = policy(agent) === "never" ? "rejected" : await consult({ ...request, id });
       agent.session.append("approval/decided", { id, outcome });
-      return outcome;
+      return { outcome };
     },
   });
 

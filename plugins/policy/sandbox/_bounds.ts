@@ -1,6 +1,6 @@
 /** From a mode to paths, and from paths to a verdict on one file. */
 import { type App, type Grants, realPath } from "../../../kernel/boot/mod.ts";
-import { type Bounds, type SandboxMode, within } from "./mod.ts";
+import { type Bounds, type Policy, type SandboxMode, within } from "./mod.ts";
 
 /** Browsers keep every site's cookies here, and the key to Tenon's web app, with which a command could approve itself. */
 const BROWSERS = Deno.build.os === "darwin"
@@ -64,6 +64,20 @@ export function boundsOf({ mode, network, roots, temp, grants, ...paths }: Sourc
     protected: isFull ? [] : [...new Set(paths.protected.flatMap((path) => [path, realPath(path)]))],
     hidden: isFull ? [] : paths.hidden,
     exposed: [...paths.exposed, ...granted(roots, grants?.read)],
+  };
+}
+
+/** The policy's bounds, less the paths that its bans cover now. */
+export async function withBans({ agent, bans, bounds }: Policy): Promise<Bounds> {
+  const banned = { read: [] as string[], write: [] as string[] };
+  for (const ban of bans) banned[ban.access].push(...await ban.paths(agent));
+  const isOpen = (path: string) => !banned.read.some((hidden) => within(hidden, path));
+  return {
+    ...bounds!,
+    writable: bounds!.writable.filter(isOpen),
+    exposed: bounds!.exposed.filter(isOpen),
+    protected: [...bounds!.protected, ...banned.write],
+    hidden: [...bounds!.hidden, ...banned.read],
   };
 }
 

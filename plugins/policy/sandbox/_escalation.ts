@@ -30,7 +30,7 @@ export function escalations(
     }
   }
 
-  ctx.on("tools/pre-execute", async (exec, next): Promise<PreDecision> => {
+  ctx.on("tools/pre-execute", (exec, next): PreDecision | Promise<PreDecision> => {
     const grant: Grant | undefined = exec.arguments.sandbox_permissions;
     if (!grant || !canEscalate(ctx.tools.get(exec.name, exec.agent))) return next();
     // Some models fill in every field, and so ask for what they have.
@@ -38,9 +38,7 @@ export function escalations(
     const reason = refusal(exec, grant);
     if (reason) return { kind: "deny", reason };
     grants.set(exec, grant);
-    const others = await next();
-    const reasons = [`it asks for ${grant}: ${exec.arguments.justification}`, others.kind === "ask" && others.reason];
-    return { kind: "ask", reason: reasons.filter(Boolean).join("; ") };
+    return { kind: "ask", reason: `it asks for ${grant}: ${exec.arguments.justification}`, grants: [grant] };
   }, { prepend: true });
 
   return (call) => {

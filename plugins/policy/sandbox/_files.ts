@@ -3,7 +3,7 @@ import { type Context, TenonError } from "tenon";
 import type { Agent } from "../../core/agents/mod.ts";
 import type { Execution } from "../../core/tools/mod.ts";
 import type { Fs } from "../../machines/fs/mod.ts";
-import { locate, within } from "./mod.ts";
+import { locate, type Policy, within } from "./mod.ts";
 
 export type Caller = Execution | { agent?: Agent };
 type Guarded = Context<["fs", "sandboxPolicy"]>;
@@ -33,10 +33,22 @@ export function denier(ctx: Guarded, caller: Caller, access: "read" | "write"): 
   const { mode } = policy;
   const workspace = caller.agent?.cwd ?? ctx.fs.cwd;
   return (path) => {
-    if (access === "read" || mode === "danger-full-access") return undefined;
+    const ban = banOn(policy, access, path);
+    if (ban || access === "read" || mode === "danger-full-access") return ban;
     if (mode === "workspace-write" && within(workspace, path)) return undefined;
     const wider = within(workspace, path) ? "workspace-write" : "danger-full-access";
     return `Cannot write ${path} in ${mode} mode. To ask for it, repeat the call with sandbox_permissions "${wider}" ` +
       "and a justification.";
   };
+}
+
+export function banOn(
+  { agent, bans }: Pick<Policy, "agent" | "bans">,
+  access: "read" | "write",
+  path: string,
+): string | undefined {
+  for (const ban of bans) {
+    const reason = (ban.access === "read" || access === "write") && ban.reason(agent, path);
+    if (reason) return `Cannot ${access} ${path}: ${reason}`;
+  }
 }

@@ -5,6 +5,7 @@ import type { Agent } from "../../core/agents/mod.ts";
 import type {} from "../../core/home/mod.ts";
 import { localSpawner, type Process, type Spawner } from "../../machines/subprocess/mod.ts";
 import { type Backend, BACKENDS, NETWORK_HOLDER, type Plan, SYSTEM } from "./_backends.ts";
+import { withBans } from "./_bounds.ts";
 import { environmentOf, trustedPath } from "./_environment.ts";
 import { MAX_FOLDERS, nestedRepositories } from "./_git.ts";
 import { Instance } from "./_instance.ts";
@@ -67,7 +68,7 @@ export class Sandboxes {
     // The best backend usually works, so it is probed only once it has failed. That failure alone is no reason to take
     // a weaker one: a command might have brought it about.
     let backend = await this.#backend ?? this.#candidates[0] ?? await this.#choose();
-    const plan = this.#plan(policy.bounds!, await this.#repositoriesFor(policy));
+    const plan = this.#plan(await withBans(policy), await this.#repositoriesFor(policy));
     const instance = await this.#instanceFor(backend, plan, policy).catch(async (error) => {
       if (backend === await this.#choose()) throw error;
       return this.#instanceFor(backend = await this.#choose(), plan, policy);

@@ -55,12 +55,23 @@ export interface Policy {
   readonly temp?: string;
   /** Nothing that it names lies in `/tmp`, so a backend may give commands one of their own. See `locate`. */
   readonly privateTmp?: boolean;
+  readonly bans: readonly PathBan[];
   /** Why the real path may not be read or written, with the way out; `undefined` if it may. For a read, it does no I/O. */
   denial(access: "read" | "write", realPath: string): string | undefined;
 }
 
 /** Paths that depend on the agent, such as its session's own folder. */
 export type PathsFor = string | ((agent: Agent) => string | readonly string[] | undefined);
+
+/** Paths that are out of bounds in every mode. No grant lifts that. */
+export interface PathBan {
+  /** `read` hides them, and so stops writes too. */
+  access: "read" | "write";
+  /** Why this real path is banned, if it is. It must do no I/O, since a search asks it of every file. */
+  reason(agent: Agent | undefined, realPath: string): string | undefined;
+  /** The real paths that it covers now, for a backend, which knows no patterns. Asked before each command. */
+  paths(agent: Agent | undefined): readonly string[] | Promise<readonly string[]>;
+}
 
 export interface SandboxPolicy {
   /** For a call: its approved grant, else its session's mode, else the default. Cheap enough to call every time. */
@@ -72,6 +83,7 @@ export interface SandboxPolicy {
   limit(cap: (agent: Agent) => SandboxMode | undefined): Disposer;
   /** Keeps a path, which need not exist, unwritable in confined modes: for files that decide what Tenon may do. */
   protect(paths: PathsFor): Disposer;
+  ban(ban: PathBan): Disposer;
   /** Lets a folder inside Tenon's home be read, as skills and spill files are. No other hidden path can be opened. */
   expose(paths: PathsFor): Disposer;
 }

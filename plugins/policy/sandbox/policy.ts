@@ -6,9 +6,18 @@ import type {} from "../../core/home/mod.ts";
 import { boundsOf, HIDDEN, type Verdict, verdictOn } from "./_bounds.ts";
 import { bindDeclaredChanges } from "./_declared_changes.ts";
 import { escalations, type Grant, rank } from "./_escalation.ts";
+import { banOn } from "./_files.ts";
 import { gitControlTest } from "./_git.ts";
 import { choose, presets } from "./_presets.ts";
-import { type PathsFor, type Policy, SANDBOX_MODES, type SandboxMode, type SandboxPolicy, within } from "./mod.ts";
+import {
+  type PathBan,
+  type PathsFor,
+  type Policy,
+  SANDBOX_MODES,
+  type SandboxMode,
+  type SandboxPolicy,
+  within,
+} from "./mod.ts";
 
 export const name = "sandbox/policy";
 export const inject = ["app", "tools", "systemPrompt"] as const;
@@ -20,6 +29,7 @@ export const Config = z.strictObject({
   override: Mode.optional().describe("A mode that also replaces that of a resumed session, as the flag does"),
   network: z.boolean().default(false).describe("Confined commands and web_fetch may use the network without asking"),
   writable: Paths.describe("More folders that workspace-write may change, such as ~/.cache"),
+  addDirs: Paths.describe("The same, from --add-dir; each must exist"),
   hide: Paths.describe("More paths to hide from commands and file tools"),
   reveal: Paths.describe("Paths to take off the built-in hidden list, such as ~/.npmrc"),
 });
@@ -32,6 +42,7 @@ export function apply(ctx: Context<typeof inject>, config: z.infer<typeof Config
   const caps = new Registry<(agent: Agent) => SandboxMode | undefined>("sandbox limit");
   const protections = new Registry<PathsFor>("protected path");
   const exposures = new Registry<PathsFor>("exposed path");
+  const pathBans = new Registry<PathBan>("path ban");
   const temps = new WeakMap<object, string>();
   let cache = new WeakMap<object, { key: string; until: number; policy: Policy }>();
 
@@ -77,7 +88,10 @@ export function apply(ctx: Context<typeof inject>, config: z.infer<typeof Config
   function build(agent: Agent | undefined, mode: SandboxMode, network: boolean): Policy {
     const { grants } = app;
     const owner = agent && rootOf(agent);
-    if (mode === "danger-full-access" && !grants) return { mode, network, agent, owner, denial: () => undefined };
+    const bans = pathBans.list((agent?.ctx ?? ctx).scope);
+    if (mode === "danger-full-access" && !grants && bans.length === 0) {
+      return { mode, network, agent, owner, bans, denial: () => undefined };
+    }
 
     const registered = (registry: Registry<PathsFor>) =>
       registry.list((agent?.ctx ?? ctx).scope)
@@ -113,7 +127,8 @@ export function apply(ctx: Context<typeof inject>, config: z.infer<typeof Config
       if (grants && !isOurs && !grants.allows(access, path)) {
         return `Cannot ${access} ${path}: this run was not started with --allow-${access} for it.`;
       }
-      if (mode === "danger-full-access") return undefined;
+      const ban = banOn({ agent, bans }, access, path);
+      if (ban || mode === "danger-full-access") return ban;
       const verdict = verdictOn(bounds, access, path) ??
         (access === "write" && isGitControl(path) ? "protected" : undefined);
       return verdict && `Cannot ${access} ${path}: ${explain(verdict, mode, access, temp)}`;
@@ -122,7 +137,7 @@ export function apply(ctx: Context<typeof inject>, config: z.infer<typeof Config
     const named = [workspace, ...Object.values(bounds).filter(Array.isArray).flat(), resolvePath(temp ?? "/", "../..")];
     const privateTmp = !!temp && !grants && !named.some((path) => !within(temp, path) && within("/tmp", path)) &&
       !bounds.writable.includes("/");
-    return { mode, network, bounds, agent, owner, temp, privateTmp, denial };
+    return { mode, network, bounds, agent, owner, temp, privateTmp, bans, denial };
   }
 
   function resolve(agent: Agent | undefined, grant?: Grant): Policy {
@@ -146,9 +161,9 @@ export function apply(ctx: Context<typeof inject>, config: z.infer<typeof Config
   });
 
   ctx.provide("sandboxPolicy", (caller): SandboxPolicy => {
-    const register = (registry: Registry<PathsFor>) => (paths: PathsFor) => {
+    const register = <T>(registry: Registry<T>) => (entry: T) => {
       cache = new WeakMap();
-      return registry.add(caller, Symbol(), paths);
+      return registry.add(caller, Symbol(), entry);
     };
     return {
       resolve: (call) => resolve(call.agent, grantOf(call)),
@@ -156,6 +171,7 @@ export function apply(ctx: Context<typeof inject>, config: z.infer<typeof Config
       setMode: (agent, mode) => choose(ctx, agent, mode, ctx.get("approval")?.policy(agent) ?? "never"),
       limit: (cap) => caps.add(caller, Symbol(), cap),
       protect: register(protections),
+      ban: register(pathBans),
       expose: register(exposures),
     };
   });

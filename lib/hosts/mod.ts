@@ -1,0 +1,34 @@
+/** Hosts as people list them: `host`, `host:port` and `*.domain`. */
+
+export interface Host {
+  /** As a URL has it: in lower case and punycode, an IPv4 address in its plain form, an IPv6 one in brackets. */
+  name: string;
+  port?: number;
+}
+
+const HOST = /^(\[[\da-f:.]+\]|[^\s:/\\@?#%*,[\]]+)(?::(\d{1,5}))?$/i;
+
+/** `undefined` if it is no `host` or `host:port`. */
+export function parseHost(text: string): Host | undefined {
+  const [, written, digits] = HOST.exec(text) ?? [];
+  const name = written && URL.parse(`http://${written}`)?.hostname.replace(/\.$/, "");
+  const port = digits === undefined ? undefined : Number(digits);
+  return name && port !== 0 && (port ?? 0) < 65536 ? { name, port } : undefined;
+}
+
+export function isHostPattern(text: string): boolean {
+  return parseHost(text.replace(/^\*\./, "")) !== undefined;
+}
+
+/** A pattern without a port covers every port, and `*.domain` every name under the domain. */
+export function matchesHost(pattern: string, host: string): boolean {
+  const isWildcard = pattern.startsWith("*.");
+  const listed = parseHost(isWildcard ? pattern.slice(2) : pattern);
+  const wanted = parseHost(host);
+  if (!listed || !wanted || (listed.port !== undefined && listed.port !== wanted.port)) return false;
+  return isWildcard ? wanted.name.endsWith(`.${listed.name}`) : wanted.name === listed.name;
+}
+
+export function hostAndPort({ hostname, port, protocol }: URL): string {
+  return `${hostname}:${port || (protocol === "https:" ? 443 : 80)}`;
+}
