@@ -36,6 +36,7 @@ export const base: readonly Row[] = [
   // Code mode and the web
   { id: "code-runtime", name: "codemode/quickjs" },
   { id: "tool-code", name: "codemode/tool" },
+  { id: "tool-llm", name: "ask/tool" },
   { id: "web-access", name: "web_access/service" },
   { id: "web-fetch", name: "web_access/http" },
   { id: "web-search-deepseek", name: "web_access/deepseek" },

@@ -9,8 +9,8 @@ export const defaults: Product["defaults"] = {
 export const commands: Product["commands"] = {
   web: { usage: "web", help: "Chat in the browser", profile: "web" },
   code: {
-    usage: "code FILE",
-    help: "Run a code-mode program with no model; - reads stdin",
+    usage: "code FILE [ARG...]",
+    help: "Run a code-mode program; - reads it from stdin, and its own flags go after --",
     profile: "headless",
     frontEnd: { id: "code", name: "codemode/command" },
   },

@@ -43,7 +43,7 @@ export const flags: Product["flags"] = {
   },
   "resume": {
     value: "ID",
-    help: "Go on with that conversation",
+    help: "Go on with that conversation; with tenon code, reuse that run's answers and store",
     set: (resume, { frontEnd }) => ({ [frontEnd]: { resume } }),
   },
   "fork": { value: "ID", help: "Go on with a copy of it", set: (fork, { frontEnd }) => ({ [frontEnd]: { fork } }) },
@@ -55,6 +55,23 @@ export const flags: Product["flags"] = {
   "dry-run": {
     help: "With tenon code: print the diff that the program would make, and change nothing",
     set: (_, { frontEnd }) => ({ [frontEnd]: { dryRun: true } }),
+  },
+  "types": {
+    help: "With tenon code: print the declarations of what a program can use, for an editor",
+    set: (_, { frontEnd }) => ({ [frontEnd]: { types: true } }),
+  },
+  "output-schema": {
+    value: "FILE",
+    help: "Print one JSON value that fits this JSON Schema, or exit 1",
+    set: (outputSchema, { frontEnd }) => ({ [frontEnd]: { outputSchema } }),
+  },
+  "append-system-prompt": {
+    value: "TEXT",
+    help: "Add to the system prompt (repeatable)",
+    set(text, tree) {
+      const append = [tree.config("system-prompt").append, text].filter(Boolean).join("\n\n");
+      return { "system-prompt": { append } };
+    },
   },
   "max-steps": {
     value: "N",

@@ -7,9 +7,12 @@ import {
   type ToolResult,
   traitsOf,
 } from "../plugins/core/tools/mod.ts";
+import { inputPrelude, STDIN } from "./_input.ts";
+import { Queueing } from "./_queueing.ts";
 import { failureOf, type ProgramOutput, type Trace } from "./_report.ts";
-import { STEP, Transactions, withTransactions } from "./_transactions.ts";
-import type { Answer, Dispatch } from "./mod.ts";
+import { SAVE, Store } from "./_store.ts";
+import { STEP, transactionPrelude, Transactions } from "./_transactions.ts";
+import type { Answer, Dispatch, Program } from "./mod.ts";
 
 /** More than a model can write in one reply. Parsing much more would exhaust the thread's memory. */
 export const MAX_PROGRAM_LENGTH = 2 ** 20;
@@ -23,6 +26,7 @@ type Helper = (argument: Json, call: CallTool, signal: AbortSignal) => unknown;
 
 export interface ProgramOptions {
   code: string;
+  /** An expression. */
   prelude?: string;
   /** Members of `tools` that are no tools, and so meet no policy. A tool of the same name wins. */
   helpers?: Readonly<Record<string, Helper>>;
@@ -46,12 +50,17 @@ export async function runProgram(
   const names = ctx.tools.names(agent).filter((name) => !isWithin(exec, name));
   const trace: Trace = { names, shapes: new Map(), effects: [] };
   const transactions = new Transactions(ctx, exec, trace.effects);
+  // Compiling a prelude takes longer than a small program does, so only one that names a feature gets it.
+  const store = agent && /\bstore\b/.test(code) ? new Store(agent.session) : undefined;
+  const input = await (agent?.ctx ?? ctx).waterfall("code/input", exec, () => undefined);
+  const queueing = new Queueing();
   let count = 0;
 
   const options: QueueOptions = {
     parent: exec,
     signal,
     onStart({ callId }, tool, parsed) {
+      queueing.started(callId, tool, parsed);
       if (parsed) open.get(callId)!.arguments = parsed.arguments;
       if (tool && !tool.readOnly && !signal.aborted) {
         startSeqs.set(callId, agent?.session.append("tool/code-dispatch-start", open.get(callId)!).seq);
@@ -63,6 +72,7 @@ export async function runProgram(
       const tool = ctx.tools.get(name, agent);
       open.delete(callId);
       startSeqs.delete(callId);
+      queueing.ended(callId);
       if (!NOT_RUN.includes(error?.code) && !tool?.readOnly) {
         trace.effects.push({ ...dispatch, error });
       }
@@ -87,6 +97,7 @@ export async function runProgram(
     }
     const callId = `${exec.callId}:code:${++count}`;
     open.set(callId, { parentCallId: exec.callId, subCallId: callId, name, arguments: args });
+    if (queue === shared && ctx.tools.get(name, agent)?.kind === "run") queueing.submitted(callId);
     // The queue reads a string as JSON text.
     const submitted = queue.submit({ callId, name, arguments: isRecord(args) ? args : JSON.stringify(args) });
     const value = submitted.then(({ error, value }) => {
@@ -112,6 +123,8 @@ export async function runProgram(
     try {
       const argument = snapshot(JSON.parse(text));
       if (name === STEP) return { value: await transactionStep(argument) };
+      if (name === SAVE && store) return { value: store.note(argument.changes) };
+      if (name === STDIN && input) return { value: { text: await input.stdin(signal) } };
       const helps = Object.hasOwn(helpers, name) && !ctx.tools.get(name, agent);
       return {
         value: await (helps ? helpers[name](argument, callAlone, signal) : callTool(shared, name, argument).value),
@@ -127,7 +140,21 @@ export async function runProgram(
     return answered;
   }
 
-  const program = { code, prelude: withTransactions(code, prelude), names, session: agent?.id, call, signal };
+  const program: Program = {
+    code,
+    prelude: joined([
+      prelude,
+      input && inputPrelude(input),
+      code.includes("transaction") ? transactionPrelude() : undefined,
+      store?.prelude,
+    ]),
+    names,
+    cwd: agent?.cwd,
+    session: agent?.id,
+    call,
+    onLog: (text) => exec.report(`${text}\n`),
+    signal,
+  };
   const { logs, warnings, value, failure } = await ctx.codeRuntime.run(program)
     .finally(() => {
       if (!pending.size) return;
@@ -135,14 +162,23 @@ export async function runProgram(
       return Promise.all(pending);
     });
   await transactions.abandon();
-  warnings.push(...transactions.shortfalls);
+  warnings.push(...transactions.shortfalls, ...queueing.advice());
   if (failure) {
     const reason = failure.kind === "abort" && signal.reason instanceof Error && signal.reason.name !== "AbortError";
     const message = reason ? signal.reason.message : failure.message;
     trace.changed = await ctx.get("checkpoints")?.changedBy(exec).catch(() => undefined);
     throw failureOf(exec, code, { ...failure, message }, { logs, warnings }, trace);
   }
+  // A dry run changes nothing.
+  const masked = !ctx.get("fs")?.isStaged && store?.commit();
+  if (masked) warnings.push(masked);
   return { logs, value, warnings: warnings.length ? warnings : undefined };
+}
+
+/** Several preludes as one, whose function asks each of theirs in turn. */
+function joined(preludes: (string | undefined)[]): string | undefined {
+  const given = preludes.filter(Boolean);
+  return given.length < 2 ? given[0] : `((all) => () => all.some((each) => each?.()))([${given.join(",")}])`;
 }
 
 /** An argument that is longer is logged only once. */

@@ -2,11 +2,16 @@
 import { didYouMean, TenonError } from "tenon";
 import { oneLine } from "../lib/text/mod.ts";
 import { RUN_CODE, type Tool, type ToolMode, type Tools } from "../plugins/core/tools/mod.ts";
+import { MODULE_NAMES } from "./_modules.ts";
 import { comment, memberName, typeOf } from "./_typescript.ts";
 
 /** Past this, the names of deferred tools are summed up by their prefixes. */
 const NAMES_LENGTH = 2000;
 const SEARCH_RESULTS = 20;
+const HELPERS = [
+  "search(words: string): Promise<{name: string; description: string}[]>;",
+  "describe(name: string): Promise<string>;",
+];
 
 /** A pure function of its arguments, so that the same tools give the same bytes. */
 export function promptFor(tools: Tools, visible: readonly Tool[], mode: Exclude<ToolMode, "native">): string {
@@ -26,21 +31,47 @@ export function promptFor(tools: Tools, visible: readonly Tool[], mode: Exclude<
         `${memberName(tool.name)}: ${typeOf(tools.describe(tool).output)}`
       ),
     ];
+  const has = (name: string) => visible.some((tool) => tool.name === name);
+  parts.push(
+    `A program can import ${MODULE_NAMES}. store.get(key) and store.set(key, json) last between programs.` +
+      (has("bash") ? " Its commands run in order, unless each has parallel: true." : "") +
+      (has("llm") ? " To judge many items, use tools.llm({prompt, schema?}): {text} or {value}, not subagents." : ""),
+  );
   if (deferred.length) {
     parts.push(
       `More tools: ${summarise(deferred)}. In a program, await tools.search("words") finds tools, ` +
-        'and await tools.describe("name") gives the declaration of one.',
+        'and await tools.describe("name") gives the declaration of a tool, a module or store.',
     );
   }
   return parts.join("\n");
 }
 
 /** The answer to `tools.describe`. */
-export function describe(tools: Tools, visible: readonly Tool[], name: string): string {
+export async function describe(tools: Tools, visible: readonly Tool[], name: string): Promise<string> {
   const tool = visible.find((tool) => tool.name === name);
   if (tool) return declare(tools, tool);
-  const hint = didYouMean(name, visible.map((tool) => tool.name)) || " Find one with tools.search.";
+  const { MANUAL } = await import("./_manual.ts");
+  const entry = MANUAL.get(name) ?? MANUAL.get(`node:${name}`);
+  if (entry) return entry;
+  const hint = didYouMean(name, visible.map((tool) => tool.name)) ||
+    ` Find one with tools.search, or ask about ${[...MANUAL.keys()].join(", ")}.`;
   throw new TenonError("UNKNOWN_TOOL", `There is no tool "${name}".${hint}`);
+}
+
+/** What `tenon code --types` prints. A value of no known type is `any`, so that an editor lets it be used. */
+export async function declarationFile(tools: Tools, visible: readonly Tool[]): Promise<string> {
+  const { MANUAL } = await import("./_manual.ts");
+  const members = [
+    ...visible.filter(({ name }) => name !== RUN_CODE).map((tool) => declare(tools, tool, "any")),
+    ...HELPERS.filter((helper) => !visible.some(({ name }) => helper.startsWith(`${name}(`))),
+  ];
+  return [
+    "// What a program of tenon code can use. To bring it up to date: tenon code --types",
+    `declare const tools: {\n${members.join("\n").replace(/^/gm, "  ")}\n};`,
+    "/** What a call that failed or was denied throws. */\n" +
+    "declare class ToolCallError extends Error {\n  toolName: string;\n  code: string;\n}",
+    ...MANUAL.values(),
+  ].join("\n\n") + "\n";
 }
 
 /** The answer to `tools.search`, best first. A rare word counts for more, and a word in the name for most. */
@@ -59,9 +90,11 @@ export function search(visible: readonly Tool[], query: string): { name: string;
     .map(({ name, description }) => ({ name, description: oneLine(description, 200) }));
 }
 
-function declare(tools: Tools, tool: Tool): string {
+function declare(tools: Tools, tool: Tool, unknown?: string): string {
   const { name, description, parameters, output } = tools.describe(tool);
-  const signature = `${memberName(name)}(args: ${typeOf(parameters, true)}): Promise<${typeOf(output, true)}>;`;
+  const signature = `${memberName(name)}(args: ${typeOf(parameters, true)}): Promise<${
+    typeOf(output, true, unknown)
+  }>;`;
   return `${comment(description)}\n${signature}`.trim();
 }
 

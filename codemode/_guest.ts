@@ -4,6 +4,7 @@
  * change any built-in, so what is needed is taken first, and tables have no prototype.
  */
 import type { Format } from "./_guest_format.ts";
+import type { Modules } from "./_guest_modules.ts";
 import type { Promises } from "./_guest_promises.ts";
 
 /** Takes a `Message` as JSON. */
@@ -39,10 +40,11 @@ export interface Bridge {
   wrap(target: any, key: PropertyKey, call: (native: any, self: any, args: any[]) => unknown): void;
 }
 
-type Program = (watch: Promises["watch"], watchEach: Promises["watchEach"]) => Promise<unknown>;
+type Require = (specifier: string, names?: string[]) => unknown;
+type Program = (watch: Promises["watch"], watchEach: Promises["watchEach"], require: Require) => Promise<unknown>;
 
 interface Entries {
-  start(names: string, prelude: string, program: Program): void;
+  start(names: string, cwd: string, prelude: string, program: Program): void;
   deliver(json: string, ...raw: string[]): void;
   /** No call is pending and no job is left. */
   idle(): void;
@@ -204,7 +206,7 @@ export function guest(sendText: Send, askHost: Ask): Entries {
   source("repairs")(bridge);
 
   return {
-    start(json, prelude, program) {
+    start(json, cwd, prelude, program) {
       const names: string[] = parse(json);
       const member = (name: string) => (argument?: unknown, second?: unknown, third?: unknown) =>
         call(name, argument, second, third);
@@ -217,7 +219,9 @@ export function guest(sendText: Send, askHost: Ask): Entries {
       };
       define(globalThis, "tools", new Proxy({}, bare(traps)));
       if (prelude) unstall = evaluate(prelude);
-      const ending = program(promises.watch, promises.watchEach);
+      const require: Require = (specifier, names) => (load("modules") as Modules).load(specifier, cwd, names);
+      define(require, "later", async (specifier: string) => require(await specifier));
+      const ending = program(promises.watch, promises.watchEach, require);
       promises.observe(ending, (value) => promises.observe(finish(value), () => {}, fail), fail);
     },
 

@@ -2,8 +2,8 @@
  * What models expect of the standard library and QuickJS lacks, and the checks that keep a missing `await` from giving a
  * wrong answer. Like `_guest.ts`, the function runs inside QuickJS and must stand alone.
  */
-import type { Bridge } from "./_guest.ts";
 import type { Locale } from "./_guest_locale.ts";
+import type { Bridge } from "./_guest.ts";
 
 export function library({ load, log, promises, define, wrap }: Bridge): void {
   const { apply, construct } = Reflect;
@@ -33,6 +33,7 @@ export function library({ load, log, promises, define, wrap }: Bridge): void {
   lazily("locale", "Intl");
   lazily("web", "URL URLSearchParams TextEncoder TextDecoder atob btoa");
   lazily("clone", "structuredClone");
+  lazily("modules", "crypto");
 
   const NativeArray = Array;
   const { fromAsync } = {

@@ -5,7 +5,6 @@ import wasm from "@jitl/quickjs-wasmfile-release-sync/wasm" with { type: "bytes"
 import { type QuickJSHandle, QuickJSWASMModule } from "quickjs-emscripten-core";
 import { guest, type Send } from "./_guest.ts";
 import { SERVICES } from "./_services.ts";
-import { NO_MODULES } from "./_source.ts";
 
 const PAGES_PER_MB = 16;
 const INITIAL_MB = 16;
@@ -95,7 +94,9 @@ export async function createInstance(memoryMb: number): Promise<Instance> {
 
   runtime.setMaxStackSize(STACK_BYTES);
   runtime.setInterruptHandler(shouldStop);
-  runtime.setModuleLoader(() => ({ error: new Error(NO_MODULES) }));
+  runtime.setModuleLoader(() => ({
+    error: new Error("Code that is evaluated cannot import. Do it in the program itself."),
+  }));
   const entries = context.unwrapResult(
     context.callFunction(evaluate(`"use strict"; (${guest})`, "tenon"), context.undefined, send, ask),
   );

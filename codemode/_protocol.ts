@@ -12,6 +12,7 @@ export interface Start {
   code: string;
   prelude?: string;
   names: readonly string[];
+  cwd?: string;
   session?: string;
   /** Shared memory, set to 1 to cancel: a busy thread reads no messages. */
   cancelled: Int32Array;

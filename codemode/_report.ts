@@ -29,14 +29,18 @@ const UNCERTAIN = /^(ABORTED|TOOL_TIMEOUT|TOOL_BLOCKED|OUTPUT_TOO_LARGE|INVALID_
 const LOGS_HEADING = "\nLogs:\n";
 const FILES = "Use tools.read, tools.write, tools.glob or tools.bash.";
 const INSTEAD = new Map([
-  ["require", `Programs cannot load modules. ${FILES}`],
+  ["require", "Use import."],
+  ...["args", "stdin"].map((name) => [name, "Only a program that tenon code runs has it."] as const),
+  ["path", 'Write: import path from "node:path".'],
+  ["Papa", 'Write: import Papa from "papaparse".'],
+  ...["YAML", "yaml"].map((name) => [name, `Write: import ${name} from "yaml".`] as const),
   ["fetch", "Programs have no network of their own. Use tools.web_fetch({ url })."],
   ["Buffer", "Use TextEncoder, TextDecoder, atob or btoa."],
   ["setInterval", "Use a loop that awaits a setTimeout."],
   ["print", "Use console.log."],
   ["module", "Write the statements at the top level, and return the result."],
-  ["crypto", "Use Math.random, or tools.bash with sha256sum."],
-  ...["process", "Deno", "Bun", "fs", "__dirname"].map((name) => [name, FILES] as const),
+  ["process", `Under tenon code, use args and await stdin(), and throw to fail. Otherwise: ${FILES}`],
+  ...["Deno", "Bun", "fs", "__dirname"].map((name) => [name, FILES] as const),
 ]);
 
 /** The logs, then the value: a string as it is, anything else as JSON. */

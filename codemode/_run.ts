@@ -37,13 +37,15 @@ export class Run {
   }
 
   async start(coming: Promise<Instance>): Promise<void> {
-    const { code, prelude = "", names } = this.#start;
+    const { code, prelude = "", names, cwd = "/" } = this.#start;
     const instance = this.#instance = await coming;
     instance.owner = { send: (text) => this.#receive(text), shouldStop: () => this.#shouldStop() };
     let script: string | undefined;
     const prepare = () => this.#guard(() => void (script = toFunction(code)));
     if (prepare() instanceof NeedsStripper) await loadStripper().then(prepare);
-    this.#step(() => instance.enter("start", JSON.stringify(names), prelude, { script: script!, file: "program" }));
+    this.#step(() =>
+      instance.enter("start", JSON.stringify(names), cwd, prelude, { script: script!, file: "program" })
+    );
   }
 
   resume(answers: Answers): void {

@@ -1,21 +1,29 @@
 /** All that a program can ask of its thread without going through `tools`: functions from text to text, with no effects. */
+import { scriptText } from "../lib/bundle/mod.ts";
 import { clone } from "./_guest_clone.ts";
 import { format } from "./_guest_format.ts";
 import { fromAsync, library } from "./_guest_library.ts";
 import { locale } from "./_guest_locale.ts";
+import { modules } from "./_guest_modules.ts";
 import { promises } from "./_guest_promises.ts";
 import { repairs } from "./_guest_repairs.ts";
 import { web } from "./_guest_web.ts";
 import { intl, toLocale, untagging } from "./_locale.ts";
+import { moduleNamed, PACKAGES } from "./_modules.ts";
+import { hash, hashes, path } from "./_node.ts";
 
 type Service = (...args: string[]) => string | undefined;
 
-const GUEST_PARTS = new Map(Object.entries({ clone, format, fromAsync, library, locale, promises, repairs, web }));
+const GUEST_PARTS = new Map(
+  Object.entries({ clone, format, fromAsync, library, locale, modules, promises, repairs, web }),
+);
 const URL_PARTS = "href origin protocol username password host hostname port pathname search hash".split(" ");
 const SEPARATOR = "\x01";
 /** The thread's heap has no cap of its own, so what it takes from a program has. */
 const MAX_CUT_LENGTH = 2 ** 22;
 const MAX_JSON_LENGTH = 2 ** 26;
+
+const packageTexts = new Map<string, string>();
 
 export const SERVICES = new Map<string, Service>(Object.entries({
   "source": (name: string) => `"use strict"; (${GUEST_PARTS.get(name)})`,
@@ -25,6 +33,12 @@ export const SERVICES = new Map<string, Service>(Object.entries({
     // Against the standard, V8 also finds empty matches inside a surrogate pair.
     return /[uv]/.test(pattern.flags) && found.includes("") ? undefined : found;
   }),
+  moduleNamed,
+  "package": (name: string) => packageTexts.getOrInsertComputed(name, () => scriptText(PACKAGES.get(name)!)),
+  "path": json(path),
+  "hash": json(hash),
+  "hashes": json(hashes),
+  "uuid": () => crypto.randomUUID(),
   "seed": () => {
     const [a, b, c, d] = crypto.getRandomValues(new Int32Array(4));
     return JSON.stringify({ a, b, c, d });

@@ -1,8 +1,8 @@
 /** Turns what models write into the text of one async function. Every line keeps its number. */
-import { type Node, parse, type Program, type Token } from "acorn";
-import { watchedCalls } from "./_watched_calls.ts";
-
-export const NO_MODULES = "Programs cannot import modules. Use tools.read, tools.write, tools.glob or tools.bash.";
+import { type Literal, type Node, parse, type Program, type Token } from "acorn";
+import { bindingsOf } from "./_imports.ts";
+import { moduleNamed } from "./_modules.ts";
+import { nodesIn, watchedCalls } from "./_watched_calls.ts";
 
 /** The program has types, and `loadStripper` has not been awaited. Most have none, and the stripper is slow to load. */
 export class NeedsStripper extends Error {}
@@ -21,7 +21,7 @@ export async function loadStripper(): Promise<void> {
   stripper ??= await import("sucrase");
 }
 
-/** The function takes `$watch` and `$watchEach`, which are shown what may be a new promise. */
+/** The function takes `$watch` and `$watchEach`, which are shown what may be a new promise, and `$import`. */
 export function toFunction(written: string): string {
   const { code, body, tokens } = read(written.replace(FENCED, "$1$3").replace(/^\ufeff?#!/, "//"));
   const edits: Edit[] = [];
@@ -31,11 +31,26 @@ export function toFunction(written: string): string {
   const wrap = ({ start, end }: Node, before: string, after: string) =>
     edits.push([start, start, before], [end, end, after]);
 
+  const textOf = ({ start, end }: Token) => code.slice(start, end);
+  const lineOf = ({ start }: Node) => code.slice(0, start).split("\n").length;
+
+  // Only a program that calls `require` gets one, since others take it as a sign that they run in Node.
+  const callsRequire = tokens.some((token, at) => tokens[at + 1]?.type.label === "(" && textOf(token) === "require");
+  let prologue = callsRequire ? "globalThis.require = (name) => $import(name);" : "";
+
   const functions = new Map<string, Node>();
   let exported: { name: string; node: Node } | undefined;
   for (const node of body) {
-    if (node.type === "ImportDeclaration" || ("source" in node && node.source)) {
-      throw syntaxError(NO_MODULES, code.slice(0, node.start).split("\n").length);
+    if (node.type === "ImportDeclaration") {
+      checkImport(node.source, lineOf(node));
+      const isUsed = (name: string) => tokens.some((token) => textOf(token) === name && !holds(node, token));
+      const bindings = bindingsOf(node, isUsed);
+      // Imports are hoisted. Those at the top stay where they are, so that an error names their line.
+      const isAtTop = body.every((other) => other.start > node.start || other.type === "ImportDeclaration");
+      replace(node.start, node.end, isAtTop ? bindings : ";");
+      if (!isAtTop) prologue += bindings;
+    } else if ("source" in node && node.source) {
+      throw syntaxError("A program has nobody to export to. Import the module instead.", lineOf(node));
     } else if (node.type === "ExportNamedDeclaration") {
       replace(node.start, node.declaration?.start ?? node.end, ";");
     } else if (node.type === "ExportDefaultDeclaration") {
@@ -51,10 +66,12 @@ export function toFunction(written: string): string {
 
   const isUnused = (name: string) =>
     tokens.every((token, index) =>
-      code.slice(token.start, token.end) !== name || tokens[index - 1]?.type.label === "." ||
-      [functions.get(name), exported?.node].some((node) => node && node.start <= token.start && token.end <= node.end)
+      textOf(token) !== name || tokens[index - 1]?.type.label === "." ||
+      [functions.get(name), exported?.node].some((node) => node && holds(node, token))
     );
-  const roots = body.every((node) => functionsIn(node).length) ? [...functions.keys()].filter(isUnused) : [];
+  const roots = body.every((node) => node.type === "ImportDeclaration" || functionsIn(node).length)
+    ? [...functions.keys()].filter(isUnused)
+    : [];
   const name = exported?.name ?? (functions.has("main") ? "main" : roots.length === 1 && roots[0]);
   const entry = name && (!functions.has(name) || isUnused(name)) && name;
 
@@ -63,12 +80,16 @@ export function toFunction(written: string): string {
   const value = last?.type === "ExpressionStatement" ? last.expression : undefined;
   if (value) replace(last!.start, last!.start, ";return ");
   if (value && FUNCTIONS.includes(value.type)) wrap(value, "(", ")(tools)");
-  for (const { node, isList, isDropped } of watchedCalls(body)) {
+  const nodes = nodesIn(body);
+  for (const { node, isList, isDropped } of watchedCalls(body, nodes)) {
     if (node === value && !isList) continue;
     // These go inside any other edit at the same place.
     edits.push([node.start, node.start, isList ? " $watchEach(" : " $watch("]);
     closings.push([node.end, node.end, isDropped && node !== value ? ", true)" : ")"]);
   }
+
+  const dynamicImports = nodes.filter(({ type }) => type === "ImportExpression");
+  for (const { start } of dynamicImports) replace(start, start + "import".length, "$import.later");
 
   let result = "";
   let done = 0;
@@ -77,7 +98,7 @@ export function toFunction(written: string): string {
     done = end;
   }
   const call = entry ? `;return typeof ${entry} === "function" ? ${entry}(tools) : ${entry}` : "";
-  return `(async function ($watch, $watchEach) {${result}${code.slice(done)}\n${call}})`;
+  return `(async function ($watch, $watchEach, $import) {${prologue}${result}${code.slice(done)}\n${call}})`;
 }
 
 /** Parses `text` as JavaScript, or else as TypeScript. */
@@ -119,7 +140,20 @@ function functionsIn(node: Statement): string[] {
 
 function isHoisted(node: Statement): boolean {
   const inner = "declaration" in node ? node.declaration : node;
-  return !inner || inner.type === "FunctionDeclaration";
+  return !inner || inner.type === "FunctionDeclaration" || inner.type === "ImportDeclaration";
+}
+
+function holds(node: Node, token: Token): boolean {
+  return node.start <= token.start && token.end <= node.end;
+}
+
+/** Before anything has run. */
+function checkImport(source: Literal, line: number): void {
+  try {
+    moduleNamed(String(source.value));
+  } catch (error) {
+    throw syntaxError((error as Error).message, line);
+  }
 }
 
 function syntaxError(message: string, line?: number): SyntaxError {

@@ -82,7 +82,7 @@ export class Threads {
 
 /** Starts a program on `thread` and answers its calls until it ends. */
 async function converse({ worker, runs }: Thread, id: number, program: Program): Promise<ProgramResult> {
-  const { code, prelude, names, session, signal } = program;
+  const { code, prelude, names, cwd, session, signal } = program;
   const post = (message: ToWorker) => worker.postMessage(message);
   const [cancelled, answered] = [0, 1].map(() => new Int32Array(new SharedArrayBuffer(4)));
   const ending = Promise.withResolvers<End>();
@@ -119,13 +119,14 @@ async function converse({ worker, runs }: Thread, id: number, program: Program):
     receive({ calls, logs, warnings, end }) {
       if (over) return;
       if (logs.length || warnings.length) batches.push({ logs, warnings });
+      for (const text of logs) program.onLog?.(text);
       if (end) ending.resolve(end);
       else if (!signal.aborted) calls.forEach(answer);
     },
     fail: ending.reject,
   });
   signal.addEventListener("abort", cancel);
-  post({ id, start: { code, prelude, names, session, cancelled, answered } });
+  post({ id, start: { code, prelude, names, cwd, session, cancelled, answered } });
   try {
     const { value, failure } = await ending.promise;
     const all = (key: "logs" | "warnings") => batches.flatMap((batch) => batch[key]);

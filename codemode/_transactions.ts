@@ -49,9 +49,8 @@ export class Transactions {
   }
 }
 
-/** Compiling the program's half takes longer than a small program does, so only one that names it gets it. */
-export function withTransactions(code: string, prelude = ""): string {
-  return code.includes("transaction") ? `${prelude};(${transactions})(tools.${STEP})` : prelude;
+export function transactionPrelude(): string {
+  return `(${transactions})(tools.${STEP})`;
 }
 
 /**

@@ -10,12 +10,12 @@ const PRIMITIVES = new Map(
 );
 
 /** With `documented`, each property's description comes before it as a comment. */
-export function typeOf(root: JsonSchema | undefined, documented = false): string {
+export function typeOf(root: JsonSchema | undefined, documented = false, unknown = "unknown"): string {
   let nodes = 0;
 
   function convert(schema: unknown, within: readonly unknown[]): string {
     if (!isRecord(schema) || within.includes(schema) || within.length > MAX_DEPTH || ++nodes > MAX_NODES) {
-      return "unknown";
+      return unknown;
     }
     const inner = (part: unknown) => convert(part, [...within, schema]);
     if (typeof schema.$ref === "string") return inner(resolve(root, schema.$ref));
@@ -25,13 +25,13 @@ export function typeOf(root: JsonSchema | undefined, documented = false): string
     if (!isRecord(schema.properties) || !Object.keys(schema.properties).length) {
       const choices = schema.anyOf ?? schema.oneOf;
       if (Array.isArray(choices)) return union(choices.map(inner));
-      if (Array.isArray(schema.allOf)) return schema.allOf.map((part) => grouped(inner(part))).join(" & ") || "unknown";
+      if (Array.isArray(schema.allOf)) return schema.allOf.map((part) => grouped(inner(part))).join(" & ") || unknown;
     }
     if (schema.type === "array") {
       const tuple = schema.prefixItems ?? schema.items;
       return Array.isArray(tuple) ? `[${tuple.map(inner).join(", ")}]` : `${grouped(inner(tuple))}[]`;
     }
-    if (schema.type !== "object" && !schema.properties) return PRIMITIVES.get(schema.type as string) ?? "unknown";
+    if (schema.type !== "object" && !schema.properties) return PRIMITIVES.get(schema.type as string) ?? unknown;
 
     const required = Array.isArray(schema.required) ? schema.required : [];
     const members = Object.entries(isRecord(schema.properties) ? schema.properties : {}).map(([key, property]) => {

@@ -18,8 +18,16 @@ const PLAIN_METHODS = new Set(
     .filter((name) => !LISTS.includes(name) && !name.startsWith("reduce") && name !== "exec"),
 );
 
-export function watchedCalls(body: Program["body"]): WatchedCall[] {
+/** The statements of `body` first, and then all that they hold. */
+export function nodesIn(body: Program["body"]): AnyNode[] {
   const nodes: AnyNode[] = [...body];
+  for (const node of nodes) {
+    for (const child of Object.values(node).flat()) if (typeof child?.type === "string") nodes.push(child);
+  }
+  return nodes;
+}
+
+export function watchedCalls(body: Program["body"], nodes: readonly AnyNode[]): WatchedCall[] {
   const functions = { async: new Set<string>(), sync: new Set<string>() };
   const dropped = new Map<AnyNode, "top" | "nested">();
   /** Awaited at once, or in the middle of an optional chain, which a wrapper would cut short. */
@@ -32,7 +40,6 @@ export function watchedCalls(body: Program["body"]): WatchedCall[] {
     if (node.type === "ExpressionStatement") dropped.set(unvoided(node.expression), body[index] ? "top" : "nested");
     if (node.type === "AwaitExpression") passedOver.add(node.argument);
     if (node.type === "ChainExpression") linksOf(node.expression).forEach((link) => passedOver.add(link));
-    for (const child of Object.values(node).flat()) if (typeof child?.type === "string") nodes.push(child);
   }
   if (!makesPromises) return [];
 

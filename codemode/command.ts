@@ -1,64 +1,153 @@
-/** `tenon code FILE`: a program with no model, through the whole policy chain, as a logged session. */
-import { type Context, messageOf, TenonError } from "tenon";
+/** `tenon code FILE`: a program that no model wrote, through the whole policy chain, as a logged session. */
+import { type Context, type Json, type JsonSchema, TenonError } from "tenon";
 import * as z from "zod";
-import { inert, print } from "../kernel/boot/mod.ts";
-import { chunksOf } from "../lib/text/mod.ts";
-import { type Agent, problemOf } from "../plugins/core/agents/mod.ts";
-import { countRequests, resultUsage } from "../plugins/core/tokens/mod.ts";
+import { inert, print, printError } from "../kernel/boot/mod.ts";
+import { validatorOf } from "../lib/schema/mod.ts";
+import { type Agent, type AgentOptions, problemOf } from "../plugins/core/agents/mod.ts";
+import { readOutputSchema } from "../plugins/core/answers/mod.ts";
+import { startOptions } from "../plugins/core/conversation/mod.ts";
+import { countRequests, describeBill, resultUsage } from "../plugins/core/tokens/mod.ts";
 import { RUN_CODE } from "../plugins/core/tools/mod.ts";
+import { Answers } from "./_answers.ts";
 import { MAX_PROGRAM_LENGTH, TOO_LONG } from "./_bridge.ts";
+import { declarationFile } from "./_declarations.ts";
+import { readText } from "./_input.ts";
+import { showProgress } from "./_progress.ts";
 import { splitFailure } from "./_report.ts";
 import { type ProgramOutput, renderOutput } from "./mod.ts";
 
 export const name = "codemode/command";
-export const inject = ["app", "agents", "tools", "codeRuntime"] as const;
+export const inject = ["app", "agents", "sessions", "tools", "codeRuntime"] as const;
 export const Config = z.object({
   json: z.boolean().default(false).describe("Print the session's events as JSON Lines, then the result"),
   dryRun: z.boolean().default(false).describe("Print the diff that the program would make, and change nothing"),
+  types: z.boolean().default(false).describe("Print the declarations of what a program can use, and run nothing"),
+  outputSchema: z.string().optional().describe("A file with the JSON Schema that the program's value must fit"),
+  resume: z.string().optional(),
+  fork: z.string().optional(),
 });
 
-export function apply(ctx: Context<typeof inject>, { json, dryRun }: z.infer<typeof Config>): void {
-  ctx.codeRuntime.warm();
-  ctx.app.run(async (signal) => {
-    const [file, ...extra] = ctx.app.args;
-    if (!file || extra.length) throw new TenonError("USAGE", "Name one program: tenon code FILE, or - for stdin.");
-    const code = await readProgram(file, signal);
+type Ctx = Context<typeof inject>;
+type Settings = z.infer<typeof Config>;
 
-    const id = crypto.randomUUID();
-    const billSoFar = countRequests(ctx);
-    if (json) ctx.on("session/event", ({ session, event }) => session.id === id && print(`${JSON.stringify(event)}\n`));
-    // A job's notice may wake the agent, but this session has no model.
-    ctx.on("agent/pre-step", ({ agent }, next) => agent.id === id ? { kind: "reject" } : next(), { prepend: true });
-
-    const agent = await ctx.agents.create({ id, origin: "code" });
-    signal.throwIfAborted();
-    signal.addEventListener("abort", () => agent.cancel({ kind: "user" }));
-    agent.session.append("session/title", { title: `tenon code ${file}` });
-    const dry = dryRun ? await startDryRun(ctx, agent) : undefined;
-    const { text, problem } = await perform(ctx, agent, code);
-    const diff = await dry?.diff();
-    const patch = diff?.patches.join("");
-    await agent.dispose();
-
-    if (json) {
-      const usage = resultUsage(await billSoFar());
-      print(`${JSON.stringify({ type: "result", ok: !problem, sessionId: id, text, patch, usage, error: problem })}\n`);
-    } else {
-      const output = (text && text.replace(/\n?$/, "\n")) + (patch ?? "");
-      print(Deno.stdout.isTerminal() ? inert(output) : output);
-    }
-    if (diff) {
-      ctx.warn(
-        [`dry run: ${diff.summary.replace("changed", "would change") || "no file would change"}.`, ...diff.warnings]
-          .join("\n"),
-      );
-    }
-    if (problem) ctx.warn(problem);
-    return problem ? 1 : 0;
-  });
+interface Ending {
+  /** The logs and the value together. */
+  text: string;
+  logs?: readonly string[];
+  value?: Json;
+  problem?: string;
 }
 
-async function startDryRun(ctx: Context<typeof inject>, agent: Agent) {
+const PROGRAM_LIMIT = { length: MAX_PROGRAM_LENGTH, message: TOO_LONG };
+const STDIN_LIMIT = { length: 32 * 2 ** 20, message: "it is over 32 MiB; split it, and run the program on each part." };
+
+export function apply(ctx: Ctx, config: Settings): void {
+  if (!config.types) ctx.codeRuntime.warm();
+  ctx.app.run((signal) => config.types ? printTypes(ctx) : runFile(ctx, config, signal));
+}
+
+async function printTypes(ctx: Ctx): Promise<number> {
+  if (ctx.app.args.length) throw new TenonError("USAGE", "--types runs no program: tenon code --types > tenon.d.ts");
+  const agent = await ctx.agents.create({ origin: "code" });
+  print(await declarationFile(ctx.tools, ctx.tools.list(agent)));
+  await agent.dispose();
+  return 0;
+}
+
+async function runFile(ctx: Ctx, config: Settings, signal: AbortSignal): Promise<number> {
+  const [file, ...args] = ctx.app.args;
+  if (!file) throw new TenonError("USAGE", "Name a program: tenon code FILE [ARG...], or - for stdin.");
+  if (config.outputSchema && config.dryRun && !config.json) {
+    throw new TenonError("USAGE", "stdout cannot be both one JSON value and a diff; add --json to get the two.");
+  }
+  const open = () => file === "-" ? Deno.stdin : Deno.open(file);
+  const code = await readText(open, `the program ${file}`, PROGRAM_LIMIT, signal);
+  const schema = config.outputSchema ? await readOutputSchema(ctx.app.cwd, config.outputSchema) : undefined;
+
+  const billSoFar = countRequests(ctx);
+  const agent = await openSession(ctx, config);
+  signal.throwIfAborted();
+  signal.addEventListener("abort", () => agent.cancel({ kind: "user" }));
+  if (!agent.session.latest("session/title")) agent.session.append("session/title", { title: `tenon code ${file}` });
+  giveInput(ctx, agent, file, args);
+  const dry = config.dryRun ? await startDryRun(ctx, agent) : undefined;
+  const progress = Deno.stderr.isTerminal() && !config.json ? showProgress(ctx, billSoFar) : undefined;
+  const ending = await perform(ctx, agent, code, args).finally(() => progress?.[Symbol.dispose]());
+  const problem = ending.problem ?? (schema && await misfitOf(ending.value, schema));
+  const diff = await dry?.diff();
+  const patch = diff?.patches.join("");
+  await agent.dispose();
+
+  const { text, logs = [] } = ending;
+  const value = problem ? undefined : ending.value;
+  if (config.json) {
+    const usage = resultUsage(await billSoFar());
+    const result = { type: "result", ok: !problem, sessionId: agent.id, text, value, patch, usage, error: problem };
+    print(`${JSON.stringify(result)}\n`);
+  } else if (schema) {
+    const remarks = problem ? text : logs.join("\n");
+    if (remarks) printError(remarks);
+    if (!problem) print(`${JSON.stringify(value)}\n`);
+  } else {
+    const output = (text && text.replace(/\n?$/, "\n")) + (patch ?? "");
+    print(Deno.stdout.isTerminal() ? inert(output) : output);
+  }
+  if (diff) {
+    ctx.warn(
+      [`dry run: ${diff.summary.replace("changed", "would change") || "no file would change"}.`, ...diff.warnings]
+        .join("\n"),
+    );
+  }
+  if (problem) ctx.warn(problem);
+  if (problem && agent.session.latest("code/answered") && !ctx.sessions.ephemeral) {
+    ctx.warn(`to run it again without paying twice for the answers so far, add --resume ${agent.id}`);
+  }
+  const bill = progress && await billSoFar();
+  if (bill?.usage.outputTokens) printError(describeBill(bill));
+  return problem ? 1 : 0;
+}
+
+/** A new session, or one that goes on from an earlier run with that run's answers and store. */
+async function openSession(ctx: Ctx, config: Settings): Promise<Agent> {
+  const setup: AgentOptions["setup"] = (agent) => {
+    const { id, ctx: own, session } = agent;
+    if (session.header.origin !== "code") {
+      throw new TenonError("USAGE", `Session ${id} is no run of tenon code. To start from a copy of it: --fork ${id}.`);
+    }
+    // A job's notice may wake the agent, but this session takes no steps.
+    own.on("agent/pre-step", (step, next) => step.agent === agent ? { kind: "reject" } : next(), { prepend: true });
+    const answers = new Answers(session.events);
+    own.on(
+      "tools/execute",
+      async (exec, next) => (exec.agent === agent && await answers.take(ctx, exec)) || next(),
+      { prepend: true },
+    );
+    // With no step, no request's header would tell a later run which model this one used.
+    const isLogged = JSON.stringify(session.latest("request/selected")?.data) === JSON.stringify(agent.config);
+    const stop = own.on("llm/request", () => {
+      if (!isLogged) session.append("request/selected", agent.config);
+      stop();
+    });
+  };
+  let mainId: string | undefined;
+  ctx.on("agent/setup", ({ agent }) => void (mainId ??= agent.id), { prepend: true });
+  if (config.json) {
+    ctx.on("session/event", ({ session, event }) => session.id === mainId && print(`${JSON.stringify(event)}\n`));
+  }
+  return await ctx.agents.create({ ...await startOptions(ctx, config), origin: "code", delegationDepth: 0, setup });
+}
+
+function giveInput(ctx: Ctx, agent: Agent, file: string, args: string[]): void {
+  let text: Promise<string> | undefined;
+  function stdin(signal: AbortSignal): Promise<string> {
+    if (file === "-") throw new TenonError("USAGE", "stdin held the program itself. Put the program in a file.");
+    if (!text && Deno.stdin.isTerminal()) ctx.warn("reading stdin from the terminal; end it with Ctrl-D.");
+    return text ??= readText(() => Deno.stdin, "stdin", STDIN_LIMIT, signal);
+  }
+  ctx.on("code/input", (exec, next) => exec.agent === agent && !exec.parent ? { args, stdin } : next());
+}
+
+async function startDryRun(ctx: Ctx, agent: Agent) {
   const checkpoints = ctx.get("checkpoints");
   if (!checkpoints) throw new TenonError("INVALID_CONFIG", '--dry-run needs the row "checkpoints"; enable it.');
   const stop = ctx.on("tools/result", ({ exec }) => {
@@ -69,43 +158,35 @@ async function startDryRun(ctx: Context<typeof inject>, agent: Agent) {
   return await checkpoints.dryRun(agent);
 }
 
-async function perform(
-  ctx: Context<typeof inject>,
-  agent: Agent,
-  code: string,
-): Promise<{ text: string; problem?: string }> {
-  const callId = "program";
-  let text = "";
-  const end = await agent.run(async ({ signal }) => {
-    agent.session.append("code/start", { callId, code });
+async function perform(ctx: Ctx, agent: Agent, code: string, args: string[]): Promise<Ending> {
+  const { session } = agent;
+  let ending: Ending = { text: "" };
+  const end = await agent.run(async ({ turn, signal }) => {
+    const callId = turn === 1 ? "program" : `program-${turn}`;
+    session.append("code/start", { callId, code, args: args.length ? args : undefined });
     // Not a direct call, so the value is whole: nothing clips or spills it.
     const result = await ctx.tools.queue({ agent, signal }).submit({ callId, name: RUN_CODE, arguments: { code } });
     await ctx.get("checkpoints")?.settle(agent);
     if (!result.error) {
       const { warnings = [], ...output } = result.value as ProgramOutput;
       for (const warning of warnings) ctx.warn(warning);
-      agent.session.append("code/end", { callId, text: text = renderOutput(output) });
+      ending = { ...output, text: renderOutput(output) };
+      session.append("code/end", { callId, text: ending.text });
       return { kind: "completed" };
     }
     const { problem, logs } = splitFailure(result.error.message, result.meta?.problemLength as number | undefined);
     const error = { code: result.error.code, message: problem };
-    agent.session.append("code/end", { callId, text: text = logs, error });
+    ending = { text: logs };
+    session.append("code/end", { callId, text: logs, error });
     return { kind: "error", error };
   });
-  return { text, problem: problemOf(end) };
+  // A program that catches the error of a budget has still run out of it.
+  const outcome = await agent.ctx.waterfall("agent/outcome", { agent }, () => ({ ok: true }));
+  return { ...ending, problem: problemOf(end) ?? outcome.problem };
 }
 
-async function readProgram(file: string, signal: AbortSignal): Promise<string> {
-  try {
-    const decoder = new TextDecoder("utf-8", { fatal: true });
-    let code = "";
-    for await (const chunk of chunksOf((file === "-" ? Deno.stdin : await Deno.open(file)).readable, signal)) {
-      if ((code += decoder.decode(chunk, { stream: true })).length > MAX_PROGRAM_LENGTH) throw new Error(TOO_LONG);
-    }
-    signal.throwIfAborted();
-    return code + decoder.decode();
-  } catch (cause) {
-    const reason = cause instanceof TypeError ? "it is not UTF-8; save it as that" : messageOf(cause);
-    throw new TenonError("USAGE", `Cannot read the program ${file}: ${reason}`, { cause });
-  }
+async function misfitOf(value: Json | undefined, schema: JsonSchema): Promise<string | undefined> {
+  if (value === undefined) return "--output-schema needs a value, and the program returned none.";
+  const { problems } = (await validatorOf(schema, "the value"))(value);
+  return problems && `The program's value does not fit --output-schema: ${problems}`;
 }

@@ -1,7 +1,8 @@
 /** Code mode: the model writes a program, and `tools` is that program's only way out. */
 import type { Json } from "tenon";
-import type { Traits } from "../plugins/core/tools/mod.ts";
+import type { Execution, Traits } from "../plugins/core/tools/mod.ts";
 
+export { Answers } from "./_answers.ts";
 export { type CallTool, type ProgramOptions, runProgram } from "./_bridge.ts";
 export { promptFor } from "./_declarations.ts";
 export { type ProgramOutput, renderOutput } from "./_report.ts";
@@ -18,6 +19,10 @@ export interface Program {
   names: readonly string[];
   /** Answers `tools[name](argument)`, given as JSON text that is not to be trusted. Never rejects. */
   call(name: string, argument: string): Promise<Answer>;
+  /** The folder that `node:path` resolves from. */
+  cwd?: string;
+  /** Hears each entry of `logs` while the program runs. */
+  onLog?(text: string): void;
   /** Whose it is. A runtime may reuse memory within one session, and never across two. */
   session?: string;
   signal: AbortSignal;
@@ -54,6 +59,16 @@ declare module "tenon" {
   interface Services {
     codeRuntime: CodeRuntime;
   }
+  interface Waterfalls {
+    /** What the program of this call gets as `args` and `stdin`. By default it has neither. */
+    "code/input": (exec: Execution) => ProgramInput | undefined;
+  }
+}
+
+export interface ProgramInput {
+  args: readonly string[];
+  /** `signal` aborts when the program ends. */
+  stdin(signal: AbortSignal): Promise<string>;
 }
 
 export interface Dispatch {
@@ -83,7 +98,11 @@ declare module "../plugins/core/sessions/mod.ts" {
       argumentsSeq?: number;
     };
     /** `tenon code` is about to run a program. */
-    "code/start": { callId: string; code: string };
+    "code/start": { callId: string; code: string; args?: readonly string[] };
+    /** What a program that succeeded changed in its `store`. */
+    "code/stored": { set: readonly (readonly [key: string, value: Json])[]; deleted: readonly string[] };
+    /** The value of a call that a model answered. `key` is a hash of the call's tool and arguments. */
+    "code/answered": { subCallId: string; key: string; value: Json };
     /** What `tenon code` printed. */
     "code/end": { callId: string; text: string; error?: { code: string; message: string } };
   }

@@ -2,6 +2,7 @@
 import { type Context, isRecord, type Json, TenonError } from "tenon";
 import * as z from "zod";
 import { PROGRAM_TRAITS, RUN_CODE, type Tool, type ToolMode } from "../plugins/core/tools/mod.ts";
+import { logAnswers } from "./_answers.ts";
 import { describe, promptFor, search } from "./_declarations.ts";
 import { type ProgramOutput, renderOutput, runProgram } from "./mod.ts";
 
@@ -20,7 +21,7 @@ function offer(ctx: Context<typeof needs>): void {
     ...PROGRAM_TRAITS,
     description: "Run a TypeScript program with top-level await and return. Call tools as " +
       "`await tools.NAME(args)`, many at once with Promise.all; a failed call throws. " +
-      "There is no import, fetch or process. `await transaction(fn)` undoes file changes if fn throws. " +
+      "There is no fetch, fs or process. `await transaction(fn)` undoes file changes if fn throws. " +
       "You see only what it logs and returns.",
     parameters: z.object({ code: z.string(), description: z.string().optional() }),
     runsPrograms: true,
@@ -36,6 +37,8 @@ function offer(ctx: Context<typeof needs>): void {
       render: (_, output: ProgramOutput) => renderOutput(output) || "The program logged and returned nothing.",
     },
   });
+
+  logAnswers(ctx);
 
   const prompts = new WeakMap<readonly Tool[], Partial<Record<ToolMode, string>>>();
   ctx.systemPrompt.section({

@@ -12,7 +12,7 @@ const HOME = { read: ["$HOME"], write: ["$HOME"] };
 const NEEDS: Partial<Record<Name, BuiltIn["needs"]>> = {
   "attachments/local": HOME,
   "checkpoints/service": { read: ["$HOME", "$CWD"], write: ["$HOME"] },
-  "codemode/command": { read: ["$CWD"] },
+  "codemode/command": ({ outputSchema = [] }) => ({ read: ["$CWD", outputSchema].flat() }),
   // Deno asks for this before it starts a worker.
   "codemode/quickjs": () => ({ read: [codeFolder()] }),
   "context/instructions": { read: ["$HOME", "$CWD"] },
@@ -21,6 +21,7 @@ const NEEDS: Partial<Record<Name, BuiltIn["needs"]>> = {
   "e2b/client": { net: true, env: ["E2B_*"] },
   "feedback/local": HOME,
   "fs/local": { read: ["$CWD"], write: ["$CWD"] },
+  "headless/run": ({ outputSchema }) => outputSchema ? { read: [outputSchema] } : {},
   "home/leftovers": HOME,
   "hooks/bridge": ({ configPath = [] }) => toRunFrom([configPath].flat()),
   "llm/built_in": (_config, env, other) => {

@@ -13,6 +13,7 @@ import type {} from "./context/compaction/mod.ts";
 import type {} from "./context/context/mod.ts";
 import type {} from "./context/spill/mod.ts";
 import type {} from "./core/agents/mod.ts";
+import type {} from "./core/answers/mod.ts";
 import type {} from "./core/approval/mod.ts";
 import type {} from "./core/commands/mod.ts";
 import type {} from "./core/conversation/mod.ts";
@@ -145,6 +146,7 @@ export const loaders = {
   "sandbox/backend": () => import("./policy/sandbox/backend.ts"),
   "sandbox/policy": () => import("./policy/sandbox/policy.ts"),
   "secrets/mask": () => import("./policy/secrets/mask.ts"),
+  "ask/tool": () => import("./work/ask/tool.ts"),
   "goal/service": () => import("./work/goal/service.ts"),
   "jobs/service": () => import("./work/jobs/service.ts"),
   "plan/mode": () => import("./work/plan/mode.ts"),

@@ -5,7 +5,9 @@
 import { globSync, readFileSync, rmSync } from "node:fs";
 import { resolve } from "node:path";
 import { build, type CodeSplittingGroup, type OutputOptions, type Plugin } from "rolldown";
+import { PACKAGES } from "../codemode/_modules.ts";
 import { bundledName } from "../kernel/boot/entry.ts";
+import { bundleScript } from "../lib/bundle/mod.ts";
 import { bundlePage } from "../plugins/frontends/web/_bundle.ts";
 import { BASE, gatherBase, hideDynamicImports, slimOpenAi } from "./quick_start.ts";
 
@@ -49,6 +51,7 @@ export async function bundle(folder: string): Promise<void> {
     ...started.map((entry) => bundleOne(entry)),
   ]);
   await Deno.writeTextFile(`${folder}/page.txt`, await bundlePage());
+  for (const script of PACKAGES.values()) await Deno.writeTextFile(`${folder}/${script.file}`, bundleScript(script));
 }
 
 /** The program, and each module that it starts rather than imports. */

@@ -1,4 +1,5 @@
 /** Prints the licence of every npm package that the single file may hold. A package without one fails the release. */
+import { PACKAGES } from "../codemode/_modules.ts";
 import { entries, run } from "./bundle.ts";
 
 interface Package {
@@ -9,7 +10,13 @@ interface Package {
 }
 
 const used = new Map<string, Package>();
-for (const entry of [...entries(), "plugins/frontends/web/_page/main.tsx"]) {
+for (
+  const entry of [
+    ...entries(),
+    ...PACKAGES.values().map(({ entry }) => entry),
+    "plugins/frontends/web/_page/main.tsx",
+  ]
+) {
   const info = JSON.parse(new TextDecoder().decode(await run(Deno.execPath(), ["info", "--json", entry])));
   const add = (id: string): void => {
     if (used.has(id)) return;

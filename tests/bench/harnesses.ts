@@ -25,6 +25,8 @@ export const tenon = {
   bash: (command) => ({ name: "bash", args: { command } }),
   program: (code) => ({ name: "run_code", args: { code } }),
   readInProgram: "(await tools.read({ file_path: path })).text",
+  writeInProgram: "tools.write({ file_path: path, content })",
+  bashInProgram: "tools.bash({ command, parallel: true })",
 };
 
 const piScript = `${PEERS}/node_modules/.bin/pi`;
@@ -67,6 +69,8 @@ const pi = {
   bash: tenon.bash,
   program: (code) => ({ name: "codemode", args: { code } }),
   readInProgram: "(await tools.read({ path }))",
+  writeInProgram: "tools.write({ path, content })",
+  bashInProgram: "tools.bash({ command })",
 };
 
 const [codexBinary] = PEERS ? globSync(`${PEERS}/node_modules/@openai/codex-*/vendor/*/*/codex`) : [];

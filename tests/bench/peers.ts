@@ -51,6 +51,25 @@ export function counting(count, together) {
     return "total=" + total;`], `total=${total}`);
 }
 
+const commandsAtOnce = programs(({ bashInProgram }) => [`
+  const commands = Array.from({ length: 16 }, () => "sleep 0.2; echo $((6*7))ok");
+  const results = await Promise.all(commands.map((command) => ${bashInProgram}));
+  return "done=" + results.filter((result) => JSON.stringify(result).includes("42ok")).length;`], "done=16");
+
+/** Each run adds a line of its own to every file, and the files are then checked for it. */
+const rewriting = (count) => async (harness, ws) => {
+  const line = `${crypto.randomUUID()}\n`;
+  const result = await programs(({ readInProgram, writeInProgram }) => [`
+    const paths = Array.from({ length: ${count} }, (_, n) => "notes/" + n + ".md");
+    await Promise.all(paths.map(async (path) => {
+      const content = ${readInProgram} + ${JSON.stringify(line)};
+      await ${writeInProgram};
+    }));
+    return "rewritten=" + paths.length;`], `rewritten=${count}`)(harness, ws);
+  for (let n = 0; result && n < count; n++) assert.ok(ws.read(`notes/${n}.md`).endsWith(line));
+  return result;
+};
+
 /** The work that a wire bears on. */
 const STEPS = [
   { name: "One request, then exit", run: (harness, ws) => converse(harness, ws, {}) },
@@ -82,6 +101,8 @@ const PROGRAMS = [
     { name: `Count words of ${figure(files)} files, one by one`, files, run: counting(files, false) },
     { name: `Count words of ${figure(files)} files, all at once`, files, run: counting(files, true) },
   ]),
+  { name: "16 commands of `sleep 0.2` at once", files: 3000, run: commandsAtOnce },
+  { name: "Rewrite 1,000 files at once", files: 3000, run: rewriting(1000) },
 ];
 
 export async function besidePeers(options) {

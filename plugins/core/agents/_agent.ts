@@ -2,7 +2,7 @@ import { codeOf, messageOf, TenonError } from "tenon";
 import { type CallConfig, LlmError, type Message, userMessage } from "../llm/mod.ts";
 import { type CancelCause, cwdOf, type Session, type TurnEnd } from "../sessions/mod.ts";
 import { dequeue, enqueue, inboxOf } from "./_inbox.ts";
-import { type Agent, type Driver, type Outcome, problemOf, type Queue } from "./mod.ts";
+import { type Agent, type Driver, type Outcome, problemOf, type Queue, withSettings } from "./mod.ts";
 
 const QUEUES = ["next-step", "next-turn"] as const;
 
@@ -192,14 +192,6 @@ export class LiveAgent implements Agent {
     this.#turn = undefined;
     return this.#lastEnd;
   }
-}
-
-/** One model's effort or output cap may be invalid for another, so a switch of model drops them. */
-export function withSettings(config: CallConfig, settings: Partial<CallConfig>): CallConfig {
-  const given = Object.fromEntries(Object.entries(settings).filter(([, value]) => value !== undefined));
-  const { provider, model } = config;
-  const switching = (given.provider ?? provider) !== provider || (given.model ?? model) !== model;
-  return { ...switching ? { provider, model } : config, ...given };
 }
 
 function failed(error: unknown): TurnEnd {

@@ -149,6 +149,14 @@ export function workingFolder(ctx: Context<["app"]>): string {
   return ctx.get("fs")?.cwd ?? ctx.app.cwd;
 }
 
+/** One model's effort or output cap may be invalid for another, so a switch of model drops them. */
+export function withSettings(config: CallConfig, settings: Partial<CallConfig>): CallConfig {
+  const given = Object.fromEntries(Object.entries(settings).filter(([, value]) => value !== undefined));
+  const { provider, model } = config;
+  const switching = (given.provider ?? provider) !== provider || (given.model ?? model) !== model;
+  return { ...switching ? { provider, model } : config, ...given };
+}
+
 /** The agent at the top of its family. */
 export function rootOf(agent: Agent): Agent {
   return agent.parent ? rootOf(agent.parent) : agent;

@@ -2,8 +2,8 @@ import { type Context, type Disposer, type Fiber, Registry, Scope, TenonError } 
 import * as z from "zod";
 import { type CallConfig, parseModel, pluginMessage } from "../llm/mod.ts";
 import { cwdOf, type Session } from "../sessions/mod.ts";
-import { LiveAgent, withSettings } from "./_agent.ts";
-import { type Agent, type AgentOptions, type Agents, type Driver, workingFolder } from "./mod.ts";
+import { LiveAgent } from "./_agent.ts";
+import { type Agent, type AgentOptions, type Agents, type Driver, withSettings, workingFolder } from "./mod.ts";
 
 export const name = "agents/service";
 export const inject = ["app", "sessions"] as const;

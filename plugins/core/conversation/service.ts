@@ -1,6 +1,7 @@
 import { type Context, TenonError } from "tenon";
 import { unlessAborted } from "../../../lib/abort/mod.ts";
 import { type Agent, type AgentOptions, currentAgent, problemOf } from "../agents/mod.ts";
+import { checkSchema } from "../answers/mod.ts";
 import { type Content, pluginMessage, textOf, userMessage } from "../llm/mod.ts";
 import { checkFolder, type Conversation, type Input, type Result } from "./mod.ts";
 
@@ -47,14 +48,17 @@ export function apply(ctx: Context<typeof inject>): void {
 
   const stop: Conversation["stop"] = (agent, options) => agent.cancel({ kind: "user", message: "Stopped." }, options);
 
-  const run: Conversation["run"] = async (agent, input, { signal, until }) => {
+  const run: Conversation["run"] = async (agent, input, { signal, until, schema, commands = true }) => {
     if (signal.aborted) return { ...INTERRUPTED, text: "" };
+    if (schema) await checkSchema(schema, "The output schema", "INVALID_PARAMS");
     const onAbort = () => stop(agent);
     signal.addEventListener("abort", onAbort);
     try {
       const firstSeq = agent.session.events.length;
-      const said = await command(agent, lineOf(input));
+      const said = commands ? await command(agent, lineOf(input)) : undefined;
       if (said?.ok === false) return { ok: false, problem: said.text, text: "", command: said };
+      const output = schema && await import("./_output.ts");
+      output?.announceSchema(agent, schema!);
       if (!said) await submit(agent, input);
       // It may have come while an image was being stored.
       if (signal.aborted) stop(agent);
@@ -66,7 +70,10 @@ export function apply(ctx: Context<typeof inject>): void {
           return agent.dispose();
         });
       const outcome = signal.aborted ? INTERRUPTED : settled;
-      return resultOf(agent, firstSeq, { ...outcome, command: said });
+      const result = resultOf(agent, firstSeq, { ...outcome, command: said });
+      if (!output || !result.ok) return result;
+      if (!result.end) return { ...result, ok: false, problem: "No model answered, so nothing fits the schema." };
+      return { ...result, ...await output.fitAnswer(agent, result.text, schema) };
     } finally {
       signal.removeEventListener("abort", onAbort);
     }

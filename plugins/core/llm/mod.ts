@@ -179,6 +179,8 @@ declare module "tenon" {
   interface Waterfalls {
     /** Wraps or answers a call. The request is frozen. */
     "llm/stream": (request: Request) => AsyncIterable<Chunk>;
+    /** As `agent/request-error`, for a request that is no step. It is the same object at each try. */
+    "llm/request-error": (about: { request: Request; failure: Failure }) => { kind: "retry" } | undefined;
   }
 }
 
@@ -192,6 +194,16 @@ export class LlmError extends TenonError {
 export function parseModel(name: string): Pick<CallConfig, "provider" | "model"> {
   const [, provider = "deepseek", model] = /^(?:([^/]+)\/)?(.*)$/s.exec(name)!;
   return { provider, model };
+}
+
+/** A model that a program names. With no provider in it, it is another of the session's provider. */
+export function modelSettings(name: string): Partial<CallConfig> {
+  return name.includes("/") ? parseModel(name) : { model: name };
+}
+
+/** A request's `schema` in words. */
+export function demandOf(schema: JsonSchema): string {
+  return `Answer with only a JSON value that fits this JSON Schema: ${JSON.stringify(schema)}`;
 }
 
 export function costAt({ input, output, cacheRead = input, cacheWrite = input }: Price, usage: Usage): number {

@@ -2,7 +2,8 @@
 import { type Context, TenonError } from "tenon";
 import * as z from "zod";
 import { type Agent, rootOf } from "../agents/mod.ts";
-import type { AboutModel } from "../llm/mod.ts";
+import { PURPOSES } from "../answers/mod.ts";
+import type { AboutModel, Chunk } from "../llm/mod.ts";
 import type { Session } from "../sessions/mod.ts";
 import { Ledger, promptTokens } from "../tokens/mod.ts";
 
@@ -82,7 +83,8 @@ export function apply(
     ctx.on("llm/request", (request) => demandPrice(ctx.agents.get(request.sessionId ?? "")?.ctx ?? ctx, request));
   }
 
-  ctx.on("agent/pre-step", async ({ agent }, next) => {
+  /** Counts a step, unless a budget has run out. Then it says which. */
+  async function reserveStep(agent: Agent): Promise<string | undefined> {
     const spent = spentBy(agent);
     if (maxCost && (await spent.ledger.bill(agent.ctx.get("llm"))).knownUsd >= maxCost) {
       spent.exceeded ??= `Stopped at the budget of $${maxCost} (--max-cost).`;
@@ -93,11 +95,23 @@ export function apply(
     if (maxTokens && spent.tokens >= maxTokens) {
       spent.exceeded ??= `Stopped at the budget of ${maxTokens} tokens (--max-tokens).`;
     }
-    if (spent.exceeded) return { kind: "reject", message: spent.exceeded };
     // Counted with no await since the check, so that agents side by side cannot all take the last step.
-    spent.steps++;
-    reserved.set(agent.session, spent);
+    if (!spent.exceeded) spent.steps++;
+    return spent.exceeded;
+  }
+
+  ctx.on("agent/pre-step", async ({ agent }, next) => {
+    const message = await reserveStep(agent);
+    if (message) return { kind: "reject", message };
+    reserved.set(agent.session, spentBy(agent));
     return next();
+  }, { prepend: true });
+  ctx.on("llm/stream", async ({ purpose, sessionId = "" }, next) => {
+    const agent = Object.values<unknown>(PURPOSES).includes(purpose) && ctx.agents.get(sessionId);
+    if (!agent) return next();
+    const message = await reserveStep(agent);
+    if (message) throw new TenonError("BUDGET_EXCEEDED", message);
+    return refundingFailure(await next(), spentBy(agent));
   }, { prepend: true });
   ctx.on("session/event", ({ session, event: { type } }) => {
     const spent = reserved.get(session);
@@ -116,6 +130,14 @@ export function apply(
     const { exceeded } = spentBy(agent);
     return exceeded ? { ok: false, problem: exceeded } : next();
   }, { prepend: true });
+}
+
+/** Steps are replies, so a try that fails is none. */
+async function* refundingFailure(stream: AsyncIterable<Chunk>, spent: Spent): AsyncIterable<Chunk> {
+  for await (const chunk of stream) {
+    if (chunk.type === "finish" && "failure" in chunk.reason) spent.steps--;
+    yield chunk;
+  }
 }
 
 /** A budget of money would never run out on a model whose price is unknown. */

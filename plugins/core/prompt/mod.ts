@@ -8,11 +8,11 @@ export type Computed = (agent: Agent) => string | undefined | Promise<string | u
 export interface Section {
   /** A nearer scope's section shadows one of the same name. */
   name: string;
-  /** Identity is -100, persona 0, plan 50, tools 100 to 199. Ties go by name. */
+  /** Identity is -100, persona 0, plan 50, tools 100 to 199. Ties go by name. `Infinity` is for what the user appends. */
   order?: number;
   /** In a string, `{{variable}}` is expanded once. Keep it stable: a change costs the provider's whole prompt cache. */
   text: string | Computed;
-  /** Makes this the whole prompt. */
+  /** Makes this the whole prompt, but for what the user appends. */
   complete?: boolean;
 }
 

@@ -12,6 +12,7 @@ export const Config = z.object({
       "unless told to.",
   ),
   persona: z.string().default("").describe("Added after the identity; {{model}} and {{cwd}} expand"),
+  append: z.string().default("").describe("Added at the very end, as it is written"),
 });
 
 const VARIABLE = /\{\{\s*(\w+)\s*\}\}/g;
@@ -48,8 +49,9 @@ export function apply(ctx: Context<[]>, config: z.infer<typeof Config>): void {
     async assemble(agent) {
       const all = sections.list(agent.ctx.scope);
       const complete = all.findLast((section) => section.complete);
+      const appended = all.filter((section) => section.order === Infinity);
       return {
-        system: await render(complete ? [complete] : all, agent, "\n\n"),
+        system: await render(complete ? [complete, ...appended] : all, agent, "\n\n"),
         context: await render(facts.list(agent.ctx.scope), agent, "\n"),
       };
     },
@@ -60,4 +62,5 @@ export function apply(ctx: Context<[]>, config: z.infer<typeof Config>): void {
   prompt.variable("cwd", (agent) => agent.cwd);
   prompt.section({ name: "identity", order: -100, text: config.identity });
   prompt.section({ name: "persona", order: 0, text: config.persona });
+  prompt.section({ name: "append", order: Infinity, text: () => config.append });
 }

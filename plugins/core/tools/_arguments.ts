@@ -1,7 +1,8 @@
 /** From what a caller sent to the arguments that policy sees and the tool gets. */
 import { isRecord, messageOf, snapshot, TenonError } from "tenon";
+import type { Path } from "../../../lib/schema/mod.ts";
 import { conform, isBlank } from "./_conform.ts";
-import { check, describe, type Path } from "./_schemas.ts";
+import { check, describe } from "./_schemas.ts";
 import type { Arguments, ParsedArguments, Tool } from "./mod.ts";
 
 const LISTED_PROBLEMS = 5;

@@ -1,10 +1,7 @@
 /** A tool's schemas serve as validation and as the model's documentation. */
 import { describeIssues, type JsonSchema, jsonSchemaOf, type Schema, snapshot } from "tenon";
+import { type Checked, validatorOf } from "../../../lib/schema/mod.ts";
 import type { Tool, Tools } from "./mod.ts";
-
-/** The keys that lead to a part of a value. */
-export type Path = readonly string[];
-type Checked = { value: unknown; problems?: undefined } | { problems: string; paths: Path[] };
 
 const descriptions = new WeakMap<Tool, ReturnType<Tools["describe"]>>();
 const validators = new WeakMap<JsonSchema, (value: unknown) => Checked>();
@@ -35,19 +32,7 @@ export async function check(schema: Schema | JsonSchema | undefined, value: unkn
     const paths = result.issues.map(({ path = [] }) => path.map((step) => String(Object(step).key ?? step)));
     return { problems: describeIssues(result.issues), paths };
   }
-  if (!validators.has(schema)) {
-    const { Validator } = await import("@cfworker/json-schema");
-    const validator = new Validator(structuredClone(schema), "2020-12", false);
-    validators.set(schema, (value) => {
-      const { valid, errors } = validator.validate(value);
-      const causes = errors.filter(({ keyword }) => keyword !== "properties" && keyword !== "items").slice(0, 5);
-      const problems = causes.map(({ instanceLocation, error }) =>
-        `${instanceLocation.slice(2) || "arguments"}: ${error}`
-      );
-      const paths = errors.map(({ instanceLocation }) => decodeURI(instanceLocation).split("/").slice(1));
-      return valid ? { value } : { problems: problems.join(" "), paths };
-    });
-  }
+  if (!validators.has(schema)) validators.set(schema, await validatorOf(schema, "arguments"));
   return validators.get(schema)!(value);
 }
 

@@ -14,7 +14,9 @@ z.config({ jitless: true });
 export const name = "tools/service";
 export const Config = z.object({
   mode: z.enum(["native", "code", "both"]).default("both").describe("How tools are offered to the model"),
-  maxParallelToolCalls: z.int().positive().default(10),
+  maxParallelToolCalls: z.int().positive().default(16).describe(
+    "Calls that overlap, such as reads, llm and parallel commands",
+  ),
   cancelGraceMs: z.int32().min(0).default(CANCEL_GRACE_MS)
     .describe("How long a call that was cancelled or timed out is waited for"),
 });

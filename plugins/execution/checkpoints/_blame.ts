@@ -1,7 +1,7 @@
 /** Whose a change is. Nothing traces a command's writes, so it goes by which windows were open. */
 import { within } from "../../../kernel/boot/mod.ts";
 import { isOutside } from "./_entries.ts";
-import type { Window } from "./_journal.ts";
+import { pathsOf, type Window } from "./_journal.ts";
 import type { Finding } from "./_scan.ts";
 
 /**
@@ -13,7 +13,7 @@ export function blame(
   windows: readonly (Window & { end: number })[],
 ): string[] {
   const open = windows.filter(({ end }) => changedAt <= end);
-  const exact = open.findLast((window) => window.path !== undefined && within(path, window.path));
+  const exact = open.findLast((window) => pathsOf(window)?.some((own) => within(path, own)));
   if (exact) return [exact.checkpoint];
   const wide = unseen || isOutside(path) ? [] : open.filter((window) => window.path === undefined);
   if (wide.length < 2) return wide.map(({ checkpoint }) => checkpoint);

@@ -14,9 +14,16 @@ export interface Window {
   id: string;
   checkpoint: string;
   path?: string;
+  /** Further paths, whose changes began together with that of `path`. */
+  others?: string[];
   /** The command that it was opened for. */
   command?: string;
   time: number;
+}
+
+/** `undefined` for a window on the whole workspace. */
+export function pathsOf({ path, others = [] }: Pick<Window, "path" | "others">): string[] | undefined {
+  return path === undefined ? undefined : [path, ...others];
 }
 
 export type JournalRecord =

@@ -22,6 +22,14 @@ interface Mark {
   uncovered: number;
 }
 
+/** Calls that change a file each, and share a window, which is open until the last of them has ended. */
+interface Group {
+  parent?: Execution;
+  paths: string[];
+  unfinished: number;
+  window: Promise<string>;
+}
+
 export class Recorder {
   readonly workspace: Workspace;
   #ctx: Ctx;
@@ -33,7 +41,9 @@ export class Recorder {
   #window?: string;
   #running = new Set<unknown>();
   #jobs = new Set<string>();
-  #fileWindows = new Map<Execution, string>();
+  #groups = new Map<Execution, Group>();
+  /** The group whose window is yet to open, and which further calls of its program may join. */
+  #forming?: Group;
   /** The programs that are running, and where among their turn's changes each began. */
   #programs = new Map<Execution, Mark>();
   /** How many calls have run with no window. */
@@ -48,12 +58,28 @@ export class Recorder {
   }
 
   /** Before a call that changes one file. */
-  beforeChange(exec: Execution, real: string): Promise<void> {
-    return this.#prepare(exec, async (turn) => {
-      const window = await this.workspace.open(turn, { path: this.workspace.relative(real) });
-      this.#fileWindows.set(exec, window);
+  async beforeChange(exec: Execution, real: string): Promise<void> {
+    const group = exec.parent && this.#forming?.parent === exec.parent ? this.#forming : this.#newGroup(exec);
+    group.paths.push(this.workspace.relative(real));
+    await group.window;
+    group.unfinished++;
+    this.#groups.set(exec, group);
+  }
+
+  #newGroup(exec: Execution): Group {
+    const window = this.#prepare(exec, async (turn) => {
+      stopForming();
+      const [path, ...others] = group.paths;
+      const id = await this.workspace.open(turn, { path, others: others.length ? others : undefined });
       turn.collect();
+      return id;
     });
+    const group: Group = this.#forming = { parent: exec.parent, paths: [], unfinished: 0, window };
+    const stopForming = (): void => {
+      if (this.#forming === group) this.#forming = undefined;
+    };
+    window.catch(stopForming);
+    return group;
   }
 
   /** Before work that may change anything. `work` is what `after` will be given. */
@@ -70,13 +96,16 @@ export class Recorder {
   /** Any call has ended, hooks and all. */
   after(work: unknown): void {
     const exec = work as Execution;
-    if (!this.#fileWindows.has(exec) && !this.#running.has(work) && !this.#programs.has(exec)) return;
+    const group = this.#groups.get(exec);
+    this.#groups.delete(exec);
+    if (group && --group.unfinished > 0) return;
+    if (!group && !this.#running.has(work) && !this.#programs.has(exec)) return;
     this.#inBackground(async () => {
-      const [window, isProgram] = [this.#fileWindows.get(exec), this.#programs.has(exec)];
-      for (const works of [this.#fileWindows, this.#running, this.#programs]) works.delete(exec);
-      if (window) await this.workspace.close(window);
+      const isProgram = this.#programs.delete(exec);
+      this.#running.delete(exec);
+      if (group) await this.workspace.close(await group.window);
       // The call's own card shows that change.
-      if (window && exec.direct && exec.agent === this.#agent) this.#turn!.skip();
+      if (group && exec.direct && exec.agent === this.#agent) this.#turn!.skip();
       else if (isProgram) await this.#catchUp();
       else this.#settleSoon();
     });

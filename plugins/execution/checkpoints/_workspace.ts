@@ -6,7 +6,7 @@ import { resolvePath, within } from "../../../kernel/boot/mod.ts";
 import { blame } from "./_blame.ts";
 import { capture } from "./_capture.ts";
 import { type Change, isFolder, isOutside, isSame, stepsTo } from "./_entries.ts";
-import type { Window } from "./_journal.ts";
+import { pathsOf, type Window } from "./_journal.ts";
 import { Leases } from "./_leases.ts";
 import { emptied, examine, type Finding, gone, ignoreOutOfReach, type Limits, scan } from "./_scan.ts";
 import { type Checkpoint, Store } from "./_store.ts";
@@ -59,9 +59,9 @@ export class Workspace {
   }
 
   /** Once it resolves, to the window's id, what the window covers is safe from a power cut. */
-  open({ id: checkpoint, session, turn }: Owner, scope: Pick<Window, "path" | "command">): Promise<string> {
+  open({ id: checkpoint, session, turn }: Owner, scope: Pick<Window, "path" | "others" | "command">): Promise<string> {
     return this.use(async () => {
-      await this.observe(scope.path === undefined ? undefined : [scope.path]);
+      await this.observe(pathsOf(scope));
       if (!this.store.checkpoints.has(checkpoint)) {
         this.store.append({ type: "turn", checkpoint, session, turn, time: Date.now() });
       }
@@ -125,8 +125,8 @@ export class Workspace {
     });
   }
 
-  async #close({ id, path }: Window): Promise<void> {
-    await this.observe(path === undefined ? undefined : [path]);
+  async #close({ id, ...scope }: Window): Promise<void> {
+    await this.observe(pathsOf(scope));
     this.store.append({ type: "close", id });
     this.#leases.forget(id);
   }

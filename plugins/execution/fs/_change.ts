@@ -13,7 +13,7 @@ import {
   tooLarge,
   utf8,
 } from "../../machines/fs/mod.ts";
-import { denier, escalation, guardedFs, permitted, readable, within } from "../../policy/sandbox/mod.ts";
+import { denier, escalation, guardedFs, locate, permitted, readable, within } from "../../policy/sandbox/mod.ts";
 import type {} from "../../policy/secrets/mod.ts";
 import type { Edit, Range } from "./_edit.ts";
 import { contentForPreview, diff, showChanges } from "./_show_changes.ts";
@@ -73,11 +73,24 @@ export function registerChanges(ctx: Context<["fs", "sandboxPolicy", "tools"]>):
   const previewOf = (kind: "write" | "edit"): Tool["preview"] => async (args, { agent, direct }) =>
     (await contentAfter(kind, args, await contentForPreview(ctx, agent, args.file_path), direct)).bytes;
 
+  /** The model's own calls keep their order, as do those that a hook or a plugin may act on, such as by formatting. */
+  async function onlyFile({ file_path }: Arguments, exec: Execution): Promise<string | undefined> {
+    const owners = (event: "tools/pre-execute" | "tools/post-execute") =>
+      (exec.agent?.ctx ?? ctx).listeners(event).map(({ owner }) => owner);
+    const isWatched = owners("tools/pre-execute").includes("hooks") ||
+      owners("tools/post-execute").some((owner) => owner !== "spill-results");
+    if (exec.direct || isWatched) return undefined;
+    const real = await locate(ctx, ctx.sandboxPolicy.resolve(exec), file_path);
+    // Some file systems take these for one name.
+    return real.normalize().toLowerCase();
+  }
+
   const write = defineTool({
     name: "write",
     kind: "change",
     roles: { path: "file_path", newText: "content" },
     preview: previewOf("write"),
+    onlyFile,
     takesPlaceholders: true,
     description: "Create a file, or replace one that you have read.",
     parameters: z.object({ file_path: z.string(), content: z.string(), ...escalation }),
@@ -102,6 +115,7 @@ export function registerChanges(ctx: Context<["fs", "sandboxPolicy", "tools"]>):
     kind: "change",
     roles: { path: "file_path", oldText: "old_string", newText: "new_string" },
     preview: previewOf("edit"),
+    onlyFile,
     takesPlaceholders: true,
     description: "Replace exact text, unique unless replace_all, in a file that you have read.",
     parameters: z.object({

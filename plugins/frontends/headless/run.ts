@@ -2,6 +2,7 @@
 import { type Context, TenonError } from "tenon";
 import * as z from "zod";
 import { inert, print, printError } from "../../../kernel/boot/mod.ts";
+import { readOutputSchema } from "../../core/answers/mod.ts";
 import { startOptions } from "../../core/conversation/mod.ts";
 import { countRequests, describeBill, resultUsage } from "../../core/tokens/mod.ts";
 import { showProgress } from "./_progress.ts";
@@ -11,6 +12,7 @@ export const name = "headless/run";
 export const inject = ["app", "conversation"] as const;
 export const Config = z.object({
   json: z.boolean().default(false).describe("Print the session's events as JSON Lines, then the result"),
+  outputSchema: z.string().optional().describe("A file with the JSON Schema that the answer must fit"),
   continue: z.boolean().optional(),
   resume: z.string().optional(),
   fork: z.string().optional(),
@@ -18,6 +20,7 @@ export const Config = z.object({
 
 export function apply(ctx: Context<typeof inject>, config: z.infer<typeof Config>): void {
   ctx.app.run(async (signal) => {
+    const schema = config.outputSchema ? await readOutputSchema(ctx.app.cwd, config.outputSchema) : undefined;
     const task = await readTask(ctx.app.args, signal, (message) => ctx.warn(message));
     if (!task.trim()) {
       throw new TenonError(
@@ -38,12 +41,14 @@ export function apply(ctx: Context<typeof inject>, config: z.infer<typeof Config
     // A provider that does not exist is a slip in the command line or the config.
     let misnamed = false;
     ctx.on("agent/error", (about) => misnamed ||= about.agent === agent && about.error.code === "NO_ADAPTER");
-    const { ok, problem, text } = await ctx.conversation.run(agent, task, { signal });
+    const { ok, problem, text, value } = await ctx.conversation.run(agent, task, { signal, schema });
     await agent.dispose();
 
     if (config.json) {
       const usage = resultUsage(await billSoFar());
-      print(`${JSON.stringify({ type: "result", ok, sessionId: agent.id, text, usage, error: problem })}\n`);
+      print(`${JSON.stringify({ type: "result", ok, sessionId: agent.id, text, value, usage, error: problem })}\n`);
+    } else if (schema) {
+      if (ok) print(`${JSON.stringify(value)}\n`);
     } else if (text) print(`${(Deno.stdout.isTerminal() ? inert(text) : text).replace(/\n$/, "")}\n`);
     if (problem) ctx.warn(problem);
     const bill = Deno.stderr.isTerminal() && await billSoFar();

@@ -22,6 +22,7 @@ const Initialize = z.object({
   model: z.string().optional(),
   reasoningEffort: z.string().optional(),
   maxTokens: z.int().positive().optional(),
+  appendSystemPrompt: z.string().optional(),
   capabilities: z.object({ approvals: z.boolean(), questions: z.boolean(), chunks: z.boolean() }).partial().default({}),
 });
 const Block = z.discriminatedUnion("type", [
@@ -29,7 +30,12 @@ const Block = z.discriminatedUnion("type", [
   z.object({ type: z.literal("image"), data: z.base64() }),
 ]);
 const About = z.object({ sessionId: z.string() });
-const Prompt = About.extend({ contentBlocks: z.array(Block).min(1), steer: z.boolean().default(false) });
+const Task = About.extend({ contentBlocks: z.array(Block).min(1) });
+const Prompt = Task.extend({
+  steer: z.boolean().default(false),
+  outputSchema: z.never("session/prompt does not wait for an answer; use session/run").optional(),
+});
+const Run = Task.extend({ outputSchema: z.record(z.string(), z.unknown()).optional() });
 const Rewind = About.extend({ turn: z.int(), part: z.enum(["both", "files", "conversation"]).default("both") });
 
 type Client = z.infer<typeof Initialize>;
@@ -40,6 +46,8 @@ export function apply(ctx: Context<typeof inject>): void {
   const client: Client = { capabilities: {} };
   /** The last request about each session, so that its requests take effect in the order they were sent. */
   const latest = new Map<string, Promise<unknown>>();
+  /** The sessions that a `session/run` is waiting for. A second one would be given the same answer. */
+  const runs = new Set<string>();
   /** A request that comes before `initialize` has its answer waits for it, and fails with it. */
   let initializing: Promise<unknown> | undefined;
 
@@ -67,7 +75,7 @@ export function apply(ctx: Context<typeof inject>): void {
   /** The live agent of that id, else the stored one, else a new one. */
   async function open(id: string): Promise<Agent> {
     await ctx.settled();
-    const { cwd, capabilities: _, ...config } = client;
+    const { cwd, capabilities: _, appendSystemPrompt: __, ...config } = client;
     return conversation(ctx).open({ resume: id, cwd, config }).catch((error) => {
       if (codeOf(error) !== "SESSION_NOT_FOUND") throw error;
       return conversation(ctx).open({ id, cwd, config });
@@ -96,6 +104,24 @@ export function apply(ctx: Context<typeof inject>): void {
         const agent = await open(sessionId);
         return { messageId: (await conversation(ctx).submit(agent, contentBlocks, { steer })).id };
       })),
+    "session/run": method(Run, async ({ sessionId, contentBlocks, outputSchema: schema }) => {
+      const options = { signal: shutdown.signal, schema, commands: false };
+      // Wrapped, so that the next request, which may cancel this one, does not wait for its end.
+      const { running } = await inOrder(sessionId, async () => {
+        const agent = await open(sessionId);
+        if (agent.status === "running" || runs.has(sessionId)) {
+          throw new TenonError("SESSION_BUSY", `Session ${sessionId} is at work; wait for it, or use another id.`);
+        }
+        runs.add(sessionId);
+        const { promise: started, resolve } = Promise.withResolvers<unknown>();
+        const unlisten = agent.ctx.on("agent/status", resolve);
+        const running = conversation(ctx).run(agent, contentBlocks, options).finally(() => runs.delete(sessionId));
+        await Promise.race([started, running]).finally(unlisten);
+        return { running };
+      });
+      const { ok, text, value, problem } = await running;
+      return { ok, text, value, error: problem };
+    }),
     // Apart from prompts, so that text which a client only passes on can never change a session's policy.
     "session/command": method(About.extend({ line: z.string() }), async ({ sessionId, line }) => {
       const agent = await inOrder(sessionId, () => open(sessionId));
@@ -136,6 +162,9 @@ export function apply(ctx: Context<typeof inject>): void {
   };
 
   ctx.on("agent/dormant", ({ agent }) => agent.session.release());
+  ctx.inject(["systemPrompt"], ({ systemPrompt }) => {
+    systemPrompt.section({ name: "sdk", order: Infinity, text: () => client.appendSystemPrompt });
+  });
   forward(ctx, connection, client);
   ctx.app.run(async (signal) => {
     signal.addEventListener("abort", () => shutdown.abort());

@@ -1,7 +1,9 @@
 /** Answers requests from a recording. The tools run for real, and each request is compared with the recorded one. */
 import { type Context, TenonError } from "tenon";
+import { Answers } from "../../../codemode/mod.ts";
 import type {} from "../../context/compaction/mod.ts";
 import type {} from "../../core/agents/mod.ts";
+import { PURPOSES } from "../../core/answers/mod.ts";
 import { type Block, type Chunk, type Request, textOf, type Usage } from "../../core/llm/mod.ts";
 import type { SessionEvent, SessionHeader, StoredSession } from "../../core/sessions/mod.ts";
 import { departures, type Exchange, exchangesIn, loadRecording } from "./_recording.ts";
@@ -12,6 +14,9 @@ interface Track {
   folders: [recorded: string, now: string];
   exchanges: Iterator<Exchange, undefined>;
   summaries: string[];
+  /** The answers to requests that made an answer fit an output schema, and to calls of `llm`. */
+  mended: string[];
+  answers: Answers;
   /** The number of messages compared so far, and the last of them. */
   compared: { count: number; last?: unknown };
 }
@@ -26,6 +31,11 @@ export class Player {
 
   constructor(readonly ctx: Context<["app"]>, readonly name: string) {
     ctx.on("llm/stream", (request) => this.#answer(request));
+    ctx.on("tools/execute", async (exec, next) => {
+      if (exec.name !== "llm") return next();
+      const track = await this.#track({ sessionId: exec.agent?.id, messages: [] });
+      return await track.answers.take(ctx, exec) ?? ended(track, "answer to that call of llm");
+    }, { prepend: true });
     ctx.on("agent/outcome", async ({ agent }, next) => {
       const outcome = await next();
       const departed = !outcome.problem && !agent.parent && this.departed.size;
@@ -40,7 +50,10 @@ export class Player {
 
   async #answer(request: Request): Promise<AsyncIterable<Chunk>> {
     const track = await this.#track(request);
-    if (request.purpose) return stream([{ type: "text", text: track.summaries.shift() ?? ended(track, "summary") }]);
+    if (request.purpose) {
+      const texts = request.purpose === PURPOSES.output ? track.mended : track.summaries;
+      return stream([{ type: "text", text: texts.shift() ?? ended(track, `answer for ${request.purpose}`) }]);
+    }
     const exchange = track.exchanges.next().value ?? ended(track, "reply");
     if (track.id === (await this.recording()).header.id) this.played++;
     const { turn, step, message, usage } = exchange.reply.data;
@@ -55,7 +68,7 @@ export class Player {
     return stream(message.content, usage);
   }
 
-  async #track({ sessionId = "", messages }: Request): Promise<Track> {
+  async #track({ sessionId = "", messages }: Pick<Request, "sessionId" | "messages">): Promise<Track> {
     const known = this.#tracks.get(sessionId);
     if (known) return known;
     const header = this.ctx.get("sessions")?.get(sessionId)?.header;
@@ -71,6 +84,10 @@ export class Player {
       folders: [cwd, header?.cwd ?? cwd],
       exchanges: exchangesIn(events, from),
       summaries,
+      mended: events.flatMap(({ type, data }) =>
+        type === "output/value" && data.mended ? JSON.stringify(data.value) : []
+      ),
+      answers: new Answers(events.slice(from)),
       compared: { count: 0 },
     };
     this.#tracks.set(sessionId, track);

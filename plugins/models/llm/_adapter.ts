@@ -2,6 +2,7 @@
 import {
   type Block,
   type Chunk,
+  demandOf,
   type Failure,
   foldMessages,
   LlmError,
@@ -51,8 +52,11 @@ export class Streamer {
     const known = this.#conceded.get(viewer) ?? this.#usual;
     const { response, promptLength, terms } = await this.#send(request, model, connection, known);
     // Only what got a request through is kept, since a refusal may have been blamed on the wrong part.
-    if (terms !== known) this.#conceded.set(viewer, terms);
-    for (const notice of terms.notices.splice(0)) this.ctx.warn(notice);
+    // Of requests that overlap, the first to get through speaks for all.
+    if (terms !== known && (this.#conceded.get(viewer) ?? this.#usual) === known) {
+      this.#conceded.set(viewer, terms);
+      for (const notice of terms.notices.splice(0)) this.ctx.warn(notice);
+    }
     const draft = new Draft();
     try {
       yield* readStream(response, draft, new connection.wire.Reader(draft), this.provider);
@@ -147,7 +151,7 @@ function signedIn(messages: readonly Message[]): string[] {
 
 /** For a server that takes no schema. */
 function inWords({ schema, system, ...request }: Request): Request {
-  const demand = schema && `Answer with only a JSON value that fits this JSON Schema: ${JSON.stringify(schema)}`;
+  const demand = schema && !system?.includes(demandOf(schema)) && demandOf(schema);
   return { ...request, system: [system, demand].filter(Boolean).join("\n\n") || undefined };
 }
 

@@ -13,7 +13,7 @@ import * as z from "zod";
 import { type CallTool, runProgram } from "../../../codemode/mod.ts";
 import { oneLine } from "../../../lib/text/mod.ts";
 import type { Agent } from "../../core/agents/mod.ts";
-import { parseModel, pluginMessage } from "../../core/llm/mod.ts";
+import { modelSettings, pluginMessage } from "../../core/llm/mod.ts";
 import type { Execution } from "../../core/tools/mod.ts";
 import { helpers } from "./_helpers.ts";
 import type { WorkflowRequest, WorkflowResult } from "./mod.ts";
@@ -84,7 +84,7 @@ export async function run(
     const { callId, value } = call("subagent", { prompt, description: label, provider });
     setups.set(callId, (child) => {
       subagent = child;
-      if (model) child.configure(model.includes("/") ? parseModel(model) : { model });
+      if (model) child.configure(modelSettings(model));
       if (schema) demandResult(child, schema, (value) => submitted = { value });
     });
     try {

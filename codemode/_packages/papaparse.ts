@@ -1,0 +1,2 @@
+// @ts-types="@types/papaparse"
+export { default } from "papaparse";
