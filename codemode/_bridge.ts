@@ -155,12 +155,13 @@ export async function runProgram(
     onLog: (text) => exec.report(`${text}\n`),
     signal,
   };
-  const { logs, warnings, value, failure } = await ctx.codeRuntime.run(program)
-    .finally(() => {
-      if (!pending.size) return;
-      ended.abort();
-      return Promise.all(pending);
-    });
+  const running = ctx.codeRuntime.run(program);
+  agent?.ctx.emit("code/upcoming", { agent, names: names.filter((name) => code.includes(`tools.${name}(`)) });
+  const { logs, warnings, value, failure } = await running.finally(() => {
+    if (!pending.size) return;
+    ended.abort();
+    return Promise.all(pending);
+  });
   await transactions.abandon();
   warnings.push(...transactions.shortfalls, ...queueing.advice());
   if (failure) {

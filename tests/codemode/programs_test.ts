@@ -79,10 +79,10 @@ programs("C5 a missing await is settled or warned of, and no rejection is lost",
 ]);
 
 programs("C6 import, require and fetch say what to use instead", [
-  ['\nimport fs from "node:fs";\nreturn 1', /^Error: Line 2: .*cannot import modules\. Use tools\.read/],
-  ['export * from "node:fs"', /cannot import modules/],
-  ['await import("node:fs")', /cannot import modules\. Use tools\.read/],
-  ['require("fs")', /'require' is not defined.*Use tools\.read/],
+  ['\nimport fs from "node:fs";\nreturn 1', /^Error: Line 2: .*programs have only node:path, .*use tools\.read/],
+  ['export * from "node:fs"', /nobody to export to/],
+  ['await import("node:fs")', /Cannot import "node:fs".*use tools\.read/],
+  ['require("fs")', /Cannot import "fs".*use tools\.read/],
   ['await fetch("x")', /'fetch' is not defined.*Use tools\.web_fetch/],
 ]);
 

@@ -62,7 +62,7 @@ Deno.test("a program reaches nothing but tools, and leaves nothing for the next"
   const added = value.value.filter((name) => !/^[A-Z]/.test(name) || !(name in globalThis));
   assert.deepEqual(
     added.sort().join(" "),
-    "InternalError ToolCallError atob btoa clearTimeout console decodeURI decodeURIComponent encodeURI " +
+    "InternalError ToolCallError atob btoa clearTimeout console crypto decodeURI decodeURIComponent encodeURI " +
       "encodeURIComponent escape eval globalThis isFinite isNaN leak parseFloat parseInt performance queueMicrotask setTimeout " +
       "structuredClone tools undefined unescape",
   );

@@ -3,8 +3,8 @@ import { parseArguments } from "./_arguments.ts";
 import { Call, type Environment, failure, notDispatched } from "./_call.ts";
 import type { ParsedArguments, QueueOptions, Tool, ToolCall, ToolQueue, ToolResult } from "./mod.ts";
 
-/** How many changes to different files overlap. They wait for the disk together, so more is quicker. */
-const MAX_CHANGES = 128;
+/** Changes to different files start this many at a time, and two such groups overlap: one works while one waits. */
+const GROUP = 32;
 
 /**
  * Two chains keep the order: one admits calls and one commits results. Only bodies overlap, and only those of one
@@ -21,8 +21,8 @@ export class Queue implements ToolQueue {
   #waiting = 0;
   #running = 0;
   #onFree?: () => void;
-  /** The files of the latest run of changes that overlap. It is empty if the last call was of another sort. */
-  #files: string[] = [];
+  /** The latest changes, which may still be running. It is empty if the last call was of another sort. */
+  #changes: { path: string; earlier: Promise<unknown> }[] = [];
   /** Resolves when no more changes are joining those that are about to start. */
   #gathering?: Promise<void>;
 
@@ -61,7 +61,7 @@ export class Queue implements ToolQueue {
 
     let isChange = false;
     if (call && !isSafe && tool?.onlyFile) isChange = await this.#joinChanges(call, tool, earlier);
-    else if (!isSafe || this.#files.length) await this.#drain(earlier);
+    else if (!isSafe || this.#changes.length) await this.#drain(earlier);
     else if (this.#running >= limit) await new Promise<void>((free) => this.#onFree = free);
     onStart?.(request, tool, parsed);
     if (signal?.aborted) [call, refusal] = [undefined, notDispatched()];
@@ -83,19 +83,25 @@ export class Queue implements ToolQueue {
 
   async #drain(earlier: Promise<unknown>): Promise<void> {
     await earlier;
-    this.#files = [];
+    this.#changes = [];
   }
 
   /** Waits until a change may start, and says whether others may then start beside it. */
   async #joinChanges({ exec }: Call, tool: Tool, earlier: Promise<unknown>): Promise<boolean> {
     // A call of another sort may be making a link, so where a name leads is asked only afterwards.
-    if (this.#files.length === 0) await earlier;
-    const hasCompany = this.#waiting > 0 || this.#files.length > 0;
+    if (this.#changes.length === 0) await earlier;
+    const hasCompany = this.#waiting > 0 || this.#changes.length > 0;
     const file = hasCompany ? await tool.onlyFile!(exec.arguments, exec).catch(() => undefined) : undefined;
-    const folder = `${file}/`;
-    const collides = (other: string) => other.startsWith(folder) || folder.startsWith(other);
-    if (!file || this.#files.length >= MAX_CHANGES || this.#files.some(collides)) await this.#drain(earlier);
-    if (file) this.#files.push(folder);
+    // With the slash, a file also collides with what would lie inside it.
+    const path = `${file}/`;
+    const collides = this.#changes.some((other) => other.path.startsWith(path) || path.startsWith(other.path));
+    if (!file || collides) await this.#drain(earlier);
+    else if (this.#changes.length === GROUP) await this.#gathering;
+    else if (this.#changes.length === 2 * GROUP) {
+      await this.#changes[GROUP].earlier;
+      this.#changes.splice(0, GROUP);
+    }
+    if (file) this.#changes.push({ path, earlier });
     return file !== undefined;
   }
 

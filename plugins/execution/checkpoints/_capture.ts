@@ -22,7 +22,8 @@ export async function capture(
   const pace = pacer();
   const batch = new Map<string, Uint8Array>();
   // A buffer for each file would have the collector go over every entry again and again.
-  const buffer = new Uint8Array(2 * BATCH_BYTES);
+  const needed = files.reduce((sum, { entry }) => sum + (entry!.size ?? 0) + 1, 1);
+  const buffer = new Uint8Array(Math.min(needed, 2 * BATCH_BYTES));
   let size = 0;
 
   async function keep(path: string, entry: Entry): Promise<void> {

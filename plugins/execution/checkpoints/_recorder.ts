@@ -101,12 +101,11 @@ export class Recorder {
     if (group && --group.unfinished > 0) return;
     if (!group && !this.#running.has(work) && !this.#programs.has(exec)) return;
     this.#inBackground(async () => {
-      const isProgram = this.#programs.delete(exec);
+      this.#programs.delete(exec);
       this.#running.delete(exec);
       if (group) await this.workspace.close(await group.window);
       // The call's own card shows that change.
       if (group && exec.direct && exec.agent === this.#agent) this.#turn!.skip();
-      else if (isProgram) await this.#catchUp();
       else this.#settleSoon();
     });
   }

@@ -35,6 +35,7 @@ function serve(ctx: Ctx, config: Settings): void {
     return tool && mayChangeFiles(tool) ? tool : undefined;
   }
 
+  ctx.on("code/upcoming", ({ agent, names }) => names.some((name) => changingTool({ name, agent })) && load());
   ctx.on("tools/pre-execute", async (exec, next) => {
     const command = config.ask && textIn("command", changingTool(exec), exec.arguments);
     const reason = command && await (await load()).risk(exec, command);

@@ -23,6 +23,8 @@ type Changed = { bytes: Uint8Array; replacements?: number; keptCrlf?: boolean };
 const [LF, CR] = [10, 13];
 const BOM = [0xef, 0xbb, 0xbf];
 
+let editing: Promise<typeof import("./_edit.ts")> | undefined;
+
 export function registerChanges(ctx: Context<["fs", "sandboxPolicy", "tools"]>): void {
   async function change(kind: "write" | "edit", exec: Execution): Promise<Changed & { old?: Uint8Array }> {
     const { agent, arguments: args } = exec;
@@ -43,7 +45,9 @@ export function registerChanges(ctx: Context<["fs", "sandboxPolicy", "tools"]>):
       return changed.bytes;
     }).catch((error) => throwWithLookAlike(error, ctx.fs, path, denier(ctx, exec, "read")));
     agent?.ctx.emit("fs/observed", { agent, path, name, content: changed.bytes, edited: kind === "edit" });
-    if (!old || !denier(ctx, exec, "read")(path)) exec.annotate({ diff: await diff(ctx, name, old, changed.bytes) });
+    // A program's changes are shown together, at its end.
+    const isShown = !exec.parent && (!old || !denier(ctx, exec, "read")(path));
+    if (isShown) exec.annotate({ diff: await diff(ctx, name, old, changed.bytes) });
     return { ...changed, old };
   }
 
@@ -154,7 +158,7 @@ async function applyChange(
   if (direct) refuseDecoration(args.content ?? args.new_string, old);
   if (kind === "write") return rewritten(args, old, direct);
   if (!old) throw new TenonError("FS_NOT_FOUND", `Cannot edit ${args.file_path}: no such file. Create it with write.`);
-  return (await import("./_edit.ts")).applyEdit(old, args as Edit, hidden);
+  return (await (editing ??= import("./_edit.ts"))).applyEdit(old, args as Edit, hidden);
 }
 
 /** What `read` adds for the model must not end up in a file. */

@@ -9,6 +9,7 @@ const WINDOWS = Deno.build.os === "windows";
 export const STAGED = `.tenon-${crypto.randomUUID()}-`;
 
 let pinning: Promise<typeof import("../../../lib/pin/mod.ts")> | undefined;
+let writing: Promise<typeof import("./_local_write.ts")> | undefined;
 
 export const localDisk: Disk = {
   realPath: (path) => WINDOWS ? Deno.realPathSync(path).replaceAll("\\", "/") : Deno.realPathSync(path),
@@ -29,7 +30,7 @@ export const localDisk: Disk = {
     yield* (await Deno.open(path)).readable;
   },
   pin: async (path) => (await (pinning ??= import("../../../lib/pin/mod.ts"))).pin(path),
-  write: async (...args) => (await import("./_local_write.ts")).write(...args),
+  write: async (...args) => (await (writing ??= import("./_local_write.ts"))).write(...args),
   sift: async (...args) => (await import("./_local_sift.ts")).sift(...args),
 };
 

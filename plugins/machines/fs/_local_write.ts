@@ -8,14 +8,18 @@ import { STAGED } from "./_local_disk.ts";
 /** Another Tenon holds a file's lock for a moment. A program that holds it longer than this is not about to write. */
 const LOCK_WAIT_MS = 1000;
 
+const linux = Deno.build.os === "linux" ? await import("./_local_linux.ts") : undefined;
+
 let stagedCount = 0;
 
 export async function write(real: string, bytes: Uint8Array, create: boolean, expected?: Uint8Array): Promise<void> {
   const [realFolder, name] = split(real);
+  using last = new DisposableStack();
   using folder = create ? pinOrMake(realFolder) : pin(realFolder);
   using existing = create ? undefined : pin(real);
   // Opening it first makes a read-only file refuse, which a rename would not.
   using target = existing && Deno.openSync(existing.path, { write: true });
+  if (existing) last.use(linux?.hold(existing.path));
   const old = target?.statSync();
   const stagedName = STAGED + ++stagedCount;
   const [staged, path] = [`${folder.path}/${stagedName}`, `${folder.path}/${name}`];
@@ -30,6 +34,7 @@ export async function write(real: string, bytes: Uint8Array, create: boolean, ex
   }
 
   let file: Deno.FsFile | undefined;
+  let isRenamed = false;
   try {
     try {
       file = Deno.openSync(staged, { write: true, createNew: true, mode: old ? 0o600 : 0o666 });
@@ -39,13 +44,16 @@ export async function write(real: string, bytes: Uint8Array, create: boolean, ex
       if (target && isRefusal(error)) return await ifUnchanged(() => overwrite(target, bytes));
       throw error;
     }
-    if (existing && !await canStandIn(staged, existing.path)) return await ifUnchanged(() => overwrite(target!, bytes));
+    // A file that lost its ACL, or took on its folder's, could be open to more people than before.
+    const canStandIn = !existing || !linux || linux.haveSameAttributes(staged, existing.path);
+    if (!canStandIn) return await ifUnchanged(() => overwrite(target!, bytes));
     writeAll(file, bytes);
     await file.sync();
     if (create) return claim(staged, path);
     await ifUnchanged(() => {
       try {
         Deno.renameSync(staged, path);
+        isRenamed = true;
       } catch (error) {
         if (codeOf(error) !== "EBUSY") throw error;
         return overwrite(target!, bytes); // It is mounted there, as single files are in containers.
@@ -53,7 +61,7 @@ export async function write(real: string, bytes: Uint8Array, create: boolean, ex
     });
   } finally {
     file?.close();
-    await Deno.remove(staged).catch(() => {});
+    if (!isRenamed) await Deno.remove(staged).catch(() => {});
   }
 }
 
@@ -69,11 +77,6 @@ async function lock(file: Deno.FsFile): Promise<Disposable | undefined> {
   } catch {
     // The file system has no locks.
   }
-}
-
-/** A file that lost its ACL, or took on its folder's, could be open to more people than before. */
-async function canStandIn(staged: string, path: string): Promise<boolean> {
-  return Deno.build.os !== "linux" || (await import("./_local_attributes.ts")).haveSameAttributes(staged, path);
 }
 
 /** What lies past the old end goes first, so that a full disk shows before any old byte is lost. */

@@ -1,4 +1,4 @@
-/** Linux's extended attributes, among which are a file's ACL and its security label. Deno has no call for them. */
+/** What a write needs of Linux, and Deno has no call for. */
 
 /** The kernel's limit on a list of names, and on a value. */
 const SIZE = 65_536n;
@@ -6,12 +6,24 @@ const buffer = new Uint8Array(Number(SIZE));
 const symbols = {
   listxattr: { parameters: ["buffer", "buffer", "usize"], result: "i32" },
   getxattr: { parameters: ["buffer", "buffer", "buffer", "usize"], result: "i32" },
+  open: { parameters: ["buffer", "i32"], result: "i32" },
+  close: { parameters: ["i32"], result: "i32", nonblocking: true },
 } as const;
+const O_PATH_CLOEXEC = 0o10000000 | 0o2000000;
 const libc = load();
 
-/** False too where that cannot be found out. */
+/** Extended ones, such as the ACL and the security label. False too where that cannot be found out. */
 export function haveSameAttributes(a: string, b: string): boolean {
   return libc !== undefined && attributesOf(a) === attributesOf(b);
+}
+
+/**
+ * Whoever lets go of a replaced file last waits while its blocks are freed, which can take longer than the write did.
+ * This holds the file, and lets go of it on another thread.
+ */
+export function hold(path: string): Disposable {
+  const handle = libc?.open(cString(path), O_PATH_CLOEXEC) ?? -1;
+  return { [Symbol.dispose]: () => void (handle >= 0 && libc!.close(handle)) };
 }
 
 function attributesOf(path: string): string {
