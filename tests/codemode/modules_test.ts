@@ -70,7 +70,7 @@ Deno.test("CSV gives the same values however it was saved", async () => {
     fc.constantFrom(",", ";", "\t"),
     fc.constantFrom("\n", "\r\n"),
   );
-  const cases = [...fc.sample(fc.tuple(table, saving), { seed: 3, numRuns: 200 })];
+  const cases = await fc.sample(fc.tuple(table, saving), { seed: 3, numRuns: 200 });
   const texts = cases.map(([rows, [mark, delimiter, ending]]) => {
     const field = (text) => /["\n]/.test(text) || text.includes(delimiter) ? `"${text.replaceAll('"', '""')}"` : text;
     return mark + rows.map((row) => `${row.map(field).join(delimiter)}\n`).join("").replaceAll("\n", ending);

@@ -19,6 +19,7 @@ export async function fitAnswer(agent: Agent, text: string, schema: JsonSchema):
   if ("value" in found) return { ok: true, value: session.append("output/value", found).data.value };
 
   const demand = `Your final answer does not fit the schema. ${found.problems} Give it again, as only the JSON.`;
+  let mended: Json | undefined;
   const end = await agent.run(async ({ signal }) => {
     const { value } = await ask(agent.ctx, {
       ...agent.config,
@@ -30,8 +31,9 @@ export async function fitAnswer(agent: Agent, text: string, schema: JsonSchema):
       purpose: PURPOSES.output,
     }) as { value: Json };
     session.append("output/value", { value, mended: true });
+    mended = value;
     return { kind: "completed" };
   });
   const problem = problemOf(end);
-  return problem ? { ok: false, problem } : { ok: true, value: session.latest("output/value")!.data.value };
+  return problem ? { ok: false, problem } : { ok: true, value: mended };
 }
