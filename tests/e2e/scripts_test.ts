@@ -155,6 +155,7 @@ Deno.test("with --output-schema, stdout is one value that fits, or nothing", asy
   const script = [call("read", { file_path: "a.txt" }), "It is 7.", '{"n":"7"}', '{"n":7}'];
   const mended = await run(script, "count", "--json");
   assert.deepEqual(resultOf(mended).value, { n: 7 });
+  assert.match(promptOf(mended.requests[2]), /Called read[^]*1\t7[^]*It is 7/);
   assert.deepEqual(mended.requests[2].response_format.json_schema.schema, SCHEMA);
   assert.equal((await run([], "count", "--replay", resultOf(mended).sessionId)).stdout, '{"n":7}\n');
 

@@ -109,3 +109,15 @@ export function foldMessages<S>(
     return state;
   };
 }
+
+/** A message as plain text, for a request with no tools: some servers then refuse calls in the history. */
+export function transcribe({ source, content }: Message): string {
+  const speaker = { user: "User", plugin: "Context", model: "Assistant", tool: "Result" }[source.kind];
+  return `[${speaker}] ${content.map(transcribeBlock).join("\n").trim()}`;
+}
+
+function transcribeBlock(block: Block): string {
+  if (block.type === "tool-call") return `Called ${block.name}(${block.arguments})`;
+  if (block.type === "tool-result") return block.content.map(transcribeBlock).join("\n");
+  return block.type === "text" ? block.text : block.type === "image" ? "(an image or a PDF)" : "";
+}
