@@ -220,7 +220,7 @@ export function guest(sendText: Send, askHost: Ask): Entries {
       define(globalThis, "tools", new Proxy({}, bare(traps)));
       if (prelude) unstall = evaluate(prelude);
       const require: Require = (specifier, names) => (load("modules") as Modules).load(specifier, cwd, names);
-      define(require, "later", async (specifier: string) => require(await specifier));
+      define(require, "later", (specifier: string) => new Promise((resolve) => resolve(require(specifier))));
       const ending = program(promises.watch, promises.watchEach, require);
       promises.observe(ending, (value) => promises.observe(finish(value), () => {}, fail), fail);
     },

@@ -56,7 +56,7 @@ async function printTypes(ctx: Ctx): Promise<number> {
 
 async function runFile(ctx: Ctx, config: Settings, signal: AbortSignal): Promise<number> {
   const [file, ...args] = ctx.app.args;
-  if (!file) throw new TenonError("USAGE", "Name a program: tenon code FILE [ARG...], or - for stdin.");
+  if (!file) throw new TenonError("USAGE", "Name one program: tenon code FILE [ARG...], or - for stdin.");
   if (config.outputSchema && config.dryRun && !config.json) {
     throw new TenonError("USAGE", "stdout cannot be both one JSON value and a diff; add --json to get the two.");
   }
@@ -79,7 +79,7 @@ async function runFile(ctx: Ctx, config: Settings, signal: AbortSignal): Promise
   await agent.dispose();
 
   const { text, logs = [] } = ending;
-  const value = problem ? undefined : ending.value;
+  const value = schema && !problem ? ending.value : undefined;
   if (config.json) {
     const usage = resultUsage(await billSoFar());
     const result = { type: "result", ok: !problem, sessionId: agent.id, text, value, patch, usage, error: problem };

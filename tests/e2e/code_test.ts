@@ -47,7 +47,7 @@ Deno.test("each runaway ends with a clear error, the host is out of reach, and t
     ["const a = []; while (true) a.push(new ArrayBuffer(1e6))", /out of memory/],
     ["const f = () => f() + 1; f()", /Stack overflow/],
     ["await new Promise(() => {})", /can never settle/],
-    ["await import('node:fs')", /cannot import modules/],
+    ["await import('node:fs')", /Line 1: .*Cannot import "node:fs"/],
     ["tools.read.constructor('return [typeof Deno, typeof process, typeof fetch].join()')()", /^(undefined,?){3}$/],
     ["enum E { A = 2 }; console.log({ at: new URL('http://a.test').host }); E.A", /^{"at":"a.test"}\n2$/],
   ];
