@@ -1,7 +1,7 @@
 /** The process: from arguments to an exit code. */
 import { codeOf, messageOf, TenonError } from "tenon";
 import { boot, defaultHome, type Launch } from "./app.ts";
-import { help, parseCommandLine, usage } from "./command_line.ts";
+import { type CommandLine, help, parseCommandLine, usage } from "./command_line.ts";
 import { RUN_ENTRY, tidyCodeCache } from "./entry.ts";
 import { denoAllows, KINDS } from "./grants.ts";
 import type { Product } from "./mod.ts";
@@ -34,15 +34,17 @@ async function perform(product: Product, argv: readonly string[]): Promise<numbe
     if (has("version")) return printed(`tenon ${product.version}\n`);
     if (name === "completions") return printed((await import("./completions.ts")).completions(product, args));
 
+    // The worker of a bounded run is there already.
+    if (!IS_WORKER) values("cd").forEach(changeFolder);
     const launch: Launch = {
       home: await defaultHome(),
-      cwd: Deno.cwd(),
+      cwd: IS_WORKER ? self.name : Deno.cwd(),
       profile: values("profile").at(-1) ?? command.profile,
       patches: values("patch").map((path) => resolve(Deno.cwd(), path)),
       frontEnd: command.frontEnd,
       bundlesOnly: has("dump-default-config"),
       args,
-      flags,
+      flags: has("worktree") ? withAbsolutePaths(flags, product) : flags,
       warn,
     };
     noteWorkingFolder(launch.cwd);
@@ -53,11 +55,17 @@ async function perform(product: Product, argv: readonly string[]): Promise<numbe
       if (args.length) throw usage("tenon permissions takes only flags, such as --profile NAME.");
       return printed(await (await import("./permissions.ts")).leastFlags(product, launch));
     }
-    if (isUnlimited && !IS_WORKER && KINDS.some((kind) => has(`allow-${kind}`))) {
-      const code = await (await import("./permissions.ts")).runBounded(product, launch);
-      if (code !== undefined) return code;
-    }
-    return await run(product, launch);
+    const isBounded = isUnlimited && !IS_WORKER && KINDS.some((kind) => has(`allow-${kind}`));
+    const start = async (launch: Launch) => {
+      const code = isBounded ? await (await import("./permissions.ts")).runBounded(product, launch) : undefined;
+      return code ?? await run(product, launch);
+    };
+    if (!has("worktree") || IS_WORKER) return await start(launch);
+    const earlier = ["continue", "resume", "fork"].find(has);
+    if (earlier) throw usage(`--${earlier} goes on in the conversation's own folder, so it cannot take --worktree.`);
+    const { cwd, caveat, leave } = await (await import("./worktree.ts")).addWorktree(launch.cwd, launch.home);
+    if (caveat) warn(caveat);
+    return await start({ ...launch, cwd }).finally(() => leave().then(warn));
   } catch (error) {
     warn(messageOf(error));
     return ["USAGE", "INVALID_CONFIG"].includes(codeOf(error)) ? 2 : 1;
@@ -65,6 +73,21 @@ async function perform(product: Product, argv: readonly string[]): Promise<numbe
 }
 
 const IS_WORKER = "WorkerGlobalScope" in globalThis;
+
+function changeFolder(folder: string): void {
+  try {
+    Deno.chdir(folder);
+  } catch (error) {
+    const why = ["ENOENT", "ENOTDIR"].includes(codeOf(error)) ? "there is no such folder" : messageOf(error);
+    throw new TenonError("USAGE", `Cannot start in ${folder}: ${why}.`);
+  }
+}
+
+/** The files that flags name are where the user stands, though the run may work elsewhere. */
+function withAbsolutePaths(flags: CommandLine["flags"], product: Product): CommandLine["flags"] {
+  const isPath = (name: string) => ["FILE", "DIR"].includes(product.flags[name]?.value!);
+  return flags.map(([name, value]) => [name, isPath(name) && value[0] !== "~" ? resolve(Deno.cwd(), value) : value]);
+}
 
 /** Ends the process, also from the worker of a bounded run. */
 function exit(code: number): never {

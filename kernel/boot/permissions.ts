@@ -29,7 +29,7 @@ export async function runBounded(product: Product, launch: Launch): Promise<numb
   // The working folder is the grants' to give, so the home folder stands in for it.
   const { rows, needs } = await survey(product, { ...launch, warn() {} }, launch.home, grants);
   if (!rows.some(({ module, confined }) => module && !confined)) return undefined;
-  return runScoped(Deno.mainModule, merged(needs, grants));
+  return runScoped(Deno.mainModule, merged(needs, grants), launch.cwd);
 }
 
 async function survey(

@@ -41,15 +41,15 @@ const TICK_MS = 250;
 
 /**
  * A timer for giving up on something that another process does. It leaves out the time that this one was suspended,
- * when it could not have heard the answer. Returns the function that clears it.
+ * when it could not have heard the answer, and whatever `excusedMs` has counted. Returns the function that clears it.
  */
-export function setDeadline(giveUp: () => void, ms: number): () => void {
+export function setDeadline(giveUp: () => void, ms: number, excusedMs: () => number = () => 0): () => void {
   let timer: ReturnType<typeof setTimeout>;
   const wait = (left: number): void => {
-    const [step, began] = [Math.min(left, TICK_MS), performance.now()];
+    const [step, began, excused] = [Math.min(left, TICK_MS), performance.now(), excusedMs()];
     timer = setTimeout(() => {
       const passed = performance.now() - began;
-      if (passed > step + TICK_MS) wait(left);
+      if (passed > step + TICK_MS || excusedMs() > excused) wait(left);
       else if (left > TICK_MS) wait(Math.max(0, left - passed));
       else giveUp();
     }, step);

@@ -30,9 +30,12 @@ export interface User {
 const MAX_INCLUDE_DEPTH = 10;
 
 /** The repository whose work tree is `folder`. */
-export function* readRepository(folder: string, { home, env }: User): Reading<Repository> {
+export function* readRepository(folder: string, user: User): Reading<Repository> {
   const redirect = (yield `${folder}/.git`)?.match(/^gitdir: (.*)/)?.[1];
-  const gitDir = resolvePath(folder, redirect?.trim() ?? ".git");
+  return yield* readGitDir(resolvePath(folder, redirect?.trim() ?? ".git"), user);
+}
+
+export function* readGitDir(gitDir: string, { home, env }: User): Reading<Repository> {
   const commonDir = resolvePath(gitDir, (yield `${gitDir}/commondir`)?.trim() ?? ".");
   const userDir = `${env("XDG_CONFIG_HOME") || `${home}/.config`}/git`;
   const repository: Repository = { gitDir, commonDir, userDir, settings: [], configFiles: [], includedFiles: [] };

@@ -7,6 +7,7 @@ export interface Host {
 }
 
 const HOST = /^(\[[\da-f:.]+\]|[^\s:/\\@?#%*,[\]]+)(?::(\d{1,5}))?$/i;
+const LOOPBACK = ["localhost", "127.0.0.1", "[::1]"];
 
 /** `undefined` if it is no `host` or `host:port`. */
 export function parseHost(text: string): Host | undefined {
@@ -26,9 +27,20 @@ export function matchesHost(pattern: string, host: string): boolean {
   const listed = parseHost(isWildcard ? pattern.slice(2) : pattern);
   const wanted = parseHost(host);
   if (!listed || !wanted || (listed.port !== undefined && listed.port !== wanted.port)) return false;
-  return isWildcard ? wanted.name.endsWith(`.${listed.name}`) : wanted.name === listed.name;
+  if (isWildcard) return wanted.name.endsWith(`.${listed.name}`);
+  return wanted.name === listed.name || (isLoopback(pattern) && isLoopback(host));
 }
 
 export function hostAndPort({ hostname, port, protocol }: URL): string {
   return `${hostname}:${port || (protocol === "https:" ? 443 : 80)}`;
+}
+
+/** As people would list it: with no port if that is the web's. */
+export function shortHost(host: string): string {
+  return isLoopback(host) ? host : host.replace(/:(80|443)$/, "");
+}
+
+/** Whether it is one of the three usual names of this machine, which stand for each other. */
+export function isLoopback(host: string): boolean {
+  return LOOPBACK.includes(parseHost(host)?.name!);
 }

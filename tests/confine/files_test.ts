@@ -74,6 +74,13 @@ Deno.test("a program that a plugin may run has no more than the plugin", async (
   assert.deepEqual([await cat("docs/a.txt"), await cat("private/secret.txt")], ["open", ""]);
 });
 
+Deno.test("a granted program starts through node:child_process too, and sees no variable that was not granted", async () => {
+  await using ctx = await setUp(() => ({ run: ["env"] }));
+  const names = await attempt(ctx, `(await import("node:child_process")).execFileSync("env", { encoding: "utf8" })`);
+  assert.match(names, /^PATH=/m);
+  assert.doesNotMatch(names, /DEEPSEEK|^HOME=/m);
+});
+
 Deno.test("with no OS sandbox, files are reached through ctx.fs alone", async () => {
   await using ctx = await setUp(lists, { patch: [{ id: "sandbox-backend", disabled: true }] });
   assert.match(await attempt(ctx, 'Deno.readTextFile("docs/link/secret.txt")'), /no read access/);

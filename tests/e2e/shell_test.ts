@@ -43,14 +43,22 @@ for (const mode of ["workspace-write", "danger-full-access"]) {
       db_password: "b",
       TENON_X: "c",
       PLAIN: "d",
+      TOKENIZERS_PARALLELISM: "false",
+      KEYCLOAK_URL: "http://h",
+      KEYCLOAK_ADMIN_PASSWORD: "e",
+      DB_PASS: "f",
+      MYSQL_PWD: "g",
+      GH_PAT: "h",
       GIT_CONFIG_COUNT: "1",
       GIT_CONFIG_KEY_0: "a.b",
     };
-    const [names] = await results(ws, ["compgen -e | grep -iE 'token|passw|tenon|plain|deno|key|git_config' | xargs"], [
+    const [names] = await results(ws, [
+      "compgen -e | grep -iE 'token|passw|tenon|plain|deno|key|git_config|_(pass|pwd|pat)$' | xargs",
+    ], [
       "--sandbox",
       mode,
     ], { env });
-    assert.equal(names, "PLAIN TENON_HOME TENON_SESSION_ID");
+    assert.equal(names, "KEYCLOAK_URL PLAIN TENON_HOME TENON_SESSION_ID TOKENIZERS_PARALLELISM");
   });
 }
 
@@ -138,17 +146,35 @@ Deno.test("on Landlock alone, a command works beside a loaded patch but cannot c
 });
 
 for (const flags of [[], ["--network"], ["--sandbox", "danger-full-access"]]) {
-  Deno.test(`a URL reaches commands without its password, but for a proxy that they can use (${flags})`, async () => {
+  Deno.test(`a URL with a password is withheld whole, but for a proxy that commands can use (${flags})`, async () => {
     using ws = workspace();
-    const urls = {
-      DATABASE_URL: ["postgres://u:p@h/db", "postgres://h/db"],
-      BROKERS: ["redis://:p@ss@a:1,amqp://u:p/q@b", "redis://a:1,amqp://b"],
-      JDBC: ["jdbc:mysql://h/db?user=u&password=p&ssl=1", "jdbc:mysql://h/db?user=u&password=&ssl=1"],
-      PLAIN: Array(2).fill('http://h:80/@scope ssh://git@h:22/a http://[::1]:80/a@b {"a":"http://h:80","b":"c@d"}'),
-      ftp_proxy: ["http://u:p@h:1", flags.length ? "http://u:p@h:1" : "http://h:1"],
+    const env = {
+      DATABASE_URL: "postgres://u:p@h/db",
+      BROKERS: "redis://:p@ss@a:1,amqp://u:p/q@b",
+      JDBC: "jdbc:mysql://h/db?user=u&password=p&ssl=1",
+      PLAIN: 'http://h:80/@scope ssh://git@h:22/a http://[::1]:80/a@b {"a":"http://h:80","b":"c@d"}',
+      ftp_proxy: "http://u:p@h:1",
     };
-    const env = Object.fromEntries(Object.entries(urls).map(([name, [given]]) => [name, given]));
-    const [seen] = await results(ws, [`printenv ${Object.keys(urls).join(" ")}`], flags, { env });
-    assert.deepEqual(seen.split("\n"), Object.values(urls).map(([, inherited]) => inherited));
+    const [seen] = await results(ws, [`printenv ${Object.keys(env).join(" ")}; true`], flags, { env });
+    assert.deepEqual(seen.split("\n"), [env.PLAIN, ...flags.length ? [env.ftp_proxy] : []]);
   });
 }
+
+Deno.test("the model is told which variables are withheld, and the user can pass any", async () => {
+  using ws = workspace({ "env.yml": "- { id: sandbox, config: { env: [DATABASE_URL, 'DJANGO_*'] } }" });
+  const env = { DATABASE_URL: "postgres://u:p@h/db", DJANGO_SECRET_KEY: "a", GH_PAT: "b", MY_TOKEN: "c" };
+  const everything = ["--allow-read", "--allow-write", "--allow-run"];
+  for (
+    const [flags, passed, told] of [
+      [["--patch", "env.yml"], "DATABASE_URL DJANGO_SECRET_KEY", /get DEEPSEEK_API_KEY, GH_PAT, MY_TOKEN, unless/],
+      [["--patch", "env.yml", "--sandbox", "danger-full-access"], "DATABASE_URL DJANGO_SECRET_KEY", /GH_PAT/],
+      [[...everything, "--allow-env=GH_PAT,MY_*"], "GH_PAT", /get MY_TOKEN, unless/],
+    ]
+  ) {
+    const command = `compgen -e | grep -E '${Object.keys(env).join("|")}' | xargs`;
+    await using model = serveModel([call("bash", { command }), "done"]);
+    await tenon(ws, [...flags, "go"], { model, env });
+    assert.deepEqual(toolResults(model), [passed]);
+    assert.match(JSON.stringify(model.requests[0].messages), told);
+  }
+});

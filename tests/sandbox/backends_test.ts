@@ -254,7 +254,7 @@ for (const name of ["bubblewrap", "landlock"]) {
       agent: ctx.agent,
       direct: true,
     });
-    assert.match(content[0].text, /sandbox may have blocked.*git restore/s);
+    assert.match(content[0].text, /sandbox protects \S+\.husky.*git restore/s);
   });
 
   Deno.test(`${name}: a workspace that a command makes a repository gets no hook or program from it`, async () => {

@@ -7,10 +7,12 @@ import { createBrotliDecompress, createUnzip } from "node:zlib";
 import { messageOf, TenonError } from "tenon";
 import type { Grants } from "../../../kernel/boot/mod.ts";
 import { unlessAborted } from "../../../lib/abort/mod.ts";
+import { proxyFor } from "../../../lib/addresses/mod.ts";
 import { hostAndPort } from "../../../lib/hosts/mod.ts";
 import { clip } from "../../../lib/text/mod.ts";
 import { checkedAddresses } from "./_addresses.ts";
-import type { Page, Resolver } from "./mod.ts";
+import type { Resolver } from "../../policy/sandbox/mod.ts";
+import type { Page } from "./mod.ts";
 
 interface Options {
   allowPrivate: readonly string[];
@@ -51,7 +53,8 @@ export async function download(start: URL, options: Options): Promise<Page> {
 async function request(url: URL, options: Options): Promise<IncomingMessage> {
   const { grants, version, signal } = options;
   grants?.check("net", hostAndPort(url));
-  const proxyEnv = proxyFor(url);
+  const proxy = proxyFor(url)?.href;
+  const proxyEnv = proxy && { http_proxy: proxy, https_proxy: proxy };
   const addresses = await unlessAborted(addressesOf(url, options, !!proxyEnv), signal);
   signal.throwIfAborted();
   const found = addresses.map((address) => ({ address, family: address.includes(":") ? 6 : 4 }));
@@ -73,14 +76,6 @@ async function request(url: URL, options: Options): Promise<IncomingMessage> {
       signal,
     }, resolve).on("error", reject)
   );
-}
-
-/** The usual variables, as `node:http` takes them. It sees to `no_proxy`. */
-function proxyFor({ protocol }: URL): Record<string, string | undefined> | undefined {
-  const variable = (name: string) => Deno.env.get(name) || Deno.env.get(name.toUpperCase());
-  const name = `${protocol.slice(0, -1)}_proxy`;
-  const proxy = variable(name) || variable("all_proxy");
-  if (proxy) return { [name]: proxy.includes("://") ? proxy : `http://${proxy}`, no_proxy: variable("no_proxy") };
 }
 
 /** On some networks only the proxy can resolve names, and then nothing can be checked here. */

@@ -59,15 +59,9 @@ export interface Web {
   fetch(url: string, request: FetchRequest): Promise<Page>;
 }
 
-/** Finds the addresses of a host name for `web_access/http`. Without a provider, the system does. */
-export interface Resolver {
-  resolve(hostname: string): Promise<readonly string[]>;
-}
-
 declare module "tenon" {
   interface Services {
     web: Web;
-    webResolver: Resolver;
   }
 }
 

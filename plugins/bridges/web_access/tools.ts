@@ -1,7 +1,7 @@
 /** `web_search` and `web_fetch`. */
 import type { Context } from "tenon";
 import * as z from "zod";
-import { hostAndPort } from "../../../lib/hosts/mod.ts";
+import { hostAndPort, matchesHost, shortHost } from "../../../lib/hosts/mod.ts";
 import { frame, oneLine } from "../../../lib/text/mod.ts";
 import type { Source } from "./mod.ts";
 
@@ -71,10 +71,17 @@ function offer(ctx: Context<readonly ["tools", "web"]>, config: z.infer<typeof C
 
   // A URL can carry data out, so it needs what a command's use of the network needs.
   ctx.on("tools/pre-execute", (exec, next) => {
-    if (exec.name !== "web_fetch" || (ctx.get("sandboxPolicy")?.resolve(exec).network ?? true)) return next();
-    const url = URL.parse(exec.arguments.url);
-    const host = url?.hostname ? hostAndPort(url) : undefined;
-    return { kind: "ask", reason: "it uses the network; --network allows that without asking", host };
+    const policy = exec.name === "web_fetch" && ctx.get("sandboxPolicy")?.resolve(exec);
+    // The call itself says what is wrong with an address that has no host.
+    const url = policy && !policy.network && URL.parse(exec.arguments.url);
+    if (!url || !url.hostname) return next();
+    const host = hostAndPort(url);
+    if (policy.hosts.some((listed) => matchesHost(listed, host))) return next();
+    return {
+      kind: "ask",
+      reason: `it uses the network; --network=${shortHost(host)} allows that without asking`,
+      host,
+    };
   });
 }
 

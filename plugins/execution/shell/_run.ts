@@ -3,7 +3,7 @@ import { type Context, TenonError } from "tenon";
 import { setDeadline } from "../../../lib/abort/mod.ts";
 import type { Execution } from "../../core/tools/mod.ts";
 import type { Exit, Process } from "../../machines/subprocess/mod.ts";
-import type { Policy } from "../../policy/sandbox/mod.ts";
+import type { Policy, Refusal, Watch, WatchOptions } from "../../policy/sandbox/mod.ts";
 import { clipped, MAX_VALUE_BYTES, reported, whole } from "./_output.ts";
 import { placeFor } from "./mod.ts";
 
@@ -19,8 +19,8 @@ export interface Result extends Exit {
   timedOut: boolean;
   stdout: string;
   stderr: string;
-  /** Present when the failure looks like the sandbox's doing. */
-  sandbox?: { mode: string; denied: "files" | "network" };
+  /** Present when the sandbox has kept something from it. */
+  sandbox?: { mode: string; denied: Refusal["denied"]; messages: string[] };
 }
 
 /** Nobody is there to page, edit or type a password. */
@@ -37,14 +37,16 @@ const UNATTENDED = {
   GCM_INTERACTIVE: "never",
   SSH_ASKPASS_REQUIRE: "never",
 };
-const OFFLINE =
-  /network is unreachable|not resolve|name resolution|name or service not known|EAI_AGAIN|ENOTFOUND|ENETUNREACH/i;
 /** Together they stay under the size at which any result is spilled. */
 const [STDOUT_BYTES, STDERR_BYTES] = [36_000, 12_000];
+const MAX_REFUSALS = 8;
 
 export async function run(ctx: Ctx, call: Call, timeoutMs: number, exec: Execution): Promise<Result> {
   const policy = ctx.sandboxPolicy.resolve(exec);
-  const process = await (await prepare(ctx, call, policy))(exec.signal);
+  const { cwd, start } = await prepare(ctx, call, policy);
+  const refusals = new Map<string, Refusal>();
+  using watch = await watchFor(ctx, policy, { exec, onRefusal: (refusal) => refusals.set(refusal.message, refusal) });
+  const process = await start(exec.signal);
   const openSpill = () => exec.agent && ctx.get("spillStore")?.open(exec.agent.id);
   const read = (stream: Process["stdout"], limit: number) =>
     exec.direct
@@ -52,7 +54,8 @@ export async function run(ctx: Ctx, call: Call, timeoutMs: number, exec: Executi
       : whole(reported(stream, exec));
 
   const deadline = new AbortController();
-  const clearDeadline = setDeadline(() => deadline.abort(), timeoutMs);
+  // The time that a person takes to answer is not the command's.
+  const clearDeadline = setDeadline(() => deadline.abort(), timeoutMs, watch?.waitedMs);
   const [exit, stdout, stderr] = await Promise.all([
     exitOf(process, [exec.signal, deadline.signal]).finally(clearDeadline),
     read(process.stdout, STDOUT_BYTES),
@@ -71,15 +74,15 @@ export async function run(ctx: Ctx, call: Call, timeoutMs: number, exec: Executi
   }
   const result = { ...exit, timedOut: deadline.signal.aborted, stdout, stderr };
   if (result.timedOut || exit.exitCode !== 0) exec.annotate({ failure: result.timedOut ? "timed out" : endOf(exit) });
-  if (!policy.bounds || ctx.subprocess.remote) return result;
+  if (!watch) return result;
 
-  const { denial, gaps } = await ctx.get("sandbox")!.enforcement();
-  // A pipeline hides a failure, and so does git where it cannot replace a file.
-  const complaints = (exit.exitCode === 0 ? "" : stdout.slice(-4000)) + stderr.slice(-4000);
-  const denied = !policy.bounds.network && OFFLINE.test(complaints) ? "network" : denial.test(complaints) && "files";
+  watch.examine({ command: call.command, cwd, stdout, stderr, failed: exit.exitCode !== 0 });
+  const { gaps } = await ctx.get("sandbox")!.enforcement();
   const { mode } = policy;
-  exec.annotate({ sandbox: { mode, denied: Boolean(denied), enforcement: gaps.length ? "partial" : "full" } });
-  return denied ? { ...result, sandbox: { mode, denied } } : result;
+  const [first] = refusals.values();
+  exec.annotate({ sandbox: { mode, denied: Boolean(first), enforcement: gaps.length ? "partial" : "full" } });
+  const messages = [...refusals.keys()].slice(0, MAX_REFUSALS);
+  return first ? { ...result, sandbox: { mode, denied: first.denied, messages } } : result;
 }
 
 export async function startJob(ctx: Ctx, call: Call, exec: Execution): Promise<{ jobId: string }> {
@@ -87,18 +90,31 @@ export async function startJob(ctx: Ctx, call: Call, exec: Execution): Promise<{
   if (!jobs || !exec.agent || !ctx.tools.get("job_output", exec.agent)) {
     throw new TenonError("NO_JOBS", "There are no background jobs here; end the command with >FILE 2>&1 &.");
   }
-  const start = await prepare(ctx, call, ctx.sandboxPolicy.resolve(exec));
+  const policy = ctx.sandboxPolicy.resolve(exec);
+  const { cwd, start } = await prepare(ctx, call, policy);
   const started = Promise.withResolvers<Process>();
   const { id } = jobs.start({
     owner: exec.agent,
     kind: "bash",
     label: call.description ?? call.command,
     async run({ signal, write }) {
+      const told = new Set<string>();
+      const onRefusal = ({ message }: Refusal) => {
+        if (!told.has(message) && told.size < MAX_REFUSALS) write(`\n[${message}]\n`);
+        told.add(message);
+      };
+      using watch = await watchFor(ctx, policy, { onRefusal });
       started.resolve(start(signal));
       const process = await started.promise;
-      const relay = (stream: Process["stdout"]) =>
-        stream.pipeThrough(new TextDecoderStream() as TransformStream).pipeTo(new WritableStream({ write }));
-      const [exit] = await Promise.all([exitOf(process, [signal]), relay(process.stdout), relay(process.stderr)]);
+      const ends = { stdout: "", stderr: "" };
+      const relay = async (name: keyof typeof ends) => {
+        for await (const text of process[name].pipeThrough(new TextDecoderStream() as TransformStream)) {
+          ends[name] = (ends[name] + text).slice(-STDERR_BYTES);
+          write(text);
+        }
+      };
+      const [exit] = await Promise.all([exitOf(process, [signal]), relay("stdout"), relay("stderr")]);
+      watch?.examine({ command: call.command, cwd, ...ends, failed: exit.exitCode !== 0 });
       return { failed: exit.exitCode !== 0, detail: endOf(exit) };
     },
   });
@@ -110,13 +126,18 @@ async function prepare(
   ctx: Ctx,
   { command, workdir }: Call,
   policy: Policy,
-): Promise<(signal: AbortSignal) => Promise<Process>> {
+): Promise<{ cwd: string; start(signal: AbortSignal): Promise<Process> }> {
   const { spawner, cwd, env } = await placeFor(ctx, policy, workdir);
   const launch = ctx.shell.command(command);
-  return async (signal) => {
+  const start = async (signal: AbortSignal) => {
     signal.throwIfAborted();
     return await spawner.spawn({ argv: launch.argv, cwd, env: { ...UNATTENDED, ...launch.env, ...env } });
   };
+  return { cwd, start };
+}
+
+function watchFor(ctx: Ctx, policy: Policy, options: WatchOptions): Promise<Watch> | undefined {
+  return policy.bounds && !ctx.subprocess.remote ? ctx.get("sandbox")?.watch(policy, options) : undefined;
 }
 
 /** Resolves once it has exited or, after an abort, once its whole group has. */

@@ -36,7 +36,7 @@ export function spawnerFor(ctx: Context<["subprocess"]>, policy: Policy): Spawne
 
 /** How to start something for a call: who spawns it, in which folder, and the facts that go in its environment. */
 export async function placeFor(
-  ctx: Context<["app", "fs", "subprocess"]>,
+  ctx: Context<["app", "fs", "sandboxPolicy", "subprocess"]>,
   policy: Policy,
   workdir = ".",
 ): Promise<{ spawner: Spawner; cwd: string; env: Record<string, string> }> {
@@ -44,6 +44,7 @@ export async function placeFor(
   const cwd = await ctx.fs.resolve(workdir, agent?.cwd);
   const denial = ctx.subprocess.remote ? undefined : policy.denial("read", cwd);
   if (denial) throw new TenonError("SANDBOX_DENIED", denial);
-  const env = { TENON_HOME: ctx.app.home, ...agent && { TENON_SESSION_ID: agent.id } };
+  const own = { TENON_HOME: ctx.app.home, ...agent && { TENON_SESSION_ID: agent.id } };
+  const env = { ...ctx.sandboxPolicy.passedVariables(), ...own };
   return { spawner: await spawnerFor(ctx, policy), cwd, env };
 }

@@ -87,17 +87,11 @@ function renderJob(jobId: string, timeoutMs?: number): string {
 function render(result: Result, timeoutMs = 0, maxTimeoutMs: number): string {
   const { stdout, stderr, exitCode, signal, timedOut, sandbox } = result;
   const wayOut = timeoutMs < maxTimeoutMs ? "; raise timeoutMs, or" : ` at the limit of ${maxTimeoutMs} ms;`;
-  const nextMode = sandbox?.mode === "read-only" ? "workspace-write" : "danger-full-access";
-  const wider = sandbox?.denied === "network" ? "network" : nextMode;
   return [
     stdout.replace(/\n$/, ""),
     stderr && `[stderr]\n${stderr.replace(/\n$/, "")}`,
     timedOut && `[timed out${wayOut} use run_in_background]`,
     signal ? `[killed by ${signal}]` : exitCode !== 0 && `[exit code: ${exitCode}]`,
-    sandbox &&
-    `[The ${sandbox.mode} sandbox may have blocked this. Temp files go in $TMPDIR. If it is needed, repeat the call with ` +
-      `sandbox_permissions "${wider}" and a justification.]`,
-    sandbox && /unable to unlink old/.test(stderr) &&
-    "[The files that git could not replace now show as changed. Before any commit, git restore them in such a call.]",
+    ...sandbox?.messages.map((message) => `[${message}]`) ?? [],
   ].filter(Boolean).join("\n") || "(no output)";
 }

@@ -1,14 +1,24 @@
 /** The `subprocess` seam on another machine, with nothing there but a POSIX shell. */
 import { type Context, TenonError } from "tenon";
 import { atMost } from "../../../lib/abort/mod.ts";
-import type { Exit, Process, SpawnSpec, TerminalProcess, TerminalSize } from "../subprocess/mod.ts";
+import {
+  type Exit,
+  HARMLESS_WORD,
+  type Process,
+  SECRET_NAME,
+  type SpawnSpec,
+  type TerminalProcess,
+  type TerminalSize,
+} from "../subprocess/mod.ts";
 import { newMark, PRELUDE, quote, runScript, Sections, startScript } from "./_script.ts";
 import { connectionLost, type Machine } from "./mod.ts";
 
 /** Takes the folder and the program, and says which is missing. Leaves the rest of the arguments for `env`. */
 const PREPARE = `
-  for name in $(env | grep -ioE '^[a-z0-9_]*(KEY|PASSWORD|PASSPHRASE|SECRET|TOKEN|CREDENTIAL)[a-z0-9_]*='); do
-    unset "\${name%=}"
+  for name in $(env | awk -F= '/^[A-Za-z_][A-Za-z0-9_]*=/ {
+    words = toupper($1); gsub(/${HARMLESS_WORD.source}/, "", words); if (words ~ /${SECRET_NAME.source}/) print $1
+  }'); do
+    unset "$name"
   done 2>/dev/null
   cd "$1" 2>/dev/null || { printf %s "\${mark}CWD_NOT_FOUND$mark"; exit; }
   command -v "$2" >/dev/null || { printf %s "\${mark}SPAWN_FAILED$mark"; exit; }

@@ -69,22 +69,33 @@ declare module "tenon" {
   }
 }
 
-/** Git refuses to start with `GIT_CONFIG_COUNT` but no `GIT_CONFIG_KEY_0`, so those go together. */
-const SECRET = /KEY|PASSWORD|PASSPHRASE|SECRET|TOKEN|CREDENTIAL|^GIT_CONFIG_(COUNT|VALUE_)/i;
+/**
+ * Parts of a name that mark a secret, and words that only happen to hold one. Both are written so that `awk` takes
+ * them too. Git refuses to start with `GIT_CONFIG_COUNT` but no `GIT_CONFIG_KEY_0`, so those go together.
+ */
+export const SECRET_NAME =
+  /KEY|PASSW(OR)?D|PASSPHRASE|SECRET|TOKEN|CREDENTIAL|(^|_|SSH)(PASS|PAT)(_|[0-9]|$)|_PWD?(_|$)|(_AUTH|AUTHORIZATION)$|^GIT_CONFIG_(COUNT|VALUE_)/i;
+export const HARMLESS_WORD =
+  /TOKENI[SZ]|MAX_([A-Z]+_)?TOKENS|KEY(CLOAK|BOARD|MAP|WORD|TIMEOUT|RING_BACKEND)|MONKEY|HOTKEY/gi;
 const OWN = /^TENON_|^DENO_(DIR|NO_UPDATE_CHECK|DISABLE_NODE_SHIM|NODE_SHIM_ACTIVE)$/i;
-/** A URL's `user:password@`, whose password may hold a bare `/` or `@`, and the value of its `password` parameter. */
-const LOGIN = /(?<=:\/\/)[^\s"/:[]*:(?!\d+[/,?])[^\s"@]*@([^\s"/,@]*@)*|(?<=[?&;]password=)[^\s"&;]+/gi;
+/** A URL's `user:password@`, whose password may hold a bare `/` or `@`, or a `password` parameter. */
+const LOGIN = /:\/\/[^\s"/:[]*:(?!\d+[/,?])[^\s"@]*@|[?&;] ?(password|pwd)=[^\s"&;]/i;
+const PROXY = /_proxy$/i;
+
+/** A proxy's login does not count, since nothing could reach the network without it. */
+export function looksSecret(name: string, value: string): boolean {
+  if (OWN.test(name)) return false;
+  return SECRET_NAME.test(name.replace(HARMLESS_WORD, "")) || (LOGIN.test(value) && !PROXY.test(name));
+}
 
 /**
- * What a child may inherit of `env`: no secrets, and nothing that is Tenon's own or its launcher's. A URL loses only its
- * login, since without the variable a program would quietly turn to its default database or package index. A proxy's
- * stays for a child that has the `network`.
+ * What a child may inherit of `env`: no secrets, and nothing that is Tenon's own or its launcher's. The user's proxy is
+ * only for a child that has the `network`.
  */
 export function inheritable(env: Readonly<Record<string, string>>, network = true): Record<string, string> {
   const kept: Record<string, string> = {};
   for (const [name, value] of Object.entries(env)) {
-    if (SECRET.test(name) || OWN.test(name)) continue;
-    kept[name] = !value.includes("://") || (network && /_proxy$/i.test(name)) ? value : value.replace(LOGIN, "");
+    if (!OWN.test(name) && !looksSecret(name, value) && (network || !PROXY.test(name))) kept[name] = value;
   }
   // Where there is no Node, Deno puts itself first on the PATH under that name.
   return kept.PATH ? { ...kept, PATH: kept.PATH.replace(/^[^:]*\/node_compat_bin:/, "") } : kept;

@@ -155,7 +155,9 @@ async function commandOf(confinement: Confinement, tag: string): Promise<string[
   const [read, write] = [lists.read, lists.write].map((paths) => paths === true ? ["/"] : paths);
   // A granted path is held under both its names: the one that the row gives, and the real one.
   const both = (given: Permissions["read"], real: string[]) => given === true || [...given ?? [], ...real];
-  const held = { ...permissions, read: both(permissions.read, read), write: both(permissions.write, write) };
+  const paths = { read: both(permissions.read, read), write: both(permissions.write, write) };
+  // `node:child_process` lists the environment, which holds only what was granted.
+  const held = { ...permissions, ...paths, env: has("run") || permissions.env };
   try {
     const sandbox = ctx.get("sandbox");
     if (!sandbox) throw new TenonError("SANDBOX_UNAVAILABLE", "no row provides one");

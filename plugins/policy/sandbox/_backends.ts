@@ -1,5 +1,5 @@
 /** The three ways to build a sandbox. Each turns bounds into a command line around the supervisor. */
-import type { Layout } from "./_layout.ts";
+import type { Layout, Mount } from "./_layout.ts";
 import { HOST_TMP } from "./_scratch.ts";
 import type { SupervisorOptions } from "./_wire.ts";
 import { type Bounds, within } from "./mod.ts";
@@ -15,8 +15,10 @@ export interface Plan {
   argv?: readonly string[];
   /** The folder to show as `/tmp`. */
   scratch?: string;
-  /** The process whose network to share, when the host's is not allowed. */
-  network?: number;
+  /** The process in whose namespaces to start. Its network is shared, unless the host's is allowed. */
+  holder?: number;
+  /** Folders of the user's, and the writable views of them to show in their place, which only `holder` has. */
+  overlays?: ReadonlyMap<string, string>;
 }
 
 export interface Backend {
@@ -24,6 +26,9 @@ export interface Backend {
   os: string;
   /** A quick command that succeeds where it works. Without one, it is tried for real. */
   probe?: readonly string[];
+  /** Whose loopback commands have without the network. With none, they cannot reach the proxy. */
+  loopback: "private" | "shared" | "none";
+  /** How a program words a write that this backend refused. */
   denial: RegExp;
   wrap(plan: Plan): string[];
   gaps(landlockAbi: number): string[];
@@ -36,27 +41,27 @@ export const SYSTEM = ["/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/et
 const BWRAP = ["bwrap", "--unshare-all", "--die-with-parent", "--new-session", "--cap-drop", "ALL"];
 const KERNEL_MOUNTS = ["--dev", "/dev", "--proc", "/proc"];
 
-/** Keeps a network namespace alive, with only loopback in it, and prints its own id. */
-export const NETWORK_HOLDER = ["bwrap", "--unshare-user", "--unshare-net", "--die-with-parent", "--dev-bind", "/", "/"]
-  .concat("/bin/sh", "-c", "echo $$; read _");
-
 const bubblewrap: Backend = {
   name: "bubblewrap",
   os: "linux",
   probe: [...BWRAP, "--ro-bind", "/", "/", ...KERNEL_MOUNTS, "/bin/sh", "-c", ":"],
-  denial: /read-only file system|resource busy|permission denied/i,
-  wrap({ bounds, layout, supervisor, argv, scratch, network }) {
+  loopback: "private",
+  denial: /read-only file system|resource busy/i,
+  wrap({ bounds, layout, supervisor, broker, argv, scratch, holder, overlays = new Map() }) {
     const shown = (bounds.readable ?? ["/"]).filter((path) => !bounds.writable.some((root) => within(root, path))).map((
       path,
     ) => [path, "show"] as const);
     // As a mount point, it cannot be swapped for a link to some other folder.
     const pinned = scratch ? [[scratch, "write"] as const] : [];
-    const mounts = [...new Map([...shown, ...layout.mounts, ...pinned])].sort(([a], [b]) => a.length - b.length);
+    const overlaid = [...overlays.keys()].map((path) => [path, "overlay"] as const);
+    const mounts = [...new Map<string, Mount | "overlay">([...shown, ...layout.mounts, ...pinned, ...overlaid])]
+      .sort(([a], [b]) => a.length - b.length);
     const options = mounts.map(([path, kind]) =>
       ({
         "show": ["--ro-bind-try", path, path],
         "read": ["--ro-bind", path, path],
         "write": ["--bind", path, path],
+        "overlay": ["--bind", overlays.get(path)!, path],
         "hide-folder": ["--tmpfs", path],
         "hide-file": ["--ro-bind", "/dev/null", path],
       })[kind]
@@ -68,13 +73,14 @@ const bubblewrap: Backend = {
       ...mounts.filter(([, kind]) => kind === "hide-folder").map(([path]) => path),
       ...hasRoot ? [] : "/",
     ];
+    const joined = ["--user", ...bounds.network ? [] : ["--net"], ...overlays.size ? ["--mount"] : []];
     return [
-      ...network ? ["nsenter", "--preserve-credentials", "--user", "--net", `--target=${network}`] : [],
+      ...holder ? ["nsenter", "--preserve-credentials", ...joined, `--target=${holder}`] : [],
       ...BWRAP,
-      ...bounds.network || network ? ["--share-net"] : [],
+      ...bounds.network || holder ? ["--share-net"] : [],
       ...options.flat(),
       ...sealed.flatMap((path) => ["--remount-ro", path]),
-      ...supervisor({ linux: {}, argv }),
+      ...supervisor({ linux: argv ? {} : { configs: layout.configs, broker }, argv }),
     ];
   },
   gaps: (abi) =>
@@ -84,17 +90,18 @@ const bubblewrap: Backend = {
 const landlock: Backend = {
   name: "landlock",
   os: "linux",
+  loopback: "none",
   denial: /permission denied/i,
   wrap({ bounds, layout, supervisor, broker, argv }) {
     const shut = [...layout.mounts].filter(([, kind]) => kind !== "write" && kind !== "show").map(([path]) => path);
     const guarded = [...shut, ...layout.watched.keys()].filter((path) =>
       bounds.writable.some((root) => within(root, path))
     );
-    return supervisor({ linux: { bounds, guarded, broker }, argv });
+    return supervisor({ linux: { bounds, guarded, configs: argv ? [] : layout.configs, broker }, argv });
   },
   gaps: (abi) => [
     "commands can change the modes and times of files, and list the names in hidden folders",
-    "without the network, commands have no loopback either",
+    "the network is all or nothing: commands have no loopback and cannot be given single hosts",
     ...abi < 3 ? ["commands can truncate files outside the workspace"] : [],
     ...abi < 6 ? ["commands can signal the user's other processes"] : [],
   ],
@@ -104,6 +111,7 @@ const seatbelt: Backend = {
   name: "seatbelt",
   os: "darwin",
   probe: ["/usr/bin/sandbox-exec", "-p", "(version 1)(allow default)", "/usr/bin/true"],
+  loopback: "shared",
   denial: /operation not permitted/i,
   wrap({ bounds, layout, supervisor, argv }) {
     // Paths travel as parameters, so that no file name can become part of the profile.
@@ -111,7 +119,9 @@ const seatbelt: Backend = {
     const rule = (head: string, paths: readonly string[], filter = "subpath") =>
       paths.map((path) => `(${head} (${filter} (param "P${parameters.push(path)}")))`);
     const mounted = (kind: string) => [...layout.mounts].filter(([, each]) => each === kind).map(([path]) => path);
-    const openings = bounds.exposed.filter((path) => bounds.hidden.some((hidden) => path.startsWith(`${hidden}/`)));
+    const isOpening = (path: string) => bounds.hidden.some((hidden) => path.startsWith(`${hidden}/`));
+    const openings = [...bounds.exposed, ...bounds.writable].filter(isOpening);
+    const hiddenAgain = bounds.hidden.filter((hidden) => openings.some((path) => hidden.startsWith(`${path}/`)));
     // The last rule that matches decides.
     const profile = [
       "(version 1)(allow default)",
@@ -128,6 +138,8 @@ const seatbelt: Backend = {
       ...rule("allow file-write*", bounds.writable),
       ...rule("deny file-read-data file-write*", bounds.hidden),
       ...rule("allow file-read-data", openings),
+      ...rule("allow file-write*", bounds.writable.filter(isOpening)),
+      ...rule("deny file-read-data file-write*", hiddenAgain),
       ...rule("deny file-write*", [...bounds.protected, ...mounted("read"), ...layout.watched.keys()]),
       ...rule("deny file-write-unlink", mounted("write"), "literal"),
       bounds.network

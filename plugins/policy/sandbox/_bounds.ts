@@ -27,6 +27,7 @@ export const HIDDEN = [
   ".git-credentials",
   ".password-store",
   ".cargo/credentials.toml",
+  ".cargo/credentials",
   ".config/gcloud",
   ".config/gh",
   ".claude/.credentials.json",
@@ -36,6 +37,9 @@ export const HIDDEN = [
   ...BROWSERS,
 ].map((path) => `~/${path}`);
 
+/** The folder in Tenon's home with each project's package caches. */
+export const CACHES = "caches";
+
 /** What makes git run a program, in any repository. Commands are held to it in the workspace's own. */
 const GIT_CONTROL = /\/\.git(\/(modules\/.+\/|worktrees\/[^/]+\/)?(hooks(\/.*)?|config|config\.worktree|commondir))?$/i;
 
@@ -44,6 +48,8 @@ export interface Sources {
   network: boolean;
   /** The workspace and the other folders that `workspace-write` opens, real. */
   roots: readonly string[];
+  /** What this call was granted besides. */
+  opened: readonly string[];
   temp?: string;
   hidden: readonly string[];
   protected: readonly string[];
@@ -52,14 +58,15 @@ export interface Sources {
 }
 
 /** Under `--allow-*` even `danger-full-access` has bounds. */
-export function boundsOf({ mode, network, roots, temp, grants, ...paths }: Sources): Bounds {
+export function boundsOf({ mode, network, roots, opened, temp, grants, ...paths }: Sources): Bounds {
   const isFull = mode === "danger-full-access";
   const open = isFull ? ["/"] : mode === "workspace-write" ? roots : [];
-  const writable = [...granted(open, grants?.write), ...temp ? [temp] : []];
+  const writable = [...granted([...open, ...opened], grants?.write), ...temp ? [temp] : []];
   return {
     network: network && (!grants || grants.net === true),
     readable: listed(grants?.read),
     writable,
+    granted: opened,
     // Both spellings: the file must not be written, and a link that leads to it must not be replaced.
     protected: isFull ? [] : [...new Set(paths.protected.flatMap((path) => [path, realPath(path)]))],
     hidden: isFull ? [] : paths.hidden,
@@ -101,6 +108,6 @@ export function verdictOn(bounds: Bounds, access: "read" | "write", path: string
     if (!openings.some((opening) => opening.length > hidden.length && holds(opening))) return "hidden";
   }
   if (access === "read") return undefined;
-  if (!bounds.writable.some(holds)) return "outside";
   if (bounds.protected.some(holds) || GIT_CONTROL.test(path)) return "protected";
+  if (!bounds.writable.some(holds)) return "outside";
 }

@@ -4,14 +4,18 @@
  *
  * It refuses nothing. What it leaves to the kernel meets Landlock, so a command that changes a path after it was
  * judged gains nothing, and if this thread fails, writes fail.
+ *
+ * Under either backend it also passes on git's attempts to replace its config, which the harness may make for it.
  */
-import { WRITES } from "./_seccomp.ts";
+import { CONTINUE, RENAME, SEND, WRITES } from "./_seccomp.ts";
+import type { Rename } from "./_wire.ts";
 
 export interface Duty {
   /** The descriptor on which the kernel reports calls. */
   listener: number;
   writable: readonly string[];
   guarded: readonly string[];
+  configs: readonly string[];
 }
 
 const libc = Deno.dlopen("libc.so.6", {
@@ -28,7 +32,7 @@ const libc = Deno.dlopen("libc.so.6", {
 }).symbols;
 const errno = new Int32Array(Deno.UnsafePointerView.getArrayBuffer(libc.__errno_location()!, 4));
 
-const [RECEIVE, SEND, ADD_DESCRIPTOR, CONTINUE] = [0xc0502100n, 0xc0182101n, 0x40182103n, 1n << 32n];
+const [RECEIVE, ADD_DESCRIPTOR] = [0xc0502100n, 0x40182103n];
 const [O_CREAT, O_EXCL, O_NONBLOCK, O_CLOEXEC, O_PATH, O_TMPFILE] = [0x40, 0x80, 0x800, 0x80000, 0x200000, 0x400000];
 const O_NOFOLLOW = Deno.build.arch === "x86_64" ? 0x20000 : 0x8000;
 const [AT_FDCWD, F_SETFL, CLONE_FS, ENXIO, EMFILE, MAX_LINKS] = [-100, 4, 0x200, 6, 24, 8];
@@ -43,10 +47,13 @@ const descriptors: number[] = [];
 const strings: Uint8Array[] = [];
 
 addEventListener("message", (event) => serve((event as MessageEvent<Duty>).data));
-Reflect.get(globalThis, "postMessage")("ready");
+const post: (message: Rename | "ready") => void = Reflect.get(globalThis, "postMessage");
+post("ready");
 
-function serve({ listener, writable, guarded }: Duty): never {
-  const folderOf = (path: string) => textOf(new TextEncoder().encode(path)).replace(/\/?$/, "/");
+function serve({ listener, writable, guarded, configs }: Duty): never {
+  const bytesOf = (path: string) => textOf(new TextEncoder().encode(path));
+  const folderOf = (path: string) => bytesOf(path).replace(/\/?$/, "/");
+  const configsByBytes = new Map(configs.map((path) => [bytesOf(path), path]));
   // Some file systems ignore case.
   const [roots, guards] = [writable.map(folderOf), guarded.map((path) => folderOf(path).toLowerCase())];
   const isHarmless = (real: string) => {
@@ -59,12 +66,24 @@ function serve({ listener, writable, guarded }: Duty): never {
   while (true) {
     const call = new BigUint64Array(10);
     if (libc.ioctl(listener, RECEIVE, call) < 0) continue;
-    const result = perform(listener, call, isHarmless);
+    const config = configsByBytes.get(lockedTarget(call)!);
+    const result = config || roots.length === 0 ? undefined : perform(listener, call, isHarmless);
     const [value, error] = result === undefined ? [0, CONTINUE] : result < 0 ? [0, result >>> 0] : [result, 0];
     while (descriptors.length) libc.close(descriptors.pop()!);
     strings.length = 0;
-    libc.ioctl(listener, SEND, new BigUint64Array([call[0], BigInt(value), BigInt(error)]));
+    if (config) post({ call: String(call[0]), config });
+    else libc.ioctl(listener, SEND, new BigUint64Array([call[0], BigInt(value), BigInt(error)]));
   }
+}
+
+/** The real path of `FILE`, if the call renames `FILE.lock` to it. */
+function lockedTarget(call: BigUint64Array): string | undefined {
+  const [, , pid, , number] = new Uint32Array(call.buffer);
+  if (number !== RENAME) return undefined;
+  const memory = open(`/proc/${pid}/mem`, 0);
+  const [from, to] = [...WRITES[RENAME].matchAll(/p/g)].map(({ index }) => read(memory, call[4 + index]).slice(0, -1));
+  if (from !== `${to}.lock`) return undefined;
+  return linkAt(`/proc/self/fd/${open(to[0] === "/" ? to : `/proc/${pid}/cwd/${to}`, O_PATH)}`);
 }
 
 /** Makes the call with each path pinned to the folder that was judged. `undefined` leaves it to the kernel. */

@@ -1,49 +1,105 @@
 /** One call asks for more than its session has: written once, for every tool that takes `escalation`. */
-import type { Context } from "tenon";
+import { type Context, TenonError } from "tenon";
+import { realPath } from "../../../kernel/boot/mod.ts";
+import { matchesHost, parseHost } from "../../../lib/hosts/mod.ts";
+import { locate } from "../../../lib/settings/mod.ts";
 import type { Execution, PreDecision } from "../../core/tools/mod.ts";
-import { canEscalate, type Policy, SANDBOX_MODES, type SandboxMode } from "./mod.ts";
+import { verdictOn } from "./_bounds.ts";
+import { banOn } from "./_files.ts";
+import { canEscalate, type Policy, SANDBOX_MODES, type SandboxMode, within } from "./mod.ts";
 
-export type Grant = SandboxMode | "network";
+export interface Grant {
+  level?: SandboxMode | "network";
+  /** Real paths: to write in, and hidden ones to read. */
+  writable: readonly string[];
+  revealed: readonly string[];
+  hosts: readonly string[];
+}
+
+export const NO_GRANT: Grant = { writable: [], revealed: [], hosts: [] };
+const READ_ONLY: Grant = { ...NO_GRANT, level: "read-only" };
 
 export const rank = (mode: SandboxMode): number => SANDBOX_MODES.indexOf(mode);
+
+type Ctx = Context<["app", "tools"]>;
 
 /**
  * Has each request approved, and returns the look-up of a call's grant. A call that is refused never reaches its body,
  * so one that does holds what it asked for.
  */
-export function escalations(
-  ctx: Context<["tools"]>,
-  standing: (exec: Execution) => Pick<Policy, "mode" | "network"> & { cap?: SandboxMode },
-): (exec: object) => Grant | undefined {
+export function escalations(ctx: Ctx, standing: (exec: Execution) => Policy): (exec: object) => Grant {
   const grants = new WeakMap<object, Grant>();
 
-  function isHeld(exec: Execution, grant: Grant): boolean {
-    const { mode, network } = standing(exec);
-    return grant === "network" ? network : rank(grant) <= rank(mode);
-  }
-
-  function refusal(exec: Execution, grant: Grant): string | undefined {
-    const { cap } = standing(exec);
-    if (!exec.arguments.justification?.trim()) return "sandbox_permissions needs a justification for the user to read.";
-    if (cap && (grant === "network" || rank(grant) > rank(cap))) {
-      return `This agent is held to ${cap} for now, as in plan mode, and cannot ask for more.`;
-    }
-  }
-
   ctx.on("tools/pre-execute", (exec, next): PreDecision | Promise<PreDecision> => {
-    const grant: Grant | undefined = exec.arguments.sandbox_permissions;
-    if (!grant || !canEscalate(ctx.tools.get(exec.name, exec.agent))) return next();
+    const { sandbox_permissions: level, sandbox_access: access, justification } = exec.arguments;
+    if ((!level && !access) || !canEscalate(ctx.tools.get(exec.name, exec.agent))) return next();
+    const policy = standing(exec);
+    const grant = lacking(ctx, exec, policy);
+    const asked = [...grant.level ? [grant.level] : [], ...grant.writable, ...grant.revealed, ...grant.hosts];
     // Some models fill in every field, and so ask for what they have.
-    if (isHeld(exec, grant)) return next();
-    const reason = refusal(exec, grant);
-    if (reason) return { kind: "deny", reason };
+    if (asked.length === 0) return next();
+    if (!justification?.trim()) {
+      const key = grant.level ? "sandbox_permissions" : "sandbox_access";
+      return { kind: "deny", reason: `${key} needs a justification for the user to read.` };
+    }
+    if (policy.isCapped) {
+      const reason = `This agent is held to ${policy.mode} for now, as in plan mode, and cannot ask for more.`;
+      return { kind: "deny", reason };
+    }
     grants.set(exec, grant);
-    return { kind: "ask", reason: `it asks for ${grant}: ${exec.arguments.justification}`, grants: [grant] };
+    return { kind: "ask", reason: `it asks ${describe(grant)}: ${justification}`, grants: asked };
   }, { prepend: true });
 
   return (call) => {
     const { name = "", agent } = call as Partial<Execution>;
     // In a dry run only file tools may write, since only their writes are staged.
-    return ctx.get("fs")?.isStaged && ctx.tools.get(name, agent)?.kind !== "change" ? "read-only" : grants.get(call);
+    const isDry = ctx.get("fs")?.isStaged && ctx.tools.get(name, agent)?.kind !== "change";
+    return isDry ? READ_ONLY : grants.get(call) ?? NO_GRANT;
   };
+}
+
+/** What the call asks for, less what its session has. */
+function lacking(ctx: Ctx, exec: Execution, policy: Policy): Grant {
+  const wanted: Grant["level"] = exec.arguments.sandbox_permissions;
+  const isHeld = !wanted || (wanted === "network" ? policy.network : rank(wanted) <= rank(policy.mode));
+  const level = isHeld ? undefined : wanted;
+  if ([level, policy.mode].includes("danger-full-access")) return { ...NO_GRANT, level };
+
+  const entries: string[] = exec.arguments.sandbox_access?.filter((entry: string) => entry.trim()) ?? [];
+  const { hosts = [], paths = [] } = Object.groupBy(entries, (entry) => isHost(entry) ? "hosts" : "paths");
+  const real = paths.map((path) => openable(ctx, policy, path));
+  const isHidden = (path: string) => verdictOn(policy.bounds!, "read", path) === "hidden";
+  const isListed = (host: string) => policy.network || policy.hosts.some((listed) => matchesHost(listed, host));
+  return {
+    level,
+    writable: real.filter((path) => !isHidden(path) && policy.denial("write", path)),
+    revealed: real.filter(isHidden),
+    hosts: hosts.filter((host) => !isListed(host)),
+  };
+}
+
+function isHost(entry: string): boolean {
+  return /^[^.~].*[.:]/.test(entry) && parseHost(entry) !== undefined;
+}
+
+/** The real path, which is what the person is shown, unless no grant of one path could open it. */
+function openable(ctx: Ctx, policy: Policy, written: string): string {
+  const refuse = (problem: string): never => {
+    throw new TenonError("TOOL_DENIED", problem);
+  };
+  if (ctx.get("fs")?.remote) refuse("On another machine, single folders cannot be opened; use sandbox_permissions.");
+  const path = realPath(locate(policy.agent?.cwd ?? ctx.app.cwd, written));
+  const ban = banOn(policy, "write", path);
+  if (ban) refuse(ban);
+  const isOwn = within(realPath(ctx.app.home), path) && policy.denial("write", path);
+  if (isOwn || path === "/" || verdictOn(policy.bounds!, "write", path) === "protected") {
+    refuse(`sandbox_access cannot open ${path}; only sandbox_permissions "danger-full-access" can.`);
+  }
+  return path;
+}
+
+function describe({ level, writable, revealed, hosts }: Grant): string {
+  const parts = { "to write in": writable, "to read": revealed, "to connect to": hosts };
+  const named = Object.entries(parts).flatMap(([verb, what]) => what.length ? `${verb} ${what.join(", ")}` : []);
+  return [...level ? [`for ${level}`] : [], ...named].join(" and ");
 }

@@ -1,5 +1,5 @@
 import { TenonError } from "tenon";
-import { setDeadline } from "../../../lib/abort/mod.ts";
+import { atMost, setDeadline } from "../../../lib/abort/mod.ts";
 import type {
   Exit,
   Process,
@@ -8,7 +8,14 @@ import type {
   TerminalProcess,
   TerminalSize,
 } from "../../machines/subprocess/mod.ts";
-import { encode, receive, type Reply, type Request } from "./_wire.ts";
+import { encode, receive, type Rename, type Reply, type Request } from "./_wire.ts";
+
+/** A TCP connection whose other end is inside a sandbox. No bytes, either way, means the end of that side's data. */
+export interface Connection {
+  receive(): Promise<Uint8Array | undefined>;
+  send(bytes?: Uint8Array): Promise<void>;
+  close(): Promise<void>;
+}
 
 /** One running sandbox, as seen from outside: a spawner whose work the supervisor does. */
 export class Instance implements Spawner {
@@ -70,6 +77,28 @@ export class Instance implements Spawner {
     }));
   }
 
+  /** Listens in the sandbox's network until it closes, and resolves to the port. */
+  async listen(address: { hostname: string; port: number }, serve: (connection: Connection) => void): Promise<number> {
+    const listener = this.#count;
+    const port = await this.#call<number>("listen", undefined, address);
+    this.#repeat(async () => serve(await this.#connection("accept", listener)));
+    return port;
+  }
+
+  /** To a port of the sandbox's loopback. */
+  connect(port: number): Promise<Connection> {
+    return this.#connection("connect", undefined, port);
+  }
+
+  /** `replace` does what git's rename would have done to a config file, and says whether it did. */
+  answerRenames(replace: (config: string) => Promise<boolean>): void {
+    this.#repeat(async () => {
+      const { call, config } = await this.#call<Rename>("nextRename");
+      const isDone = await replace(config).catch(() => false);
+      await this.#call("endRename", undefined, { call, isDone });
+    });
+  }
+
   /** At the end of its input the supervisor stops its commands, then itself. */
   async close(): Promise<void> {
     this.#flush();
@@ -99,6 +128,24 @@ export class Instance implements Spawner {
     };
     await started;
     return process;
+  }
+
+  /** A step fails when the sandbox closes, or for a while when it is out of descriptors. */
+  async #repeat(step: () => Promise<void>): Promise<void> {
+    while (this.isOpen) await step().catch(() => atMost(100, this.#ended));
+  }
+
+  async #connection(method: string, listener?: number, port?: number): Promise<Connection> {
+    const handle = this.#count;
+    await this.#call(method, listener, port);
+    return {
+      receive: async () => {
+        const chunk = await this.#call<string | undefined>("receive", handle);
+        return chunk ? Uint8Array.fromBase64(chunk) : undefined;
+      },
+      send: (bytes) => this.#call("send", handle, bytes?.toBase64()),
+      close: () => this.#call("disconnect", handle).catch(() => {}),
+    };
   }
 
   #stream(handle: number, index: number): ReadableStream<Uint8Array> {

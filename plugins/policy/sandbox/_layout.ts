@@ -1,7 +1,8 @@
 /** Bounds against the disk as it is now: what to mount where, and what no mount can hold. */
 import { verdictOn } from "./_bounds.ts";
 import { look, setAside } from "./_entries.ts";
-import { controlsOf, makeInert, repositoriesAbove } from "./_git.ts";
+import { gitLayoutOf, makeInert } from "./_git_layout.ts";
+import { modulesIn, repositoriesAbove } from "./_repositories.ts";
 import { type Bounds, within } from "./mod.ts";
 
 export type Mount = "read" | "write" | "show" | "hide-folder" | "hide-file";
@@ -13,6 +14,10 @@ export interface Layout {
   watched: Map<string, string | undefined>;
   /** Each `.git` that is not there yet, to be made inert if a command makes it. */
   missingRepositories: string[];
+  /** The repositories that commands can write in. A submodule's that appears among them is made inert too. */
+  gitDirs: string[];
+  /** Their config files, to which a harmless change is made for a command. */
+  configs: string[];
   /** Changes when a mount would: the host's git, for one, replaces its config rather than write to it. */
   stamp: string;
 }
@@ -25,7 +30,8 @@ export function layOut(bounds: Bounds, placeholders: Set<string>, nested: (root:
   const identities: unknown[] = [];
   const shown = bounds.readable && [...bounds.readable, ...bounds.writable];
   const isShown = (path: string) => shown?.some((root) => within(root, path)) ?? true;
-  const isOutOfBounds = (path: string) => ["hidden", "outside"].includes(verdictOn(bounds, "write", path)!);
+  const isOutOfBounds = (path: string) =>
+    verdictOn(bounds, "write", path) === "hidden" || !bounds.writable.some((root) => within(root, path));
 
   function mount(path: string, kind: Mount, info = look(path)): void {
     if (!info) return;
@@ -47,7 +53,7 @@ export function layOut(bounds: Bounds, placeholders: Set<string>, nested: (root:
 
   /** Each folder on the way becomes a mount too, or it could be renamed and another put in its place. */
   function pin(path: string, kind: Mount): void {
-    const root = bounds.writable.find((root) => within(root, path) && look(root));
+    const root = bounds.writable.toSorted().find((root) => within(root, path) && look(root));
     for (const { index } of root ? `${path}/`.matchAll(/\//g) : []) {
       const step = path.slice(0, index);
       if (step.length <= root!.length || (mounts.get(step) === "write" && step !== path)) continue;
@@ -60,21 +66,23 @@ export function layOut(bounds: Bounds, placeholders: Set<string>, nested: (root:
     }
   }
 
-  const guarded = [...bounds.protected];
+  const isProtected = (path: string) => bounds.protected.some((root) => within(root, path));
+  const workTrees = new Set<string>();
   for (const root of bounds.writable) {
-    if (guarded.some((path) => within(path, root))) {
+    if (isProtected(root)) {
       mount(root, "read");
       continue;
     }
-    mount(root, "write");
+    mount(root, "write", look(root) ?? (bounds.granted?.includes(root) ? make(root) : undefined));
     if (look(root)?.isDirectory && !look(`${root}/.git`)) missingRepositories.push(`${root}/.git`);
-    for (const folder of [...repositoriesAbove(root), root, ...nested(root)]) {
-      const { paths, absent } = controlsOf(folder);
-      guarded.push(...paths);
-      for (const path of absent) if (!isOutOfBounds(path)) watched.set(path, undefined);
-    }
+    for (const folder of [...repositoriesAbove(root), root, ...nested(root)]) workTrees.add(folder);
   }
-  for (const path of guarded.sort()) if (!isOutOfBounds(path)) pin(path, "read");
+  const { paths, absent, gitDirs } = gitLayoutOf([...workTrees], (path) => !isOutOfBounds(path));
+  const configs = gitDirs.map((gitDir) => `${gitDir}/config`).filter((path) =>
+    !isProtected(path) && !isOutOfBounds(path)
+  );
+  for (const path of absent) if (!isOutOfBounds(path)) watched.set(path, undefined);
+  for (const path of [...bounds.protected, ...paths].sort()) if (!isOutOfBounds(path)) pin(path, "read");
   for (const path of bounds.exposed) {
     const isHidden = bounds.hidden.some((hidden) => within(hidden, path));
     if (isOutOfBounds(path) && (isHidden || !isShown(path))) {
@@ -89,11 +97,13 @@ export function layOut(bounds: Bounds, placeholders: Set<string>, nested: (root:
       mount(path, info.isDirectory ? "hide-folder" : "hide-file", info);
     }
   }
-  return { mounts, watched, missingRepositories, stamp: JSON.stringify([identities, [...watched]]) };
+  return { mounts, watched, missingRepositories, gitDirs, configs, stamp: JSON.stringify([identities, [...watched]]) };
 }
 
+export type Restorable = Pick<Layout, "watched" | "missingRepositories" | "gitDirs">;
+
 /** Puts back what a command changed, and says what that was. What it left there is renamed, not lost. */
-export function restore({ watched, missingRepositories }: Pick<Layout, "watched" | "missingRepositories">): string[] {
+export function restore({ watched, missingRepositories, gitDirs }: Restorable): string[] {
   const restored = [...watched].flatMap(([path, target]) => {
     const info = look(path);
     if (target === undefined ? !info : info?.isSymlink && Deno.readLinkSync(path) === target) return [];
@@ -101,7 +111,12 @@ export function restore({ watched, missingRepositories }: Pick<Layout, "watched"
     if (target !== undefined) Deno.symlinkSync(target, path);
     return path;
   });
-  return [...restored, ...missingRepositories.flatMap(makeInert)];
+  const modules = new Set([...gitDirs, ...missingRepositories].flatMap(modulesIn)).difference(new Set(gitDirs));
+  return [
+    ...restored,
+    ...missingRepositories.flatMap((git) => makeInert(git)),
+    ...[...modules].flatMap((git) => makeInert(git, true)),
+  ];
 }
 
 export function clear(placeholders: Set<string>): void {

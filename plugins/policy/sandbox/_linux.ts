@@ -1,12 +1,14 @@
 /** What a Linux process can take away from itself and all its children: capabilities, paths and sockets. */
 import type { Duty } from "./_broker.ts";
-import { brokerFilter, SECCOMP, seccompFilter } from "./_seccomp.ts";
-import type { SupervisorOptions } from "./_wire.ts";
+import { brokerFilter, CONTINUE, RENAME, SECCOMP, seccompFilter, SEND, WRITES } from "./_seccomp.ts";
+import type { Rename, SupervisorOptions } from "./_wire.ts";
 import type { Bounds } from "./mod.ts";
 
 const libc = Deno.dlopen("libc.so.6", {
   syscall: { parameters: ["i64", "u64", "u64", "u64", "u64"], result: "i32" },
   prctl: { parameters: ["i32", "u64", "u64", "u64", "u64"], result: "i32" },
+  ioctl: { parameters: ["i32", "u64", "buffer"], result: "i32" },
+  poll: { parameters: ["buffer", "u64", "i32"], result: "i32", nonblocking: true },
   capset: { parameters: ["buffer", "buffer"], result: "i32" },
   open: { parameters: ["buffer", "i32"], result: "i32" },
   close: { parameters: ["i32"], result: "i32" },
@@ -18,7 +20,7 @@ const [CREATE_RULESET, ADD_RULE, RESTRICT_SELF] = [444n, 445n, 446n];
 const [PR_SET_DUMPABLE, PR_SET_NAME, PR_SET_NO_NEW_PRIVS] = [4, 15, 38];
 /** The last flag came with Linux 5.19. */
 const [SET_FILTER, NEW_LISTENER, NOT_INTERRUPTED] = [1n, 8n, 32n];
-const [O_PATH_CLOEXEC, SIGPIPE] = [0x280000, 13];
+const [O_PATH_CLOEXEC, SIGPIPE, POLLIN] = [0x280000, 13, 1];
 
 // Landlock's rights over files.
 const [EXECUTE, WRITE_FILE, READ_FILE, READ_DIR] = [1n, 2n, 4n, 8n];
@@ -32,10 +34,14 @@ const DEVICES = ["null", "zero", "full", "random", "urandom", "tty"].map((name) 
 /** Memory that the kernel has been given the address of. */
 const pinned: ArrayBufferView[] = [];
 let worker: Worker | undefined;
+/** The descriptor on which the kernel shows calls to the broker. */
+let listener = -1;
+const renames: Rename[] = [];
+let onRename: (() => void) | undefined;
 
 /** Returns the version of Landlock that it used, 0 for none. Throws rather than leave anything open. */
 export async function restrict(options: NonNullable<SupervisorOptions["linux"]>): Promise<number> {
-  const { bounds, guarded = [], broker, maxAbi = Infinity } = options;
+  const { bounds, guarded = [], configs = [], broker, maxAbi = Infinity } = options;
   const abi = Math.min(Math.max(libc.syscall(CREATE_RULESET, 0n, 0n, 1n, 0n), 0), maxAbi);
   if (bounds && abi === 0) throw new Error("This kernel has no Landlock.");
   // Only this thread, which starts every command, is restricted: no command may trace its way into the others.
@@ -47,17 +53,43 @@ export async function restrict(options: NonNullable<SupervisorOptions["linux"]>)
   must("drop capabilities", libc.capset(new Uint32Array([0x20080522, 0]), new Uint32Array(6)));
   const filter = seccompFilter({ internet: bounds?.network ?? true, unix: abi >= 9 });
   must("filter system calls", libc.syscall(SECCOMP, SET_FILTER, 0n, programOf(filter), 0n));
+  if (!bounds && configs.length) brokerRenames(broker!, configs);
   if (!bounds || guarded.length === 0) return abi;
 
   // The broker starts inside the limits so far. Commands get a second, tighter set.
   worker = await startBroker(broker!);
   landlock(abi, bounds, guarded);
-  const listen = (flags: bigint) => libc.syscall(SECCOMP, SET_FILTER, flags, programOf(brokerFilter()), 0n);
-  let listener = listen(NEW_LISTENER | NOT_INTERRUPTED);
-  if (listener < 0) listener = listen(NEW_LISTENER);
   // Some containers allow no listener. Then nothing can be made or removed beside a guarded path.
-  if (listener >= 0) worker.postMessage({ listener, writable: bounds.writable, guarded } satisfies Duty);
+  if (listen(Object.keys(WRITES).map(Number))) {
+    worker.postMessage({ listener, writable: bounds.writable, guarded, configs } satisfies Duty);
+  }
   return abi;
+}
+
+/** Many sandboxes never see a rename, so the broker starts with the first. */
+async function brokerRenames(broker: string, configs: readonly string[]): Promise<void> {
+  if (!listen([RENAME])) return;
+  const wanted = new Int32Array([listener, POLLIN]);
+  while (await libc.poll(wanted, 1n, -1) < 0);
+  worker = await startBroker(broker);
+  worker.postMessage({ listener, writable: [], guarded: [], configs } satisfies Duty);
+}
+
+function listen(calls: readonly number[]): boolean {
+  const program = programOf(brokerFilter(calls));
+  listener = libc.syscall(SECCOMP, SET_FILTER, NEW_LISTENER | NOT_INTERRUPTED, program, 0n);
+  if (listener < 0) listener = libc.syscall(SECCOMP, SET_FILTER, NEW_LISTENER, program, 0n);
+  return listener >= 0;
+}
+
+export async function nextRename(): Promise<Rename> {
+  while (renames.length === 0) await new Promise<void>((resolve) => onRename = resolve);
+  return renames.shift()!;
+}
+
+/** A rename that was not done for the command is left to the kernel, which refuses it. */
+export function endRename({ call, isDone }: { call: string; isDone: boolean }): void {
+  libc.ioctl(listener, SEND, new BigUint64Array([BigInt(call), 0n, isDone ? 0n : CONTINUE]));
 }
 
 export async function become(argv: readonly string[]): Promise<never> {
@@ -70,7 +102,13 @@ export async function become(argv: readonly string[]): Promise<never> {
 
 function startBroker(url: string): Promise<Worker> {
   const worker = new Worker(url, { type: "module" });
-  return new Promise((resolve) => worker.onmessage = () => resolve(worker));
+  return new Promise((resolve) => {
+    worker.onmessage = ({ data }) => {
+      if (data === "ready") return resolve(worker);
+      renames.push(data);
+      onRename?.();
+    };
+  });
 }
 
 function landlock(abi: number, bounds?: Bounds, guarded: readonly string[] = []): void {

@@ -1,36 +1,24 @@
 /** Finds a backend, and keeps a running sandbox for each agent and set of bounds that is in use. */
 import { type Context, messageOf, TenonError } from "tenon";
 import { entryCommand, entryNeeds, entryUrl, realPath } from "../../../kernel/boot/mod.ts";
+import { isHostPattern } from "../../../lib/hosts/mod.ts";
 import type { Agent } from "../../core/agents/mod.ts";
 import type {} from "../../core/home/mod.ts";
 import { localSpawner, type Process, type Spawner } from "../../machines/subprocess/mod.ts";
-import { type Backend, BACKENDS, NETWORK_HOLDER, type Plan, SYSTEM } from "./_backends.ts";
+import { type Backend, BACKENDS, type Plan, SYSTEM } from "./_backends.ts";
 import { withBans } from "./_bounds.ts";
+import { cacheVariables, canOverlay } from "./_caches.ts";
+import { look } from "./_entries.ts";
 import { environmentOf, trustedPath } from "./_environment.ts";
-import { MAX_FOLDERS, nestedRepositories } from "./_git.ts";
-import { Instance } from "./_instance.ts";
-import { clear, type Layout, layOut, restore } from "./_layout.ts";
-import { Scratch } from "./_scratch.ts";
-import { type Bounds, type Enforcement, type Policy, within } from "./mod.ts";
+import { Family, type Running } from "./_family.ts";
+import { type Connection, Instance } from "./_instance.ts";
+import { clear, type Layout, layOut, type Restorable, restore } from "./_layout.ts";
+import { NO_RETRIES, openProxy, relayPorts } from "./_network.ts";
+import { refusalsIn, type Scene } from "./_refusals.ts";
+import type { Scratch } from "./_scratch.ts";
+import { type Bounds, type Enforcement, type Policy, type Watch, type WatchOptions, within } from "./mod.ts";
 
 const NOTHING: Bounds = { network: false, writable: [], protected: [], hidden: [], exposed: [] };
-
-interface Running {
-  stamp: string;
-  instance: Promise<Instance>;
-  /** How often it has been handed out. */
-  uses: number;
-  close(): Promise<void>;
-}
-
-/** What a root agent and its subagents hold. */
-interface Family {
-  /** Those that are not closed, stale ones too. */
-  instances: Set<Running>;
-  network?: { pid: Promise<number | undefined>; close?(): Promise<void> };
-  /** The nested repositories of each writable folder. */
-  repositories: Map<string, Promise<string[]>>;
-}
 
 export class Sandboxes {
   #ctx: Context<["app"]>;
@@ -42,7 +30,10 @@ export class Sandboxes {
   #abi?: number;
   #running = new WeakMap<object, Map<string, Running>>();
   #families = new WeakMap<object, Family>();
-  #scratches = new WeakMap<object, Scratch | undefined>();
+  /** How each policy was last enforced. */
+  #scenes = new WeakMap<Policy, Scene>();
+  /** Those without the host's network. */
+  #isolated = new WeakSet<Instance>();
   #placeholders = new Set<string>();
 
   constructor(ctx: Context<["app"]>, config: { backends?: readonly string[]; landlockAbi?: number }) {
@@ -57,7 +48,7 @@ export class Sandboxes {
   async enforcement(): Promise<Enforcement> {
     const backend = await this.#choose();
     if (this.#abi === undefined) await this.#tryOut(backend);
-    return { backend: backend.name, gaps: backend.gaps(this.#abi!), denial: backend.denial };
+    return { backend: backend.name, gaps: backend.gaps(this.#abi!) };
   }
 
   async confine(argv: readonly string[], bounds: Bounds): Promise<string[]> {
@@ -68,12 +59,15 @@ export class Sandboxes {
     // The best backend usually works, so it is probed only once it has failed. That failure alone is no reason to take
     // a weaker one: a command might have brought it about.
     let backend = await this.#backend ?? this.#candidates[0] ?? await this.#choose();
-    const plan = this.#plan(await withBans(policy), await this.#repositoriesFor(policy));
+    const family = this.#familyOf(policy);
+    const plan = this.#plan(family.widen(await withBans(policy), policy), await this.#repositoriesFor(policy));
     const instance = await this.#instanceFor(backend, plan, policy).catch(async (error) => {
       if (backend === await this.#choose()) throw error;
       return this.#instanceFor(backend = await this.#choose(), plan, policy);
     });
     this.#backend ??= Promise.resolve(backend);
+    this.#scenes.set(policy, { ...plan, policy, backend, home: realPath(this.#ctx.app.home) });
+    if (this.#isolated.has(instance)) await relayPorts(this.#ctx, instance, family.gate, this.#hostsOf(policy));
     const watch = <P extends Pick<Process, "done">>(process: P): P => {
       const done = process.done.finally(() => this.#restore(plan.layout));
       done.catch(() => {});
@@ -84,7 +78,7 @@ export class Sandboxes {
       spawnTerminal: async (spec) => {
         if (backend.name !== "landlock") return watch(await instance.spawnTerminal(spec));
         // Landlock cannot open one terminal and keep the user's shut, so it is opened before the sandbox is built.
-        const env = { ...environmentOf(this.#ctx.app, policy), ...spec.env };
+        const env = { ...this.#environment(backend, plan, policy), ...spec.env };
         const argv = backend.wrap({
           ...plan,
           argv: ["env", ...Object.keys(this.#needs.env).flatMap((name) => ["-u", name]), ...spec.argv],
@@ -94,21 +88,40 @@ export class Sandboxes {
     };
   }
 
+  watch(policy: Policy, options: WatchOptions): Watch {
+    const { gate } = this.#familyOf(policy);
+    const scene = this.#scenes.get(policy)!;
+    const waitedBefore = gate.waitedMs;
+    return {
+      waitedMs: () => gate.waitedMs - waitedBefore,
+      examine: (printed) => refusalsIn(printed, scene).forEach(options.onRefusal),
+      // One with the host's network opens nothing for the others.
+      [Symbol.dispose]: scene.bounds.network ? () => {} : gate.watch(policy, options),
+    };
+  }
+
   async locate(policy: Policy, path: string): Promise<string> {
+    const inLayer = this.#familyOf(policy).inLayer(path);
+    if (inLayer || !policy.privateTmp || !within("/tmp", path)) return inLayer ?? path;
     const backend = await this.#choose().catch(() => undefined);
     return this.#scratchOf(backend, policy)?.locate(path) ?? path;
   }
 
-  /** Closes the family's sandboxes in which nothing runs. The next command builds another. */
-  async release(owner: Agent): Promise<void> {
-    const family = this.#families.get(owner);
-    if (!family) return;
-    for (const running of [...family.instances]) {
-      const { uses } = running;
-      const isBusy = await running.instance.then((instance) => instance.isBusy(), () => false);
-      if (!isBusy && running.uses === uses) await running.close();
+  async loopback(): Promise<Backend["loopback"]> {
+    return (await this.#choose()).loopback;
+  }
+
+  /** To a server that one of the agent's family has started, if there is one on that port. */
+  async connect(owner: Agent, port: number): Promise<Connection | undefined> {
+    for (const running of this.familyOf(owner)?.instances ?? []) {
+      const instance = await running.instance.catch(() => undefined);
+      const connection = this.#isolated.has(instance!) && await instance!.connect(port).catch(() => undefined);
+      if (connection) return connection;
     }
-    if (family.instances.size === 0) await family.network?.close?.();
+  }
+
+  familyOf(owner: Agent): Family | undefined {
+    return this.#families.get(owner);
   }
 
   async close(): Promise<void> {
@@ -143,28 +156,25 @@ export class Sandboxes {
   }
 
   async #tryOut(backend: Backend): Promise<void> {
-    await (await this.#start(backend.wrap(this.#plan(NOTHING)), {})).close();
+    await (await this.#start(backend.wrap(this.#plan(NOTHING)), () => ({}))).close();
   }
 
-  #familyOf({ owner }: Policy): Family {
-    return this.#families.getOrInsertComputed(owner ?? this, () => ({ instances: new Set(), repositories: new Map() }));
+  #familyOf(policy: Policy): Family {
+    return this.#families.getOrInsertComputed(policy.owner ?? this, () => new Family(this.#ctx, policy, this.#host));
   }
 
-  /** They are looked for once, so that those that the agent makes later stay its own to change and remove. */
   async #repositoriesFor(policy: Policy): Promise<Map<string, string[]>> {
-    const search = async (root: string) => {
-      const { found, isComplete } = await nestedRepositories(root);
-      const limit =
-        `${root} has over ${MAX_FOLDERS} folders, so the hooks of repositories deep inside it are not protected`;
-      if (!isComplete) this.#ctx.warn(`${limit} from commands. Start Tenon in a smaller folder.`);
-      return found;
-    };
-    const { repositories } = this.#familyOf(policy);
     const nested = new Map<string, string[]>();
-    for (const root of policy.mode === "workspace-write" ? policy.bounds!.writable : []) {
-      nested.set(root, await repositories.getOrInsertComputed(root, search));
+    for (const root of policy.mode === "danger-full-access" ? [] : policy.bounds!.writable) {
+      nested.set(root, await this.#familyOf(policy).repositoriesIn(root));
     }
     return nested;
+  }
+
+  /** Under `--allow-net`, the whole network is that list. */
+  #hostsOf({ network, hosts }: Policy): readonly string[] {
+    const granted = this.#ctx.app.grants?.net;
+    return network && Array.isArray(granted) ? granted.filter(isHostPattern) : hosts;
   }
 
   /** The supervisor runs Tenon's own code, which it must be able to read, and which no command may change. */
@@ -194,7 +204,7 @@ export class Sandboxes {
     plan = { ...plan, scratch: scratch?.folder };
     const running = this.#running.get(holder) ?? new Map<string, Running>();
     this.#running.set(holder, running);
-    const key = `${backend.name} ${policy.mode} ${policy.network}`;
+    const key = `${backend.name} ${policy.mode} ${policy.network} ${policy.opened}`;
     const stamp = plan.layout.stamp + JSON.stringify(plan.bounds);
     const last = running.get(key);
     const { instances } = this.#familyOf(policy);
@@ -205,8 +215,9 @@ export class Sandboxes {
       if (running.get(key) !== last) return this.#instanceFor(backend, plan, policy);
     }
     // A stale sandbox gets no more commands, but what is running inside it goes on.
-    last?.instance.then(async (instance) => await instance.isBusy() || last.close(), last.close);
-    const instance = this.#open(backend, plan, policy);
+    const retired = last?.instance.then(async (instance) => await instance.isBusy() || last.close(), last.close);
+    // The old one may hold a port that the new one is to listen on.
+    const instance = this.#open(backend, plan, policy).finally(() => retired);
     instance.catch(() => {});
     // It ends with its agent or with this plugin, whichever goes first.
     const end = this.#ctx.effect(() => () =>
@@ -223,45 +234,62 @@ export class Sandboxes {
   }
 
   async #open(backend: Backend, plan: Plan, policy: Policy): Promise<Instance> {
-    const env = environmentOf(this.#ctx.app, policy);
-    // Under Deno's own flags Tenon may be unable to make a temp folder, but bubblewrap brings one.
-    if (backend.name === "bubblewrap" && !policy.temp && policy.mode !== "read-only") env.TMPDIR = "/dev/shm";
-    const network = backend.name === "bubblewrap" && !plan.bounds.network && await this.#networkOf(policy);
-    // Where the family's network cannot be joined, one of its own is just as tight.
-    const joined = network && await this.#start(backend.wrap({ ...plan, network }), env).catch(() => undefined);
-    return joined || this.#start(backend.wrap(plan), env);
-  }
-
-  #scratchOf(backend: Backend | undefined, { owner, privateTmp, temp }: Policy): Scratch | undefined {
-    if (backend?.name !== "bubblewrap" || !privateTmp || this.#needs.read.some((path) => within("/tmp", path))) return;
-    return this.#scratches.getOrInsertComputed(owner ?? this, () => Scratch.open(temp!));
-  }
-
-  #networkOf(policy: Policy): Promise<number | undefined> {
     const family = this.#familyOf(policy);
-    const hold = async () => {
-      const { stdin, stdout, stderr, done } = await (await this.#host).spawn({
-        argv: NETWORK_HOLDER,
-        cwd: "/",
-        stdin: "piped",
-      });
-      const reader = stdout.getReader();
-      const forget = () => void (family.network === network && delete family.network);
-      network.close = (policy.owner?.ctx ?? this.#ctx).effect(() => () => {
-        forget();
-        return Promise.allSettled([stdin!.close(), reader.cancel(), stderr.cancel(), done]);
-      });
-      done.then(forget);
-      return parseInt(new TextDecoder().decode((await reader.read()).value)) || undefined;
-    };
-    const network: NonNullable<Family["network"]> = family.network ??= { pid: hold().catch(() => undefined) };
-    return network.pid;
+    const start = (plan: Plan) =>
+      this.#start(backend.wrap(plan), (instance) => this.#connect(instance, backend, plan, policy));
+    const hasCaches = policy.mode === "workspace-write" && family.usersCaches.values().some(look);
+    const namespace = backend.name === "bubblewrap" && (hasCaches || !plan.bounds.network) &&
+      await family.namespace(policy);
+    if (!namespace) return start(plan);
+    const layers = hasCaches ? [...namespace.layers].filter(([path]) => canOverlay(plan.bounds, path)) : [];
+    const overlays = new Map(layers.map(([path, { view }]) => [path, view]));
+    // Where the family's namespace cannot be joined, a sandbox on its own is just as tight.
+    return start({ ...plan, holder: namespace.pid, overlays }).catch(() => start(plan));
   }
 
-  async #start(argv: readonly string[], env: Record<string, string>): Promise<Instance> {
+  /** Opens the sandbox's ways out, and resolves to the environment of its commands. */
+  async #connect(instance: Instance, backend: Backend, plan: Plan, policy: Policy): Promise<Record<string, string>> {
+    const { configs } = plan.layout;
+    if (configs.length && backend.os === "linux") {
+      instance.answerRenames(async (config) =>
+        configs.includes(config) && (await import("./_config_writes.ts")).replaceConfig(config)
+      );
+    }
+    const env = this.#environment(backend, plan, policy);
+    if (plan.bounds.network || backend.loopback === "none") return env;
+    if (backend.loopback === "private") this.#isolated.add(instance);
+    return { ...env, ...await openProxy(instance, this.#familyOf(policy).gate, policy, this.#hostsOf(policy), env) };
+  }
+
+  #environment({ name, loopback }: Backend, { bounds, overlays }: Plan, policy: Policy): Record<string, string> {
+    const family = this.#familyOf(policy);
+    const own = family.cachesFor(policy);
+    const canDownload = bounds.network || (loopback !== "none" && this.#hostsOf(policy).length > 0);
+    return {
+      ...environmentOf(this.#ctx.app, policy),
+      // Under Deno's own flags Tenon may be unable to make a temp folder, but bubblewrap brings one.
+      ...name === "bubblewrap" && !policy.temp && policy.mode !== "read-only" && { TMPDIR: "/dev/shm" },
+      ...own && cacheVariables({ bounds, own, places: family.usersCaches, overlays, canDownload }),
+      ...!bounds.network && loopback === "none" && NO_RETRIES,
+    };
+  }
+
+  #scratchOf(backend: Backend | undefined, policy: Policy): Scratch | undefined {
+    return backend?.name === "bubblewrap" ? this.#familyOf(policy).scratchFor(policy, this.#needs.read) : undefined;
+  }
+
+  async #start(
+    argv: readonly string[],
+    environmentFor: (instance: Instance) => Record<string, string> | Promise<Record<string, string>>,
+  ): Promise<Instance> {
     const instance = new Instance(await (await this.#host).spawn({ argv, cwd: "/", stdin: "piped" }));
-    this.#abi = await instance.hello(env) ?? 0;
-    return instance;
+    try {
+      this.#abi = await instance.hello(await environmentFor(instance)) ?? 0;
+      return instance;
+    } catch (error) {
+      await instance.close();
+      throw error;
+    }
   }
 
   async #retire(instance: Instance, { watched }: Layout): Promise<void> {
@@ -269,10 +297,10 @@ export class Sandboxes {
     const wasBusy = watched.size > 0 && await instance.isBusy();
     await instance.close();
     const suspect = [...watched].filter(([, target]) => wasBusy || target === undefined);
-    this.#restore({ watched: new Map(suspect), missingRepositories: [] });
+    this.#restore({ watched: new Map(suspect), missingRepositories: [], gitDirs: [] });
   }
 
-  #restore(layout: Pick<Layout, "watched" | "missingRepositories">): void {
+  #restore(layout: Restorable): void {
     for (const path of restore(layout)) {
       this.#ctx.warn(`A command changed the protected ${path}; that was undone, and kept beside it as *.blocked-*.`);
     }

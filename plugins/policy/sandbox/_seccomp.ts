@@ -16,6 +16,10 @@ export const WRITES: Record<number, string> = Deno.build.arch === "x86_64"
     ...{ 257: "dpfm", 258: "dpm", 263: "dp", 264: "dpdp", 265: "dpdp0", 266: "tdp", 316: "dpdp" },
   }
   : { 56: "dpfm", 34: "dpm", 35: "dp", 38: "dpdp", 37: "dpdp0", 36: "tdp", 276: "dpdp" };
+/** The request that answers a call that the kernel has shown, and the answer that lets the call go on. */
+export const [SEND, CONTINUE] = [0xc0182101n, 1n << 32n];
+/** The one that libc's `rename` makes. */
+export const RENAME = Deno.build.arch === "x86_64" ? 82 : 38;
 /** O_WRONLY, O_RDWR, O_CREAT and O_TRUNC. */
 const WRITING = 0x243;
 const IO_URING_SETUP = 425;
@@ -44,14 +48,15 @@ export function seccompFilter({ internet, unix }: { internet: boolean; unix: boo
   ].flat(3));
 }
 
-/** Shows the broker each write. It goes on top of the filter above, whose refusals come first. */
-export function brokerFilter(): Uint32Array<ArrayBuffer> {
-  const checks = Object.entries(WRITES).flatMap(([call, kinds]) => {
+/** Shows the broker these writes. It goes on top of the filter above, whose refusals come first. */
+export function brokerFilter(calls: readonly number[]): Uint32Array<ArrayBuffer> {
+  const checks = calls.flatMap((call) => {
+    const kinds = WRITES[call];
     const flags = FIRST_ARGUMENT + 8 * kinds.indexOf("f");
     const verdict = kinds.includes("f")
       ? [op(LOAD, flags), op(IF_ANY, WRITING, 0, 1), op(RETURN, REPORT), op(RETURN, ALLOW)]
       : [op(RETURN, REPORT)];
-    return [op(IF_EQUAL, Number(call), 0, verdict.length), ...verdict];
+    return [op(IF_EQUAL, call, 0, verdict.length), ...verdict];
   });
   return new Uint32Array([op(LOAD, NUMBER), ...checks, op(RETURN, ALLOW)].flat());
 }

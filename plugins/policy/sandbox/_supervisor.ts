@@ -3,6 +3,7 @@
  * limits. So the sandbox is built once, not for each command, and a session's commands can see each other.
  */
 import { localSpawner, type Process, type TerminalProcess } from "../../machines/subprocess/mod.ts";
+import { serveSocket } from "./_sockets.ts";
 import { encode, receive, type Reply, type Request, type SupervisorOptions } from "./_wire.ts";
 
 interface Started {
@@ -20,7 +21,8 @@ let inherited: Record<string, string> = {};
 const spawner = await localSpawner(() => inherited);
 const started = new Map<number, Promise<Started | undefined>>();
 
-async function serve({ id, method, handle, argument }: Request): Promise<unknown> {
+async function serve(request: Request): Promise<unknown> {
+  const { id, method, handle, argument } = request;
   const { process, readers, input } = (handle !== undefined && await started.get(handle)) || {} as Partial<Started>;
   switch (method) {
     case "hello":
@@ -48,6 +50,12 @@ async function serve({ id, method, handle, argument }: Request): Promise<unknown
     case "resize":
     case "signal":
       return process?.[method](argument);
+    case "nextRename":
+      return linux?.nextRename();
+    case "endRename":
+      return linux?.endRename(argument);
+    default:
+      return serveSocket(request);
   }
 }
 

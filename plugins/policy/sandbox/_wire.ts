@@ -9,12 +9,21 @@ export interface SupervisorOptions {
     bounds?: Bounds;
     /** What must stay unwritable inside `bounds.writable`. */
     guarded?: readonly string[];
-    /** The URL of the worker that writes beside them. */
+    /** Git's config files among the unwritable. The harness is shown each attempt to replace one. */
+    configs?: readonly string[];
+    /** The URL of the worker that sees to both. */
     broker?: string;
     maxAbi?: number;
   };
   /** A command to become, in place of serving requests. */
   argv?: readonly string[];
+}
+
+/** A command is waiting in a call that would put `config`'s lock file in its place. */
+export interface Rename {
+  /** The kernel's number for the call. */
+  call: string;
+  config: string;
 }
 
 export interface Request {

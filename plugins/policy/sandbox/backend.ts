@@ -21,11 +21,22 @@ export function apply(ctx: Context<typeof inject>, config: z.infer<typeof Config
     enforcement: async () => (await sandboxes()).enforcement(),
     hasStarted: () => loaded !== undefined,
     enter: async (policy) => (await sandboxes()).enter(policy),
+    watch: async (policy, options) => (await sandboxes()).watch(policy, options),
     locate: async (policy, path) => (await sandboxes()).locate(policy, path),
     confine: async (argv, bounds) => (await sandboxes()).confine(argv, bounds),
   });
 
-  ctx.on("agent/dormant", async ({ agent }) => await (await loaded)?.release(agent));
+  ctx.on("agent/dormant", async ({ agent }) => await (await loaded)?.familyOf(agent)?.release());
+  ctx.on("agent/status", async ({ agent }) => (await loaded)?.familyOf(agent)?.gate.nextTurn());
+  ctx.inject(["commands"], ({ commands }) => {
+    commands.register({
+      name: "forward",
+      description: "Open a port of the sandbox on your own machine, to see a server that the agent started",
+      hint: "[PORT|stop PORT]",
+      execute: async ({ agent, input }) =>
+        (await import("./_forward.ts")).forward(ctx, await sandboxes(), agent, input.trim()),
+    });
+  });
   ctx.on("doctor/check", async ({ report }) => {
     const subject = "sandbox";
     try {

@@ -20,6 +20,7 @@ export type SandboxMode = typeof SANDBOX_MODES[number];
  */
 export const escalation = {
   sandbox_permissions: z.enum(["network", "workspace-write", "danger-full-access"]).optional(),
+  sandbox_access: z.array(z.string()).optional().describe("Single folders or hosts; prefer it"),
   justification: z.string().optional(),
 };
 
@@ -35,6 +36,8 @@ export interface Bounds {
   /** Absent: everything. */
   readable?: readonly string[];
   writable: readonly string[];
+  /** Those of `writable` that one call was granted. A missing one is made, as a folder. */
+  granted?: readonly string[];
   /** Unwritable even inside `writable`. They need not exist. */
   protected: readonly string[];
   /** Neither readable nor writable. */
@@ -45,8 +48,11 @@ export interface Bounds {
 
 export interface Policy {
   readonly mode: SandboxMode;
-  /** Whether the network may be used without asking. */
+  /** Whether the whole network may be used without asking. */
   readonly network: boolean;
+  /** If not, the hosts that may: `host`, `host:port` or `*.domain`. */
+  readonly hosts: readonly string[];
+  readonly workspace: string;
   /** Absent when nothing is confined. */
   readonly bounds?: Bounds;
   readonly agent?: Agent;
@@ -55,7 +61,11 @@ export interface Policy {
   readonly temp?: string;
   /** Nothing that it names lies in `/tmp`, so a backend may give commands one of their own. See `locate`. */
   readonly privateTmp?: boolean;
+  /** What the call was granted on top of its session's, as one text. Only such a call may use what is built for it. */
+  readonly opened?: string;
   readonly bans: readonly PathBan[];
+  /** Whether a call that needs more may ask for it. */
+  readonly isCapped: boolean;
   /** Why the real path may not be read or written, with the way out; `undefined` if it may. For a read, it does no I/O. */
   denial(access: "read" | "write", realPath: string): string | undefined;
 }
@@ -78,6 +88,8 @@ export interface SandboxPolicy {
   resolve(call: Execution | { agent?: Agent }): Policy;
   /** The mode in force, after limits and the parent's mode. It touches no file. */
   mode(agent: Agent): SandboxMode;
+  /** The variables that look secret, and that the user lets commands have all the same. */
+  passedVariables(): Record<string, string>;
   setMode(agent: Agent, mode: SandboxMode): void;
   /** Caps the mode of the agents for which `cap` names one, and of their children. No grant goes past it. */
   limit(cap: (agent: Agent) => SandboxMode | undefined): Disposer;
@@ -92,8 +104,35 @@ export interface Enforcement {
   backend: string;
   /** What this backend cannot stop here. With none, enforcement is full. */
   gaps: readonly string[];
-  /** Matches the error output of a command that it stopped. */
-  denial: RegExp;
+}
+
+/** What the sandbox kept from a command, with the way out, for the model to read. */
+export interface Refusal {
+  denied: "files" | "network";
+  message: string;
+}
+
+/** What a command printed. */
+export interface Printed {
+  command: string;
+  cwd: string;
+  stdout: string;
+  stderr: string;
+  failed: boolean;
+}
+
+/** Follows one command from its start to its end. A host that it is allowed once is open until then. */
+export interface Watch extends Disposable {
+  /** How long it has been kept waiting for a person's answer. */
+  waitedMs(): number;
+  /** Looks for refusals that only the command has seen. */
+  examine(printed: Printed): void;
+}
+
+export interface WatchOptions {
+  /** Absent for a job, which outlasts its call. */
+  exec?: Execution;
+  onRefusal(refusal: Refusal): void;
 }
 
 /** Confinement on this machine. Every method rejects with `SANDBOX_UNAVAILABLE` rather than run anything unconfined. */
@@ -104,14 +143,22 @@ export interface Sandbox {
   hasStarted(): boolean;
   /** Starts processes inside `policy.bounds`. Those of one agent see each other, and end with it. */
   enter(policy: Policy): Promise<Spawner>;
-  /** The machine's name for a path in a private `/tmp`. Use the function `locate`. */
+  /** For a command that is about to start there. */
+  watch(policy: Policy, options: WatchOptions): Promise<Watch>;
+  /** The machine's name for a path in a private `/tmp` or a package cache. Use the function `locate`. */
   locate(policy: Policy, path: string): Promise<string>;
   /** Wraps one command line that the caller will spawn itself, with a network of its own unless it has the host's. */
   confine(argv: readonly string[], bounds: Bounds): Promise<string[]>;
 }
 
+/** Finds the addresses of a host name, for commands' connections and `web_fetch`. Without a provider, the system does. */
+export interface Resolver {
+  resolve(hostname: string): Promise<readonly string[]>;
+}
+
 declare module "tenon" {
   interface Services {
+    webResolver: Resolver;
     sandbox: Sandbox;
     sandboxPolicy: SandboxPolicy;
   }
@@ -125,9 +172,10 @@ declare module "../../core/sessions/mod.ts" {
   }
 }
 
-/** The real path of what a command under `policy` would call `path`. They differ only in a private `/tmp`. */
+/** The real path of what a command under `policy` would call `path`. They differ in a private `/tmp` and in caches. */
 export async function locate(ctx: Context<["fs"]>, policy: Policy, path: string): Promise<string> {
   const real = await ctx.fs.resolve(path, policy.agent?.cwd);
-  const sandbox = policy.privateTmp && !ctx.fs.remote && within("/tmp", real) && ctx.get("sandbox");
-  return sandbox ? ctx.fs.resolve(await sandbox.locate(policy, real)) : real;
+  const sandbox = policy.temp && !ctx.fs.remote && !within(policy.workspace, real) && ctx.get("sandbox");
+  if (!sandbox || !(sandbox.hasStarted() || within("/tmp", real))) return real;
+  return ctx.fs.resolve(await sandbox.locate(policy, real));
 }

@@ -1,14 +1,18 @@
-import { type Context, messageOf, Registry } from "tenon";
+import { type Context, messageOf, Registry, TenonError } from "tenon";
 import * as z from "zod";
-import { type Grants, realPath, resolvePath } from "../../../kernel/boot/mod.ts";
+import { covers, realPath, resolvePath } from "../../../kernel/boot/mod.ts";
+import { isHostPattern } from "../../../lib/hosts/mod.ts";
+import { locate } from "../../../lib/settings/mod.ts";
 import { type Agent, rootOf } from "../../core/agents/mod.ts";
 import type {} from "../../core/home/mod.ts";
-import { boundsOf, HIDDEN, type Verdict, verdictOn } from "./_bounds.ts";
+import { looksSecret } from "../../machines/subprocess/mod.ts";
+import { boundsOf, CACHES, HIDDEN, type Verdict, verdictOn } from "./_bounds.ts";
 import { bindDeclaredChanges } from "./_declared_changes.ts";
-import { escalations, type Grant, rank } from "./_escalation.ts";
+import { escalations, type Grant, NO_GRANT, rank } from "./_escalation.ts";
 import { banOn } from "./_files.ts";
 import { gitControlTest } from "./_git.ts";
 import { choose, presets } from "./_presets.ts";
+import { tellModel } from "./_prompt.ts";
 import {
   type PathBan,
   type PathsFor,
@@ -24,10 +28,16 @@ export const inject = ["app", "tools", "systemPrompt"] as const;
 
 const Mode = z.enum(SANDBOX_MODES);
 const Paths = z.array(z.string().min(1)).default([]);
+const Host = z.string().trim().refine(isHostPattern, "must be host, host:port or *.domain, with no scheme or path");
 export const Config = z.strictObject({
   mode: Mode.default("workspace-write").describe("For new sessions"),
   override: Mode.optional().describe("A mode that also replaces that of a resumed session, as the flag does"),
-  network: z.boolean().default(false).describe("Confined commands and web_fetch may use the network without asking"),
+  network: z.union([z.boolean(), z.array(Host)]).default(false).describe(
+    "The hosts that confined commands and web_fetch may reach without asking (host, host:port, *.domain); true for all",
+  ),
+  env: z.array(z.string().regex(/^[^=*\s]*\*?$/, "must be a name, or PREFIX_*")).default([]).describe(
+    "Variables that reach commands though they look secret; PREFIX_* for several",
+  ),
   writable: Paths.describe("More folders that workspace-write may change, such as ~/.cache"),
   addDirs: Paths.describe("The same, from --add-dir; each must exist"),
   hide: Paths.describe("More paths to hide from commands and file tools"),
@@ -44,11 +54,13 @@ export function apply(ctx: Context<typeof inject>, config: z.infer<typeof Config
   const exposures = new Registry<PathsFor>("exposed path");
   const pathBans = new Registry<PathBan>("path ban");
   const temps = new WeakMap<object, string>();
-  let cache = new WeakMap<object, { key: string; until: number; policy: Policy }>();
+  let cache = new WeakMap<object, { key: string; grant: Grant; until: number; policy: Policy }>();
 
   const narrower = (a: SandboxMode, b = a) => rank(b) < rank(a) ? b : a;
-  const absolute = (path: string) =>
-    resolvePath(app.cwd, path.replace(/^~(?=\/|$)/, () => Deno.env.get("HOME") ?? Deno.env.get("USERPROFILE") ?? "~"));
+  const absolute = (path: string) => locate(app.cwd, path);
+  const folders = [...config.writable, ...config.addDirs];
+  const missing = config.addDirs.find((path) => !isFolder(absolute(path)));
+  if (missing) throw new TenonError("USAGE", `--add-dir ${missing}: there is no such folder.`);
 
   function capOf(agent?: Agent): SandboxMode | undefined {
     let cap = agent?.parent && modeOf(agent.parent);
@@ -85,80 +97,89 @@ export function apply(ctx: Context<typeof inject>, config: z.infer<typeof Config
     }
   }
 
-  function build(agent: Agent | undefined, mode: SandboxMode, network: boolean): Policy {
+  function build(agent: Agent | undefined, mode: SandboxMode, grant: Grant): Policy {
     const { grants } = app;
     const owner = agent && rootOf(agent);
+    const workspace = workspaceOf(agent);
+    const network = config.network === true || grant.level === "network" || mode === "danger-full-access";
+    const hosts = [...Array.isArray(config.network) ? config.network : [], ...grant.hosts];
     const bans = pathBans.list((agent?.ctx ?? ctx).scope);
-    if (mode === "danger-full-access" && !grants && bans.length === 0) {
-      return { mode, network, agent, owner, bans, denial: () => undefined };
-    }
+    const facts = { mode, network, hosts, workspace, agent, owner, bans, isCapped: capOf(agent) !== undefined };
+    if (mode === "danger-full-access" && !grants && bans.length === 0) return { ...facts, denial: () => undefined };
 
     const registered = (registry: Registry<PathsFor>) =>
       registry.list((agent?.ctx ?? ctx).scope)
         .flatMap((paths) => typeof paths === "string" ? paths : (agent && paths(agent)) ?? []).map(absolute);
-    const workspace = workspaceOf(agent);
     const revealed = config.reveal.map(absolute);
     const secrets = [...HIDDEN.map(absolute).filter((path) => !revealed.includes(path)), ...config.hide.map(absolute)];
     const temp = mode === "read-only" ? undefined : tempOf(owner);
+    // The backend makes a missing folder in order to show it, which runs side by side must not do to one that they share.
+    const skills = [`${app.home}/skills`].filter(isFolder);
     // A project could link its skills folder to a key, so nothing outside Tenon's own home is ever exposed.
-    const exposed = [...ifPresent(`${app.home}/skills`), ...registered(exposures)].filter((path) =>
-      within(app.home, path)
-    ).map(
-      realPath,
-    );
+    const exposed = [...skills, ...registered(exposures)].filter((path) => within(app.home, path)).map(realPath);
     const bounds = boundsOf({
       mode,
       network,
       grants,
       temp,
-      roots: [workspace, ...config.writable.map(absolute).filter((path) => !within(workspace, path)).map(realPath)],
-      hidden: [app.home, ...secrets].map(realPath),
+      roots: [workspace, ...folders.map(absolute).filter((path) => !within(workspace, path)).map(realPath)],
+      opened: grant.writable,
+      hidden: [app.home, ...secrets].map(realPath).filter((path) => !grant.revealed.includes(path)),
       protected: [
         ...[app.home, absolute("~/.ssh")].filter((path) => !within(realPath(path), workspace)),
         app.codeFolder,
         ...app.configPaths(),
         ...registered(protections),
       ],
-      exposed,
+      exposed: [...exposed, ...grant.revealed],
     });
+    // File tools may read what commands have downloaded.
+    const ownFolders = [...exposed, `${realPath(app.home)}/${CACHES}`];
     const isGitControl = gitControlTest();
     const denial: Policy["denial"] = (access, path) => {
-      const isOurs = (temp && within(temp, path)) || (access === "read" && exposed.some((root) => within(root, path)));
-      if (grants && !isOurs && !grants.allows(access, path)) {
+      const isOwnFile = access === "read" && ownFolders.some((root) => within(root, path));
+      if (grants && !isOwnFile && !(temp && within(temp, path)) && !grants.allows(access, path)) {
         return `Cannot ${access} ${path}: this run was not started with --allow-${access} for it.`;
       }
-      const ban = banOn({ agent, bans }, access, path);
-      if (ban || mode === "danger-full-access") return ban;
+      const ban = banOn(facts, access, path);
+      if (ban || isOwnFile || mode === "danger-full-access") return ban;
       const verdict = verdictOn(bounds, access, path) ??
         (access === "write" && isGitControl(path) ? "protected" : undefined);
-      return verdict && `Cannot ${access} ${path}: ${explain(verdict, mode, access, temp)}`;
+      return verdict && `Cannot ${access} ${path}: ${explain(verdict, mode, access, path, temp)}`;
     };
     // The temp folder may be in `/tmp`, but no deeper, or a command could move a folder on the way to it.
     const named = [workspace, ...Object.values(bounds).filter(Array.isArray).flat(), resolvePath(temp ?? "/", "../..")];
     const privateTmp = !!temp && !grants && !named.some((path) => !within(temp, path) && within("/tmp", path)) &&
       !bounds.writable.includes("/");
-    return { mode, network, bounds, agent, owner, temp, privateTmp, bans, denial };
+    const opened = [...grant.writable, ...grant.revealed].join("\0");
+    return { ...facts, bounds, temp, privateTmp, opened, denial };
   }
 
-  function resolve(agent: Agent | undefined, grant?: Grant): Policy {
-    const standing = modeOf(agent);
-    const mode = grant && grant !== "network" ? narrower(grant, capOf(agent)) : standing;
-    const network = config.network || grant === "network" || mode === "danger-full-access";
-    const key = `${mode} ${network}`;
-    let entry = cache.get(agent ?? ctx);
-    if (entry?.key !== key || entry.until < performance.now()) {
-      cache.set(
-        agent ?? ctx,
-        entry = { key, policy: build(agent, mode, network), until: performance.now() + FRESH_MS },
-      );
+  function resolve(agent: Agent | undefined, grant = NO_GRANT): Policy {
+    const cap = capOf(agent);
+    const mode = grant.level && grant.level !== "network" ? narrower(grant.level, cap) : modeOf(agent);
+    const key = `${mode} ${cap}`;
+    const entry = cache.get(agent ?? ctx);
+    if (entry?.key === key && entry.grant === grant && entry.until > performance.now()) return entry.policy;
+    const policy = build(agent, mode, grant);
+    cache.set(agent ?? ctx, { key, grant, policy, until: performance.now() + FRESH_MS });
+    return policy;
+  }
+
+  /** Of those that commands would not get by themselves. */
+  function variables(): Record<"passed" | "withheld", Record<string, string>> {
+    const { grants } = app;
+    const all = Deno.env.toObject();
+    const sorted = { passed: {} as Record<string, string>, withheld: {} as Record<string, string> };
+    for (const [name, value] of Object.entries(all)) {
+      if (!looksSecret(name, value) || (grants && !grants.allows("env", name))) continue;
+      const isNamed = Array.isArray(grants?.env) && grants.env.includes(name);
+      sorted[isNamed || covers({ env: config.env }, "env", name) ? "passed" : "withheld"][name] = value;
     }
-    return entry.policy;
+    return sorted;
   }
 
-  const grantOf = escalations(ctx, ({ agent }) => {
-    const { mode, network } = resolve(agent);
-    return { mode, network, cap: capOf(agent) };
-  });
+  const grantOf = escalations(ctx, ({ agent }) => resolve(agent));
 
   ctx.provide("sandboxPolicy", (caller): SandboxPolicy => {
     const register = <T>(registry: Registry<T>) => (entry: T) => {
@@ -168,6 +189,7 @@ export function apply(ctx: Context<typeof inject>, config: z.infer<typeof Config
     return {
       resolve: (call) => resolve(call.agent, grantOf(call)),
       mode: modeOf,
+      passedVariables: () => config.env.length || app.grants ? variables().passed : {},
       setMode: (agent, mode) => choose(ctx, agent, mode, ctx.get("approval")?.policy(agent) ?? "never"),
       limit: (cap) => caps.add(caller, Symbol(), cap),
       protect: register(protections),
@@ -179,58 +201,16 @@ export function apply(ctx: Context<typeof inject>, config: z.infer<typeof Config
   ctx.inject(["fs", "sandboxPolicy", "tools"], bindDeclaredChanges);
   presets(ctx as Context, config);
 
-  ctx.systemPrompt.context({
-    name: "sandbox",
-    text(agent) {
-      const mode = modeOf(agent);
-      const remote = ctx.get("subprocess")?.remote;
-      if (remote) return mode === "read-only" ? `${remote} Mode read-only: no writes, no commands.` : remote;
-      const limits = app.grants && describeGrants(app.grants);
-      if (mode === "danger-full-access") return limits ?? "Sandbox: off.";
-      const isReadOnly = mode === "read-only" || grantsNone(app.grants?.write);
-      const hasShell = ctx.get("subprocess") !== undefined;
-      const writes = isReadOnly
-        ? "no writes"
-        : `write only in the workspace${hasShell ? " or the shell's $TMPDIR" : ""}`;
-      const canAsk = !capOf(agent) && !grantsNone(app.grants?.write) && ctx.get("approval")?.policy(agent) === "ask" &&
-        agent.ctx.listeners("approval/request").length > 0;
-      return [
-        `Sandbox: ${isReadOnly ? "read-only" : mode} (${writes}${config.network ? "" : ", no network"}).`,
-        !isReadOnly && "Git's hooks and config and Tenon's own settings are protected.",
-        hasShell && !config.network && Deno.build.os === "linux" &&
-        "Commands cannot reach the user's localhost ports, nor the user theirs.",
-        limits,
-        canAsk
-          ? "If it blocks a call, repeat it with sandbox_permissions and a justification."
-          : "You cannot ask for more.",
-      ].filter(Boolean).join(" ");
-    },
-  });
-
-  // Only the model is spared such tools. A program that a person wrote is told which flag it lacks.
-  const { write, net } = app.grants ?? {};
-  const useless = [...grantsNone(write) ? ["change"] : [], ...grantsNone(net) ? ["fetch"] : []];
-  if (useless.length === 0) return;
-  ctx.on("agent/pre-step", ({ agent }, next) => {
-    const deny = ctx.tools.list(agent).filter(({ kind }) => useless.includes(kind!)).map(({ name }) => name);
-    if (deny.length) agent.ctx.get("tools")?.restrict({ deny });
-    return next();
-  });
+  tellModel(ctx, (agent) => ({
+    mode: modeOf(agent),
+    isCapped: capOf(agent) !== undefined,
+    network: config.network,
+    folders: folders.map(absolute),
+    withheld: () => Object.keys(variables().withheld).sort(),
+  }));
 }
 
-function grantsNone(granted: Grants["write"] | undefined): boolean {
-  return granted !== true && granted?.length === 0;
-}
-
-/** The limits of `--allow-*`, which no approval lifts. */
-function describeGrants({ read, write }: Grants): string | undefined {
-  const limit = (verb: string, paths: Grants["read"]) =>
-    paths === true ? [] : [`${verb} ${paths.length ? `only in ${paths.join(", ")}` : "nothing"} (--allow-${verb})`];
-  const limits = [...limit("read", read), ...limit("write", write)];
-  return limits.length ? `This run may ${limits.join(" and ")}.` : undefined;
-}
-
-function explain(verdict: Verdict, mode: SandboxMode, access: "read" | "write", temp?: string): string {
+function explain(verdict: Verdict, mode: SandboxMode, access: "read" | "write", path: string, temp?: string): string {
   if (access === "read") return `the ${mode} sandbox hides it.`;
   const why = {
     hidden: "hides it",
@@ -239,15 +219,16 @@ function explain(verdict: Verdict, mode: SandboxMode, access: "read" | "write", 
       ? "allows no writes"
       : `allows writes only in the workspace${temp ? ` and ${temp}` : ""}`,
   }[verdict];
+  const narrowest = verdict === "outside" ? `sandbox_access ${JSON.stringify([path])}, or else with ` : "";
   const wider = mode === "read-only" ? '"workspace-write" (or "danger-full-access")' : '"danger-full-access"';
-  return `the ${mode} sandbox ${why}. If it is needed, repeat the call with sandbox_permissions ${wider} and a justification.`;
+  return `the ${mode} sandbox ${why}. If it is needed, repeat the call with a justification and ${narrowest}` +
+    `sandbox_permissions ${wider}.`;
 }
 
-/** The backend makes a missing folder in order to show it, which runs side by side must not do to one that they share. */
-function ifPresent(path: string): string[] {
+function isFolder(path: string): boolean {
   try {
-    return Deno.statSync(path).isDirectory ? [path] : [];
+    return Deno.statSync(path).isDirectory;
   } catch {
-    return [];
+    return false;
   }
 }

@@ -1,0 +1,61 @@
+/** `--worktree`: a run in a git work tree and on a branch of its own. */
+import { TenonError } from "tenon";
+import { quote } from "./completions.ts";
+import { realPath } from "./paths.ts";
+
+export interface Worktree {
+  /** The same place in it that the run was started from. */
+  cwd: string;
+  /** For the user, if it lacks something that they may expect. */
+  caveat?: string;
+  /** Removes it if nothing has changed, and says what became of it. */
+  leave(): Promise<string>;
+}
+
+export async function addWorktree(from: string, home: string): Promise<Worktree> {
+  const facts = await git(from, "rev-parse", "--show-toplevel", "--show-prefix", "--verify", "HEAD").catch((error) => {
+    throw new TenonError("USAGE", `--worktree needs a git repository with a commit: ${error.message}`);
+  });
+  const [top, prefix, start] = facts.split("\n");
+  const id = crypto.randomUUID().slice(0, 8);
+  const branch = `tenon/${id}`;
+  Deno.mkdirSync(`${home}/worktrees`, { recursive: true, mode: 0o700 });
+  const folder = `${realPath(home)}/worktrees/${top.split("/").at(-1)}-${id}`;
+  const [changes] = await Promise.all([
+    statusOf(top),
+    git(top, "worktree", "add", "--quiet", "--no-track", "-b", branch, folder, start),
+  ]);
+  const cwd = `${folder}/${prefix}`.replace(/\/$/, "");
+  Deno.mkdirSync(cwd, { recursive: true });
+
+  async function leave(): Promise<string> {
+    const [head, ref] = (await git(folder, "rev-parse", "HEAD", "--abbrev-ref", "HEAD")).split("\n");
+    const uncommitted = await statusOf(folder);
+    // An ignored file may be somebody's result, too.
+    const isUnchanged = head === start && ref === branch && !uncommitted && !await statusOf(folder, "--ignored");
+    if (isUnchanged && await git(top, "worktree", "remove", folder).then(() => true, () => false)) {
+      await git(top, "branch", "--delete", "--force", branch);
+      return "Nothing changed, so the worktree and its branch were removed.";
+    }
+    const where = ref === "HEAD" ? `at the commit ${head.slice(0, 12)}` : `on the branch ${ref}`;
+    return `The work is ${where}${uncommitted ? ", with changes not yet committed," : ""} in ${folder}\n` +
+      `  Go on:   tenon -C ${quote(cwd)} --continue\n  Remove:  git worktree remove ${quote(folder)}`;
+  }
+  return {
+    cwd,
+    leave,
+    caveat: changes && "The worktree starts from your last commit, without your uncommitted changes.",
+  };
+}
+
+/** It does not look inside submodules, where git would obey a config that the agent may have written. */
+function statusOf(folder: string, ...flags: string[]): Promise<string> {
+  return git(folder, "status", "--porcelain", "--untracked-files=normal", "--ignore-submodules=dirty", ...flags);
+}
+
+async function git(folder: string, ...args: string[]): Promise<string> {
+  const { success, stdout, stderr } = await new Deno.Command("git", { args: ["-C", folder, ...args] }).output();
+  const text = new TextDecoder().decode(success ? stdout : stderr).trimEnd();
+  if (!success) throw new TenonError("GIT_FAILED", text);
+  return text;
+}

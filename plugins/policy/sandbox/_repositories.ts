@@ -1,0 +1,97 @@
+/** Finding the git repositories in and around a folder, on this machine. */
+import { realPath, resolvePath, within } from "../../../kernel/boot/mod.ts";
+import { sleep } from "../../../lib/abort/mod.ts";
+import { readGitDir, type Reading, readRepository, type Repository, settingsNamed } from "../../../lib/git/mod.ts";
+import { userHome } from "../../../lib/settings/mod.ts";
+import { list, look } from "./_entries.ts";
+
+/** How many folders are looked through for repositories. A home folder may have millions. */
+export const MAX_FOLDERS = 100_000;
+const FOLDERS_BETWEEN_PAUSES = 500;
+
+/** The folders under `root` that hold a `.git`, nearest first. */
+export async function nestedRepositories(root: string): Promise<{ found: string[]; isComplete: boolean }> {
+  const folders = [root];
+  const found: string[] = [];
+  for (const [index, folder] of folders.entries()) {
+    if (index === MAX_FOLDERS) return { found, isComplete: false };
+    if (index % FOLDERS_BETWEEN_PAUSES === FOLDERS_BETWEEN_PAUSES - 1) await sleep(0);
+    for (const { name, isDirectory } of list(folder)) {
+      if (name === ".git" && index > 0) found.push(folder);
+      else if (isDirectory && name !== ".git" && name !== "node_modules") folders.push(`${folder}/${name}`);
+    }
+  }
+  return { found, isComplete: true };
+}
+
+/** The repositories that `path` lies in, outermost first. */
+export function repositoriesAbove(path: string): string[] {
+  return Array.from(path.matchAll(/\//g), ({ index }) => path.slice(0, index)).filter((above) => look(`${above}/.git`));
+}
+
+/** Real paths. */
+export interface Checkout {
+  workTree: string;
+  gitDir: string;
+  commonDir: string;
+}
+
+/**
+ * The repository that work in `folder` is committed to. A `.git` file can name any folder, so that one must name the
+ * work tree in turn. A repository that holds the user's whole home is no project's.
+ */
+export function checkoutOf(folder: string): Checkout | undefined {
+  const workTree = repositoriesAbove(`${folder}/`).at(-1);
+  if (workTree === undefined || within(workTree || "/", realPath(userHome()))) return undefined;
+  const git = `${workTree}/.git`;
+  if (look(git)?.isDirectory) return look(`${git}/HEAD`) && { workTree, gitDir: git, commonDir: git };
+
+  const repository = repositoryAt(workTree);
+  const [gitDir, commonDir] = [repository.gitDir, repository.commonDir].map(realPath);
+  const isLinked = resolvePath(gitDir, "..") === `${commonDir}/worktrees` && linkedWorkTree(gitDir) === workTree;
+  const isSubmodule = gitDir === commonDir && realPath(workTreeSetIn(repository)) === workTree;
+  return (isLinked || isSubmodule) && look(`${commonDir}/objects`) ? { workTree, gitDir, commonDir } : undefined;
+}
+
+/** The work tree that a folder in `worktrees/` belongs to. */
+export function linkedWorkTree(gitDir: string): string | undefined {
+  const named = textIn(`${gitDir}/gitdir`)?.trim();
+  return named && realPath(resolvePath(gitDir, `${named}/..`));
+}
+
+/** A submodule's repository names its work tree. */
+export function workTreeSetIn(repository: Repository): string {
+  return resolvePath(repository.gitDir, settingsNamed(repository, "core.worktree").at(-1)?.value ?? ".");
+}
+
+/** The repositories of the submodules that are kept in `gitDir`, at any depth. A submodule's name may hold slashes. */
+export function modulesIn(gitDir: string): string[] {
+  const under = (folder: string): string[] =>
+    list(folder).filter(({ isDirectory }) => isDirectory).flatMap(({ name }) => {
+      const path = `${folder}/${name}`;
+      return look(`${path}/config`)?.isFile ? [path, ...modulesIn(path)] : under(path);
+    });
+  return look(`${gitDir}/modules`) ? under(`${gitDir}/modules`) : [];
+}
+
+export function repositoryAt(workTree: string): Repository {
+  return readHere(readRepository(workTree, { home: userHome(), env: Deno.env.get }));
+}
+
+export function repositoryIn(gitDir: string): Repository {
+  return readHere(readGitDir(gitDir, { home: userHome(), env: Deno.env.get }));
+}
+
+function readHere<T>(reading: Reading<T>): T {
+  let step = reading.next();
+  while (!step.done) step = reading.next(textIn(step.value));
+  return step.value;
+}
+
+function textIn(path: string): string | undefined {
+  try {
+    return look(path) && Deno.statSync(path).isFile ? Deno.readTextFileSync(path) : undefined;
+  } catch {
+    return undefined;
+  }
+}
