@@ -21,6 +21,7 @@ const ON_THE_HOST = [
   "machines/(fs/(_?local|_sift_worker)|subprocess/|ssh/)|policy/sandbox/|execution/shell/pwsh",
   // Tenon's own state and the user's settings, which stay here wherever the agent works.
   "core/(home|credentials|presets)/|history/(sessions/|feedback/local)|context/(attachments/local|spill/store)",
+  "policy/approval/_(paths|project|saved)",
   "bridges/(settings/|skills/folders)|execution/checkpoints/_(folders|journal|leases|local|pinned|scan|store)",
   // Loading plugins, and front ends.
   "policy/confine/|core/hmr/|frontends/(tui|web)/|codemode/command",

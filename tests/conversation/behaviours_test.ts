@@ -143,6 +143,24 @@ for (const [name, open] of Object.entries(FRONT_ENDS)) {
     },
   );
 
+  const fetching = (command) => call("bash", { command, sandbox_permissions: "network", justification: "to fetch" });
+  test(
+    "a lasting yes shows its rule and spares the next question, a no gives its reason, and /rules takes a rule back",
+    [fetching("touch a"), fetching("touch b"), fetching("mkdir c"), "Over."],
+    async ({ user, ws, model, turns }) => {
+      await user.say("go");
+      await sees(user, /Bash\(touch \*\) with network/);
+      await user.approveAlways();
+      await sees(user, /Bash\(mkdir \*\) with network/);
+      await user.refuse("no new folders");
+      await turns(1);
+      assert.equal(ws.read("b"), "");
+      assert.match(toolResults(model)[2], /not approved.*The user says: no new folders/);
+      await user.say("/rules remove 1");
+      await sees(user, /Removed from this project: Bash\(touch \*\)/);
+    },
+  );
+
   const command =
     "printf 'early\\r\\033[32m%s\\033[0mnd' $((6 * 7)); until [ -e done ]; do sleep 0.05; done; kill -SEGV $$";
   test(

@@ -1,7 +1,7 @@
 /**
  * The five front ends of the built file, behind one face. Each opens a new session or `resume`, and gives:
  * `say(text)`, which does not wait for the answer; `stop()`; `shown()`, all that it has put before its user; and, if it
- * can ask, `approve()`.
+ * can ask, `approve()`, `approveAlways()` and `refuse(reason)`.
  */
 import { until } from "../support/boot.ts";
 import { editor } from "../support/editor.ts";
@@ -40,6 +40,8 @@ export const FRONT_ENDS = {
       stop: () => term.type(ESC),
       shown: () => term.text(),
       approve: () => term.waitFor("enter confirms").then(() => term.type("y\r")),
+      approveAlways: () => term.waitFor("enter confirms").then(() => term.type("5\r")),
+      refuse: (reason) => term.waitFor("enter confirms").then(() => term.type(`3\r${reason}\r`)),
       [Symbol.asyncDispose]: () => term[Symbol.asyncDispose](),
     };
   },
@@ -56,6 +58,11 @@ export const FRONT_ENDS = {
       stop: () => button(page, "Stop").click(),
       shown: () => page.locator("body").innerText(),
       approve: () => button(page, "Allow once").click(),
+      approveAlways: () => button(page, "Allow always in this project").click(),
+      async refuse(reason) {
+        await page.getByLabel("Why not?").fill(reason);
+        await button(page, "Deny").click();
+      },
       async [Symbol.asyncDispose]() {
         await page.close();
         child.kill("SIGINT");
@@ -65,8 +72,8 @@ export const FRONT_ENDS = {
   },
 
   async sdk(ws, model, { resume: sessionId = crypto.randomUUID() }) {
-    const [told, approval] = [[], Promise.withResolvers()];
-    const answers = { "approval/request": (request) => (told.push(request), approval.promise) };
+    const { told, ask, answer } = questions();
+    const answers = { "approval/request": ask };
     const client = connect(ws, { model, answers });
     await client.request("initialize", { capabilities: { approvals: true, chunks: true } });
     return {
@@ -78,14 +85,17 @@ export const FRONT_ENDS = {
       },
       stop: () => client.request("session/cancel", { sessionId }),
       shown: () => JSON.stringify([told, client.notifications]),
-      approve: () => approval.resolve({ outcome: "allowed-once" }),
+      approve: () => answer({ outcome: "allowed-once" }),
+      approveAlways: () => answer({ outcome: "allowed-project" }),
+      refuse: (reason) => answer({ outcome: "rejected", reason }),
       [Symbol.asyncDispose]: () => client[Symbol.asyncDispose](),
     };
   },
 
   async acp(ws, model, { resume }) {
-    const [told, approval] = [[], Promise.withResolvers()];
-    const client = await editor(ws, model, { choose: ({ toolCall }) => (told.push(toolCall), approval.promise) });
+    const { told, ask, answer } = questions();
+    const form = {};
+    const client = await editor(ws, model, { choose: ({ toolCall }) => ask(toolCall), fill: () => form });
     const tell = (error) => void told.push(error.message);
     const sessionId = resume ?? await client.start();
     if (resume) await client.agent.request("session/load", { sessionId, cwd: ws.cwd, mcpServers: [] }).catch(tell);
@@ -98,7 +108,12 @@ export const FRONT_ENDS = {
       stop: () => client.agent.notify("session/cancel", { sessionId }),
       // The arguments are left out, so that only a real diff can match.
       shown: () => JSON.stringify([told, client.updates], (key, value) => key === "rawInput" ? undefined : value),
-      approve: () => approval.resolve("allow"),
+      approve: () => answer("allow"),
+      approveAlways: () => answer("allowed-project"),
+      refuse(reason) {
+        form.custom = reason;
+        return answer("explain");
+      },
       async [Symbol.asyncDispose]() {
         await running;
         await client[Symbol.asyncDispose]();
@@ -106,6 +121,19 @@ export const FRONT_ENDS = {
     };
   },
 };
+
+/** For a client that is asked over a protocol. `told` keeps each question. */
+function questions() {
+  const [told, waiting] = [[], []];
+  return {
+    told,
+    ask(question) {
+      told.push(question);
+      return new Promise((resolve) => waiting.push(resolve));
+    },
+    answer: async (value) => (await until(() => waiting.shift()))(value),
+  };
+}
 
 export async function sees(user, pattern) {
   let shown;

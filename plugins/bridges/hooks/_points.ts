@@ -61,7 +61,9 @@ export const POINTS: Record<HookEvent, Point> = {
       if (stops(ruling)) {
         return { kind: "deny", reason: `A PreToolUse hook refused this ${exec.name} call: ${ruling.reason}` };
       }
-      return ruling.outcome === "ask" ? { kind: "ask", reason: ruling.reason } : next();
+      if (ruling.outcome !== "ask") return next();
+      // Hooks have no names, so what one says is all that tells its question from another's.
+      return { kind: "ask", reason: ruling.reason, demands: [`the hook that says "${ruling.reason}"`] };
     });
   },
 
@@ -96,8 +98,12 @@ export const POINTS: Record<HookEvent, Point> = {
   Notification(ctx, { notify }) {
     const tell = (agent: Agent, type: string, message: string) =>
       notify("Notification", { agent, subject: type, fields: { message, notification_type: type } });
-    ctx.on("approval/request", ({ agent, toolName }, next) => {
-      tell(agent, "permission_prompt", `Tenon needs your permission to use ${toolName}`);
+    ctx.on("approval/request", ({ agent, toolName, host }, next) => {
+      tell(
+        agent,
+        "permission_prompt",
+        `Tenon needs your permission to ${host ? `connect to ${host}` : `use ${toolName}`}`,
+      );
       return next();
     }, { prepend: true });
     ctx.on("question/asked", ({ agent, questions: [first] }) => {

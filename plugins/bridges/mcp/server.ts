@@ -79,9 +79,10 @@ function serve(ctx: FrontEnd, agent: Agent): Server {
     return result;
   });
 
-  agent.ctx.on("approval/request", async ({ toolName, arguments: args, reason, signal }, next) => {
+  agent.ctx.on("approval/request", async ({ toolName, arguments: args, reason, host, signal }, next) => {
     if (!server.getClientCapabilities()?.elicitation?.form) return next();
-    const message = `Allow ${toolName}${reason ? ` (${reason})` : ""}?\n${JSON.stringify(args ?? {}, null, 2)}`;
+    const subject = host ? `${toolName} to connect to ${host}` : toolName;
+    const message = `Allow ${subject}${reason ? ` (${reason})` : ""}?\n${JSON.stringify(args ?? {}, null, 2)}`;
     const allow = { type: "boolean", title: "Allow this call", default: false } as const;
     const { action, content } = await server.elicitInput(
       { message, requestedSchema: { type: "object", properties: { allow }, required: ["allow"] } },

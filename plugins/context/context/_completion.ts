@@ -1,6 +1,8 @@
 /** Completes `@path` from a listing that is kept for a few keystrokes. */
+import type { Context } from "tenon";
 import type { Agent } from "../../core/agents/mod.ts";
-import type { Fs } from "../../machines/fs/mod.ts";
+import type {} from "../../machines/fs/mod.ts";
+import type {} from "../../policy/sandbox/mod.ts";
 import { mentionOf } from "./_mentions.ts";
 import type { FileCandidate } from "./mod.ts";
 
@@ -11,11 +13,16 @@ const SKIPPED = new Set([".git", "node_modules"]);
 
 const listings = new WeakMap<Agent, { folder: string; until: number; paths: Promise<string[]> }>();
 
-export async function complete(fs: Fs, agent: Agent, query: string, signal?: AbortSignal): Promise<FileCandidate[]> {
+export async function complete(
+  ctx: Context<["fs"]>,
+  agent: Agent,
+  query: string,
+  signal?: AbortSignal,
+): Promise<FileCandidate[]> {
   const folder = query.slice(0, query.lastIndexOf("/") + 1);
   let listing = listings.get(agent);
   if (listing?.folder !== folder || listing.until < Date.now()) {
-    listings.set(agent, listing = { folder, until: Date.now() + FRESH_MS, paths: walk(fs, agent, folder) });
+    listings.set(agent, listing = { folder, until: Date.now() + FRESH_MS, paths: walk(ctx, agent, folder) });
   }
   const paths = await listing.paths;
   signal?.throwIfAborted();
@@ -36,14 +43,18 @@ function rankOf(path: string, word: string): number {
 }
 
 /** Breadth first, so that the cap costs only the deepest entries. */
-async function walk(fs: Fs, agent: Agent, top: string): Promise<string[]> {
+async function walk(ctx: Context<["fs"]>, agent: Agent, top: string): Promise<string[]> {
+  const bans = ctx.get("sandboxPolicy")?.resolve({ agent }).bans.filter(({ access }) => access === "read") ?? [];
   const paths: string[] = [];
   for (const pending = [top]; pending.length && paths.length < MAX_ENTRIES;) {
     await Promise.all(
       pending.splice(0, 8).map(async (folder) => {
-        const entries = await fs.resolve(folder || ".", agent.cwd).then(fs.listDir).catch(() => []);
+        const real = await ctx.fs.resolve(folder || ".", agent.cwd).catch(() => undefined);
+        const entries = real ? await ctx.fs.listDir(real).catch(() => []) : [];
         for (const { name, type } of entries) {
-          if (SKIPPED.has(name) || /["\n]/.test(name)) continue;
+          if (SKIPPED.has(name) || /["\n]/.test(name) || bans.some((ban) => ban.reason(agent, `${real}/${name}`))) {
+            continue;
+          }
           paths.push(folder + name + (type === "directory" ? "/" : ""));
           if (type === "directory") pending.push(paths.at(-1)!);
         }

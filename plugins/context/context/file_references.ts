@@ -15,7 +15,7 @@ const MAX_LOOK_UPS = 500;
 
 export function apply(ctx: Context<typeof inject>): void {
   ctx.provide("fileReferences", {
-    list: async (agent, query, signal) => (await import("./_completion.ts")).complete(ctx.fs, agent, query, signal),
+    list: async (agent, query, signal) => (await import("./_completion.ts")).complete(ctx, agent, query, signal),
   });
 
   async function locate(agent: Agent, { readings }: Mention): Promise<[string, boolean] | undefined> {

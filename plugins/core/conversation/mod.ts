@@ -1,7 +1,7 @@
 /** What a person or a program does to a session. Every front end translates to this, so that none has rules of its own. */
 import { type Context, TenonError } from "tenon";
 import { type Agent, type AgentOptions, type Outcome, workingFolder } from "../agents/mod.ts";
-import type { ApprovalRequest } from "../approval/mod.ts";
+import type { ApprovalPrompt } from "../approval/mod.ts";
 import type { CommandResult } from "../commands/mod.ts";
 import type { Message, TextBlock } from "../llm/mod.ts";
 import type { TurnEnd } from "../sessions/mod.ts";
@@ -60,7 +60,7 @@ export interface Preview {
   diff?: string;
 }
 
-export async function previewOf(request: ApprovalRequest): Promise<Preview> {
+export async function previewOf(request: ApprovalPrompt): Promise<Preview> {
   const { agent, toolName } = request;
   const { diff } = await agent.ctx.waterfall("fs/preview", request, () => ({}));
   return { traits: traitsOf(agent.ctx.get("tools")?.get(toolName, agent)), diff };

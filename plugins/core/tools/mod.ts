@@ -1,6 +1,7 @@
 /** Tools, and the one way to run them: pre-execute, approval, guards, execute, post-execute. */
 import { type Disposer, type JsonObject, type JsonSchema, type Schema, TenonError } from "tenon";
 import type { Agent } from "../agents/mod.ts";
+import type { Concern } from "../approval/mod.ts";
 import type { Attachment, Content, Message, ToolSchema } from "../llm/mod.ts";
 import type { ResultView, Traits } from "./_traits.ts";
 
@@ -88,11 +89,8 @@ export interface ToolResult {
   readonly concludesTurn: boolean;
 }
 
-/** The strictest decision of all listeners stands. `grants` and `host` are as in an `ApprovalRequest`. */
-export type PreDecision =
-  | { kind: "allow" }
-  | { kind: "deny"; reason: string }
-  | { kind: "ask"; reason?: string; grants?: readonly string[]; host?: string };
+/** The strictest decision of all listeners stands. If several ask, one question holds all their concerns. */
+export type PreDecision = { kind: "allow" } | { kind: "deny"; reason: string } | { kind: "ask" } & Concern;
 
 /** New `content` changes only what the model reads. To keep data from programs too, replace `value` or block. */
 export type PostDecision =

@@ -2,27 +2,53 @@
 import type * as acp from "@agentclientprotocol/sdk";
 import { TenonError } from "tenon";
 import { unlessAborted } from "../../../lib/abort/mod.ts";
-import type { ApprovalOutcome, ApprovalRequest } from "../../core/approval/mod.ts";
+import { type ApprovalAnswer, type ApprovalPrompt, headlineOf } from "../../core/approval/mod.ts";
 import { previewOf } from "../../core/conversation/mod.ts";
 import type { Answer, Question, QuestionRequest } from "../../work/questions/mod.ts";
 import { describeCall, hunksOf, shown } from "./_updates.ts";
 
 export async function requestPermission(
   client: acp.AgentContext,
-  request: ApprovalRequest & { id: string },
-): Promise<ApprovalOutcome> {
-  const { agent, id, callId = id, toolName, reason, signal } = request;
-  const { traits, diff } = await previewOf(request);
-  const toolCall = {
-    ...describeCall({ callId, name: toolName, traits, arguments: request.arguments ?? {} }, agent.cwd),
-    content: [...reason ? [shown(reason)] : [], ...diff ? hunksOf(diff, agent.cwd) : []],
-  };
+  request: ApprovalPrompt,
+  canFillForms: boolean,
+): Promise<ApprovalAnswer> {
+  const { agent, isRunning, offers, signal } = request;
+  const toolCall = await toolCallOf(request);
   const options: acp.PermissionOption[] = [
-    { optionId: "allow", name: "Allow once", kind: "allow_once" },
+    { optionId: "allow", name: isRunning ? "Allow until this command ends" : "Allow once", kind: "allow_once" },
     { optionId: "reject", name: "Reject", kind: "reject_once" },
+    ...canFillForms ? [{ optionId: "explain", name: "Reject, and say why", kind: "reject_once" } as const] : [],
+    ...offers.map((
+      { outcome, label },
+    ) => ({ optionId: outcome, name: `Allow ${label}`, kind: "allow_always" } as const)),
   ];
   const choice = await choose(client, { sessionId: agent.id, toolCall, options }, signal);
-  return choice === undefined ? "cancelled" : choice === "allow" ? "allowed-once" : "rejected";
+  const allowed = choice === "allow" ? "allowed-once" : offers.find(({ outcome }) => outcome === choice)?.outcome;
+  if (isRunning) {
+    const { toolCallId } = toolCall;
+    const update = { sessionUpdate: "tool_call_update", toolCallId, status: allowed ? "completed" : "failed" } as const;
+    await client.notify("session/update", { sessionId: agent.id, update });
+  }
+  if (choice !== "explain") return { outcome: allowed ?? (choice === undefined ? "cancelled" : "rejected") };
+  const question = { id: "reason", question: "Why not? The model will read this." };
+  const { custom } = await askByForm(client, question, { agent, callId: toolCall.toolCallId, signal, questions: [] });
+  return { outcome: "rejected", reason: custom };
+}
+
+/** A running command's question is a call of its own, or the editor would show the command as rejected with it. */
+async function toolCallOf(request: ApprovalPrompt): Promise<acp.ToolCall> {
+  const { agent, id, callId = id, toolName, reason, rules } = request;
+  const { traits, diff } = await previewOf(request);
+  const call = describeCall({ callId, name: toolName, traits, arguments: request.arguments ?? {} }, agent.cwd);
+  const saved = ["Allowing it for the session or the project saves:\n", ...rules.map((rule) => `    ${rule}`)].join(
+    "\n",
+  );
+  const content = [
+    ...reason ? [shown(reason)] : [],
+    ...diff ? hunksOf(diff, agent.cwd) : [],
+    ...rules.length ? [shown(saved)] : [],
+  ];
+  return { ...call, ...request.isRunning && { toolCallId: id, title: headlineOf(request), kind: "fetch" }, content };
 }
 
 /** Editors that fill no forms can still pick one of several options, as they do for a permission. */

@@ -115,7 +115,7 @@ export function apply(ctx: Context<typeof inject>): void {
   });
   ctx.on(
     "approval/request",
-    (request, next) => sessions.has(request.agent.id) ? requestPermission(client, request) : next(),
+    (request, next) => sessions.has(request.agent.id) ? requestPermission(client, request, canFillForms) : next(),
   );
   ctx.inject(["userQuestions"], ({ userQuestions }) => {
     userQuestions.registerProvider({ ask: (request) => askQuestions(client, request, canFillForms) });

@@ -1,66 +1,11 @@
-/** Approvals, questions and plan reviews, put to the person at the terminal. */
-import type { JsonObject } from "tenon";
-import type { ApprovalOutcome, ApprovalRequest } from "../../core/approval/mod.ts";
-import { previewOf } from "../../core/conversation/mod.ts";
+/** Questions and plan reviews, put to the person at the terminal. */
 import type { Answer, Question, QuestionRequest } from "../../work/questions/mod.ts";
-import { argumentLines } from "./_cards.ts";
 import type { Chat } from "./_chat.ts";
-import { Choice, type Dialog, titleLines } from "./_dialog.ts";
-import { diffView } from "./_diffs.ts";
+import { Choice, type Dialog, STOP_KEYS, titleLines } from "./_dialog.ts";
 import { Editor } from "./_editor.ts";
-import { fit, hang, wrap, wrapExactly } from "./_layout.ts";
+import { fit, hang, wrap } from "./_layout.ts";
 import { markdown } from "./_stream.ts";
-import { accent, bold, dim, plain } from "./_style.ts";
-
-/** A request to lift the sandbox is in the reason already. */
-const IN_REASON = ["sandbox_permissions", "justification"];
-const STOP_KEYS = ["escape", "ctrl+c"];
-/** The row that each key chooses at an approval. */
-const ANSWER_KEYS = new Map([["y", 0], ["1", 0], ["n", 1], ["2", 1]]);
-
-/** No one key answers: one chooses, and Enter confirms. */
-export async function approve(chat: Chat, request: ApprovalRequest): Promise<ApprovalOutcome> {
-  const { dialogs, controls } = chat;
-  const { toolName, reason = "", signal } = request;
-  const { traits, diff } = await previewOf(request);
-  const inDiff = [traits.roles?.oldText, traits.roles?.newText];
-  // A diff that was cut short is not all that would be written.
-  const isWhole = diff && !diff.endsWith("not shown\n");
-  const isShown = ([key, value]: [string, unknown]) =>
-    !(isWhole && inDiff.includes(key)) && !(IN_REASON.includes(key) && reason.includes(String(value)));
-  const args: JsonObject = Object.fromEntries(Object.entries(request.arguments ?? {}).filter(isShown));
-  const choice = Object.assign(new Choice(), { index: -1 });
-  /** The key that chose, which may yet turn out to be the first of a message. */
-  let typed = "";
-
-  const open = (answer: (outcome: ApprovalOutcome) => void): Dialog => ({
-    subject: (width) =>
-      hang("  ", [
-        ...wrapExactly(`${bold(plain(toolName))} needs your approval`, width - 2),
-        ...reason ? wrap(plain(reason[0].toUpperCase() + reason.slice(1)), width - 2) : [],
-        "",
-        ...argumentLines(args, traits, width - 2),
-        ...isWhole ? diffView(diff, width - 2).lines : [],
-      ]),
-    view: (_, height) => choice.view([["1. Yes, this once"], ["2. No"]], height),
-    hint: "y or n chooses · enter confirms · esc stops the turn",
-    press(key) {
-      typed = key.name === "text" ? key.text : "";
-      if (typed) choice.index = ANSWER_KEYS.get(typed.toLowerCase())!;
-      else if (key.name === "backspace") choice.index = -1;
-      else if (key.name === "enter" && choice.index >= 0) answer(choice.index ? "rejected" : "allowed-once");
-      else if (STOP_KEYS.includes(key.name)) controls.stop();
-      else choice.press(key, 2);
-    },
-    isStray: ({ name, text }) =>
-      name === "paste" || (name === "text" && (typed !== "" || !ANSWER_KEYS.has(text.toLowerCase()))),
-    onStray() {
-      if (typed) chat.composer.text += typed;
-      [typed, choice.index] = ["", -1];
-    },
-  });
-  return await dialogs.show(open, { signal, unbidden: true }) ?? "cancelled";
-}
+import { accent, dim, plain } from "./_style.ts";
 
 export async function ask(
   { screen, dialogs, controls }: Chat,

@@ -33,6 +33,8 @@ interface Shown {
   isPrinted?: boolean;
 }
 
+export const STOP_KEYS = ["escape", "ctrl+c"];
+
 /** How long an unbidden dialog must have been in view, with no key pressed, before it takes keys. */
 const QUIET_MS = 700;
 

@@ -78,10 +78,9 @@ async function connect(ctx: Context<typeof inject>, chat: Chat): Promise<void> {
     return true;
   });
 
-  const asking = () => import("./_asking.ts");
-  ctx.on("approval/request", async (request) => (await asking()).approve(chat, request));
+  ctx.on("approval/request", async (request) => (await import("./_approval.ts")).approve(chat, request));
   await ctx.inject(["userQuestions"], ({ userQuestions }) => {
-    userQuestions.registerProvider({ ask: async (request) => (await asking()).ask(chat, request) });
+    userQuestions.registerProvider({ ask: async (request) => (await import("./_asking.ts")).ask(chat, request) });
   });
   await ctx.inject(["commands"], ({ commands }) => {
     // A command of the person's own keeps its name.

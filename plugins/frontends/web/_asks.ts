@@ -1,7 +1,7 @@
 /** Approvals and questions wait here, on the host, so that any page can answer them, now or after a reload. */
 import { type Context, TenonError } from "tenon";
 import type { Agent } from "../../core/agents/mod.ts";
-import type { ApprovalOutcome } from "../../core/approval/mod.ts";
+import type { ApprovalAnswer } from "../../core/approval/mod.ts";
 import { previewOf } from "../../core/conversation/mod.ts";
 import type { Answer } from "../../work/questions/mod.ts";
 import type { Ask } from "./_wire.ts";
@@ -13,9 +13,8 @@ export class Asks {
   constructor(ctx: Context<[]>, changed: () => void) {
     this.#changed = changed;
     ctx.on("approval/request", async (request) => {
-      const { agent, id, toolName, arguments: args, reason, signal } = request;
-      const ask = { kind: "approval", id, toolName, arguments: args, reason, ...await previewOf(request) } as const;
-      return this.#wait<ApprovalOutcome>(agent, ask, signal);
+      const { agent, signal, ...about } = request;
+      return this.#wait<ApprovalAnswer>(agent, { kind: "approval", ...about, ...await previewOf(request) }, signal);
     });
     ctx.inject(["userQuestions"], ({ userQuestions }) => {
       userQuestions.registerProvider({
@@ -30,7 +29,7 @@ export class Asks {
   }
 
   /** The first answer stands. */
-  answer(id: string, kind: Ask["kind"], reply: ApprovalOutcome | Answer[]): void {
+  answer(id: string, kind: Ask["kind"], reply: ApprovalAnswer | Answer[]): void {
     const waiting = this.#waiting.get(id);
     if (waiting?.ask.kind !== kind) throw new TenonError("NOT_ASKED", "That was answered already, or withdrawn.");
     waiting.settle(reply);

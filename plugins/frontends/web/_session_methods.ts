@@ -1,6 +1,7 @@
 import { type Context, TenonError } from "tenon";
 import * as z from "zod";
 import { type Agent, workingFolder } from "../../core/agents/mod.ts";
+import { LASTING } from "../../core/approval/mod.ts";
 import { conversation } from "../../core/conversation/mod.ts";
 import { LISTING_MS, parseModel, textOf } from "../../core/llm/mod.ts";
 import type { Rewound } from "../../execution/checkpoints/mod.ts";
@@ -140,8 +141,12 @@ export function sessionMethods(ctx: Context<["app"]>, feed: Feed) {
       return true;
     }),
     approve: method(
-      z.object({ askId: z.string(), outcome: z.enum(["allowed-once", "rejected"]) }),
-      ({ askId, outcome }) => feed.asks.answer(askId, "approval", outcome),
+      z.object({
+        askId: z.string(),
+        outcome: z.enum(["allowed-once", ...LASTING, "rejected"]),
+        reason: z.string().optional(),
+      }),
+      ({ askId, ...answer }) => feed.asks.answer(askId, "approval", answer),
     ),
     answer: method(
       z.object({ askId: z.string(), answers: z.array(Answer) }),

@@ -1,6 +1,6 @@
 /** What the host tells a page over its socket. */
-import type { JsonObject } from "tenon";
 import type { Agent } from "../../core/agents/mod.ts";
+import type { ApprovalPrompt } from "../../core/approval/mod.ts";
 import type { Preview } from "../../core/conversation/mod.ts";
 import type { CallConfig } from "../../core/llm/mod.ts";
 import type { SessionEvent, SessionHeader } from "../../core/sessions/mod.ts";
@@ -12,7 +12,7 @@ import type { Question } from "../../work/questions/mod.ts";
 export type Ask =
   & { id: string }
   & (
-    | { kind: "approval"; toolName: string; arguments?: JsonObject; reason?: string } & Preview
+    | { kind: "approval" } & Omit<ApprovalPrompt, "agent" | "signal"> & Preview
     | { kind: "questions"; questions: readonly Question[] }
   );
 

@@ -95,6 +95,12 @@ class Fold implements Transcript {
         return this.#push({ kind: "total", seq, isLatest: true, ...data }, "total");
       case "checkpoint/gap":
         return notice(data.text);
+      case "approval/decided":
+        if (data.rules) {
+          const where = data.lasting === "allowed-project" ? "project" : "session";
+          notice(`Allowed in this ${where}: ${data.rules.join("; ")}. /rules takes that back.`);
+        }
+        return this.#addToCall(event, session);
       case "session/moved":
         return notice(`Its folder was gone, so the session goes on in ${data.cwd}.`);
       case "llm/retry":

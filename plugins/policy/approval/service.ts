@@ -1,22 +1,34 @@
-import type { Context } from "tenon";
+/** Rules and approvals. A run that has no rule and asks no question loads no more than this file. */
+import { type Context, type Disposer, Registry } from "tenon";
 import * as z from "zod";
 import type { Agent } from "../../core/agents/mod.ts";
-import type { ApprovalOutcome, ApprovalPolicy, ApprovalRequest } from "../../core/approval/mod.ts";
+import type { Approval, ApprovalPolicy, RuleSet } from "../../core/approval/mod.ts";
+import type { Command } from "../../core/commands/mod.ts";
+import { RUN_CODE } from "../../core/tools/mod.ts";
+import type { Questions } from "./_questions.ts";
+import type { Rule } from "./_syntax.ts";
 
 export const name = "approval/service";
 
 const Policy = z.enum(["ask", "never"]);
+const Rules = z.array(z.string().trim().min(1)).default([]);
 export const Config = z.strictObject({
   policy: Policy.optional().describe("For new sessions. By default never with danger-full-access, else ask"),
   override: Policy.optional().describe("A policy that also replaces that of a resumed session, as the flag does"),
-  ask: z.array(z.string().trim().min(1)).default([]).describe(
-    "Tools (write, mcp__github__*) and commands (rm -rf *) that always need approval",
+  deny: Rules.describe("What never happens, in any mode: Read(./private/**), Bash(git push *), Network(*.example.com)"),
+  ask: Rules.describe(
+    "What always needs approval: the same forms, tools (write, mcp__github__*) and commands (rm -rf *)",
   ),
+  allow: Rules.describe("What needs no approval, unless an ask rule or a hook insists or it asks for a wider sandbox"),
 });
 
-const OUTCOMES: readonly ApprovalOutcome[] = ["allowed-once", "rejected", "cancelled", "unavailable"];
+export async function apply(ctx: Context<[]>, config: z.infer<typeof Config>): Promise<void> {
+  const sets = new Registry<readonly Rule[]>("rule set");
+  const rulesFor = (agent?: Agent) => sets.list((agent?.ctx ?? ctx).scope).flat();
+  const written = () => import("./_written.ts");
+  let loading: Promise<Questions> | undefined;
+  const questions = () => loading ??= import("./_questions.ts").then(({ Questions }) => new Questions(ctx));
 
-export function apply(ctx: Context<[]>, config: z.infer<typeof Config>): void {
   function policy(agent: Agent): ApprovalPolicy {
     if (agent.parent || agent.session.header.origin === "subagent") return "never";
     return agent.session.latest("approval/policy")?.data.policy ?? config.override ?? config.policy ?? "ask";
@@ -26,39 +38,59 @@ export function apply(ctx: Context<[]>, config: z.infer<typeof Config>): void {
     if (session.latest("approval/policy")?.data.policy !== policy) session.append("approval/policy", { policy });
   }
 
-  ctx.provide("approval", {
+  async function addRules(caller: Context<[]>, set: RuleSet): Promise<Disposer> {
+    const { parseRules, banPaths } = await written();
+    const rules = parseRules(ctx, set);
+    const remove = sets.add(caller, Symbol(), rules);
+    const bans = caller.inject(["sandboxPolicy"], (own) => banPaths(own, rules));
+    await bans;
+    return async () => {
+      await remove();
+      await bans.dispose();
+    };
+  }
+
+  const { deny, ask, allow } = config;
+  if (deny.length || ask.length || allow.length) await addRules(ctx, { origin: "the approval row", deny, ask, allow });
+
+  ctx.provide("approval", (caller): Approval => ({
     policy,
     setPolicy,
-    hostDenial: () => Promise.resolve(undefined),
     configured: { policy: config.policy, override: config.override },
-    async request(request) {
-      const { agent, toolName, callId, reason } = request;
-      const id = crypto.randomUUID();
-      agent.session.append("approval/asked", { id, toolName, callId, reason });
-      const outcome = policy(agent) === "never" ? "rejected" : await consult({ ...request, id });
-      agent.session.append("approval/decided", { id, outcome });
-      return { outcome };
+    addRules: (set) => addRules(caller, set),
+    request: async (request) => (await questions()).decide(request, rulesFor(request.agent)),
+    async hostDenial(agent, host) {
+      const rules = rulesFor(agent);
+      return rules.length ? (await written()).hostDenial(rules, agent, host) : undefined;
     },
-  });
+  }));
 
-  if (config.ask.length === 0) return;
-  const rules = import("./_rules.ts").then(({ compile }) => compile(config.ask));
   ctx.on("tools/pre-execute", async (exec, next) => {
-    const rule = (await rules)(exec, ctx.get("tools")?.get(exec.name, exec.agent));
-    return rule ? { kind: "ask", reason: `it matches "${rule}" in the approval row's ask list` } : next();
-  });
-}
+    const rules = rulesFor(exec.agent);
+    if (rules.length === 0) return next();
+    const { judge, warnOfUnknownTools } = await written();
+    // Before a program starts, the tools of MCP servers may still be on their way.
+    if (exec.name !== RUN_CODE) warnOfUnknownTools(ctx, rules, exec.agent);
+    return await judge(ctx, rules, exec) ?? next();
+  }, { prepend: true });
 
-/** A cancelled call does not wait for a front end to notice. */
-function consult(request: ApprovalRequest & { id: string }): Promise<ApprovalOutcome> {
-  const { agent, signal } = request;
-  if (signal.aborted) return Promise.resolve("cancelled");
-  const { promise, resolve } = Promise.withResolvers<ApprovalOutcome>();
-  const cancel = () => resolve("cancelled");
-  signal.addEventListener("abort", cancel);
-  agent.ctx.waterfall("approval/request", request, () => "unavailable").then(
-    (outcome) => resolve(OUTCOMES.includes(outcome) ? outcome : "unavailable"),
-    () => resolve("unavailable"),
-  );
-  return promise.finally(() => signal.removeEventListener("abort", cancel));
+  ctx.on("agent/request", async ({ agent }, next) => {
+    const rules = rulesFor(agent);
+    if (rules.length) (await written()).warnOfUnknownTools(ctx, rules, agent);
+    return next();
+  });
+
+  const command: Command = {
+    name: "rules",
+    description: "List the rules in force, or remove a saved one",
+    hint: "[remove NUMBER]",
+    async execute({ agent, input }) {
+      const { runCommand } = await import("./_command.ts");
+      return runCommand(agent, input, rulesFor(agent), (await questions()).saved);
+    },
+  };
+  // For each agent, so that a command of the person's own keeps its name.
+  ctx.inject(["agents", "commands"], ({ agents, commands }) => {
+    agents.each((own, agent) => void (commands.find(command.name, agent) ?? own.get("commands")?.register(command)));
+  });
 }

@@ -2,6 +2,7 @@
 import type { ComponentChildren, VNode } from "preact";
 import { useLayoutEffect, useRef } from "preact/hooks";
 import { type Context, inert } from "tenon";
+import { headlineOf, type Lasting } from "../../../core/approval/mod.ts";
 import { textIn } from "../../../core/tools/mod.ts";
 import { diffLines } from "../../../history/transcript/mod.ts";
 import type { Question } from "../../../work/questions/mod.ts";
@@ -12,6 +13,10 @@ import { Code, Diff, Fold } from "./parts.tsx";
 
 export const name = "asks";
 export const inject = ["host", "slots"] as const;
+
+type Outcome = "allowed-once" | Lasting | "rejected";
+
+const WHY_NOT = "Why not? (optional)";
 
 export function apply({ host, slots }: Context<typeof inject>): void {
   slots.style(css);
@@ -46,10 +51,17 @@ export function apply({ host, slots }: Context<typeof inject>): void {
     );
   }
 
-  function Approval({ id, toolName, arguments: args = {}, reason, diff, traits }: Ask & { kind: "approval" }): VNode {
+  function Approval(ask: Ask & { kind: "approval" }): VNode {
+    const { id, toolName, arguments: args = {}, reason, diff, traits, isRunning, offers, rules } = ask;
+    const why = useRef<HTMLInputElement>(null);
+    const answer = (outcome: Outcome) => host.send("approve", { askId: id, outcome, reason: why.current!.value });
     // The second click of a double click would land on the next request.
-    const decide = (outcome: "allowed-once" | "rejected") => ({ detail }: MouseEvent) =>
-      detail < 2 && host.send("approve", { askId: id, outcome });
+    const decide = (outcome: Outcome) => ({ detail }: MouseEvent) => detail < 2 && answer(outcome);
+    function onKeyDown(event: KeyboardEvent): void {
+      // Esc in a field is not meant to stop the turn.
+      if (event.key === "Escape") event.stopPropagation();
+      if (event.key === "Enter" && !event.isComposing && why.current!.value.trim()) answer("rejected");
+    }
     const shown = Object.entries(args).map(([key, value]) => ({
       key,
       text: typeof value === "string" ? value : JSON.stringify(value),
@@ -67,17 +79,33 @@ export function apply({ host, slots }: Context<typeof inject>): void {
     );
     const buttons = (
       <>
-        <button type="button" class="button primary" onClick={decide("allowed-once")}>Allow once</button>
-        <button type="button" class="button" onClick={decide("rejected")}>Deny</button>
+        {rules.length > 0 && (
+          <div class="rules">
+            <span class="hint">Allowing it for the session or the project saves:</span>
+            {rules.map((rule) => <code key={rule}>{inert(rule)}</code>)}
+          </div>
+        )}
+        <button type="button" class="button primary" onClick={decide("allowed-once")}>
+          {isRunning ? "Allow until the command ends" : "Allow once"}
+        </button>
+        {offers.map(({ outcome, label }) => (
+          <button key={outcome} type="button" class="button" onClick={decide(outcome)}>Allow {inert(label)}</button>
+        ))}
+        <span class="denial">
+          <input class="field" ref={why} aria-label={WHY_NOT} placeholder={WHY_NOT} onKeyDown={onKeyDown} />
+          <button type="button" class="button" onClick={decide("rejected")}>Deny</button>
+        </span>
       </>
     );
     return (
       <Panel label="Approval" buttons={buttons}>
-        <h2>
-          Allow <code>{inert(toolName)}</code>
-          {diff && " to change "}
-          {diff && <code>{inert(textIn("path", traits, args) ?? "")}</code>}?
-        </h2>
+        {ask.host ? <h2>{inert(headlineOf(ask))}</h2> : (
+          <h2>
+            Allow <code>{inert(toolName)}</code>
+            {diff && " to change "}
+            {diff && <code>{inert(textIn("path", traits, args) ?? "")}</code>}?
+          </h2>
+        )}
         {reason && <p class="hint reason">{inert(reason)}</p>}
         {main?.text.includes("\n") && <p class="hint">{main.text.split("\n").length} lines:</p>}
         {main && <Code text={main.text} />}

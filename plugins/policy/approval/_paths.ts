@@ -1,0 +1,122 @@
+/** Path patterns, which follow `.gitignore`: what matches a folder matches all that is in it. */
+import picomatch from "picomatch";
+import { realPath, resolvePath, within } from "../../../kernel/boot/mod.ts";
+import { pacer } from "../../../lib/abort/mod.ts";
+import { userHome } from "../../../lib/settings/mod.ts";
+import type { Place } from "./_project.ts";
+
+export interface PathPattern {
+  anchor: "//" | "~/" | "/" | "./";
+  /** From the anchor up to the first wildcard. */
+  prefix: string;
+  /** For the rest of a path, if there is a wildcard. `depth` is how many names it spans. */
+  glob?: { matches(rest: string): boolean; depth: number };
+}
+
+/** A pattern, placed on the disk. */
+export interface Region {
+  folder: string;
+  glob?: PathPattern["glob"];
+}
+
+export function parsePath(pattern: string): PathPattern {
+  if (pattern.startsWith("!")) throw new Error('a path cannot be excepted with "!"; name the paths that it is about');
+  if (/\\[\w.]/.test(pattern)) throw new Error('write a path with "/", on Windows too');
+  if (/^(\$|~[^/])/.test(pattern)) throw new Error('a path starts with "./", "/", "~/" or "//", and has no variables');
+  const [, written, path] = /^(\/\/|~\/|~$|\/|\.\/|\.$)?(.*)$/s.exec(pattern)!;
+  const names = path.split("/").filter(Boolean);
+  // A name on its own is found at any depth.
+  if (!written && names.length === 1 && names[0] !== "..") names.unshift("**");
+  while (names.at(-1) === "**") names.pop();
+  const wild = names.findIndex((name) => /[*?[{]/.test(name.replace(/\\./g, "")));
+  const rest = wild < 0 ? [] : names.splice(wild);
+  return {
+    anchor: (written?.replace(/^[~.]$/, "$&/") ?? "./") as PathPattern["anchor"],
+    prefix: names.join("/").replace(/\\(.)/g, "$1"),
+    glob: rest.length ? globOf(rest) : undefined,
+  };
+}
+
+function globOf(names: readonly string[]): PathPattern["glob"] {
+  // To picomatch, the brackets of `app/(admin)` would be a group.
+  const glob = names.join("/").replace(/\\.|[()|]/g, (found) => found.length === 1 ? `\\${found}` : found);
+  const matches = picomatch([glob, `${glob}/**`], { dot: true, noextglob: true, nonegate: true, flags: "s" });
+  return { matches: (rest) => matches(rest), depth: glob.includes("**") ? Infinity : names.length };
+}
+
+/** The pattern for just this path. */
+export function patternFor(realPath: string): string {
+  return `/${realPath.replace(/[*?[\]{}\\]/g, "\\$&")}`;
+}
+
+/** Where a pattern allows. No link in it is followed, since the agent may have made that link. */
+export function regionOf({ anchor, prefix, glob }: PathPattern, { cwd, top }: Place): Region {
+  const base = anchor === "~/" ? realPath(userHome()) : { "//": "/", "/": top, "./": cwd }[anchor];
+  return { folder: resolvePath(base, `./${prefix}`), glob };
+}
+
+/** Where a pattern denies or asks: under every reading of it. */
+export function regionsOf(pattern: PathPattern, place: Place): Region[] {
+  const { cwd, top, project, isRemote } = place;
+  const inMainTree = { ...place, top: project, cwd: project + cwd.slice(top.length) };
+  const folders = [regionOf(pattern, place).folder, regionOf(pattern, inMainTree).folder];
+  // People do write `/etc/passwd` for `//etc/passwd`.
+  if (pattern.anchor === "/" && pattern.prefix && (isRemote || exists(`/${pattern.prefix}`))) {
+    folders.push(resolvePath("/", pattern.prefix));
+  }
+  const real = isRemote ? [] : folders.map(realPath);
+  return [...new Set([...folders, ...real])].map((folder) => ({ folder, glob: pattern.glob }));
+}
+
+export function holds({ folder, glob }: Region, path: string): boolean {
+  if (!within(folder, path)) return false;
+  return !glob || glob.matches(path.slice(folder.length).replace(/^\//, ""));
+}
+
+/** Whether a search for its files would go through far more than the work tree, as for `~/**` and `//**`. */
+export function isTooWide({ folder, glob }: Region, { top }: Place): boolean {
+  return glob?.depth === Infinity && folder !== top && within(folder, top);
+}
+
+/** The real paths that the regions hold now. Only globs cost a walk, and they share it. */
+export async function pathsIn(regions: readonly Region[], place: Place): Promise<string[]> {
+  const found = regions.filter(({ glob }) => !glob).map(({ folder }) => folder);
+  const globs = regions.filter(({ glob }) => glob);
+  const startOf = (region: Region) => isTooWide(region, place) ? place.top : region.folder;
+  const leadsInto = (path: string) =>
+    globs.some((region) =>
+      within(startOf(region), path) && depthOf(path) - depthOf(region.folder) < region.glob!.depth
+    );
+  const pause = pacer();
+  const folders = new Set(globs.map(startOf));
+  for (const folder of folders) {
+    await pause();
+    for (const { name, isDirectory } of entriesOf(folder)) {
+      const path = folder === "/" ? `/${name}` : `${folder}/${name}`;
+      if (globs.some((region) => holds(region, path))) found.push(path);
+      else if (isDirectory && leadsInto(path)) folders.add(path);
+    }
+  }
+  return [...new Set(found.map(realPath))];
+}
+
+function depthOf(path: string): number {
+  return path === "/" ? 0 : path.split("/").length - 1;
+}
+
+function exists(path: string): boolean {
+  try {
+    return Boolean(Deno.lstatSync(path));
+  } catch {
+    return false;
+  }
+}
+
+/** What cannot be listed here cannot be listed by a command either. */
+function entriesOf(folder: string): Deno.DirEntry[] {
+  try {
+    return [...Deno.readDirSync(folder)];
+  } catch {
+    return [];
+  }
+}

@@ -1,0 +1,79 @@
+/** The rules that people write: putting them in force, and holding calls and hosts to `deny` and `ask`. */
+import type { Context } from "tenon";
+import type { Agent } from "../../core/agents/mod.ts";
+import type { Effect, RuleSet } from "../../core/approval/mod.ts";
+import type { SessionEvents } from "../../core/sessions/mod.ts";
+import type { Execution, PreDecision } from "../../core/tools/mod.ts";
+import { whyNeverAdmits } from "./_commands.ts";
+import { callOf, isForHost, isForTool, stopping } from "./_match.ts";
+import { deniedBy, nameOf, parseRule, type Rule } from "./_syntax.ts";
+
+export { banPaths } from "./_bans.ts";
+
+const EFFECTS: readonly Effect[] = ["deny", "ask", "allow"];
+
+export function parseRules(ctx: Context<[]>, set: RuleSet): Rule[] {
+  const rules = EFFECTS.flatMap((effect) => (set[effect] ?? []).map((text) => parseRule(effect, text, set.origin)));
+  for (const rule of rules) {
+    const problem = rule.effect === "allow" && rule.command && whyNeverAdmits(rule.command);
+    if (problem) ctx.warn(`The ${nameOf(rule)} allows nothing: ${problem}.`);
+  }
+  return rules;
+}
+
+/** What `deny` and `ask` rules say to a call, if anything. */
+export async function judge(
+  ctx: Context<[]>,
+  rules: readonly Rule[],
+  exec: Execution,
+): Promise<PreDecision | undefined> {
+  const { agent, name: toolName, callId } = exec;
+  const strict = rules.filter(({ effect }) => effect !== "allow");
+  const matched = strict.length ? stopping(strict, await callOf(ctx, agent, toolName, exec.arguments)) : [];
+  const denial = matched.find(({ effect }) => effect === "deny");
+  if (denial) {
+    logRuling(agent, "deny", [denial], { toolName, callId });
+    return { kind: "deny", reason: `This ${toolName} call did not run: ${deniedBy(denial)}` };
+  }
+  if (matched.length === 0) return undefined;
+  logRuling(agent, "ask", matched, { toolName, callId });
+  const quoted = matched.map(({ text }) => `"${text}"`).join(" and ");
+  const origins = [...new Set(matched.map(({ origin }) => origin))].join(" and ");
+  return { kind: "ask", reason: `it matches ${quoted} in the ask list of ${origins}`, demands: matched.map(demandOf) };
+}
+
+export function hostDenial(rules: readonly Rule[], agent: Agent, host: string): string | undefined {
+  const denial = rules.find((rule) => rule.effect === "deny" && isForHost(rule, host));
+  if (!denial) return undefined;
+  logRuling(agent, "deny", [denial], { host });
+  return `Cannot connect to ${host}: ${deniedBy(denial)}`;
+}
+
+export function demandOf({ text }: Rule): string {
+  return `the ask rule ${text}`;
+}
+
+export function logRuling(
+  agent: Agent | undefined,
+  effect: Effect,
+  rules: readonly Pick<Rule, "text" | "origin">[],
+  about: Pick<SessionEvents["approval/ruled"], "toolName" | "callId" | "host">,
+): void {
+  const ruling = { effect, rules: [...new Set(rules)].map(({ text, origin }) => ({ rule: text, origin })), ...about };
+  // One command may connect to a host a thousand times.
+  const isRepeat = about.host &&
+    JSON.stringify(agent?.session.latest("approval/ruled")?.data) === JSON.stringify(ruling);
+  if (!isRepeat) agent?.session.append("approval/ruled", ruling);
+}
+
+const checked = new WeakSet<Rule>();
+
+/** Warns once of each rule that names a tool which is not there. A word such as `curl` may be meant as a command. */
+export function warnOfUnknownTools(ctx: Context<[]>, rules: readonly Rule[], agent?: Agent): void {
+  for (const rule of rules.filter((rule) => rule.tools && !checked.has(rule))) {
+    checked.add(rule);
+    const mayBeCommand = rule.command && !/_|^[A-Z][A-Za-z]+$/.test(rule.text);
+    if (mayBeCommand || isForTool(rule, { names: ctx.get("tools")?.names(agent) ?? [] })) continue;
+    ctx.warn(`The ${nameOf(rule)} matches no tool here. Check its spelling; a command is written as Bash(name *).`);
+  }
+}

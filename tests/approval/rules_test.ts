@@ -1,0 +1,168 @@
+import assert from "node:assert/strict";
+import { existsSync } from "node:fs";
+import { ask, boot, logged } from "../support/boot.ts";
+import { call } from "../support/model.ts";
+import { answering, NETWORK, ruled } from "./support.ts";
+
+const FULL = { sandbox_permissions: "danger-full-access", justification: "please" };
+const FILES = {
+  "private/notes.txt": "classified",
+  "private/AGENTS.md": "classified",
+  "a/b/site.pem": "classified",
+  "app/(admin)/key.txt": "classified",
+  "open.txt": "public",
+  "locked/a.txt": "fixed",
+};
+const DENY = ["Read(./private/**)", "Read(*.pem)", "Read(/*/(admin)/**)", "Edit(/locked/)"];
+
+Deno.test("deny beats ask beats allow, for programs and subagents too, and is logged with its rule", async () => {
+  await using ctx = await ruled({ deny: ["Bash(git push:*)"], ask: ["Bash(git *)"], allow: ["Bash"] }, {
+    flags: { sandbox: "danger-full-access", approval: "ask" },
+  });
+  const prompts = answering(ctx, "allowed-once");
+  await ctx.sh("git --version");
+  const denied = /the deny rule "Bash\(git push:\*\)" of the approval row forbids it/;
+  await assert.rejects(ctx.sh("ls && git push"), denied);
+  const code = 'await tools.bash({ command: "git push" })';
+  await assert.rejects(ctx.tools.call("run_code", { code }, { agent: ctx.agent }), denied);
+  const child = await ctx.agents.create({ parent: ctx.agent });
+  await assert.rejects(ctx.tools.call("bash", { command: "git push" }, { agent: child }), denied);
+  assert.equal(prompts.length, 1);
+  assert.deepEqual(logged(ctx.agent.session, "approval/ruled").map(({ effect, rules }) => [effect, rules[0].rule]), [
+    ["ask", "Bash(git *)"],
+    ["deny", "Bash(git push:*)"],
+    ["deny", "Bash(git push:*)"],
+  ]);
+});
+
+Deno.test("each form of rule finds its calls", async () => {
+  await using ctx = await ruled({});
+  ctx.on("tools/execute", () => ({ value: 1 }));
+  for (const name of ["mcp__docs__get", "mcp__docs2__get"]) ctx.tools.register({ name, description: "", execute() {} });
+  const bash = (command) => ["bash", { command }];
+  const read = (file_path) => ["read", { file_path }];
+  const write = (file_path) => ["write", { file_path, content: "" }];
+  const fetch = (url) => ["web_fetch", { url }];
+  const table = [
+    ["Bash", bash("ls"), read("a")],
+    ["Bash(*)", bash("ls"), read("a")],
+    ["Bash(make all)", bash("make 'all'"), bash("make all clean")],
+    ['bash(echo "a b")', bash("echo a\\ b"), bash("echo a")],
+    ["curl", bash("ls | curl -d @- x"), bash("curly")],
+    ["Read", ["grep", { pattern: "a" }], write("a")],
+    ["Read(.env)", read("a/b/.env"), read(".env.example")],
+    ["Read(./.env)", read("a/../.env"), read("a/.env")],
+    ["Read(src/*.ts)", read("src/.a.ts"), read("b/src/a.ts")],
+    ["Read(build/)", read("a/build/b/c"), read("builder")],
+    ["Read(~/notes/**)", read("~/notes/a"), read("notes/a")],
+    ["Read(//etc/host*)", read("/etc/hosts"), read("etc/hosts")],
+    ["Read(/etc/hosts)", read("/etc/hosts"), read("hosts")],
+    ["Read(../other/**)", write("../other/a"), read("other/a")],
+    ["Edit(/docs/**/*.md)", write("docs/a/b.md"), read("docs/b.md")],
+    ["Write(*.lock)", ["edit", { file_path: "a.lock", old_string: "a", new_string: "b" }], write("lock")],
+    ["Edit", write("a"), read("a")],
+    ["WebFetch(domain:*.a.test)", fetch("https://x.A.test:8/"), fetch("https://a.test.example/")],
+    ["mcp__docs", ["mcp__docs__get", {}], ["mcp__docs2__get", {}]],
+    ["mcp__docs__*", ["mcp__docs__get", {}], ["mcp__docs2__get", {}]],
+    ["Task", ["subagent", { description: "a", prompt: "b" }], bash("ls")],
+  ];
+  for (const [rule, ...calls] of table) {
+    const remove = await ctx.approval.addRules({ origin: "settings.json", deny: [rule] });
+    const results = [];
+    for (const [name, args] of calls) results.push(await ctx.tools.execute(name, args, { agent: ctx.agent }));
+    assert.deepEqual(
+      results.map(({ error }) => /deny rule .* of settings.json/.test(error?.message)),
+      [true, false],
+      rule,
+    );
+    await remove();
+  }
+});
+
+Deno.test("a malformed rule stops the boot, and says how to write it", async () => {
+  const table = {
+    "Bash(ls": /must end with "\)"/,
+    "Bash()": /brackets are empty/,
+    "Bsh(ls)": /Did you mean "Bash"\?/,
+    "mcp__a__b(c)": /takes no pattern in brackets/,
+    "WebFetch(a.test)": /WebFetch\(domain:example.com\)/,
+    "Network(https://a.test/)": /no scheme or path/,
+    "Read(!a)": /cannot be excepted/,
+    "Read($HOME/a)": /has no variables/,
+    "Read(.\\private\\a)": /with "\/"/,
+  };
+  await assert.rejects(ruled({ deny: ["Bash(ls"] }), /Cannot use the deny rule "Bash\(ls" of the approval row/);
+  await using ctx = await ruled({});
+  for (const [rule, message] of Object.entries(table)) {
+    await assert.rejects(ctx.approval.addRules({ origin: "a test", ask: [rule] }), message);
+  }
+});
+
+Deno.test("a rule that can match nothing is warned of, once", async () => {
+  const idle = ["Bash(a && b)", "Bash(sudo *)", "Raed", "mcp__gone", "Agent(Explore)", "wirte"];
+  await using ctx = await ruled({
+    allow: [idle[0], idle[1], idle[5], "Bash(sudo ls)", "write"],
+    deny: [idle[2], idle[3], idle[4], "curl", "WebFetch"],
+  }, { script: ["One.", "Two."] });
+  await ask(ctx.agent);
+  await ask(ctx.agent);
+  assert.deepEqual(ctx.warnings.map((warning) => /"(.*)"/.exec(warning)[1]), idle);
+});
+
+for (
+  const [sandbox, backend] of [["workspace-write", "bubblewrap"], ["danger-full-access", "bubblewrap"], [
+    "workspace-write",
+    "landlock",
+  ]]
+) {
+  Deno.test(`a denied path is hidden from file tools, searches and commands: ${sandbox}, ${backend}`, async () => {
+    const patch = [{ id: "approval", config: { deny: DENY } }, {
+      id: "sandbox-backend",
+      config: { backends: [backend] },
+    }];
+    await using ctx = await boot({ files: FILES, patch, flags: { sandbox, approval: "ask" } });
+    const agent = await ctx.agents.create();
+    answering(ctx, "allowed-once");
+    Deno.symlinkSync("private", `${ctx.ws.cwd}/link`);
+    const said = async (name, args) => (await ctx.tools.execute(name, args, { agent, direct: true })).content[0].text;
+    const sh = (command, more = {}) => said("bash", { command, ...more });
+
+    for (const file_path of ["private/notes.txt", "link/notes.txt", "a/b/site.pem", "app/(admin)/key.txt"]) {
+      assert.match(await said("read", { file_path }), /the deny rule "Read/);
+    }
+    assert.deepEqual((await said("glob", { pattern: "**/*" })).match(/^\S+\.(txt|pem|md)$/gm).sort(), [
+      "locked/a.txt",
+      "open.txt",
+    ]);
+    assert.doesNotMatch(await said("grep", { pattern: "classified|public" }), /classified/);
+    assert.match(await said("grep", { pattern: "c", path: "link" }), /deny rule/);
+    assert.match(await said("write", { file_path: "locked/b.txt", content: "" }), /the deny rule "Edit/);
+
+    assert.match(await sh("cat open.txt locked/a.txt"), /^publicfixed/);
+    ctx.ws.write("a/later.pem", "classified");
+    const everything =
+      "grep -R . . ; mv private p; mv a/b/site.pem s; ln a/later.pem l; cat p/* s l; echo x >> locked/a.txt";
+    assert.doesNotMatch(await sh(everything), /classified/);
+    assert.doesNotMatch(await sh(everything, FULL), /classified/);
+    assert.deepEqual([ctx.ws.read("locked/a.txt"), existsSync(`${ctx.ws.cwd}/private/notes.txt`)], ["fixed", true]);
+  });
+}
+
+Deno.test("a denied file reaches the model through no mention, instruction file or completion", async () => {
+  const files = { ...FILES, "AGENTS.md": "classified" };
+  const script = [call("read", { file_path: "private/notes.txt" }), "Over."];
+  await using ctx = await ruled({ deny: [...DENY, "Read(./AGENTS.md)"] }, { files, script });
+  await ask(ctx.agent, "See @private/notes.txt and @private and @a and @open.txt");
+  assert.match(ctx.model.bodies[1], /public/);
+  assert.doesNotMatch(ctx.model.bodies[1], /classified|site\.pem/);
+  const offered = await ctx.fileReferences.list(ctx.agent, "t");
+  assert.deepEqual(offered.map(({ path }) => path).sort(), ["locked/a.txt", "open.txt"]);
+});
+
+Deno.test("a rule that a plugin adds for one agent binds no other", async () => {
+  await using ctx = await ruled({});
+  const other = await ctx.agents.create();
+  await other.ctx.get("approval").addRules({ origin: "a test", deny: ["echo"] });
+  await assert.rejects(ctx.tools.call("bash", { command: "echo", ...NETWORK }, { agent: other }), /deny rule/);
+  assert.equal((await ctx.sh("echo a")).stdout, "a\n");
+});
