@@ -99,10 +99,10 @@ Deno.test("a malformed rule stops the boot, and says how to write it", async () 
 });
 
 Deno.test("a rule that can match nothing is warned of, once", async () => {
-  const idle = ["Bash(a && b)", "Bash(sudo *)", "Raed", "mcp__gone", "Agent(Explore)", "wirte"];
+  const idle = ["Bash(a && b)", "Bash(sudo *)", "Raed", "mcp__gone", "Agent(Explore)", "Read(/usr/**)", "wirte"];
   await using ctx = await ruled({
-    allow: [idle[0], idle[1], idle[5], "Bash(sudo ls)", "write"],
-    deny: [idle[2], idle[3], idle[4], "curl", "WebFetch"],
+    allow: [idle[0], idle[1], idle[6], "Bash(sudo ls)", "write"],
+    deny: [idle[2], idle[3], idle[4], idle[5], "curl", "WebFetch"],
   }, { script: ["One.", "Two."] });
   await ask(ctx.agent);
   await ask(ctx.agent);
@@ -154,6 +154,7 @@ Deno.test("a denied file reaches the model through no mention, instruction file 
   await using ctx = await ruled({ deny: [...DENY, "Read(./AGENTS.md)"] }, { files, script });
   await ask(ctx.agent, "See @private/notes.txt and @private and @a and @open.txt");
   assert.match(ctx.model.bodies[1], /public/);
+  assert.match(ctx.model.bodies[0], /rules deny Read\(\.\/private/);
   assert.doesNotMatch(ctx.model.bodies[1], /classified|site\.pem/);
   const offered = await ctx.fileReferences.list(ctx.agent, "t");
   assert.deepEqual(offered.map(({ path }) => path).sort(), ["locked/a.txt", "open.txt"]);

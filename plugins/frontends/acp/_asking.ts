@@ -45,8 +45,8 @@ async function toolCallOf(request: ApprovalPrompt): Promise<acp.ToolCall> {
   );
   const content = [
     ...reason ? [shown(reason)] : [],
-    ...diff ? hunksOf(diff, agent.cwd) : [],
     ...rules.length ? [shown(saved)] : [],
+    ...diff ? hunksOf(diff, agent.cwd) : [],
   ];
   return { ...call, ...request.isRunning && { toolCallId: id, title: headlineOf(request), kind: "fetch" }, content };
 }

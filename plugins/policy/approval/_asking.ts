@@ -15,14 +15,13 @@ type Decided = SessionEvents["approval/decided"];
 export async function askPerson(
   ctx: Context<[]>,
   { parent: _, concerns, ...request }: ApprovalRequest,
-  offers: ApprovalPrompt["offers"],
-  rules: readonly string[],
+  choices: Pick<ApprovalPrompt, "offers" | "rules">,
+  mayAsk: boolean,
 ): Promise<Decided> {
   const { agent, toolName, callId, reason, grants, host } = request;
-  const prompt = { ...request, id: crypto.randomUUID(), isRunning: host !== undefined && !concerns, offers, rules };
+  const prompt = { ...request, id: crypto.randomUUID(), isRunning: host !== undefined && !concerns, ...choices };
   const call = prompt.isRunning ? { duringCall: callId } : { callId };
   agent.session.append("approval/asked", { id: prompt.id, toolName, ...call, reason, grants, host });
-  const mayAsk = ctx.get("approval")?.policy(agent) === "ask";
   const decided = decisionOf(ctx, prompt, mayAsk ? await consult(ctx, prompt) : { outcome: "rejected" });
   agent.session.append("approval/decided", decided);
   return decided;

@@ -60,12 +60,18 @@ export function regionsOf(pattern: PathPattern, place: Place): Region[] {
   const { cwd, top, project, isRemote } = place;
   const inMainTree = { ...place, top: project, cwd: project + cwd.slice(top.length) };
   const folders = [regionOf(pattern, place).folder, regionOf(pattern, inMainTree).folder];
-  // People do write `/etc/passwd` for `//etc/passwd`.
-  if (pattern.anchor === "/" && pattern.prefix && (isRemote || exists(`/${pattern.prefix}`))) {
+  // People do write `/etc/passwd` for `//etc/passwd`. But `/lib` is the project's, and no command runs without the other.
+  const start = /^[^/]+\/[^/]+/.exec(pattern.prefix)?.[0];
+  if (pattern.anchor === "/" && start && (isRemote || exists(`/${start}`))) {
     folders.push(resolvePath("/", pattern.prefix));
   }
   const real = isRemote ? [] : folders.map(realPath);
   return [...new Set([...folders, ...real])].map((folder) => ({ folder, glob: pattern.glob }));
+}
+
+/** Whether a pattern such as `/etc/**` was likely meant to start at the top of the disk, where it does not. */
+export function looksAbsolute({ anchor, prefix }: PathPattern, { top, isRemote }: Place): boolean {
+  return anchor === "/" && /^[^/]+$/.test(prefix) && !isRemote && exists(`/${prefix}`) && !exists(`${top}/${prefix}`);
 }
 
 export function holds({ folder, glob }: Region, path: string): boolean {

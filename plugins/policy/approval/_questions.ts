@@ -64,7 +64,8 @@ export class Questions {
       return YES;
     }
 
-    const ofProgram = parent && needs.length ? this.#programs.getOrInsert(parent, new Map()) : undefined;
+    const mayAsk = this.#ctx.get("approval")?.policy(agent) === "ask";
+    const ofProgram = parent && mayAsk && needs.length ? this.#programs.getOrInsert(parent, new Map()) : undefined;
     const repeated = ofProgram?.get(kind);
     if (repeated) {
       const rule = { text: toolName, origin: "an answer to this program" };
@@ -79,7 +80,12 @@ export class Questions {
       offers.push({ outcome: "allowed-project", label: "always in this project" });
     }
     if (ofProgram) offers.push({ outcome: "allowed-program", label: `for all such ${toolName} calls of this program` });
-    const { outcome, lasting, reason } = await askPerson(this.#ctx, request, offers, toSave.map(describe));
+    const { outcome, lasting, reason } = await askPerson(
+      this.#ctx,
+      request,
+      { offers, rules: toSave.map(describe) },
+      mayAsk,
+    );
 
     if (lasting === "allowed-session") await this.saved.add(agent, SESSION, toSave);
     if (lasting === "allowed-project") await this.#saveForProject(request, toSave);

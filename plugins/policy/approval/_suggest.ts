@@ -20,7 +20,8 @@ const STEMS = [
 const STEM = new RegExp(`^(${STEMS})(?= |$)`);
 const FILTER = new RegExp(`^(${FILTERS})$`);
 
-/** A longer rule cannot be taken in at a glance. */
+/** More, or a longer one, cannot be taken in at a glance. */
+const MAX_RULES = 5;
 const MAX_LENGTH = 300;
 
 /** The caller checks that they do answer the needs. */
@@ -33,7 +34,9 @@ export function suggest(needs: readonly Need[], call: Call): SavedRule[] {
     ...forHosts.filter(({ rule }) => !forCall.includes(rule)),
     ...[...new Set(forCall)].map((rule) => saved(rule, grants, askedBy)),
   ];
-  return rules.filter(({ rule }) => rule.length <= MAX_LENGTH && !rule.includes("\n"));
+  const isClear = rules.length <= MAX_RULES &&
+    rules.every(({ rule }) => rule.length <= MAX_LENGTH && !rule.includes("\n"));
+  return isClear ? rules : [];
 }
 
 function saved(rule: string, grants: readonly string[], askedBy: readonly string[]): SavedRule {

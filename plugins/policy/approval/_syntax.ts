@@ -97,7 +97,8 @@ function targetOf(text: string, effect: Effect): Target {
 
 /** A tool's name, or a command with any arguments. One word may be either, and allows only the tool. */
 function bare(text: string, effect: Effect): Target {
-  if (TOOLS.has(text)) return { tools: TOOLS.get(text) };
+  // A plugin's tool may have that very name.
+  if (TOOLS.has(text)) return { tools: [...TOOLS.get(text)!, ...effect === "allow" ? [] : [text]] };
   if (text === "Network") return { host: "*" };
   if (/^mcp__\S+$/.test(text)) return { tools: text.split("__").length === 2 ? [text, `${text}__*`] : [text] };
   const anyArguments = `${text.replace(/\s+\*$/, "")} *`;

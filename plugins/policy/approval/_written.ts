@@ -5,7 +5,8 @@ import type { Effect, RuleSet } from "../../core/approval/mod.ts";
 import type { SessionEvents } from "../../core/sessions/mod.ts";
 import type { Execution, PreDecision } from "../../core/tools/mod.ts";
 import { whyNeverAdmits } from "./_commands.ts";
-import { callOf, isForHost, isForTool, stopping } from "./_match.ts";
+import { callOf, isForHost, isForTool, placeFor, stopping } from "./_match.ts";
+import { looksAbsolute } from "./_paths.ts";
 import { deniedBy, nameOf, parseRule, type Rule } from "./_syntax.ts";
 
 export { banPaths } from "./_bans.ts";
@@ -68,12 +69,16 @@ export function logRuling(
 
 const checked = new WeakSet<Rule>();
 
-/** Warns once of each rule that names a tool which is not there. A word such as `curl` may be meant as a command. */
-export function warnOfUnknownTools(ctx: Context<[]>, rules: readonly Rule[], agent?: Agent): void {
-  for (const rule of rules.filter((rule) => rule.tools && !checked.has(rule))) {
+/** Warns once of each rule that is about nothing here, which can be told only when the tools are all there. */
+export function warnOfIdleRules(ctx: Context<[]>, rules: readonly Rule[], agent?: Agent): void {
+  for (const rule of rules.filter((rule) => !checked.has(rule))) {
     checked.add(rule);
     const mayBeCommand = rule.command && !/_|^[A-Z][A-Za-z]+$/.test(rule.text);
-    if (mayBeCommand || isForTool(rule, { names: ctx.get("tools")?.names(agent) ?? [] })) continue;
-    ctx.warn(`The ${nameOf(rule)} matches no tool here. Check its spelling; a command is written as Bash(name *).`);
+    if (rule.tools && !mayBeCommand && !isForTool(rule, { names: ctx.get("tools")?.names(agent) ?? [] })) {
+      ctx.warn(`The ${nameOf(rule)} matches no tool here. Check its spelling; a command is written as Bash(name *).`);
+    }
+    if (rule.path && looksAbsolute(rule.path, placeFor(ctx, agent))) {
+      ctx.warn(`The ${nameOf(rule)} starts at the top of the project. For the top of the disk, start it with "//".`);
+    }
   }
 }

@@ -68,16 +68,21 @@ export async function apply(ctx: Context<[]>, config: z.infer<typeof Config>): P
   ctx.on("tools/pre-execute", async (exec, next) => {
     const rules = rulesFor(exec.agent);
     if (rules.length === 0) return next();
-    const { judge, warnOfUnknownTools } = await written();
+    const { judge, warnOfIdleRules } = await written();
     // Before a program starts, the tools of MCP servers may still be on their way.
-    if (exec.name !== RUN_CODE) warnOfUnknownTools(ctx, rules, exec.agent);
+    if (exec.name !== RUN_CODE) warnOfIdleRules(ctx, rules, exec.agent);
     return await judge(ctx, rules, exec) ?? next();
   }, { prepend: true });
 
   ctx.on("agent/request", async ({ agent }, next) => {
     const rules = rulesFor(agent);
-    if (rules.length) (await written()).warnOfUnknownTools(ctx, rules, agent);
+    if (rules.length) (await written()).warnOfIdleRules(ctx, rules, agent);
     return next();
+  });
+
+  // A command's own error would say nothing of a rule.
+  ctx.inject(["systemPrompt"], ({ systemPrompt }) => {
+    systemPrompt.context({ name: "rules", text: (agent) => describeDeniedPaths(rulesFor(agent)) });
   });
 
   const command: Command = {
@@ -93,4 +98,11 @@ export async function apply(ctx: Context<[]>, config: z.infer<typeof Config>): P
   ctx.inject(["agents", "commands"], ({ agents, commands }) => {
     agents.each((own, agent) => void (commands.find(command.name, agent) ?? own.get("commands")?.register(command)));
   });
+}
+
+function describeDeniedPaths(rules: readonly Rule[]): string | undefined {
+  const denied = rules.filter(({ effect, path }) => effect === "deny" && path).map(({ text }) => text);
+  if (denied.length === 0) return undefined;
+  return `The user's rules deny ${denied.join(", ")}. ` +
+    "To commands, those paths look read-only, unreadable or missing; never commit their removal.";
 }
