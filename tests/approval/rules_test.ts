@@ -1,5 +1,7 @@
 import assert from "node:assert/strict";
 import { existsSync } from "node:fs";
+import { pyright } from "../lsp/support.ts";
+import { session } from "../shell/support.ts";
 import { ask, boot, logged } from "../support/boot.ts";
 import { call } from "../support/model.ts";
 import { answering, NETWORK, ruled } from "./support.ts";
@@ -106,7 +108,7 @@ Deno.test("a rule that can match nothing is warned of, once", async () => {
   }, { script: ["One.", "Two."] });
   await ask(ctx.agent);
   await ask(ctx.agent);
-  assert.deepEqual(ctx.warnings.map((warning) => /"(.*)"/.exec(warning)[1]), idle);
+  assert.deepEqual(ctx.warnings.map((warning) => /"(.*?)"/.exec(warning)[1]), idle);
 });
 
 for (
@@ -158,6 +160,33 @@ Deno.test("a denied file reaches the model through no mention, instruction file 
   assert.doesNotMatch(ctx.model.bodies[1], /classified|site\.pem/);
   const offered = await ctx.fileReferences.list(ctx.agent, "t");
   assert.deepEqual(offered.map(({ path }) => path).sort(), ["locked/a.txt", "open.txt"]);
+});
+
+Deno.test("the text of a denied file that changes during a turn is in no diff or note that the model reads", async () => {
+  const script = [call("bash", { command: "echo more >> open.txt" }), "One.", "Two."];
+  await using ctx = await ruled({ deny: DENY }, { files: FILES, script });
+  ctx.on("tools/post-execute", (_exec, _result, next) => {
+    ctx.ws.write("private/notes.txt", "classified again");
+    return next();
+  });
+  await ask(ctx.agent);
+  await ctx.commands.execute(ctx.agent, "/undo");
+  await ask(ctx.agent);
+  assert.match(ctx.model.bodies[2], /open\.txt/);
+  assert.doesNotMatch(ctx.model.bodies[2], /classified/);
+});
+
+Deno.test("a language server sees nothing of a denied file", async () => {
+  const files = {
+    "private/keys.py": 'def key():\n    """classified"""\n',
+    "main.py": "from private.keys import key\n",
+  };
+  const patch = [{ id: "approval", config: { deny: DENY } }, { id: "lsp", config: { servers: { pyright } } }];
+  await using ctx = await session({ files, patch });
+  const hover = (file_path) =>
+    ctx.tools.call("lsp", { operation: "hover", file_path, line: 1, character: 27 }, { agent: ctx.agent });
+  await assert.rejects(hover("private/keys.py"), /deny rule/);
+  assert.match(JSON.stringify(await hover("main.py")), /^(?!.*classified).*Unknown/);
 });
 
 Deno.test("a rule that a plugin adds for one agent binds no other", async () => {

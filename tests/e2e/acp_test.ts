@@ -124,3 +124,27 @@ Deno.test("an approval shows what a write would replace, to the last byte, and a
   assert.deepEqual(shown[0], { type: "diff", path: `${ws.cwd}/a.txt`, oldText: "peg\n", newText: "hole" });
   assert.match(JSON.stringify(client.of("tool_call_update").at(-1).content), /is unchanged/);
 });
+
+Deno.test("a running command's question about a host is a call of its own, so a no fails only that", async () => {
+  const plugin =
+    `export const apply = (ctx) => void ctx.on("tools/execute", async ({ agent, callId, signal }, next) => {
+    await ctx.get("approval").request({ agent, toolName: "bash", callId, host: "pkg.test:443", signal });
+    return next();
+  });`;
+  using ws = workspace({
+    "asks.ts": plugin,
+    "asks.yml": "- insert: [{id: asks, name: ./asks.ts, permissions: inherit}]",
+  });
+  await using model = serveModel([call("bash", { command: "true" }), "Ok."]);
+  const asked = [];
+  const choose = (request) => (asked.push(request), "reject");
+  await using client = await editor(ws, model, { args: ["--patch", "asks.yml"], choose });
+  await client.prompt(await client.start(), "go");
+  const [{ toolCall, options }] = asked;
+  assert.equal(toolCall.title, "bash wants to connect to pkg.test:443");
+  assert.deepEqual(options.map(({ kind }) => kind), ["allow_once", "reject_once", "allow_always", "allow_always"]);
+  const ends = client.of("tool_call_update").map((
+    { toolCallId, status },
+  ) => [toolCallId === toolCall.toolCallId, status]);
+  assert.deepEqual(ends, [[true, "failed"], [false, "completed"]]);
+});
