@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { dangerOf } from "../../plugins/execution/checkpoints/_gaps.ts";
 import { world } from "../remote/worlds.ts";
 import { logged } from "../support/boot.ts";
-import { bash, session, write } from "./support.ts";
+import { bash, GIT_USER, session, write } from "./support.ts";
 
 const REFUSED = /needs approval.*undo could not take that back/;
 
@@ -60,10 +60,12 @@ Deno.test("a command that makes the workspace huge still has its other changes u
   assert.equal(ctx.ws.read("z"), "z");
 });
 
-Deno.test("with the repository above the workspace and no sandbox, destroying history asks", async () => {
-  await using ctx = await session({ setUp: "git init -q ..", flags: { sandbox: "danger-full-access" } });
+Deno.test("destroying history asks where the repository is a bare one outside the workspace", async () => {
+  const setUp = `git init -q ../first; cd ../first; ${GIT_USER}; git commit -qm a --allow-empty
+    git clone -q --bare . ../bare; git -C ../bare worktree add -q ../project`;
+  await using ctx = await session({ setUp });
   await ctx.turn(bash("git reset --hard"));
-  assert.match(ctx.result(), /the git repository is outside the workspace/);
+  assert.match(ctx.result(), /is a bare one, outside the workspace/);
 });
 
 for (const kind of ["ssh", "e2b"]) {

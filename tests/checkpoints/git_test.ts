@@ -1,5 +1,7 @@
 import assert from "node:assert/strict";
-import { bash, GIT_USER, session } from "./support.ts";
+import { until } from "../support/boot.ts";
+import { workspace } from "../support/workspace.ts";
+import { bash, GIT_USER, session, sh } from "./support.ts";
 
 const setUp = `git init -q -b main; ${GIT_USER}; echo .env > .gitignore
   for n in 1 2 3; do echo $n > f$n; git add .; git commit -qm $n; [ $n != 2 ] || git gc -q; done
@@ -86,5 +88,36 @@ for (const work of ["git switch -qc mine", "git add untracked"]) {
     const before = ctx.sh(`${work}; ${state}`);
     assert.match((await ctx.say("/undo")).text, /\.git: it has been worked in since/);
     assert.equal(ctx.sh(state), before);
+  });
+}
+
+for (const folder of ["project/sub", "linked", "project/lib"]) {
+  Deno.test(`undo takes back what was done to the repository from ${folder}, but not in another work tree`, async () => {
+    using ws = workspace();
+    const commit = "git add .; git commit -qm one";
+    sh(ws.root, `git init -q lib; cd lib; ${GIT_USER}; touch a; ${commit}`);
+    sh(
+      ws.cwd,
+      `git init -q -b main; ${GIT_USER}; mkdir sub; touch sub/a; git -c protocol.file.allow=always submodule -q add ../lib
+      ${commit}; git worktree add -q ../linked; git worktree add -q ../other; cd lib; ${GIT_USER}`,
+    );
+    await using ctx = await session({ ws: { ...ws, cwd: `${ws.root}/${folder}` } });
+    const state = () =>
+      ctx.sh("git fsck --no-dangling; git status -sb; git log --format=%H; git branch --format='%(refname)'");
+    const before = state();
+
+    const turn = ctx.turn(
+      bash("git switch -c topic; echo b >b; git add b; git commit -m two; until [ -e go ]; do sleep 0.02; done"),
+    );
+    await until(() => ctx.sh("git log --format=%s").includes("two"));
+    sh(`${ws.root}/other`, "touch theirs; git add theirs; git commit -qm theirs");
+    ctx.sh("touch go");
+    await turn;
+    assert.equal((await ctx.say("/undo")).ok, true);
+    assert.deepEqual([state(), sh(`${ws.root}/other`, "git status -s; git log -1 --format=%s")], [before, "theirs\n"]);
+
+    await ctx.turn(bash("rm -rf $(git rev-parse --git-common-dir)/{HEAD,objects,refs}"));
+    assert.equal((await ctx.say("/undo")).ok, true);
+    assert.equal(state(), before);
   });
 }

@@ -97,6 +97,16 @@ for (const name of ["bubblewrap", "landlock"]) {
   });
 }
 
+for (const name of ["bubblewrap", "landlock"]) {
+  Deno.test(`${name}: the tracked files of a hidden folder do not look deleted`, async () => {
+    const patch = [...backend(name), { id: "sandbox", config: { hide: ["private"] } }];
+    await using ctx = await session({ patch, files: { "private/a": "a", "b": "b" } });
+    outside(ctx.ws.cwd, `touch -d yesterday private/a && ${INIT} && git add . && git commit -qm one`);
+    await ctx.sh("echo more >>b; git add -A; git commit -am two");
+    assert.equal(outside(ctx.ws.cwd, "git show --name-status --format=%s"), "two\n\nM\tb\n");
+  });
+}
+
 Deno.test("no change that is taken for harmless alters, in git's own reading, a setting that is not", async () => {
   using ws = workspace();
   const lines = [

@@ -238,3 +238,26 @@ Deno.test("web_fetch reaches a listed host unasked, and asks about another", asy
   assert.equal((await get(listed)).body, "hello");
   await assert.rejects(get(other), new RegExp(`nobody to ask.*--network=${other.host}`));
 });
+
+Deno.test("a host that is allowed for the session is asked about once, and a denied one is out of reach in any mode", async () => {
+  await using server = site();
+  await using denied = site();
+  const patch = [{ id: "approval", config: { deny: [`Network(${denied.host})`] } }];
+  for (const flags of [{}, { network: "" }, { sandbox: "danger-full-access" }]) {
+    await using ctx = await session({ patch, flags });
+    const asked = answer(ctx, () => "allowed-session");
+    for (const _ of [1, 2]) assert.equal(await output(ctx, `curl -s ${server.host}`), "hello");
+    assert.match(await ctx.direct(`curl -sp ${denied.host}; curl -s --noproxy '*' ${denied.host}`), /deny rule/);
+    assert.deepEqual([asked, denied.requests], [Object.keys(flags).length ? [] : [server.host], []]);
+  }
+});
+
+Deno.test("a terminal is told what was refused, once", async () => {
+  await using server = site();
+  await using ctx = await session({ flags: { preset: "full" } });
+  const { sessionId } = await ctx.tools.call("terminal_open", {}, { agent: ctx.agent });
+  const send = async (text) =>
+    (await ctx.tools.call("terminal_send", { sessionId, text }, { agent: ctx.agent })).refusals;
+  assert.match((await send(`curl -sp ${server.host}; touch ../a`)).join(), /blocked a connection.*blocked a write/);
+  assert.equal(await send("true"), undefined);
+});

@@ -1,6 +1,6 @@
 /** Whose a change is. Nothing traces a command's writes, so it goes by which windows were open. */
 import { within } from "../../../kernel/boot/mod.ts";
-import { isOutside } from "./_entries.ts";
+import { isOutside, repositoryOf } from "./_entries.ts";
 import type { Window } from "./_journal.ts";
 import type { Finding } from "./_scan.ts";
 
@@ -15,7 +15,9 @@ export function blame(
   const open = windows.filter(({ end }) => changedAt <= end);
   const exact = open.findLast((window) => window.path !== undefined && within(path, window.path));
   if (exact) return [exact.checkpoint];
-  const wide = unseen || isOutside(path) ? [] : open.filter((window) => window.path === undefined);
+  const wide = unseen || (isOutside(path) && !repositoryOf(path))
+    ? []
+    : open.filter((window) => window.path === undefined);
   if (wide.length < 2) return wide.map(({ checkpoint }) => checkpoint);
 
   const naming = wide.filter(({ command = "" }) => mentions(command, path));

@@ -5,9 +5,9 @@ import { userHome } from "../../../lib/settings/mod.ts";
 import { type Agent, rootOf } from "../../core/agents/mod.ts";
 import { type Message, pluginMessage } from "../../core/llm/mod.ts";
 import { agentOf, type Execution, textIn, type Tool } from "../../core/tools/mod.ts";
-import { workTreeOf } from "../../machines/fs/mod.ts";
-import { denier, locate } from "../../policy/sandbox/mod.ts";
+import { checkoutOf, denier, locate } from "../../policy/sandbox/mod.ts";
 import { DryRun } from "./_dry_run.ts";
+import { repositoryOf } from "./_entries.ts";
 import { CHECKPOINT_ID, type Ctx, Folders, type Settings } from "./_folders.ts";
 import { dangerOf, lossFrom } from "./_gaps.ts";
 import { History, SOURCE } from "./_history.ts";
@@ -60,11 +60,10 @@ export class Engine {
     // Only a scan can tell what is too large.
     await recorder.beforeAnything(danger, exec, command);
     recorder.after(danger);
-    const top = danger.history && !workspace.uncovered && await workTreeOf(this.#ctx.fs, workspace.root);
-    const isOuter = top && (top.folder !== workspace.root || top.isLinked);
-    // The sandbox lets nothing change it there.
-    const loss = isOuter && policy.mode === "danger-full-access"
-      ? "the git repository is outside the workspace"
+    const { commonDir } = danger.history && !workspace.uncovered && checkoutOf(workspace.root) || {};
+    const isBare = commonDir && !within(workspace.root, commonDir) && !repositoryOf(commonDir);
+    const loss = isBare
+      ? "the git repository is a bare one, outside the workspace"
       : lossFrom(command, danger, workspace);
     return loss && `it may destroy work, and undo could not take that back: ${loss}`;
   }

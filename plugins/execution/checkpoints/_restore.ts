@@ -27,7 +27,8 @@ type Reasons = Map<string, string>;
 const FILES_AT_ONCE = 64;
 /** These pass, so the restore is to be tried again and not taken for finished. */
 const PASSING = ["ENOSPC", "EDQUOT", "EIO", "CONNECTION_LOST"];
-const BRANCH = /^\/(HEAD|logs\/HEAD|index|packed-refs|refs\/heads\/.*|reftable\/.*)$/s;
+const BRANCH =
+  /^(\/modules\/.+|\/worktrees\/[^/]+)?\/(HEAD|logs\/HEAD|index|packed-refs|refs\/heads\/.*|reftable\/.*)$/s;
 const MOVED_ON = "it has been worked in since, so its branches and index stay as they are";
 const MOVED_IN = "it was moved here from a place that undo does not cover, and may be the only copy";
 /** Files are stamped by a clock that runs a little behind. */

@@ -2,8 +2,10 @@
 import { codeOf, TenonError } from "tenon";
 import { pacer } from "../../../lib/abort/mod.ts";
 import { type IgnoreRules, ignoreRules, localFiles, type Rules } from "../../machines/fs/mod.ts";
-import { type Entry, isFolder, isSame, objectName, repositoryOf } from "./_entries.ts";
+import { checkoutOf } from "../../policy/sandbox/mod.ts";
+import { type Entry, isFolder, isOutside, isSame, objectName, repositoryOf } from "./_entries.ts";
 import { hasSettled, look } from "./_local.ts";
+import { othersTest, outerRepository } from "./_repository.ts";
 import type { Store } from "./_store.ts";
 import type { Sight } from "./_tree.ts";
 
@@ -16,7 +18,7 @@ export interface Limits {
 /** It has no entry if it is gone. A file with neither a hash nor a reason to be skipped has yet to be read. */
 export interface Finding extends Partial<Sight> {
   path: string;
-  /** Nobody has looked there before, so it is not known to be new. */
+  /** It is no command's doing: nobody has looked there before, or it is another work tree's. */
   unseen?: boolean;
 }
 
@@ -100,6 +102,24 @@ class Walk {
     if (!isFolder(look(root)?.entry)) return this.#add(emptied(this.#store, ""));
     this.#isElsewhere = Deno.statSync(root).dev !== Deno.statSync(this.#store.folder).dev;
     await this.#visit("", this.#list(""), () => this.#ignoring.above(root));
+
+    const checkout = checkoutOf(root);
+    const outer = outerRepository(this.#store, root, checkout);
+    if (outer) await this.#visitOuter(outer);
+    const changed = this.findings.filter(({ path, entry }) => entry && !entry.linked && repositoryOf(path));
+    const isOthers = checkout && changed.length ? othersTest(checkout, root) : undefined;
+    for (const finding of changed) finding.unseen ||= isOthers?.(this.#absolute(finding.path));
+  }
+
+  async #visitOuter(folder: string): Promise<void> {
+    const known = this.#store.entry(folder);
+    const sight = this.#look(folder);
+    if (sight === undefined) return this.#add(gone(this.#store, folder));
+    if (!sight || !isFolder(sight.entry)) return;
+    this.#isElsewhere = Deno.statSync(folder).dev !== Deno.statSync(this.#store.folder).dev;
+    const first = this.findings.length;
+    await this.#folder(folder, sight, known);
+    if (known?.stamp === undefined) { for (const finding of this.findings.slice(first)) finding.unseen = true; }
   }
 
   /** Without `listing`, only what is known in the folder is looked at. Without `outer`, no rule applies. */
@@ -212,6 +232,7 @@ class Walk {
   }
 
   #absolute(path: string): string {
+    if (isOutside(path)) return path;
     return path ? `${this.#options.root}/${path}` : this.#options.root;
   }
 

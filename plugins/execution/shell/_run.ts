@@ -3,9 +3,9 @@ import { type Context, TenonError } from "tenon";
 import { setDeadline } from "../../../lib/abort/mod.ts";
 import type { Execution } from "../../core/tools/mod.ts";
 import type { Exit, Process } from "../../machines/subprocess/mod.ts";
-import type { Policy, Refusal, Watch, WatchOptions } from "../../policy/sandbox/mod.ts";
+import type { Policy, Refusal } from "../../policy/sandbox/mod.ts";
 import { clipped, MAX_VALUE_BYTES, reported, whole } from "./_output.ts";
-import { placeFor } from "./mod.ts";
+import { placeFor, watchFor } from "./mod.ts";
 
 type Ctx = Context<["app", "fs", "sandboxPolicy", "shell", "subprocess", "tools"]>;
 
@@ -134,10 +134,6 @@ async function prepare(
     return await spawner.spawn({ argv: launch.argv, cwd, env: { ...UNATTENDED, ...launch.env, ...env } });
   };
   return { cwd, start };
-}
-
-function watchFor(ctx: Ctx, policy: Policy, options: WatchOptions): Promise<Watch> | undefined {
-  return policy.bounds && !ctx.subprocess.remote ? ctx.get("sandbox")?.watch(policy, options) : undefined;
 }
 
 /** Resolves once it has exited or, after an abort, once its whole group has. */

@@ -1,7 +1,7 @@
 /** The command language of the machine where the agent works, and the one way to start things there under a policy. */
 import { type Context, TenonError } from "tenon";
 import type { Spawner, SpawnSpec } from "../../machines/subprocess/mod.ts";
-import type { Policy } from "../../policy/sandbox/mod.ts";
+import type { Policy, Watch, WatchOptions } from "../../policy/sandbox/mod.ts";
 
 export type Launch = Pick<SpawnSpec, "argv" | "env">;
 
@@ -47,4 +47,13 @@ export async function placeFor(
   const own = { TENON_HOME: ctx.app.home, ...agent && { TENON_SESSION_ID: agent.id } };
   const env = { ...ctx.sandboxPolicy.passedVariables(), ...own };
   return { spawner: await spawnerFor(ctx, policy), cwd, env };
+}
+
+/** Follows a command that is about to start in such a place, if a sandbox binds it. */
+export function watchFor(
+  ctx: Context<["subprocess"]>,
+  policy: Policy,
+  options: WatchOptions,
+): Promise<Watch> | undefined {
+  return policy.bounds && !ctx.subprocess.remote ? ctx.get("sandbox")?.watch(policy, options) : undefined;
 }

@@ -3,7 +3,7 @@ import * as z from "zod";
 import type { Execution } from "../../core/tools/mod.ts";
 import { TERMINAL_SIGNALS } from "../../machines/subprocess/mod.ts";
 import { SANDBOX_MODES, type SandboxMode } from "../../policy/sandbox/mod.ts";
-import { placeFor } from "../shell/mod.ts";
+import { placeFor, watchFor } from "../shell/mod.ts";
 import type { Sent, Terminal } from "./_terminal.ts";
 
 export const name = "terminal/tools";
@@ -21,8 +21,12 @@ interface Open {
   /** What it was confined to when it opened. */
   mode: SandboxMode;
   terminal: Terminal;
+  /** What the sandbox has kept from it that the model has not been told, given what its screen shows. */
+  newRefusals(screen: string): string[];
   close: Disposer;
 }
+
+type Shown = Sent & { refusals?: string[] };
 
 const NOTES: Record<Sent["waitReason"], string> = {
   stdin_read: "waiting for input",
@@ -78,9 +82,23 @@ export function apply(ctx: Context<typeof inject>, config: z.infer<typeof Config
         return spawner.spawnTerminal({ argv: launch.argv, cwd, env: { ...launch.env, ...env }, ...size });
       });
       const sessionId = `terminal-${++count}`;
+      const refusals = new Set<string>();
+      const watch = await watchFor(ctx, policy, { onRefusal: ({ message }) => refusals.add(message) });
+      let told = 0;
+      const newRefusals = (screen: string) => {
+        watch?.examine({ command: "", cwd, stdout: screen, stderr: "", failed: false });
+        const news = [...refusals].slice(told);
+        told = refusals.size;
+        return news;
+      };
       // It ends with its owner or with this plugin, whichever goes first.
-      const close = ctx.effect(() => () => (owned.delete(sessionId), terminal.close()));
-      owned.set(sessionId, { name, mode: policy.mode, terminal, close: exec.agent?.ctx.effect(() => close) ?? close });
+      const end = ctx.effect(() => () => {
+        owned.delete(sessionId);
+        watch?.[Symbol.dispose]();
+        return terminal.close();
+      });
+      const close = exec.agent?.ctx.effect(() => end) ?? end;
+      owned.set(sessionId, { name, mode: policy.mode, terminal, newRefusals, close });
       try {
         const { waitReason, viewport } = await terminal.send("", { ...config, idleMs: Infinity }, exec.signal);
         if (waitReason === "session_exit") throw new TenonError("SPAWN_FAILED", `The shell did not start: ${viewport}`);
@@ -110,12 +128,13 @@ export function apply(ctx: Context<typeof inject>, config: z.infer<typeof Config
         waitReason: z.string(),
         sessionStatus: z.string(),
         truncated: z.boolean(),
+        refusals: z.array(z.string()),
         jobId: z.string(),
       }).partial(),
-      render: (_, value: Sent | { jobId: string }) => "jobId" in value ? `Started ${value.jobId}.` : render(value),
+      render: (_, value: Shown | { jobId: string }) => "jobId" in value ? `Started ${value.jobId}.` : render(value),
     },
-    execute({ text, submit = true, run_in_background }, exec): Promise<Sent> | { jobId: string } {
-      const { terminal, mode } = find(exec);
+    execute({ text, submit = true, run_in_background }, exec): Promise<Shown> | { jobId: string } {
+      const { terminal, mode, newRefusals } = find(exec);
       const now = ctx.sandboxPolicy.resolve(exec).mode;
       if (SANDBOX_MODES.indexOf(now) < SANDBOX_MODES.indexOf(mode)) {
         throw new TenonError(
@@ -124,15 +143,19 @@ export function apply(ctx: Context<typeof inject>, config: z.infer<typeof Config
         );
       }
       const keys = terminal.screen.keysFor(text, submit);
-      if (!run_in_background) return terminal.send(keys, config, exec.signal, maskerFor(exec));
+      const send = async (waits: Pick<typeof config, "idleMs" | "timeoutMs">, signal: AbortSignal): Promise<Shown> => {
+        const sent = await terminal.send(keys, waits, signal, maskerFor(exec));
+        const refusals = newRefusals(sent.viewport);
+        return refusals.length ? { ...sent, refusals } : sent;
+      };
+      if (!run_in_background) return send(config, exec.signal);
       const jobs = ctx.get("jobs");
       if (!jobs || !exec.agent) throw new TenonError("NO_JOBS", "There are no background jobs here; send it without.");
       const job = jobs.start({
         owner: exec.agent,
         kind: "send",
         label: text,
-        run: async ({ signal, write }) =>
-          write(render(await terminal.send(keys, { idleMs: Infinity, timeoutMs: Infinity }, signal, maskerFor(exec)))),
+        run: async ({ signal, write }) => write(render(await send({ idleMs: Infinity, timeoutMs: Infinity }, signal))),
       });
       return { jobId: job.id };
     },
@@ -191,6 +214,7 @@ export function apply(ctx: Context<typeof inject>, config: z.infer<typeof Config
   });
 }
 
-function render({ viewport, waitReason, truncated }: Sent): string {
-  return `${truncated ? "[earlier output has left the scrollback]\n" : ""}${viewport}\n[${NOTES[waitReason]}]`;
+function render({ viewport, waitReason, truncated, refusals = [] }: Shown): string {
+  const notes = [...refusals, NOTES[waitReason]].map((note) => `\n[${note}]`).join("");
+  return `${truncated ? "[earlier output has left the scrollback]\n" : ""}${viewport}${notes}`;
 }

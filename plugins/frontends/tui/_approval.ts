@@ -18,7 +18,7 @@ interface Row {
 }
 
 /** A request to lift the sandbox is in the reason already. */
-const IN_REASON = ["sandbox_permissions", "justification"];
+const IN_REASON = ["sandbox_permissions", "sandbox_access", "justification"];
 
 export async function approve(chat: Chat, request: ApprovalPrompt): Promise<ApprovalAnswer> {
   const preview = await previewOf(request);

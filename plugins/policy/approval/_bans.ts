@@ -1,4 +1,4 @@
-/** A denied path is handed to the sandbox, which keeps file tools, searches and commands from it alike. */
+/** A denied path or host is handed to the sandbox, which keeps file tools, searches and commands from it alike. */
 import type { Context } from "tenon";
 import type { Agent } from "../../core/agents/mod.ts";
 import type { PathBan } from "../sandbox/mod.ts";
@@ -7,10 +7,14 @@ import { holds, isTooWide, pathsIn, type Region, regionsOf } from "./_paths.ts";
 import type { Place } from "./_project.ts";
 import { deniedBy, nameOf, type Rule } from "./_syntax.ts";
 
-export function banPaths(ctx: Context<["sandboxPolicy"]>, rules: readonly Rule[]): void {
+export function bindSandbox(ctx: Context<["sandboxPolicy"]>, rules: readonly Rule[]): void {
   for (const access of ["read", "write"] as const) {
     const denials = rules.filter(({ effect, path }) => effect === "deny" && path?.access === access);
     if (denials.length) ctx.sandboxPolicy.ban(banOf(ctx, access, denials));
+  }
+  // `WebFetch(domain:...)` is written with one tool in mind, and is no reason to take the network from other programs.
+  if (rules.some(({ effect, host, text }) => effect === "deny" && host && /^network/i.test(text))) {
+    ctx.sandboxPolicy.filterHosts();
   }
 }
 

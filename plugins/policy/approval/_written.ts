@@ -9,7 +9,7 @@ import { callOf, isForHost, isForTool, placeFor, stopping } from "./_match.ts";
 import { looksAbsolute } from "./_paths.ts";
 import { deniedBy, nameOf, parseRule, type Rule } from "./_syntax.ts";
 
-export { banPaths } from "./_bans.ts";
+export { bindSandbox } from "./_bans.ts";
 
 const EFFECTS: readonly Effect[] = ["deny", "ask", "allow"];
 

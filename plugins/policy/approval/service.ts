@@ -39,10 +39,10 @@ export async function apply(ctx: Context<[]>, config: z.infer<typeof Config>): P
   }
 
   async function addRules(caller: Context<[]>, set: RuleSet): Promise<Disposer> {
-    const { parseRules, banPaths } = await written();
+    const { parseRules, bindSandbox } = await written();
     const rules = parseRules(ctx, set);
     const remove = sets.add(caller, Symbol(), rules);
-    const bans = caller.inject(["sandboxPolicy"], (own) => banPaths(own, rules));
+    const bans = caller.inject(["sandboxPolicy"], (own) => bindSandbox(own, rules));
     await bans;
     return async () => {
       await remove();

@@ -56,13 +56,16 @@ const bubblewrap: Backend = {
     const overlaid = [...overlays.keys()].map((path) => [path, "overlay"] as const);
     const mounts = [...new Map<string, Mount | "overlay">([...shown, ...layout.mounts, ...pinned, ...overlaid])]
       .sort(([a], [b]) => a.length - b.length);
+    // Git would take the files of an empty folder for deleted, but not those that it may not look at.
+    const looksShut = (folder: string) =>
+      bounds.writable.some((root) => within(root, folder)) && !mounts.some(([path]) => path.startsWith(`${folder}/`));
     const options = mounts.map(([path, kind]) =>
       ({
         "show": ["--ro-bind-try", path, path],
         "read": ["--ro-bind", path, path],
         "write": ["--bind", path, path],
         "overlay": ["--bind", overlays.get(path)!, path],
-        "hide-folder": ["--tmpfs", path],
+        "hide-folder": [...looksShut(path) ? ["--perms", "0444"] : [], "--tmpfs", path],
         "hide-file": ["--ro-bind", "/dev/null", path],
       })[kind]
     );

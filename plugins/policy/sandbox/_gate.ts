@@ -102,12 +102,12 @@ export class Gate {
 
   async #ask(host: string, reason?: string, asker?: Watcher, standing?: Policy): Promise<string | undefined> {
     const { agent, isCapped } = asker?.policy ?? standing ?? {};
-    const { name: toolName = "bash", callId, direct, arguments: args } = asker?.exec ?? {};
+    const { name: toolName = "bash", callId, direct, parent, arguments: args } = asker?.exec ?? {};
     // Rules still answer where no person should be asked, as while they type their next message.
     const mayAsk = !isCapped && (asker || agent?.status === "running");
     const signal = mayAsk ? (asker?.span ?? this.#turn).ended.signal : AbortSignal.abort();
     const approval = this.#ctx.get("approval");
-    const request = agent && { agent, toolName, callId, direct, arguments: args, host, reason, signal };
+    const request = agent && { agent, toolName, callId, direct, parent, arguments: args, host, reason, signal };
     const decision = request && await approval?.request(request);
     if (decision?.outcome === "allowed-once") return undefined;
 

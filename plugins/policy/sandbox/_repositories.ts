@@ -29,6 +29,12 @@ export function repositoriesAbove(path: string): string[] {
   return Array.from(path.matchAll(/\//g), ({ index }) => path.slice(0, index)).filter((above) => look(`${above}/.git`));
 }
 
+/** The top of the work tree that `folder` lies in. One that holds the user's whole home is no project's. */
+export function workTreeAt(folder: string): string | undefined {
+  const top = repositoriesAbove(`${folder}/`).at(-1);
+  return top && !within(top, realPath(userHome())) ? top : undefined;
+}
+
 /** Real paths. */
 export interface Checkout {
   workTree: string;
@@ -38,11 +44,11 @@ export interface Checkout {
 
 /**
  * The repository that work in `folder` is committed to. A `.git` file can name any folder, so that one must name the
- * work tree in turn. A repository that holds the user's whole home is no project's.
+ * work tree in turn.
  */
 export function checkoutOf(folder: string): Checkout | undefined {
-  const workTree = repositoriesAbove(`${folder}/`).at(-1);
-  if (workTree === undefined || within(workTree || "/", realPath(userHome()))) return undefined;
+  const workTree = workTreeAt(folder);
+  if (!workTree) return undefined;
   const git = `${workTree}/.git`;
   if (look(git)?.isDirectory) return look(`${git}/HEAD`) && { workTree, gitDir: git, commonDir: git };
 
@@ -57,6 +63,13 @@ export function checkoutOf(folder: string): Checkout | undefined {
 export function linkedWorkTree(gitDir: string): string | undefined {
   const named = textIn(`${gitDir}/gitdir`)?.trim();
   return named && realPath(resolvePath(gitDir, `${named}/..`));
+}
+
+/** The repository's work trees that lie outside `folder` and do not hold it: each one's own folder, and its branch. */
+export function otherWorkTrees({ gitDir, commonDir }: Checkout, folder: string): { gitDir: string; ref?: string }[] {
+  const linked = list(`${commonDir}/worktrees`).map(({ name }) => `${commonDir}/worktrees/${name}`);
+  return [commonDir, ...linked].filter((other) => other !== gitDir && !within(folder, linkedWorkTree(other) ?? "/"))
+    .map((gitDir) => ({ gitDir, ref: textIn(`${gitDir}/HEAD`)?.match(/^ref: (.*)/)?.[1] }));
 }
 
 /** A submodule's repository names its work tree. */

@@ -171,10 +171,11 @@ export class Sandboxes {
     return nested;
   }
 
-  /** Under `--allow-net`, the whole network is that list. */
+  /** The hosts to make way for. Under `--allow-net`, the whole network is that list. */
   #hostsOf({ network, hosts }: Policy): readonly string[] {
     const granted = this.#ctx.app.grants?.net;
-    return network && Array.isArray(granted) ? granted.filter(isHostPattern) : hosts;
+    if (!network) return hosts;
+    return Array.isArray(granted) ? granted.filter(isHostPattern) : ["localhost", ...hosts];
   }
 
   /** The supervisor runs Tenon's own code, which it must be able to read, and which no command may change. */

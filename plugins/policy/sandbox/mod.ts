@@ -7,6 +7,7 @@ import type { Execution, Tool } from "../../core/tools/mod.ts";
 import type {} from "../../machines/fs/mod.ts";
 import type { Spawner } from "../../machines/subprocess/mod.ts";
 export { denier, guardedFs, permitted, readable } from "./_files.ts";
+export { type Checkout, checkoutOf, otherWorkTrees, workTreeAt } from "./_repositories.ts";
 
 export { within };
 
@@ -96,6 +97,8 @@ export interface SandboxPolicy {
   /** Keeps a path, which need not exist, unwritable in confined modes: for files that decide what Tenon may do. */
   protect(paths: PathsFor): Disposer;
   ban(ban: PathBan): Disposer;
+  /** Sends commands through the proxy even where they have the whole network, so that a host can be kept from them. */
+  filterHosts(): Disposer;
   /** Lets a folder inside Tenon's home be read, as skills and spill files are. No other hidden path can be opened. */
   expose(paths: PathsFor): Disposer;
 }

@@ -13,6 +13,7 @@ import { banOn } from "./_files.ts";
 import { gitControlTest } from "./_git.ts";
 import { choose, presets } from "./_presets.ts";
 import { tellModel } from "./_prompt.ts";
+import { workTreeAt } from "./_repositories.ts";
 import {
   type PathBan,
   type PathsFor,
@@ -53,6 +54,7 @@ export function apply(ctx: Context<typeof inject>, config: z.infer<typeof Config
   const protections = new Registry<PathsFor>("protected path");
   const exposures = new Registry<PathsFor>("exposed path");
   const pathBans = new Registry<PathBan>("path ban");
+  const hostFilters = new Registry<true>("host filter");
   const temps = new WeakMap<object, string>();
   let cache = new WeakMap<object, { key: string; grant: Grant; until: number; policy: Policy }>();
 
@@ -105,7 +107,9 @@ export function apply(ctx: Context<typeof inject>, config: z.infer<typeof Config
     const hosts = [...Array.isArray(config.network) ? config.network : [], ...grant.hosts];
     const bans = pathBans.list((agent?.ctx ?? ctx).scope);
     const facts = { mode, network, hosts, workspace, agent, owner, bans, isCapped: capOf(agent) !== undefined };
-    if (mode === "danger-full-access" && !grants && bans.length === 0) return { ...facts, denial: () => undefined };
+    const isFiltered = hostFilters.list((agent?.ctx ?? ctx).scope).length > 0;
+    const isFree = mode === "danger-full-access" && !grants && bans.length === 0 && !isFiltered;
+    if (isFree) return { ...facts, denial: () => undefined };
 
     const registered = (registry: Registry<PathsFor>) =>
       registry.list((agent?.ctx ?? ctx).scope)
@@ -117,9 +121,13 @@ export function apply(ctx: Context<typeof inject>, config: z.infer<typeof Config
     const skills = [`${app.home}/skills`].filter(isFolder);
     // A project could link its skills folder to a key, so nothing outside Tenon's own home is ever exposed.
     const exposed = [...skills, ...registered(exposures)].filter((path) => within(app.home, path)).map(realPath);
+    // `--worktree` works in Tenon's home, perhaps in a subfolder.
+    const worktrees = `${realPath(app.home)}/worktrees`;
+    const worktree = within(worktrees, workspace) && workTreeAt(workspace);
+    if (worktree && within(worktrees, worktree)) exposed.push(worktree);
     const bounds = boundsOf({
       mode,
-      network,
+      network: network && !isFiltered,
       grants,
       temp,
       roots: [workspace, ...folders.map(absolute).filter((path) => !within(workspace, path)).map(realPath)],
@@ -194,6 +202,7 @@ export function apply(ctx: Context<typeof inject>, config: z.infer<typeof Config
       limit: (cap) => caps.add(caller, Symbol(), cap),
       protect: register(protections),
       ban: register(pathBans),
+      filterHosts: () => register(hostFilters)(true),
       expose: register(exposures),
     };
   });
