@@ -104,5 +104,5 @@ function describeDeniedPaths(rules: readonly Rule[]): string | undefined {
   const denied = rules.filter(({ effect, path }) => effect === "deny" && path).map(({ text }) => text);
   if (denied.length === 0) return undefined;
   return `The user's rules deny ${denied.join(", ")}. ` +
-    "To commands, those paths look read-only, unreadable or missing; never commit their removal.";
+    "To commands, those paths look read-only, unreadable or missing.";
 }
