@@ -3,6 +3,7 @@ import { createServer } from "node:net";
 import { matchesHost } from "../../lib/hosts/mod.ts";
 import { backend, session } from "../shell/support.ts";
 import { ask, boot, logged, until } from "../support/boot.ts";
+import { serveGit, shell } from "../support/hosts.ts";
 import { call, toolResults } from "../support/model.ts";
 
 /** To a sandbox, 127.0.0.2 is another machine. */
@@ -75,6 +76,15 @@ Deno.test("much data goes both ways unchanged", async () => {
     await output(ctx, `head -c 5000000 /dev/urandom >a; ${send("")} && ${send("-p")} && echo same`),
     "same\n",
   );
+});
+
+Deno.test("git pushes a pack that is too large to send twice", async () => {
+  await using ctx = await session();
+  await using remote = serveGit(ctx.ws.root, "127.0.0.2");
+  answer(ctx, () => "allowed-once");
+  shell(ctx.ws.cwd, "git init -q --bare ../r.git; git init -q -b main; head -c 3000000 /dev/urandom >a; git add a");
+  shell(ctx.ws.cwd, "git -c user.name=a -c user.email=a@example.com commit -qm a");
+  assert.equal((await ctx.sh(`git push -q http://${remote.host}/r.git main`)).stderr, "");
 });
 
 Deno.test("a new host is asked about once while the command waits, and that time is not the command's", async () => {

@@ -24,11 +24,10 @@ export function tellModel(ctx: Context<["app", "systemPrompt", "tools"]>, standi
       const subprocess = ctx.get("subprocess");
       const remote = subprocess?.remote;
       if (remote) return now.mode === "read-only" ? `${remote} Mode read-only: no writes, no commands.` : remote;
-      const limits = ctx.app.grants && describeGrants(ctx.app.grants);
       const withheld = subprocess && describeWithheld(now.withheld());
       const sentences = now.mode === "danger-full-access"
-        ? [limits ?? "Sandbox: off.", withheld]
-        : [...describeSandbox(ctx, agent, now), limits, withheld];
+        ? [describeGrants(ctx.app.grants) ?? "Sandbox: off.", withheld]
+        : [...describeSandbox(ctx, agent, now), withheld];
       return sentences.filter(Boolean).join(" ");
     },
   });
@@ -44,7 +43,7 @@ export function tellModel(ctx: Context<["app", "systemPrompt", "tools"]>, standi
   });
 }
 
-function describeSandbox(ctx: Context<["app"]>, agent: Agent, now: Standing): (string | false)[] {
+function describeSandbox(ctx: Context<["app"]>, agent: Agent, now: Standing): (string | false | undefined)[] {
   const { mode, isCapped, network, folders } = now;
   const { grants } = ctx.app;
   const isReadOnly = mode === "read-only" || grantsNone(grants?.write);
@@ -61,7 +60,8 @@ function describeSandbox(ctx: Context<["app"]>, agent: Agent, now: Standing): (s
     asksForHosts && "When a command connects to a new host, the user is asked, so just run it.",
     !isReadOnly && "Git's hooks and config and Tenon's own settings are protected.",
     hasShell && hosts !== true && Deno.build.os === "linux" &&
-    "Commands have a localhost of their own; the user sees a server there after /forward PORT.",
+    `Commands have a localhost of their own${canAsk ? "; the user sees a server there after /forward PORT" : ""}.`,
+    describeGrants(grants),
     canAsk
       ? "If it blocks a call, repeat it with a justification and sandbox_access or sandbox_permissions."
       : "You cannot ask for more.",
@@ -77,7 +77,8 @@ function describeWithheld(names: readonly string[]): string | undefined {
 }
 
 /** The limits of `--allow-*`, which no approval lifts. */
-function describeGrants({ read, write }: Grants): string | undefined {
+function describeGrants(grants?: Grants): string | undefined {
+  const { read = true, write = true } = grants ?? {};
   const limit = (verb: string, paths: Grants["read"]) =>
     paths === true ? [] : [`${verb} ${paths.length ? `only in ${paths.join(", ")}` : "nothing"} (--allow-${verb})`];
   const limits = [...limit("read", read), ...limit("write", write)];

@@ -41,6 +41,8 @@ export function serveProxy(connection: Connection, gate: Gate, instance: Instanc
   }
 
   async function forward(request: http.IncomingMessage, response: http.ServerResponse): Promise<void> {
+    // A server that listens nowhere drops the connection after each response, and a client must know not to use it again.
+    response.shouldKeepAlive = false;
     const url = URL.parse(request.url!);
     if (url?.protocol !== "http:") return void response.writeHead(400).end("This is the sandbox's proxy.\n");
     const fail = (error: unknown) => {
