@@ -7,6 +7,8 @@ import type { Program, ProgramResult } from "./mod.ts";
 const IDLE_THREADS = 2;
 /** Answers go out in batches this big, so that the program works on one while the host makes the next. */
 const BATCH = 64;
+/** Past this many, a call stays the text that it came as until an earlier one has its answer, which takes less memory. */
+const MAX_OPEN_CALLS = 2048;
 /**
  * How long a cancelled program has to hand over its logs. Inside a native call it cannot, and not even
  * `terminate` stops a busy worker.
@@ -88,6 +90,8 @@ async function converse({ worker, runs }: Thread, id: number, program: Program):
   const ending = Promise.withResolvers<End>();
   const batches: Pick<FromWorker, "logs" | "warnings">[] = [];
   const answers: Answers = [];
+  /** A message's worth each, oldest first. */
+  const held: FromWorker["calls"][] = [];
   let unanswered = 0;
   let over = false;
   let flushTimer: ReturnType<typeof setTimeout> | undefined;
@@ -107,6 +111,11 @@ async function converse({ worker, runs }: Thread, id: number, program: Program):
     answers.push([call, outcome]);
     if (--unanswered === 0 || answers.length >= BATCH) flush();
     else flushTimer ??= setTimeout(flush);
+    handOn();
+  }
+
+  function handOn(): void {
+    while (held.length && unanswered < MAX_OPEN_CALLS && !signal.aborted) held.shift()!.forEach(answer);
   }
 
   function cancel(): void {
@@ -120,8 +129,9 @@ async function converse({ worker, runs }: Thread, id: number, program: Program):
       if (over) return;
       if (logs.length || warnings.length) batches.push({ logs, warnings });
       for (const text of logs) program.onLog?.(text);
-      if (end) ending.resolve(end);
-      else if (!signal.aborted) calls.forEach(answer);
+      if (end) return ending.resolve(end);
+      if (calls.length) held.push(calls);
+      handOn();
     },
     fail: ending.reject,
   });

@@ -49,6 +49,7 @@ export function apply(ctx: Ctx, config: Settings): void {
 async function printTypes(ctx: Ctx): Promise<number> {
   if (ctx.app.args.length) throw new TenonError("USAGE", "--types runs no program: tenon code --types > tenon.d.ts");
   const agent = await ctx.agents.create({ origin: "code" });
+  await ctx.get("mcp")?.ready(agent);
   print(await declarationFile(ctx.tools, ctx.tools.list(agent)));
   await agent.dispose();
   return 0;
@@ -69,9 +70,9 @@ async function runFile(ctx: Ctx, config: Settings, signal: AbortSignal): Promise
   signal.throwIfAborted();
   signal.addEventListener("abort", () => agent.cancel({ kind: "user" }));
   if (!agent.session.latest("session/title")) agent.session.append("session/title", { title: `tenon code ${file}` });
-  giveInput(ctx, agent, file, args);
   const dry = config.dryRun ? await startDryRun(ctx, agent) : undefined;
   const progress = Deno.stderr.isTerminal() && !config.json ? showProgress(ctx, billSoFar) : undefined;
+  giveInput(ctx, agent, { file, args, progress });
   const ending = await perform(ctx, agent, code, args).finally(() => progress?.[Symbol.dispose]());
   const problem = ending.problem ?? (schema && await misfitOf(ending.value, schema));
   const diff = await dry?.diff();
@@ -137,11 +138,19 @@ async function openSession(ctx: Ctx, config: Settings): Promise<Agent> {
   return await ctx.agents.create({ ...await startOptions(ctx, config), origin: "code", delegationDepth: 0, setup });
 }
 
-function giveInput(ctx: Ctx, agent: Agent, file: string, args: string[]): void {
+function giveInput(
+  ctx: Ctx,
+  agent: Agent,
+  { file, args, progress }: { file: string; args: string[]; progress?: Disposable },
+): void {
   let text: Promise<string> | undefined;
   function stdin(signal: AbortSignal): Promise<string> {
     if (file === "-") throw new TenonError("USAGE", "stdin held the program itself. Put the program in a file.");
-    if (!text && Deno.stdin.isTerminal()) ctx.warn("reading stdin from the terminal; end it with Ctrl-D.");
+    if (!text && Deno.stdin.isTerminal()) {
+      // It would be drawn over what is typed.
+      progress?.[Symbol.dispose]();
+      ctx.warn("reading stdin from the terminal; end it with Ctrl-D.");
+    }
     return text ??= readText(() => Deno.stdin, "stdin", STDIN_LIMIT, signal);
   }
   ctx.on("code/input", (exec, next) => exec.agent === agent && !exec.parent ? { args, stdin } : next());

@@ -5,16 +5,17 @@ import { environment, TENON } from "../support/tenon.ts";
 import { tenon } from "./harnesses.ts";
 import { each, figure, medians, proseFiles, timed } from "./measure.ts";
 import { converse } from "./peers.ts";
+import { serveFast } from "./server.ts";
 import { confined } from "./starts.ts";
 
 /** Runs `body` under `tenon code`. `ms` is its own time, without the process's start. */
-async function program(ws, body, expected, { flags = [], cwd } = {}) {
+async function program(ws, body, expected, { flags = [], cwd, model } = {}) {
   const file = ws.write(
     "job.ts",
     `const start = Date.now(); const value = await (async () => { ${body} })();
     return { value, ms: Date.now() - start };`,
   );
-  const { stdout, mib } = await timed(ws, { argv: [TENON, "code", ...flags, file], env: environment(ws), cwd });
+  const { stdout, mib } = await timed(ws, { argv: [TENON, "code", ...flags, file], env: environment(ws, model), cwd });
   const { value, ms } = JSON.parse(stdout);
   assert.equal(value, expected);
   return { ms, mib };
@@ -52,6 +53,14 @@ export const BATCHES = {
     const body = "const fib = (n) => n < 2 ? n : fib(n - 1) + fib(n - 2); return fib(30);";
     const [own, v8] = await medians(runs, () => program(ws, body, 832_040), () => each(1, new Function(body)));
     return `${figure(own.ms)} ms, ${figure(own.ms / v8.ms)} times V8's ${figure(v8.ms)} ms`;
+  },
+
+  async "10,000 rows through `tools.llm`, with a schema"(ws, runs) {
+    await using model = serveFast(() => ({ text: '{"n":1}' }));
+    const body = `const schema = { type: "object", properties: { n: { type: "integer" } } };
+      const all = await Promise.all(Array.from({ length: 10_000 }, (_, n) => tools.llm({ prompt: "row " + n, schema })));
+      return all.reduce((sum, { value }) => sum + value.n, 0);`;
+    return (await medians(Math.min(runs, 3), () => program(ws, body, 10_000, { model })))[0];
   },
 
   async "A call that a confined plugin guards"(ws, runs) {

@@ -1,6 +1,7 @@
 /** The programs in examples/programs, run as their headers say. */
 import assert from "node:assert/strict";
 import { globSync } from "node:fs";
+import { npm } from "../mcp/servers.ts";
 import { refusal, serveModel } from "../support/model.ts";
 import { finished, tenon } from "../support/tenon.ts";
 import { ROOT, workspace } from "../support/workspace.ts";
@@ -67,4 +68,9 @@ Deno.test("review_gate passes a clean diff under --allow flags, and fails on a f
   assert.deepEqual([blocked.code, blocked.stdout], [1, "a.js:1: error: Wrong.\n"]);
   for (const reply of ["Looks good!", refusal(401, "Bad key.")]) assert.equal((await run(reply)).code, 1);
   assert.match((await run("", "")).stderr, /no diff/);
+});
+
+Deno.test("tenon code --types waits for the tools of MCP servers", async () => {
+  using ws = workspace({ "mcp.json": JSON.stringify({ mcpServers: { all: npm("server-everything") } }) });
+  assert.match((await tenon(ws, ["code", "--types", "--mcp-config=mcp.json"])).stdout, /mcp__all__echo\(args/);
 });
