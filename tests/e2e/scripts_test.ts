@@ -179,7 +179,8 @@ Deno.test("a replay takes the answers of llm from the recording", async () => {
   using ws = workspace();
   await using model = serveModel([call("run_code", { code: 'await tools.llm({ prompt: "?" })' }), "inner", "done"]);
   const { sessionId } = resultOf(await tenon(ws, ["go", "--json"], { model }));
-  assert.match((await tenon(ws, ["replay", sessionId])).stdout, /: the same/);
+  const { code, stderr } = await tenon(ws, ["replay", sessionId]);
+  assert.deepEqual({ code, stderr }, { code: 0, stderr: "" });
 });
 
 Deno.test("the SDK takes an output schema and more system prompt, as the flags do", async () => {

@@ -65,11 +65,12 @@ export function departures(
   });
 }
 
-/** Leaves out what differs on every run: the folder, ids, dates, times of day, the system and the branch. */
+/** Leaves out what differs on every run: the folder, ids, dates, times of day, the system, the branch and the keys. */
 function steady(text: string, folder: string): string {
   return text.replaceAll(folder, "FOLDER").replace(/\b[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}\b/g, "ID")
     .replace(/\b(\w{3,6}day,? )?\d{4}-\d\d-\d\d([T ]\d\d:\d\d[\d:.]*Z?)?( \(\w{3,6}day\))?/g, "DATE")
-    .replace(/ System: \w+ \w+\.| Git: .*?\.(?=\\n|\n|")/g, "");
+    .replace(/ System: \w+ \w+\.| Git: .*?\.(?=\\n|\n|")/g, "")
+    .replace(/ Commands do not get .*? in sandbox\.env\./g, "");
 }
 
 function contrast(before: string, now: string): string | undefined {
