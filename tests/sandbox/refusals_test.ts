@@ -31,7 +31,7 @@ for (const name of ["bubblewrap", "landlock"]) {
     const command = "echo x >../new/x; cat ../keys/a ../keys/b; echo >../keys/a; touch ../beside";
     assert.equal((await ctx.sh(command, grant)).stdout, "A");
     assert.deepEqual(requests.map(({ reason, grants }) => [reason, grants]), [[
-      `it asks to write in ${root}/new and to read ${root}/keys/a: why`,
+      `it asks to read ${root}/keys/a and to write in ${root}/new, where undo does not reach: why`,
       [`${root}/new`, `${root}/keys/a`],
     ]]);
     assert.equal((await ctx.sh("echo y >../new/x; cat ../keys/a")).stdout, "");

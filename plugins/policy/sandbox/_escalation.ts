@@ -47,7 +47,10 @@ export function escalations(ctx: Ctx, standing: (exec: Execution) => Policy): (e
       return { kind: "deny", reason };
     }
     grants.set(exec, grant);
-    return { kind: "ask", reason: `it asks ${describe(grant)}: ${justification}`, grants: asked };
+    const isPastUndo = ctx.tools.get(exec.name, exec.agent)?.kind !== "change" &&
+      grant.writable.some((path) => !within(policy.workspace, path));
+    const caveat = isPastUndo ? ", where undo does not reach" : "";
+    return { kind: "ask", reason: `it asks ${describe(grant)}${caveat}: ${justification}`, grants: asked };
   }, { prepend: true });
 
   return (call) => {
@@ -99,7 +102,7 @@ function openable(ctx: Ctx, policy: Policy, written: string): string {
 }
 
 function describe({ level, writable, revealed, hosts }: Grant): string {
-  const parts = { "to write in": writable, "to read": revealed, "to connect to": hosts };
+  const parts = { "to connect to": hosts, "to read": revealed, "to write in": writable };
   const named = Object.entries(parts).flatMap(([verb, what]) => what.length ? `${verb} ${what.join(", ")}` : []);
   return [...level ? [`for ${level}`] : [], ...named].join(" and ");
 }
