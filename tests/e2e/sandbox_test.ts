@@ -37,6 +37,7 @@ const PROJECTS = {
   Python: (registry) => ({
     add: [
       `$(python3 -c 'import sys; print(sys.executable)') -m pip install -q --target deps --index-url http://${registry}/pip --trusted-host ${registry} answer`,
+      "echo answer >requirements.txt",
     ],
     test: "PYTHONPATH=deps python3 -Bc 'import answer; print(answer.VALUE)'",
   }),

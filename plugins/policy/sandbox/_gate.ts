@@ -115,8 +115,8 @@ export class Gate {
     const wasAsked = decision?.outcome === "rejected" && approval!.policy(agent!) === "ask";
     if (wasAsked) return `${blocked}: it was not approved.${decision.reason ? ` ${decision.reason}` : ""}`;
     const flag = `--network=${shortHost(host)}`;
-    // What a language server tries by itself is only logged.
-    if (this.#watchers.size && !this.#warned.has(host)) {
+    // With no call under way, it may be a language server's own doing.
+    if (asker && !this.#warned.has(host)) {
       this.#warned.add(host);
       this.#ctx.warn(`${blocked}; ${flag} allows it.`);
     }
