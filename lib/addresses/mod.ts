@@ -39,5 +39,8 @@ export function proxyFor(url: URL): URL | undefined {
       [domain, `*.${domain}`].some((pattern) => matchesHost(pattern, hostAndPort(url)));
   };
   if (!proxy || variable("no_proxy")?.split(/[\s,]+/).some(exempts)) return undefined;
-  return new URL(proxy.includes("://") ? proxy : `http://${proxy}`);
+  const parsed = URL.parse(proxy.includes("://") ? proxy : `http://${proxy}`);
+  // It may hold a password, so it is not quoted.
+  if (!parsed) throw new Error("the user's proxy variable is no URL");
+  return parsed;
 }

@@ -181,6 +181,14 @@ Deno.test("a host that is allowed but does not answer is said to be that", async
   assert.match(await ctx.direct(`curl -sp ${gone.host}`), /allows 127\S+, but could not reach it: .*ECONNREFUSED/);
 });
 
+Deno.test("a server that answers nonsense costs only that request", async () => {
+  await using server = createServer((socket) => socket.once("data", () => socket.end("HTTP/1.1 007 Odd\r\n\r\n")));
+  await new Promise((resolve) => server.listen(0, "127.0.0.2", resolve));
+  const host = `127.0.0.2:${server.address().port}`;
+  await using ctx = await session({ flags: { network: host } });
+  assert.match(await output(ctx, `curl -s ${host}`), /could not reach it/);
+});
+
 Deno.test("a listed port of the user's is reached as localhost by any protocol, also after the sandbox changes", async () => {
   // It answers only once the client has finished sending.
   await using database = createServer({ allowHalfOpen: true }, (socket) => {

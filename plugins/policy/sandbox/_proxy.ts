@@ -1,7 +1,9 @@
 /** Carries connections across the sandbox's wall: as an HTTP proxy, or port to port. */
 import { Buffer } from "node:buffer";
+import { once } from "node:events";
 import http from "node:http";
-import { Duplex, pipeline } from "node:stream";
+import { Duplex } from "node:stream";
+import { pipeline } from "node:stream/promises";
 import { codeOf } from "tenon";
 import { hostAndPort, isLoopback, parseHost } from "../../../lib/hosts/mod.ts";
 import { askProxy, dial, type Route, routeTo, whyNot } from "./_dial.ts";
@@ -45,21 +47,17 @@ export function serveProxy(connection: Connection, gate: Gate, instance: Instanc
     response.shouldKeepAlive = false;
     const url = URL.parse(request.url!);
     if (url?.protocol !== "http:") return void response.writeHead(400).end("This is the sandbox's proxy.\n");
-    const fail = (error: unknown) => {
+    try {
+      const outgoing = await requestTo(await reach(url), url, request);
+      response.on("close", () => outgoing.destroy());
+      request.pipe(outgoing.on("error", () => {}));
+      const [reply] = await once(outgoing, "response") as http.IncomingMessage[];
+      response.writeHead(reply.statusCode!, passable(reply.headers));
+      await pipeline(reply, response);
+    } catch (error) {
       if (response.headersSent || response.destroyed) return void response.destroy();
       const { status, text } = failure(hostAndPort(url), error);
       response.writeHead(status, { "content-type": "text/plain; charset=utf-8" }).end(text);
-    };
-    try {
-      const outgoing = await requestTo(await reach(url), url, request);
-      outgoing.on("error", fail).on("response", (reply) => {
-        response.writeHead(reply.statusCode!, passable(reply.headers));
-        pipeline(reply, response, () => {});
-      });
-      response.on("close", () => outgoing.destroy());
-      request.pipe(outgoing);
-    } catch (error) {
-      fail(error);
     }
   }
 
