@@ -6,7 +6,7 @@
 export * from "../kernel/mod.ts";
 export type { App, Operation, Permissions, Row } from "../kernel/boot/mod.ts";
 export type { Agent, Driver, Outcome, Turn } from "./core/agents/mod.ts";
-export type { ApprovalOutcome, ApprovalRequest } from "./core/approval/mod.ts";
+export type { ApprovalAnswer, ApprovalOutcome, ApprovalPrompt, ApprovalRequest, RuleSet } from "./core/approval/mod.ts";
 export type { Command } from "./core/commands/mod.ts";
 export { LlmError, pluginMessage, textOf, userMessage } from "./core/llm/mod.ts";
 export type { Adapter, Block, Chunk, Content, Message, ModelInfo, Request, Usage } from "./core/llm/mod.ts";

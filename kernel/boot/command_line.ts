@@ -60,9 +60,8 @@ export function parseCommandLine(argv: readonly string[], product: Product): Com
     const name = dashes === "--" ? given : options.keys().find((key) => options.get(key)!.short === given);
     const option = options.get(name ?? "");
     if (!name || !option) {
-      throw usage(
-        `There is no flag ${dashes}${given}.${didYouMean(word, [...options.keys()].map((key) => `--${key}`))}`,
-      );
+      const hint = didYouMean(word, [...options.keys()].map((key) => `--${key}`));
+      throw usage(`There is no flag ${dashes}${given}.${hint} Words after -- are passed on as they are.`);
     }
     if (option.list && inline === "") throw usage(`--${name}= needs a list; to grant all, drop the "=".`);
     if (!option.value && !option.list && inline !== undefined) throw usage(`--${name} takes no value.`);

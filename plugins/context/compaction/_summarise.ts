@@ -3,12 +3,12 @@ import { TenonError } from "tenon";
 import { clip, frame, head } from "../../../lib/text/mod.ts";
 import type { Agent } from "../../core/agents/mod.ts";
 import {
-  type Block,
   LlmError,
   type Message,
   pluginMessage,
   type Request,
   textOf,
+  transcribe,
   type Usage,
 } from "../../core/llm/mod.ts";
 import type { TokenMeter } from "../../core/tokens/mod.ts";
@@ -109,15 +109,4 @@ async function ask(job: Job, prompt: Pick<Request, "system" | "tools" | "message
 
 function isOverflow(error: unknown): boolean {
   return error instanceof TenonError && error.code === "CONTEXT_WINDOW_EXCEEDED";
-}
-
-function transcribe({ source, content }: Message): string {
-  const speaker = { user: "User", plugin: "Context", model: "Assistant", tool: "Result" }[source.kind];
-  return `[${speaker}] ${content.map(transcribeBlock).join("\n").trim()}`;
-}
-
-function transcribeBlock(block: Block): string {
-  if (block.type === "tool-call") return `Called ${block.name}(${block.arguments})`;
-  if (block.type === "tool-result") return block.content.map(transcribeBlock).join("\n");
-  return block.type === "text" ? block.text : block.type === "image" ? "(an image or a PDF)" : "";
 }

@@ -1,5 +1,5 @@
 /** What a person or a program does to a session. Every front end translates to this, so that none has rules of its own. */
-import { type Context, TenonError } from "tenon";
+import { type Context, type Json, type JsonSchema, TenonError } from "tenon";
 import { type Agent, type AgentOptions, type Outcome, workingFolder } from "../agents/mod.ts";
 import type { ApprovalPrompt } from "../approval/mod.ts";
 import type { CommandResult } from "../commands/mod.ts";
@@ -16,6 +16,8 @@ export type Input = string | readonly (TextBlock | { type: "image"; data: string
 export interface Result extends Outcome {
   /** The model's answer, else the command's. */
   text: string;
+  /** With a `schema`, and if `ok`: the answer as a value that fits it. */
+  value?: Json;
   /** If the input was a command. */
   command?: CommandResult;
   /** How the last turn ended, if there was one. */
@@ -34,9 +36,14 @@ export interface Conversation {
   command(agent: Agent, line: string): Promise<CommandResult | undefined>;
   /**
    * Runs a command or a turn, and waits until the agent has settled or, with `until: "idle"`, though background work
-   * goes on. `signal` stops it.
+   * goes on. `signal` stops it. With a `schema`, the run fails unless its answer can be made to fit.
+   * With `commands: false`, any input is for the model.
    */
-  run(agent: Agent, input: Input, options: { signal: AbortSignal; until?: "idle" }): Promise<Result>;
+  run(
+    agent: Agent,
+    input: Input,
+    options: { signal: AbortSignal; until?: "idle"; schema?: JsonSchema; commands?: boolean },
+  ): Promise<Result>;
   /** Stops the turn and any command. */
   stop(agent: Agent, options?: { keepInbox?: boolean }): void;
 }

@@ -41,6 +41,11 @@ export interface Tool<Args = Arguments, Value = unknown> extends Traits {
   preview?(args: Args, call: { agent: Agent; direct: boolean }): string | Uint8Array | Promise<string | Uint8Array>;
   /** Exactly `true` lets the call overlap with its neighbours. By default, whether the tool is `readOnly`. */
   isConcurrencySafe?(args: Args): boolean;
+  /**
+   * The one file that the call touches, under a name that every path to that file gives. Calls that name different files
+   * overlap. `undefined` keeps the call in its turn.
+   */
+  onlyFile?(args: Args, exec: Execution): Promise<string | undefined>;
   /** It has no side effects, so the log need not reach the disk before it runs. */
   readOnly?: boolean;
   /** All that it does is bound by the sandbox's mode, so it may run in plan mode. */

@@ -1,17 +1,7 @@
-/** The page's script: made by the build for the single file, and on the first visit in a checkout. */
+/** The page's script. */
+import { bundleScript, type Script, scriptText } from "../../../lib/bundle/mod.ts";
 
-export async function pageScript(): Promise<string> {
-  return await (import.meta.url.endsWith(".js")
-    ? Deno.readTextFile(new URL("page.txt", import.meta.url))
-    : bundlePage());
-}
+const PAGE: Script = { entry: "plugins/frontends/web/_page/main.tsx", file: "page.txt", format: "esm" };
 
-export async function bundlePage(): Promise<string> {
-  const { success, stdout, stderr } = await new Deno.Command(Deno.execPath(), {
-    args: ["bundle", "--quiet", "--minify", "--platform=browser", "plugins/frontends/web/_page/main.tsx"],
-    cwd: `${import.meta.dirname}/../../..`,
-    env: { NO_COLOR: "1" },
-  }).output();
-  if (!success) throw new Error(`Cannot bundle the page: ${new TextDecoder().decode(stderr)}`);
-  return new TextDecoder().decode(stdout);
-}
+export const pageScript = (): Promise<string> => Promise.try(scriptText, PAGE);
+export const bundlePage = (): Promise<string> => Promise.try(bundleScript, PAGE);
