@@ -6,6 +6,23 @@ export const defaults: Product["defaults"] = {
   task: { usage: '"task"', help: "Run one task and print the answer; piped input is added to it", profile: "headless" },
 };
 
+/** What `tenon batch` and `tenon worker` have in common. */
+const QUEUED = {
+  profile: "headless",
+  operations: [
+    {
+      insert: [{ id: "queue-embedded", name: "queue/embedded" }, {
+        id: "queue",
+        name: "queue/postgres",
+        standby: true,
+      }],
+    },
+    { id: "retry", config: { maxRateLimitRetries: 60 } },
+  ],
+  variables: { queue: "TENON_QUEUE" },
+  ownsWorktrees: true,
+} satisfies Partial<Command>;
+
 export const commands: Product["commands"] = {
   web: { usage: "web", help: "Chat in the browser", profile: "web" },
   code: {
@@ -13,6 +30,19 @@ export const commands: Product["commands"] = {
     help: "Run a code-mode program; - reads it from stdin, and its own flags go after --",
     profile: "headless",
     frontEnd: { id: "code", name: "codemode/command" },
+  },
+  batch: {
+    ...QUEUED,
+    usage: "batch FILE",
+    help: "Run the tasks of a JSON Lines file; the same command again finishes what is left",
+    frontEnd: { id: "batch", name: "batch/run" },
+  },
+  worker: {
+    ...QUEUED,
+    usage: "worker",
+    help: "Do the tasks that tenon batch puts in a --queue",
+    frontEnd: { id: "worker", name: "batch/worker" },
+    drains: true,
   },
   undo: checkpointCommand("undo", "Take back what the latest turn or program changed in this folder"),
   redo: checkpointCommand("redo", "Take back an undo"),

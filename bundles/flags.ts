@@ -65,6 +65,45 @@ export const flags: Product["flags"] = {
     help: "Print one JSON value that fits this JSON Schema, or exit 1",
     set: (outputSchema, { frontEnd }) => ({ [frontEnd]: { outputSchema } }),
   },
+  "out": {
+    value: "FILE",
+    help: "With tenon batch: the file of results, in place of stdout",
+    set: (out) => ({ batch: { out } }),
+  },
+  "fresh": {
+    help: "With tenon batch: run every task anew, whatever became of it before",
+    set: () => ({ batch: { fresh: true } }),
+  },
+  "jobs": {
+    short: "j",
+    value: "N",
+    help: "With tenon batch or worker: how many tasks run at once; default 8",
+    set: (n, { frontEnd }) => ({ [frontEnd]: { jobs: number("--jobs", n) } }),
+  },
+  "queue": {
+    value: "URL",
+    help: "With tenon batch or worker: the PostgreSQL that they share; or set TENON_QUEUE",
+    replaces: "queue-embedded",
+    set(text) {
+      const url = URL.parse(text);
+      // A bare `#` or `?` in a password would leave part of it where it is not taken for one.
+      if (
+        url && /^postgres(ql)?:$/.test(url.protocol) && !/@/.test(url.pathname + url.hash) &&
+        !/^[^=]*@/.test(url.search)
+      ) {
+        return { queue: { url: url.href } };
+      }
+      throw new TenonError(
+        "USAGE",
+        "--queue and TENON_QUEUE take postgres://USER:PASSWORD@HOST/DATABASE, with the password percent-encoded.",
+      );
+    },
+  },
+  "worktree": {
+    help: "Work in a new git worktree, on a branch of its own; in a batch, each task in its own",
+    // For any other front end, the boot has moved the whole run.
+    set: (_, { frontEnd }) => ["batch", "worker"].includes(frontEnd) ? { [frontEnd]: { worktree: true } } : {},
+  },
   "append-system-prompt": {
     value: "TEXT",
     help: "Add to the system prompt (repeatable)",
@@ -75,22 +114,22 @@ export const flags: Product["flags"] = {
   },
   "max-steps": {
     value: "N",
-    help: "Budget of model replies for each session",
+    help: "Budget of model replies for each session, or a whole batch",
     set: (n) => ({ budget: { maxSteps: number("--max-steps", n) } }),
   },
   "max-tokens": {
     value: "N",
-    help: "Budget of tokens for each session",
+    help: "Budget of tokens for each session, or a whole batch",
     set: (n) => ({ budget: { maxTokens: number("--max-tokens", n) } }),
   },
   "max-cost": {
     value: "USD",
-    help: "Budget of money for each session; the model's price must be known",
+    help: "Budget of money for each session, or a whole batch; the model's price must be known",
     set: (n) => ({ budget: { maxCost: number("--max-cost", n) } }),
   },
   "timeout": {
     value: "SECONDS",
-    help: "Budget of time for each session",
+    help: "Budget of time for each session, or a whole batch",
     set: (n) => ({ budget: { timeoutSeconds: number("--timeout", n) } }),
   },
   preset: {

@@ -20,6 +20,7 @@ const V8_FLAGS = [
   "--expose-gc", // For plugins/models/llm/_buffer.ts.
 ];
 export const DENO_FLAGS = ["--unstable-worker-options", `--v8-flags=${V8_FLAGS}`];
+const PG_BOSS = "plugins/machines/queue/_pg_boss.ts";
 const ZOD = "kernel/boot/zod.ts";
 
 export async function bundle(folder: string): Promise<void> {
@@ -30,7 +31,7 @@ export async function bundle(folder: string): Promise<void> {
       cwd: ROOT,
       input: entry,
       // The browser builds of packages leave out `node:*`, which is slow to load.
-      platform: "browser",
+      platform: entry === PG_BOSS ? "node" : "browser",
       external: /^node:/,
       makeAbsoluteExternalsRelative: false,
       resolve: { alias: { tenon: `${ROOT}/kernel/mod.ts` }, modules: ["node_modules", modules] },

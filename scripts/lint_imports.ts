@@ -24,7 +24,7 @@ const ON_THE_HOST = [
   "policy/approval/_(paths|project|saved)",
   "bridges/(settings/|skills/folders)|execution/checkpoints/_(folders|journal|leases|local|pinned|scan|store)",
   // Loading plugins, and front ends.
-  "policy/confine/|core/hmr/|frontends/(tui|web)/|codemode/command",
+  "policy/confine/|core/hmr/|frontends/(batch|tui|web)/|codemode/command",
 ].map((paths) => new RegExp(`^(plugins/)?(${paths})`));
 
 const SPECIFIER = /(?:\b(?:from|import|module) |\bimport\()"(\.[^"]+)"/g;

@@ -15,7 +15,6 @@ export type Option = Omit<Flag, "set">;
 /** The flags that choose or inspect the tree, where a product's flags change it. */
 const BOOT_FLAGS: Record<string, Option> = {
   "cd": { short: "C", value: "DIR", help: "Run as if started in that folder" },
-  "worktree": { help: "Work in a new git worktree, on a branch of its own" },
   "profile": { value: "NAME", help: "The profile to compose" },
   "patch": { value: "FILE", help: "Overlay a patch file (repeatable)" },
   "allow-read": { list: true, help: "With any --allow flag, only what is granted: paths to read" },

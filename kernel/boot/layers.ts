@@ -15,6 +15,8 @@ export interface Recipe {
   operations?: readonly Operation[];
   /** Takes the place of the profile's front end. */
   frontEnd?: Row;
+  /** What the command changes besides. */
+  commandOperations?: readonly Operation[];
   /** Each use of a product flag, as `[name, value]`. */
   flags: readonly (readonly [string, string])[];
   /** Use the bundles alone. */
@@ -56,6 +58,7 @@ export async function composeProfile(
     else unknown("bundle", name, product.bundles, `write ./${name} in ${folder}/profile.yml for a folder of your own`);
   }
   if (recipe.frontEnd) layers.push({ source: COMMAND_LINE, operations: [{ insert: [recipe.frontEnd] }] });
+  if (recipe.commandOperations) layers.push({ source: COMMAND_LINE, operations: recipe.commandOperations });
   if (!recipe.bundlesOnly) {
     layers.push(...await patch(`${folder}/${PATCH}`, false), ...await patch(`${recipe.home}/${PATCH}`, false));
     for (const file of recipe.patches) layers.push(...await patch(file, true));
@@ -117,6 +120,10 @@ function applyFlags(tree: Node[], product: Product, recipe: Recipe): void {
         if (!node) throw new TenonError("USAGE", `--${name} sets the row "${id}", which is missing or disabled here.`);
         node.config = { ...config(id), ...keys };
         touch(node, `--${name}`, node.origins.length > 1 ? `${node.place}, --${name}` : `--${name}`);
+      }
+      for (const replaced of enabled(tree).filter(({ id }) => id === flag.replaces)) {
+        replaced.disabled = true;
+        touch(replaced, `--${name}`);
       }
     }
   }

@@ -4,7 +4,7 @@ import { boot, defaultHome, type Launch } from "./app.ts";
 import { type CommandLine, help, parseCommandLine, usage } from "./command_line.ts";
 import { RUN_ENTRY, tidyCodeCache } from "./entry.ts";
 import { denoAllows, KINDS } from "./grants.ts";
-import type { Product } from "./mod.ts";
+import type { Command, Product } from "./mod.ts";
 import { resolve } from "./paths.ts";
 import { print, printError } from "./stdio.ts";
 import { noteWorkingFolder } from "./worker.ts";
@@ -34,6 +34,7 @@ async function perform(product: Product, argv: readonly string[]): Promise<numbe
     if (has("version")) return printed(`tenon ${product.version}\n`);
     if (name === "completions") return printed((await import("./completions.ts")).completions(product, args));
 
+    flags.unshift(...flagsInVariables(command));
     // The worker of a bounded run is there already.
     if (!IS_WORKER) values("cd").forEach(changeFolder);
     const launch: Launch = {
@@ -42,6 +43,7 @@ async function perform(product: Product, argv: readonly string[]): Promise<numbe
       profile: values("profile").at(-1) ?? command.profile,
       patches: values("patch").map((path) => resolve(Deno.cwd(), path)),
       frontEnd: command.frontEnd,
+      commandOperations: command.operations,
       bundlesOnly: has("dump-default-config"),
       args,
       flags: has("worktree") ? withAbsolutePaths(flags, product) : flags,
@@ -58,9 +60,11 @@ async function perform(product: Product, argv: readonly string[]): Promise<numbe
     const isBounded = isUnlimited && !IS_WORKER && KINDS.some((kind) => has(`allow-${kind}`));
     const start = async (launch: Launch) => {
       const code = isBounded ? await (await import("./permissions.ts")).runBounded(product, launch) : undefined;
-      return code ?? await run(product, launch);
+      if (code !== undefined) return code;
+      clearVariables(command);
+      return await run(product, launch, command);
     };
-    if (!has("worktree") || IS_WORKER) return await start(launch);
+    if (!has("worktree") || IS_WORKER || command.ownsWorktrees) return await start(launch);
     const earlier = ["continue", "resume", "fork"].find(has);
     if (earlier) throw usage(`--${earlier} goes on in the conversation's own folder, so it cannot take --worktree.`);
     const { cwd, caveat, leave } = await (await import("./worktree.ts")).addWorktree(launch.cwd, launch.home);
@@ -73,6 +77,17 @@ async function perform(product: Product, argv: readonly string[]): Promise<numbe
 }
 
 const IS_WORKER = "WorkerGlobalScope" in globalThis;
+
+function flagsInVariables({ variables = {} }: Command): CommandLine["flags"] {
+  return Object.entries(variables).flatMap(([flag, name]) => {
+    const value = denoAllows("env", name) && Deno.env.get(name);
+    return value ? [[flag, value] as [string, string]] : [];
+  });
+}
+
+function clearVariables({ variables = {} }: Command): void {
+  for (const name of Object.values(variables)) if (denoAllows("env", name)) Deno.env.delete(name);
+}
 
 function changeFolder(folder: string): void {
   try {
@@ -100,7 +115,7 @@ function printed(text: string): number {
   return 0;
 }
 
-async function run(product: Product, launch: Launch): Promise<number> {
+async function run(product: Product, launch: Launch, { drains }: Command): Promise<number> {
   const stop = new AbortController();
   let running: Promise<number> | undefined;
   let forcedCode: number | undefined;
@@ -111,7 +126,11 @@ async function run(product: Product, launch: Launch): Promise<number> {
     stop.abort();
   };
   for (const [signal, code] of Object.entries(SIGNAL_CODES)) {
-    Deno.addSignalListener(signal as Deno.Signal, () => end(code));
+    Deno.addSignalListener(signal as Deno.Signal, () => {
+      if (drains && running && !stop.signal.aborted) stop.abort();
+      else if (drains) exit(code);
+      else end(code);
+    });
   }
   addEventListener("unhandledrejection", (event) => {
     event.preventDefault();

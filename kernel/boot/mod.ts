@@ -11,6 +11,7 @@ export { covers, denoAllows, KINDS } from "./grants.ts";
 export { divertErrors, isPipedFromCommand, print, printError } from "./stdio.ts";
 export { realPath, resolve as resolvePath, within } from "./paths.ts";
 export { readUpTo } from "./read_up_to.ts";
+export { statusLine } from "./status_line.ts";
 export { trustingFetch } from "./trust.ts";
 export { startWorker } from "./worker.ts";
 export { inert } from "tenon";
@@ -155,6 +156,14 @@ export interface Command {
   profile: string;
   /** A row that takes the place of the profile's front end. */
   frontEnd?: Row;
+  /** What else it changes in the profile's bundles. */
+  operations?: readonly Operation[];
+  /** By flag, a variable that stands for it. It is taken out of the environment, so that no child inherits it. */
+  variables?: Readonly<Record<string, string>>;
+  /** Its front end makes a worktree for each task, so `--worktree` makes none for the run. */
+  ownsWorktrees?: boolean;
+  /** At a first signal it may take as long as it likes to end, and its exit code stands. */
+  drains?: boolean;
 }
 
 /** A flag is sugar for a last patch layer that changes only the config keys it names. */
@@ -166,6 +175,8 @@ export interface Flag {
   /** It may be followed by `=a,b`. */
   list?: boolean;
   choices?: readonly string[];
+  /** The id of a row that it disables. */
+  replaces?: string;
   /** Config keys by row id. Called once for each use, in the order of the flag table. */
   set(value: string, tree: FlagTarget): Record<string, Record<string, unknown>>;
 }
@@ -228,6 +239,11 @@ export async function link(name: string, options: LinkOptions): Promise<Linked> 
 
 export async function importLinked(module: Linked, api: Product["api"]): Promise<Plugin> {
   return (await import("./import_linked.ts")).importLinked(module, api);
+}
+
+/** What `--worktree` is made of, for a front end that makes its own. */
+export function loadWorktrees(): Promise<typeof import("./worktree.ts")> {
+  return import("./worktree.ts");
 }
 
 /** Parses YAML, loading the parser on first use. Errors name `file` and the line. */

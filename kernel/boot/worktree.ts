@@ -13,14 +13,10 @@ export interface Worktree {
 }
 
 export async function addWorktree(from: string, home: string): Promise<Worktree> {
-  const facts = await git(from, "rev-parse", "--show-toplevel", "--show-prefix", "--verify", "HEAD").catch((error) => {
-    throw new TenonError("USAGE", `--worktree needs a git repository with a commit: ${error.message}`);
-  });
-  const [top, prefix, start] = facts.split("\n");
+  const { top, prefix, start } = await repositoryOf(from);
   const id = crypto.randomUUID().slice(0, 8);
   const branch = `tenon/${id}`;
-  Deno.mkdirSync(`${home}/worktrees`, { recursive: true, mode: 0o700 });
-  const folder = `${realPath(home)}/worktrees/${top.split("/").at(-1)}-${id}`;
+  const folder = `${worktreesIn(home)}/${top.split("/").at(-1)}-${id}`;
   const [changes] = await Promise.all([
     statusOf(top),
     git(top, "worktree", "add", "--quiet", "--no-track", "-b", branch, folder, start),
@@ -48,14 +44,34 @@ export async function addWorktree(from: string, home: string): Promise<Worktree>
   };
 }
 
+/** The top of the work tree, the way from there to `folder`, and the commit that it is at. */
+export async function repositoryOf(folder: string): Promise<{ top: string; prefix: string; start: string }> {
+  const facts = await git(folder, "rev-parse", "--show-toplevel", "--show-prefix", "--verify", "HEAD").catch(
+    (error) => {
+      throw new TenonError("USAGE", `--worktree needs a git repository with a commit: ${error.message}`);
+    },
+  );
+  const [top, prefix, start] = facts.split("\n");
+  return { top, prefix, start };
+}
+
+/** Makes the one folder of Tenon's home in which the sandbox lets an agent work. */
+export function worktreesIn(home: string): string {
+  Deno.mkdirSync(`${home}/worktrees`, { recursive: true, mode: 0o700 });
+  return `${realPath(home)}/worktrees`;
+}
+
 /** It does not look inside submodules, where git would obey a config that the agent may have written. */
-function statusOf(folder: string, ...flags: string[]): Promise<string> {
+export function statusOf(folder: string, ...flags: string[]): Promise<string> {
   return git(folder, "status", "--porcelain", "--untracked-files=normal", "--ignore-submodules=dirty", ...flags);
 }
 
-async function git(folder: string, ...args: string[]): Promise<string> {
-  const { success, stdout, stderr } = await new Deno.Command("git", { args: ["-C", folder, ...args] }).output();
-  const text = new TextDecoder().decode(success ? stdout : stderr).trimEnd();
-  if (!success) throw new TenonError("GIT_FAILED", text);
-  return text;
+export async function git(folder: string, ...args: string[]): Promise<string> {
+  return new TextDecoder().decode(await gitBytes(["-C", folder, ...args])).trimEnd();
+}
+
+export async function gitBytes(args: string[], options?: Deno.CommandOptions): Promise<Uint8Array> {
+  const { success, stdout, stderr } = await new Deno.Command("git", { args, ...options }).output();
+  if (!success) throw new TenonError("GIT_FAILED", new TextDecoder().decode(stderr).trimEnd());
+  return stdout;
 }

@@ -108,8 +108,12 @@ declare module "tenon" {
     "agent/stream": Step & { agent: Agent; chunk: Chunk };
     /** Serial, when a turn is about to end. A listener that calls `steer` keeps it going. */
     "agent/turn-stopping": { agent: Agent; turn: number; signal: AbortSignal };
+    /** Awaited, once a task's checkout at `path`, in which agents worked at `cwd`, is gone: drop what was kept for it. */
+    "folder/removed": { path: string; cwd: string };
   }
   interface Waterfalls {
+    /** The real paths of files that Tenon itself writes while agents work, so that no change to them is an agent's. */
+    "folder/ignored": (about: { root: string }) => readonly string[];
     /** Decides which messages enter a step. With none, and no tool result to answer, the turn ends. */
     "agent/pre-step": (step: StepInfo & { messages: readonly Message[] }) => PreStep;
     "agent/request": (step: StepInfo) => CallConfig;

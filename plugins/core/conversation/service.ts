@@ -48,18 +48,23 @@ export function apply(ctx: Context<typeof inject>): void {
 
   const stop: Conversation["stop"] = (agent, options) => agent.cancel({ kind: "user", message: "Stopped." }, options);
 
-  const run: Conversation["run"] = async (agent, input, { signal, until, schema, commands = true }) => {
+  const run: Conversation["run"] = async (agent, input, { signal, until, schema, commands = true, once }) => {
     if (signal.aborted) return { ...INTERRUPTED, text: "" };
     if (schema) await checkSchema(schema, "The output schema", "INVALID_PARAMS");
     const onAbort = () => stop(agent);
     signal.addEventListener("abort", onAbort);
     try {
-      const firstSeq = agent.session.events.length;
+      const wasGiven = once && hadInput(agent);
+      const isDone = wasGiven && agent.session.latest("turn/end")?.data.reason.kind === "completed";
+      const firstSeq = isDone ? 0 : agent.session.events.length;
+      // What is still queued never reached the model, and is sent anew.
+      if (once && !wasGiven) { for (const { id } of Object.values(agent.inbox).flat()) agent.discard(id); }
       const said = commands ? await command(agent, lineOf(input)) : undefined;
       if (said?.ok === false) return { ok: false, problem: said.text, text: "", command: said };
       const output = schema && await import("./_output.ts");
-      output?.announceSchema(agent, schema!);
-      if (!said) await submit(agent, input);
+      if (!wasGiven) output?.announceSchema(agent, schema!);
+      if (!said && !wasGiven) await submit(agent, input);
+      if (wasGiven && !isDone) goOn(agent);
       // It may have come while an image was being stored.
       if (signal.aborted) stop(agent);
       const settled = until === "idle"
@@ -114,9 +119,17 @@ function offerRetry(agent: Agent): void {
       if (agent.status === "running" || !end || end.kind === "completed") {
         throw new TenonError("NOTHING_TO_RETRY", "The last turn did not fail, so there is nothing to try again.");
       }
-      agent.followup(pluginMessage("conversation", "Your last turn ended early. Go on from where it stopped."));
+      goOn(agent);
     },
   });
+}
+
+function goOn(agent: Agent): void {
+  agent.followup(pluginMessage("conversation", "Your last turn ended early. Go on from where it stopped."));
+}
+
+function hadInput({ session }: Agent): boolean {
+  return session.events.some(({ type, data }) => type === "user/message" && data.source.kind === "user");
 }
 
 /** What the log says since `firstSeq`, where `known` does not say otherwise. */

@@ -31,7 +31,7 @@ export interface SessionHeader {
   parentSession?: string;
   /** How many events a fork copied. */
   seedLength?: number;
-  /** What started it, unless a person's conversation did: `subagent`, `code`, `mcp`. */
+  /** What started it, unless a person's conversation did: `subagent`, `code`, `mcp`, `batch`. */
   origin?: string;
   delegationDepth: number;
   agentPreset?: string;

@@ -66,7 +66,7 @@ export function addUsage(a: Usage | undefined, b: Usage): Counts {
   };
 }
 
-export function describeCost({ usd, knownUsd, isEstimated }: Cost): string {
+export function describeCost({ usd, knownUsd, isEstimated }: Omit<Cost, "usage">): string {
   if (usd === undefined && !knownUsd) return "cost unknown";
   // Two figures of a small amount, so that none reads as nothing.
   const decimals = knownUsd ? Math.min(Math.max(2, 1 - Math.floor(Math.log10(knownUsd))), 10) : 2;

@@ -6,13 +6,14 @@ import type { Context } from "tenon";
 import * as z from "zod";
 import { sleep, unlessAborted } from "../../../lib/abort/mod.ts";
 import type { Agent } from "../../core/agents/mod.ts";
-import type { Failure, Request } from "../../core/llm/mod.ts";
+import type { Failure, Request, RetryPolicy } from "../../core/llm/mod.ts";
 
 export const name = "llm/retry";
 
 const Delay = z.int().min(0).max(3_600_000);
 export const Config = z.object({
   maxRetries: z.int().min(0).default(5).describe("For each step, or other request"),
+  maxRateLimitRetries: z.int().min(0).optional().describe("In place of maxRetries, under a rate limit; 60 in a batch"),
   initialDelayMs: Delay.default(500).describe("The first wait; each one after it doubles"),
   maxDelayMs: Delay.default(10_000).describe("The longest wait of Tenon's own choosing"),
   maxRetryAfterMs: Delay.default(120_000).describe("A server that asks for a longer wait is given up on"),
@@ -46,8 +47,19 @@ interface Traffic {
 export function apply(ctx: Context<[]>, config: z.infer<typeof Config>): void {
   const providers = new Map<string, Traffic>();
   const trafficOf = (provider: string) => providers.getOrInsert(provider, { pauses: new Set(), replies: 0 });
-  /** Of a request that is no step: its retries, and its provider's replies when it last failed. */
-  const tries = new WeakMap<Request, { retry: number; replies: number }>();
+  /** Of a step, by its agent, or of any other request: its retries, and its provider's replies when it last failed. */
+  const tries = new WeakMap<Agent | Request, { retry: number; replies: number }>();
+
+  /** Under a rate limit some request of a batch is always unlucky. It starts afresh as long as others get through. */
+  function nextTry(who: Agent | Request, provider: string, failure: Failure, policy?: RetryPolicy): Retry {
+    const { replies } = trafficOf(provider);
+    const isLimited = failure.code === "RATE_LIMIT";
+    const last = tries.get(who);
+    const retry = !last || (isLimited && replies > last.replies) ? 1 : last.retry + 1;
+    tries.set(who, { retry, replies });
+    const maxRetries = (isLimited ? config.maxRateLimitRetries : undefined) ?? policy?.maxRetries ?? config.maxRetries;
+    return { provider, retry, maxRetries, failure };
+  }
 
   /** `undefined` to give up. */
   function delayOf({ provider, failure, retry, maxRetries }: Retry): number | undefined {
@@ -83,34 +95,28 @@ export function apply(ctx: Context<[]>, config: z.infer<typeof Config>): void {
   });
 
   ctx.on("agent/request-error", async ({ agent, turn, step, provider, failure, retryPolicy, signal }, next) => {
-    const retry = retriesSoFar(agent, turn, step) + 1;
-    const about = { provider, retry, maxRetries: retryPolicy?.maxRetries ?? config.maxRetries, failure };
+    if (!hasRetried(agent, turn, step)) tries.delete(agent);
+    const about = nextTry(agent, provider, failure, retryPolicy);
     const delayMs = delayOf(about);
     if (delayMs === undefined) return next();
     const retryId = crypto.randomUUID();
     agent.session.append("llm/retry", { turn, step, retryId, ...about, delayMs });
     await wait(about, delayMs, signal);
-    agent.session.append("llm/retry-started", { turn, step, retryId, retry });
+    agent.session.append("llm/retry-started", { turn, step, retryId, retry: about.retry });
     return { kind: "retry" };
   });
 
   ctx.on("llm/request-error", async ({ request, failure }, next) => {
     const { provider, signal } = request;
-    const { replies } = trafficOf(provider);
-    const last = tries.get(request);
-    // Under a rate limit some request of a batch is always unlucky. It starts afresh as long as others get through.
-    const retry = !last || (failure.code === "RATE_LIMIT" && replies > last.replies) ? 1 : last.retry + 1;
-    const maxRetries = ctx.get("llm")?.retryPolicy(provider)?.maxRetries ?? config.maxRetries;
-    const about = { provider, retry, maxRetries, failure };
+    const about = nextTry(request, provider, failure, ctx.get("llm")?.retryPolicy(provider));
     const delayMs = delayOf(about);
     if (delayMs === undefined) return next();
-    tries.set(request, { retry, replies });
     await wait(about, delayMs, signal);
     return { kind: "retry" };
   });
 }
 
-function retriesSoFar({ session }: Agent, turn: number, step: number): number {
+function hasRetried({ session }: Agent, turn: number, step: number): boolean {
   const last = session.latest("llm/retry")?.data;
-  return last?.turn === turn && last.step === step ? last.retry : 0;
+  return last?.turn === turn && last.step === step;
 }
