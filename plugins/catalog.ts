@@ -11,6 +11,8 @@ const HOME = { read: ["$HOME"], write: ["$HOME"] };
 /** The Deno permissions that a built-in uses itself. */
 const NEEDS: Partial<Record<Name, BuiltIn["needs"]>> = {
   "attachments/local": HOME,
+  "batch/run": ({ out = [] }) => ({ read: ["$HOME", "$CWD", out].flat(), write: ["$HOME", out].flat() }),
+  "batch/worker": HOME,
   "checkpoints/service": { read: ["$HOME", "$CWD"], write: ["$HOME"] },
   "codemode/command": ({ outputSchema = [] }) => ({ read: ["$CWD", outputSchema].flat() }),
   // Deno asks for this before it starts a worker.
@@ -34,6 +36,11 @@ const NEEDS: Partial<Record<Name, BuiltIn["needs"]>> = {
   // What a server needs besides is checked when it starts, so that the others still work.
   "mcp/client": ({ files = [] }) => files.length ? { read: files } : {},
   "presets/service": { read: ["$HOME"] },
+  // Its driver looks for settings in many variables.
+  "queue/postgres": ({ url = "" }) => {
+    const { hostname, port } = new URL(url);
+    return { net: [`${hostname}:${port || 5432}`], env: ["PG*", "USER", "TENON_QUEUE"] };
+  },
   "sandbox/backend": { run: true, env: ["PATH"] },
   "sandbox/policy": { env: ["HOME", "USERPROFILE", "TMPDIR"] },
   "secrets/mask": { read: ["$CWD"] },
@@ -70,6 +77,8 @@ const ESSENTIAL: Name[] = [
   "mcp/client",
   "presets/tools",
   "prompt/service",
+  "queue/embedded",
+  "queue/postgres",
   "sandbox/policy",
   "secrets/mask",
   "sessions/jsonl",
@@ -85,6 +94,8 @@ const ESSENTIAL: Name[] = [
 
 const FRONT_ENDS: Name[] = [
   "acp/server",
+  "batch/run",
+  "batch/worker",
   "checkpoints/cli",
   "codemode/command",
   "doctor/run",

@@ -21,6 +21,7 @@ import type {} from "./core/credentials/mod.ts";
 import type {} from "./core/doctor/mod.ts";
 import type {} from "./core/home/mod.ts";
 import type {} from "./core/llm/mod.ts";
+import type {} from "./core/loop/mod.ts";
 import type {} from "./core/presets/mod.ts";
 import type {} from "./core/prompt/mod.ts";
 import type {} from "./core/sessions/mod.ts";
@@ -34,6 +35,7 @@ import type {} from "./history/sessions/mod.ts";
 import type {} from "./history/transcript/mod.ts";
 import type {} from "./machines/e2b/mod.ts";
 import type {} from "./machines/fs/mod.ts";
+import type {} from "./machines/queue/mod.ts";
 import type {} from "./machines/remote/mod.ts";
 import type {} from "./machines/ssh/mod.ts";
 import type {} from "./machines/subprocess/mod.ts";
@@ -112,6 +114,8 @@ export const loaders = {
   "shell/tool": () => import("./execution/shell/tool.ts"),
   "terminal/tools": () => import("./execution/terminal/tools.ts"),
   "acp/server": () => import("./frontends/acp/server.ts"),
+  "batch/run": () => import("./frontends/batch/run.ts"),
+  "batch/worker": () => import("./frontends/batch/worker.ts"),
   "headless/run": () => import("./frontends/headless/run.ts"),
   "sdk/server": () => import("./frontends/sdk/server.ts"),
   "tui/chat": () => import("./frontends/tui/chat.ts"),
@@ -131,6 +135,8 @@ export const loaders = {
   "e2b/fs": () => import("./machines/e2b/fs.ts"),
   "e2b/subprocess": () => import("./machines/e2b/subprocess.ts"),
   "fs/local": () => import("./machines/fs/local.ts"),
+  "queue/embedded": () => import("./machines/queue/embedded.ts"),
+  "queue/postgres": () => import("./machines/queue/postgres.ts"),
   "ssh/client": () => import("./machines/ssh/client.ts"),
   "ssh/fs": () => import("./machines/ssh/fs.ts"),
   "ssh/subprocess": () => import("./machines/ssh/subprocess.ts"),

@@ -1,0 +1,128 @@
+/**
+ * A task's own copy of a repository. Git runs here outside the sandbox, so once an agent has been in a checkout, its
+ * `.git` is never obeyed again: the patch is taken through a bare repository beside it, which no agent can reach.
+ */
+import { type Context, messageOf, TenonError } from "tenon";
+import { loadWorktrees, realPath, resolvePath, within } from "../../../kernel/boot/mod.ts";
+import { ignoreMissing, unlessMissing } from "../../../lib/files/mod.ts";
+import { workTreeAt } from "../../policy/sandbox/mod.ts";
+import { folderOf, sourceOf } from "./_bounds.ts";
+import { git, patchOf } from "./_git.ts";
+import type { Order } from "./_task.ts";
+
+export interface Checkout {
+  cwd: string;
+  /** All that differs from the commit that it started at, committed or not. */
+  changes(): Promise<{ patch: string; base: string }>;
+  remove(): Promise<void>;
+}
+
+interface Origin {
+  /** A URL, or the top of a repository. */
+  source: string;
+  /** From there to where the task works. */
+  prefix: string;
+  isWorktree: boolean;
+}
+
+/** Git fails on a worktree that another git has half made or half removed. */
+let lastChange: Promise<unknown> = Promise.resolve();
+function inTurn<T>(change: () => Promise<T>): Promise<T> {
+  const result = lastChange.then(change);
+  lastChange = result.catch(() => {});
+  return result;
+}
+
+/** The checkout that an interrupted try left, else a new one, with the changes of a failed try if there was one. */
+export async function checkOut(
+  ctx: Context<["app"]>,
+  { task, earlier }: Order,
+  { name, isBounded, signal }: { name: string; isBounded: boolean; signal: AbortSignal },
+): Promise<Checkout> {
+  if (ctx.get("fs")?.remote) throw new TenonError("CHECKOUT_FAILED", "A task cannot have a checkout on another machine.");
+  ctx.app.grants?.check("run", "git");
+  const { source, prefix, isWorktree } = await originOf(ctx, task, isBounded);
+  const folder = `${(await loadWorktrees()).worktreesIn(ctx.app.home)}/task-${name}`;
+  const beside = `${folder}.git`;
+  const baseFile = `${beside}/BASE`;
+
+  async function remove(): Promise<void> {
+    const wasThere = unlessMissing(() => Deno.lstatSync(beside));
+    for (const path of [baseFile, folder, beside]) await Deno.remove(path, { recursive: true }).catch(ignoreMissing);
+    if (!wasThere) return;
+    // With the folder gone, this only drops its entry, and there may be none.
+    if (isWorktree) await inTurn(() => git(source, ["worktree", "remove", "-ff", folder])).catch(() => {});
+    await ctx.announce("folder/removed", { path: folder, cwd: resolvePath(folder, prefix) });
+  }
+
+  async function create(): Promise<void> {
+    await remove();
+    Deno.mkdirSync(beside);
+    const wanted = earlier?.base ?? task.ref;
+    const base = await (isWorktree ? addWorktree : clone)(source, folder, wanted, signal);
+    await git(folder, ["checkout", "--quiet", "--force", "--no-recurse-submodules", "--detach", base], signal);
+    await git(beside, ["init", "--quiet", "--bare", "--template=", `--object-format=sha${base.length > 40 ? 256 : 1}`]);
+    const objects = await git(folder, ["rev-parse", "--path-format=absolute", "--git-path", "objects"]);
+    Deno.writeTextFileSync(`${beside}/objects/info/alternates`, `${objects}\n`);
+    if (earlier?.patch) {
+      Deno.writeTextFileSync(`${beside}/earlier.patch`, earlier.patch);
+      await git(folder, ["apply", "--whitespace=nowarn", `${beside}/earlier.patch`], signal);
+    }
+    // Last, since it says that the checkout is whole.
+    Deno.writeTextFileSync(baseFile, base);
+  }
+
+  try {
+    if (!unlessMissing(() => Deno.statSync(baseFile).size)) await create();
+    const cwd = realPath(resolvePath(folder, prefix));
+    if (
+      !within(folder, cwd) || /\/\.git(\/|$)/i.test(cwd.slice(folder.length)) ||
+      !unlessMissing(() => Deno.statSync(cwd))
+    ) {
+      throw new Error(`it has no folder "${prefix}".`);
+    }
+    const base = Deno.readTextFileSync(baseFile);
+    return { cwd, remove, changes: async () => ({ patch: await patchOf(ctx, folder, beside, base), base }) };
+  } catch (error) {
+    await remove();
+    throw new TenonError("CHECKOUT_FAILED", `Cannot check out the repository: ${messageOf(error)}`);
+  }
+}
+
+async function originOf(
+  ctx: Context<["app"]>,
+  { repo, cwd = "." }: Order["task"],
+  isBounded: boolean,
+): Promise<Origin> {
+  if (repo) return { source: await sourceOf(ctx, repo, isBounded), prefix: cwd, isWorktree: false };
+  const real = await folderOf(ctx, cwd, isBounded);
+  const source = workTreeAt(real);
+  if (!source) throw new TenonError("CHECKOUT_FAILED", `--worktree needs a git repository, and "${cwd}" is in none.`);
+  // Any other repository may be an agent's work, with its config. A clone obeys none of that.
+  return { source, prefix: `.${real.slice(source.length)}`, isWorktree: source === workTreeAt(realPath(ctx.app.cwd)) };
+}
+
+async function addWorktree(top: string, folder: string, ref = "HEAD"): Promise<string> {
+  const base = await commitOf(top, ref);
+  if (!base) throw new Error(`it has no branch, tag or commit "${ref}".`);
+  await inTurn(() => git(top, ["worktree", "add", "--quiet", "--force", "--no-checkout", "--detach", folder, base]));
+  return base;
+}
+
+async function clone(source: string, folder: string, ref = "HEAD", signal: AbortSignal): Promise<string> {
+  const flags = ["--quiet", "--no-checkout", "--no-local", "--template=", "--origin=origin"];
+  await git(resolvePath(folder, ".."), ["clone", ...flags, "--", source, folder], signal);
+  // Such as refs/pull/1/head, which a clone leaves out.
+  const fetched = () =>
+    git(folder, ["fetch", "--quiet", "--no-recurse-submodules", "--", "origin", ref], signal)
+      .then(() => commitOf(folder, "FETCH_HEAD"), () => undefined);
+  const base = await commitOf(folder, ref) ?? await commitOf(folder, `origin/${ref}`) ?? await fetched();
+  if (!base) throw new Error(`it has no branch, tag or commit "${ref}".`);
+  return base;
+}
+
+function commitOf(folder: string, ref: string): Promise<string | undefined> {
+  return git(folder, ["rev-parse", "--verify", "--quiet", "--end-of-options", `${ref}^{commit}`]).catch(() =>
+    undefined
+  );
+}

@@ -1,0 +1,100 @@
+/** The file of results, which is also the record of what is done. Lines are added as they come, and put in order last. */
+import { TenonError } from "tenon";
+import { unlessMissing } from "../../../lib/files/mod.ts";
+import { readLines } from "../../../lib/text/mod.ts";
+import { LineFile, type Span } from "./_lines.ts";
+import type { Result } from "./_task.ts";
+import type { Entry } from "./_tasks.ts";
+
+/** How every line that Tenon writes begins. */
+const OPENING = '{"type":"result"';
+
+export class Results implements Disposable {
+  /** How many earlier successes were for no task as it is now. They are in the file `.old`. */
+  setAside = 0;
+  readonly #path: string;
+  readonly #entries: Map<string, Entry>;
+  readonly #latest = new Map<Entry, Span & { ok: boolean }>();
+  #file!: LineFile;
+
+  constructor(path: string, entries: Map<string, Entry>) {
+    this.#path = path;
+    this.#entries = entries;
+  }
+
+  /** Keeps the earlier results whose tasks are unchanged, unless `isFresh`. A file that holds anything else is refused. */
+  async load(isFresh: boolean): Promise<void> {
+    const earlier = unlessMissing(() => Deno.openSync(this.#path));
+    using old = new DisposableStack();
+    let oldFile: LineFile | undefined;
+    let line = 0;
+    const keep = (text: string): void => {
+      const result = resultIn(text.trim(), `${this.#path}, line ${++line}`);
+      if (!result) return;
+      const entry = this.#entries.get(String(result.id));
+      if (!isFresh && entry?.digest === result.digest) return this.add(entry, result);
+      if (!result.ok) return;
+      oldFile ??= old.use(new LineFile(`${this.#path}.old`, `${this.#path}.old`));
+      oldFile.append(text.trim());
+      this.setAside++;
+    };
+    await this.#replace(async (file) => {
+      this.#file = file;
+      if (earlier) await readLines(earlier.readable, keep);
+    });
+  }
+
+  /** `undefined` if the task has no result. */
+  isOk(entry: Entry): boolean | undefined {
+    return this.#latest.get(entry)?.ok;
+  }
+
+  get(entry: Entry): Result | undefined {
+    const span = this.#latest.get(entry);
+    return span && JSON.parse(this.#file.read(span));
+  }
+
+  add(entry: Entry, result: Result): void {
+    this.#latest.set(entry, { ...this.#file.append(JSON.stringify(result)), ok: result.ok });
+  }
+
+  /** Leaves one line for each task that has a result, in the order of the tasks. It is the last use. */
+  async tidy(): Promise<void> {
+    using _tidied = await this.#replace((file) => {
+      for (const entry of this.#entries.values()) {
+        const span = this.#latest.get(entry);
+        if (span) file.append(this.#file.read(span));
+      }
+    });
+  }
+
+  [Symbol.dispose](): void {
+    this.#file?.[Symbol.dispose]();
+  }
+
+  /** A crash or a full disk leaves the file as it was. */
+  async #replace(fill: (file: LineFile) => unknown): Promise<LineFile> {
+    const staged = `${this.#path}.tmp`;
+    const file = new LineFile(staged, this.#path, unlessMissing(() => Deno.statSync(this.#path))?.mode ?? undefined);
+    try {
+      await fill(file);
+      file.sync();
+      Deno.renameSync(staged, this.#path);
+      return file;
+    } catch (error) {
+      Deno.removeSync(staged);
+      throw error;
+    }
+  }
+}
+
+/** `undefined` for a blank line, and for one that a crash cut short. */
+function resultIn(text: string, place: string): Result | undefined {
+  try {
+    const result = JSON.parse(text);
+    if (result.type === "result" && "id" in result && typeof result.ok === "boolean" && result.digest) return result;
+  } catch {
+    if (OPENING.startsWith(text.slice(0, OPENING.length))) return undefined;
+  }
+  throw new TenonError("USAGE", `${place} is no result of a batch, so the file is left alone. Name another --out.`);
+}
