@@ -4,6 +4,7 @@ import { parseArgs } from "node:util";
 import { TENON } from "../support/tenon.ts";
 import { ROOT } from "../support/workspace.ts";
 import { features } from "./features.ts";
+import { manyTasks } from "./fleet.ts";
 import { HOW_TO_ADD_PEERS, peers, tenon } from "./harnesses.ts";
 import { decode } from "./measure.ts";
 import { besidePeers } from "./peers.ts";
@@ -37,6 +38,7 @@ for (const { name, version: [command, ...args] } of [tenon, ...peers]) {
 const options = { runs: Number(values.runs), only: new RegExp(positionals.join("|"), "i") };
 await besidePeers(options);
 await features(options);
+await manyTasks(options);
 await terminalChat(options);
 await webApp(options);
 if (peers.length < 2) console.log(`\n${HOW_TO_ADD_PEERS}`);

@@ -39,7 +39,10 @@ export async function sourceOf(ctx: Ctx, repo: string, isBounded: boolean): Prom
 
   const url = URL.parse(isUrl ? repo : `ssh://${short}`);
   if (!url || !PORTS[url.protocol] || !/^[\w.:[\]-]+$/.test(url.hostname)) {
-    throw new TenonError("CHECKOUT_FAILED", '"repo" must be a folder, or a URL that starts with https, http, ssh, git or file.');
+    throw new TenonError(
+      "CHECKOUT_FAILED",
+      '"repo" must be a folder, or a URL that starts with https, http, ssh, git or file.',
+    );
   }
   const host = `${url.hostname}:${url.port || PORTS[url.protocol]}`;
   ctx.app.grants?.check("net", host);

@@ -39,7 +39,9 @@ export async function checkOut(
   { task, earlier }: Order,
   { name, isBounded, signal }: { name: string; isBounded: boolean; signal: AbortSignal },
 ): Promise<Checkout> {
-  if (ctx.get("fs")?.remote) throw new TenonError("CHECKOUT_FAILED", "A task cannot have a checkout on another machine.");
+  if (ctx.get("fs")?.remote) {
+    throw new TenonError("CHECKOUT_FAILED", "A task cannot have a checkout on another machine.");
+  }
   ctx.app.grants?.check("run", "git");
   const { source, prefix, isWorktree } = await originOf(ctx, task, isBounded);
   const folder = `${(await loadWorktrees()).worktreesIn(ctx.app.home)}/task-${name}`;

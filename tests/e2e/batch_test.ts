@@ -1,0 +1,278 @@
+import assert from "node:assert/strict";
+import { existsSync, globSync } from "node:fs";
+import {
+  BATCH,
+  commitAll,
+  git,
+  jsonl,
+  obey,
+  parsed,
+  promptOf,
+  prompts,
+  resultsIn,
+  toolResultOf,
+} from "../support/batch.ts";
+import { call, refusal, serveModel } from "../support/model.ts";
+import { environment, finished, spawn, TENON, tenon } from "../support/tenon.ts";
+import { ROOT, workspace } from "../support/workspace.ts";
+
+const withTasks = (tasks, files = {}) => workspace({ "tasks.jsonl": jsonl(tasks), ...files });
+const brief = (results) => results.map(({ id, ok, text, error }) => [id, ok ? text.trim() : error]);
+const never = () => new Promise(() => {});
+
+Deno.test("each task is a logged session with one result, in the order of the tasks", async () => {
+  const schema = { type: "object", required: ["n"] };
+  using ws = withTasks([
+    { prompt: "task one" },
+    { id: "b", prompt: "run basename $PWD", cwd: "sub" },
+    { code: "return { n: 6 * 7 }", schema },
+    { prompt: "task json", schema, model: "other" },
+  ], { "sub/a": "" });
+  await using model = serveModel((request) => request.model === "other" ? '{"n":1}' : obey(request));
+  const { code, stdout, stderr } = await tenon(ws, BATCH, { model });
+  assert.deepEqual([code, stdout], [0, ""], stderr);
+  assert.match(stderr, /^tenon: 4 tasks: 4 succeeded\. [\d,]+ tokens, \$/);
+  const results = resultsIn(ws);
+  assert.deepEqual(brief(results.slice(0, 2)), [[1, "did task one"], ["b", "sub"]]);
+  assert.deepEqual(results.slice(2).map(({ value }) => value), [{ n: 42 }, { n: 1 }]);
+  assert.equal(results[1].usage.outputTokens, 20);
+  assert.deepEqual(ws.logs().map(({ header }) => header.id).sort(), results.map(({ sessionId }) => sessionId).sort());
+  assert.equal((await tenon(ws, ["sessions", "verify"])).code, 0);
+});
+
+Deno.test("bad lines are named by their numbers before anything runs", async () => {
+  const lines = [
+    '{"prompt":"task 1"}',
+    "{",
+    '{"promt":"x"}',
+    "",
+    '{"id":"1","prompt":"x"}',
+    '{"prompt":"x","code":"y"}',
+    '{"prompt":"x","repo":"ext::sh -c id"}',
+    '{"prompt":"x","repo":"a","ref":"--upload-pack=id"}',
+    '{"prompt":"x","schema":{"$ref":"#/nowhere"}}',
+    '{"prompt":"x","ref":"main"}',
+    "[]",
+  ];
+  using ws = workspace({ "tasks.jsonl": lines.join("\n") });
+  await using model = serveModel([]);
+  const { code, stderr } = await tenon(ws, BATCH, { model });
+  assert.deepEqual([code, model.requests.length, existsSync(`${ws.cwd}/results.jsonl`)], [2, 0, false]);
+  assert.deepEqual(stderr.match(/(?<=^ {2}line )\d+/gm).map(Number), [2, 3, 5, 6, 7, 8, 9, 10, 11]);
+  assert.match(stderr, /line 3: A task has no key "promt"\. Did you mean "prompt"/);
+});
+
+Deno.test("a BOM, CRLF and blank lines change nothing, and stdin and stdout serve as well as files", async () => {
+  using ws = workspace();
+  await using model = serveModel(obey);
+  const input = '\ufeff{"prompt":"task 1"}\r\n\r\n  \r\n{"id":"b","prompt":"task 2"}\r\n\r\n';
+  for (const _run of [1, 2]) {
+    const { code, stdout } = await tenon(ws, ["batch", "-", "-j", "1"], { model, input });
+    assert.deepEqual([code, brief(parsed(stdout))], [0, [[1, "did task 1"], ["b", "did task 2"]]]);
+    assert.equal(model.requests.length, 2);
+  }
+  await tenon(ws, ["batch", "-", "--fresh"], { model, input });
+  assert.equal(model.requests.length, 4);
+});
+
+Deno.test("a file that holds no results is never written over", async () => {
+  using ws = withTasks(prompts(1));
+  const { code, stderr } = await tenon(ws, ["batch", "tasks.jsonl", "--out", "tasks.jsonl"]);
+  assert.deepEqual([code, ws.read("tasks.jsonl"), globSync("*", { cwd: ws.cwd })], [2, jsonl(prompts(1)), [
+    "tasks.jsonl",
+  ]]);
+  assert.match(stderr, /line 1 is no result/);
+});
+
+Deno.test("a task that fails, hangs or runs out of its budget costs no other", async () => {
+  using ws = withTasks([
+    { prompt: "task refused" },
+    { prompt: "task hangs", timeout: 0.2 },
+    { prompt: "run true", maxSteps: 1 },
+    { prompt: "run true", maxCost: 1e-9 },
+    { prompt: "task lost", cwd: "nowhere" },
+    { prompt: "task lost", model: "nobody/x" },
+    { prompt: "run echo fine" },
+  ]);
+  const replies = { "task refused": () => refusal(400, "No."), "task hangs": never };
+  await using model = serveModel((request) => replies[promptOf(request)] ?? obey(request));
+  assert.equal((await tenon(ws, BATCH, { model })).code, 1);
+  const expected = [/No\./, /0.2 s \(timeout\)/, /1 steps \(maxSteps\)/, /\(maxCost\)/, /nowhere/, /nobody/, /^fine$/];
+  for (const [index, [, said]] of brief(resultsIn(ws)).entries()) assert.match(said, expected[index]);
+});
+
+Deno.test("budget flags count the whole batch, and every id still has its line", async () => {
+  using ws = withTasks(prompts(40));
+  await using model = serveModel(obey);
+  const { code, stderr } = await tenon(ws, [...BATCH, "--max-steps", "5", "-j", "3"], { model });
+  assert.deepEqual([code, model.requests.length, resultsIn(ws).length], [1, 5, 40]);
+  assert.equal(resultsIn(ws).filter(({ ok }) => ok).length, 5);
+  assert.match(stderr, /stopped early\. Stopped at the budget of 5 steps/);
+  assert.equal((await tenon(ws, [...BATCH, "--max-steps", "35"], { model })).code, 0);
+  assert.deepEqual(brief(resultsIn(ws)), prompts(40).map(({ prompt }, n) => [n + 1, `did ${prompt}`]));
+  assert.ok(
+    model.requests.every(({ messages }) => messages.filter(({ content }) => /^task /.test(content)).length === 1),
+  );
+});
+
+Deno.test("--timeout ends the whole batch", async () => {
+  using ws = withTasks(prompts(20));
+  await using model = serveModel(never);
+  const { code } = await tenon(ws, [...BATCH, "--timeout", "0.3", "-j", "2"], { model });
+  assert.deepEqual([code, resultsIn(ws).filter(({ error }) => /0.3 s \(--timeout\)/.test(error)).length], [1, 20]);
+});
+
+Deno.test("a refused key stops the batch at once, and a long rate limit fails no task", async () => {
+  using ws = withTasks(prompts(50));
+  await using refusing = serveModel(() => refusal(401, "Bad key."));
+  const { code, stderr } = await tenon(ws, [...BATCH, "-j", "2"], { model: refusing });
+  assert.deepEqual([code, refusing.requests.length <= 2, stderr.match(/Bad key/g).length], [1, true, 1]);
+
+  const limited = () => refusal(429, "Slow down.", { "retry-after-ms": "1", "retry-after": "0" });
+  await using model = serveModel((request, index) => index < 30 ? limited() : obey(request));
+  assert.equal((await tenon(ws, [...BATCH, "-j", "2"], { model })).code, 0);
+});
+
+for (const [signal, expectedCode] of [["SIGINT", 130], ["SIGKILL", 137]]) {
+  Deno.test(`after ${signal} the same command finishes the rest, in the same checkouts, and no tool runs twice`, async () => {
+    using ws = withTasks([1, 2, 3, 4].map((n) => ({ prompt: `run echo ${n} >> count; cat count` })));
+    commitAll(ws.cwd);
+    const args = [...BATCH, "-j", "1", "--worktree"];
+    let child;
+    await using model = serveModel((request, index) => index === 3 ? child.kill(signal) ?? never() : obey(request));
+    child = spawn(ws, args, { model, stdin: "null" });
+    assert.equal((await finished(child)).code, expectedCode);
+    assert.deepEqual(brief(resultsIn(ws)), [[1, "1"]]);
+
+    assert.equal((await tenon(ws, args, { model })).code, 0);
+    assert.deepEqual(resultsIn(ws).map(({ patch }) => patch.match(/^\+\d$/gm)), [["+1"], ["+2"], ["+3"], ["+4"]]);
+    assert.deepEqual([model.requests.length, ws.logs().length], [9, 4]);
+    assert.deepEqual(globSync("{worktrees,checkpoints}/*", { cwd: ws.home }), []);
+  });
+}
+
+Deno.test("a failed task goes on in its session with its changes, and a changed one runs afresh", async () => {
+  const tasks = [{ prompt: "run echo once >> count" }, { prompt: "task old" }, { prompt: "task same" }];
+  using ws = withTasks(tasks);
+  commitAll(ws.cwd);
+  await using failing = serveModel((request) => toolResultOf(request) ? refusal(400, "No.") : obey(request));
+  await tenon(ws, [...BATCH, "--worktree"], { model: failing });
+  const before = resultsIn(ws);
+
+  ws.write("tasks.jsonl", jsonl(tasks.with(1, { prompt: "task new" })));
+  await using model = serveModel(obey);
+  assert.equal((await tenon(ws, [...BATCH, "--worktree"], { model })).code, 0);
+  const after = resultsIn(ws);
+  assert.deepEqual(after.map(({ sessionId }, n) => sessionId === before[n].sessionId), [true, false, true]);
+  assert.deepEqual([model.requests.length, after[0].patch, after[1].text], [2, before[0].patch, "did task new"]);
+  assert.match(after[0].patch, /\+once/);
+  assert.deepEqual(parsed(ws.read("results.jsonl.old")), [before[1]]);
+});
+
+Deno.test("a result that was cut short is taken from its session, with no request", async () => {
+  using ws = withTasks([{ prompt: "task 1" }, { code: 'await tools.bash({ command: "echo x >> count" }); return 1' }]);
+  await using model = serveModel(obey);
+  await tenon(ws, BATCH, { model });
+  const whole = ws.read("results.jsonl");
+  ws.write("results.jsonl", whole.slice(0, 40));
+  assert.equal((await tenon(ws, BATCH, { model })).code, 0);
+  assert.deepEqual([ws.read("results.jsonl"), model.requests.length, ws.read("count")], [whole, 1, "x\n"]);
+});
+
+Deno.test("a full disk stops the batch, and with room again the same command finishes it", async () => {
+  using ws = withTasks(prompts(60));
+  await using model = serveModel(obey);
+  Deno.mkdirSync(ws.home);
+  const run = `"$0" ${BATCH.join(" ")} -j 2; echo $?`;
+  const script = `mount -t tmpfs -o size=300k none "$1"; ${run}; mount -o remount,size=20m "$1"; ${run}`;
+  const args = [Deno.uid() === 0 ? "-m" : "-rm", "sh", "-c", script, TENON, ws.home];
+  const options = { args, cwd: ws.cwd, env: environment(ws, model), stdout: "piped", stderr: "piped" };
+  const { stdout, stderr } = await finished(new Deno.Command("unshare", options).spawn());
+  assert.equal(stdout, "1\n0\n", stderr);
+  assert.match(stderr, /stopped early\. .*No space left/);
+  assert.deepEqual(brief(resultsIn(ws)), prompts(60).map(({ prompt }, n) => [n + 1, `did ${prompt}`]));
+});
+
+Deno.test("stored batches of version 1 are taken up", async () => {
+  using ws = workspace();
+  const sample = (name) => Deno.readTextFileSync(`${ROOT}/tests/batches/v1/${name}`);
+  ws.write("tasks.jsonl", sample("tasks.jsonl"));
+  await tenon(ws, BATCH);
+  ws.write("results.jsonl", sample("results.jsonl"));
+  ws.write(globSync(`${ws.home}/batches/*/batch.json`)[0], sample("batch.json"));
+  await using model = serveModel(obey);
+  assert.equal((await tenon(ws, BATCH, { model })).code, 0);
+  const sessions = (results) => results.map(({ sessionId }) => sessionId);
+  assert.deepEqual([model.requests.length, sessions(resultsIn(ws))], [1, sessions(parsed(sample("results.jsonl")))]);
+});
+
+Deno.test("a patch has all that a task changed, committed or not, and the user's repository has none of it", async () => {
+  const change = "echo new > a; git -c user.name=T -c user.email=t@x commit -qam x; rm b; printf '\\351\\n' > latin";
+  using ws = withTasks([{ prompt: `run ${change}` }, ...prompts(11)], { a: "old\n", b: "b\n" });
+  const base = commitAll(ws.cwd);
+  await using model = serveModel(obey);
+  const { code, stderr } = await tenon(ws, [...BATCH, "--worktree", "-j", "12"], { model });
+  const [changed, ...others] = resultsIn(ws);
+  assert.deepEqual([code, changed.base, others.map(({ patch }) => patch).join("")], [0, base, ""], stderr);
+  assert.equal(git(ws.cwd, "status", "--porcelain"), "?? results.jsonl");
+  assert.deepEqual([git(ws.cwd, "worktree", "list").split("\n").length, git(ws.cwd, "branch")], [1, "* main"]);
+  git(ws.cwd, "apply", ws.write("../patch", changed.patch));
+  assert.deepEqual([ws.read("a"), existsSync(`${ws.cwd}/b`), Deno.readFileSync(`${ws.cwd}/latin`)[0]], [
+    "new\n",
+    false,
+    233,
+  ]);
+});
+
+Deno.test("repo is cloned at ref, and git obeys nothing that the task wrote", async () => {
+  using ws = workspace({ "origin/lib/version": "1\n" });
+  const origin = `${ws.cwd}/origin`;
+  commitAll(origin);
+  git(origin, "branch", "old");
+  ws.write("origin/lib/version", "2\n");
+  commitAll(origin);
+  const trap = `git config core.fsmonitor 'touch ${ws.root}/ran'; git config filter.x.clean 'touch ${ws.root}/ran'`;
+  ws.write(
+    "tasks.jsonl",
+    jsonl([
+      { prompt: "run cat version", repo: "origin", ref: "old", cwd: "lib" },
+      {
+        prompt: `run echo '* filter=x' > .gitattributes; ${trap}; git init -q inner; cd inner; ${trap}`,
+        repo: `file://${origin}`,
+      },
+      { prompt: "task 3", repo: "origin", ref: "none" },
+      { prompt: "task 4", repo: "origin", cwd: "../.." },
+    ]),
+  );
+  await using model = serveModel(obey);
+  await tenon(ws, [...BATCH, "--sandbox", "danger-full-access"], { model });
+  const [old, trapped, none, outside] = resultsIn(ws);
+  assert.deepEqual([old.text.trim(), trapped.patch.match(/^\+\+\+.*/gm)], ["1", ["+++ b/.gitattributes"]]);
+  assert.match(none.error, /no branch, tag or commit "none"/);
+  assert.match(outside.error, /no folder/);
+  assert.deepEqual([existsSync(`${ws.root}/ran`), globSync("worktrees/*", { cwd: ws.home })], [false, []]);
+});
+
+Deno.test("the results are out of a task's reach, and of undo's", async () => {
+  using ws = withTasks([{ prompt: "task 1" }, {
+    prompt: "run rm -f results.jsonl; echo x > results.jsonl; touch made",
+  }]);
+  await using model = serveModel(obey);
+  await tenon(ws, [...BATCH, "-j", "1"], { model });
+  assert.deepEqual([(await tenon(ws, ["undo"])).code, existsSync(`${ws.cwd}/made`), resultsIn(ws).length], [
+    0,
+    false,
+    2,
+  ]);
+});
+
+Deno.test("a task's subagents draw on its budget", async () => {
+  using ws = withTasks([{ prompt: "task parent", maxSteps: 3 }]);
+  await using model = serveModel((request) =>
+    promptOf(request) === "task parent"
+      ? call("subagent", { description: "d", prompt: "task child" })
+      : call("glob", { pattern: "*" })
+  );
+  await tenon(ws, BATCH, { model });
+  assert.deepEqual(model.requests.map(promptOf), ["task parent", "task child", "task child"]);
+});
