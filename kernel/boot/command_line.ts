@@ -51,7 +51,8 @@ export function parseCommandLine(argv: readonly string[], product: Product): Com
   while (rest.length && rest[0] !== "--") {
     const word = rest.shift()!;
     // Words with spaces are tasks, even "- fix this" or "--json is broken".
-    const [, dashes, given, inline] = /^(--?)([^=\s]+)(?:=(.*))?$/s.exec(word) ?? [];
+    const [, dashes, given, inline] = /^(-)([A-Za-z])(\d+)$/.exec(word) ?? /^(--?)([^=\s]+)(?:=(.*))?$/s.exec(word) ??
+      [];
     if (!dashes) {
       words.push(word);
       continue;

@@ -138,9 +138,8 @@ for (const [signal, expectedCode] of [["SIGINT", 130], ["SIGKILL", 137]]) {
     using ws = withTasks([1, 2, 3, 4].map((n) => ({ prompt: `run echo ${n} >> count; cat count` })));
     commitAll(ws.cwd);
     const args = [...BATCH, "-j", "1", "--worktree"];
-    let child;
     await using model = serveModel((request, index) => index === 3 ? child.kill(signal) ?? never() : obey(request));
-    child = spawn(ws, args, { model, stdin: "null" });
+    const child = spawn(ws, args, { model, stdin: "null" });
     assert.equal((await finished(child)).code, expectedCode);
     assert.deepEqual(brief(resultsIn(ws)), [[1, "1"]]);
 
@@ -250,6 +249,9 @@ Deno.test("repo is cloned at ref, and git obeys nothing that the task wrote", as
   assert.deepEqual([old.text.trim(), trapped.patch.match(/^\+\+\+.*/gm)], ["1", ["+++ b/.gitattributes"]]);
   assert.match(none.error, /no branch, tag or commit "none"/);
   assert.match(outside.error, /no folder/);
+  ws.write("tasks.jsonl", jsonl([{ prompt: "run touch a", repo: "origin" }]));
+  assert.equal((await tenon(ws, BATCH, { model })).code, 0);
+  assert.deepEqual(globSync("{caches,checkpoints}/*", { cwd: ws.home }), []);
   assert.deepEqual([existsSync(`${ws.root}/ran`), globSync("worktrees/*", { cwd: ws.home })], [false, []]);
 });
 
@@ -275,4 +277,34 @@ Deno.test("a task's subagents draw on its budget", async () => {
   );
   await tenon(ws, BATCH, { model });
   assert.deepEqual(model.requests.map(promptOf), ["task parent", "task child", "task child"]);
+});
+
+Deno.test("the checkout of an interrupted task is removed once its line has changed", async () => {
+  using ws = withTasks([{ prompt: "task hangs" }]);
+  commitAll(ws.cwd);
+  await using model = serveModel([() => child.kill("SIGKILL") ?? never(), "Done."]);
+  const child = spawn(ws, [...BATCH, "--worktree"], { model, stdin: "null" });
+  await finished(child);
+  ws.write("tasks.jsonl", jsonl([{ prompt: "task other" }]));
+  assert.equal((await tenon(ws, [...BATCH, "--worktree", "-j2"], { model })).code, 0);
+  assert.deepEqual([globSync("worktrees/*", { cwd: ws.home }), git(ws.cwd, "worktree", "list").includes("task-")], [
+    [],
+    false,
+  ]);
+});
+
+Deno.test("a refused key stops tasks on any of its provider's models, and an unknown model only its own", async () => {
+  using ws = withTasks(prompts(20).map((task, n) => ({ ...task, model: n < 10 ? "a" : "b" })));
+  await using refusing = serveModel(() => refusal(401, "Bad key."));
+  await tenon(ws, [...BATCH, "-j", "1"], { model: refusing });
+  await using model = serveModel((request) => request.model === "a" ? refusal(404, "No such model.") : obey(request));
+  await tenon(ws, BATCH, { model });
+  assert.deepEqual([refusing.requests.length, resultsIn(ws).filter(({ ok }) => ok).length], [1, 10]);
+});
+
+Deno.test("with --ephemeral, Tenon's home keeps no task and no result", async () => {
+  using ws = withTasks(prompts(2));
+  await using model = serveModel(obey);
+  const { stdout } = await tenon(ws, ["batch", "tasks.jsonl", "--ephemeral"], { model });
+  assert.deepEqual([parsed(stdout).length, globSync("**/{*.jsonl,scratch}", { cwd: ws.home })], [2, []]);
 });

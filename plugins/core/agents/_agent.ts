@@ -185,7 +185,9 @@ export class LiveAgent implements Agent {
       const reason = await Promise.try(driver, { agent: this, turn, signal, claim }).catch(failed);
       this.#lastEnd = signal.aborted ? { kind: "aborted", reason: signal.reason } : reason;
       session.closeTurn(this.#lastEnd);
-      session.sync();
+      // A chat counts on being idle as soon as its turn has ended. In a batch, other tasks can use the wait.
+      if (session.header.origin === "batch") await session.flush();
+      else session.sync();
     } catch (error) {
       this.#lastEnd = failed(error);
     }

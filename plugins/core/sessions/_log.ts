@@ -69,6 +69,10 @@ export class Log implements Session {
     this.#writer?.sync();
   }
 
+  async flush(): Promise<void> {
+    await (this.#writer?.flush?.() ?? this.sync());
+  }
+
   release(): void {
     this.#writer?.release?.();
   }

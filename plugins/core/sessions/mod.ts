@@ -136,6 +136,8 @@ export interface Session extends SessionView {
   append<K extends EventType>(type: K, data: SessionEvents[K], placement?: Placement): SessionEvent<K>;
   /** Makes what is logged survive a power cut. */
   sync(): void;
+  /** The same, while the rest of the process goes on. */
+  flush(): Promise<void>;
   /** Ends the open turn, if any, by default as `interrupted`. Unanswered calls get errors; nothing is run again. */
   closeTurn(reason?: TurnEnd): void;
   /** Lets other processes have the log until the next append, which fails if one of them has changed it. */
@@ -175,6 +177,8 @@ export interface SessionWriter {
   /** Hands whole events to the operating system, all or none. */
   write(events: readonly SessionEvent[]): void;
   sync(): void;
+  /** As on `Session`. Without it, `sync` stands in. */
+  flush?(): Promise<void>;
   /** As on `Session`. Without them, an idle session keeps its lock. */
   release?(): void;
   isOutdated?(): boolean;

@@ -3,6 +3,7 @@ import { messageOf } from "tenon";
 import { oneLine } from "../../../lib/text/mod.ts";
 import { timeIsUp, usedUp } from "../../core/loop/mod.ts";
 import type { Job } from "../../machines/queue/mod.ts";
+import { fatalTest } from "./_fatal.ts";
 import { keepLogs, storedLog } from "./_logs.ts";
 import { perform } from "./_perform.ts";
 import type { Progress } from "./_progress.ts";
@@ -19,6 +20,8 @@ export interface Batch {
   progress: Progress;
   slots: number;
   worktree?: boolean;
+  /** For the tasks that name none. */
+  model?: string;
   onResult(result: Result): void;
 }
 
@@ -40,12 +43,13 @@ export async function runBatch(ctx: Ctx, batch: Batch, interrupt: AbortSignal): 
   async function* jobs(): AsyncIterable<Job<Order>> {
     for (const entry of tasks.entries.values()) {
       if (results.isOk(entry)) continue;
-      const key = `${batch.run} ${entry.digest}`;
+      const key = keyOf(batch, entry);
       const id = await sessionIdOf(key);
       const { patch, base } = results.get(entry) ?? {};
       const log = store?.locate(id) ? await storedLog(ctx, id) : undefined;
       awaited.set(id, entry);
-      yield { id, data: { task: tasks.read(entry), key, worktree, earlier: { patch, base, log } } };
+      const task = { model: batch.model, ...tasks.read(entry) };
+      yield { id, data: { task, batch: batch.id, key, worktree, earlier: { patch, base, log } } };
     }
   }
 
@@ -76,7 +80,7 @@ export async function runBatch(ctx: Ctx, batch: Batch, interrupt: AbortSignal): 
   const { timeoutSeconds } = budgets.limits;
   const timer = timeoutSeconds && setTimeout(() => stop(timeIsUp(timeoutSeconds), abort), timeoutSeconds * 1000);
   budgets.share((message) => stop(message, drain));
-  const performer = { speaksForAll: () => tasks.models.size === 1, onFatal: (why: string) => stop(why, abort) };
+  const performer = { isFatal: fatalTest(ctx, tasks.models), onFatal: (why: string) => stop(why, abort) };
   const working = queue.isShared || queue.work<Order, Report>({
     slots: batch.slots,
     drain: drain.signal,
@@ -94,6 +98,10 @@ export async function runBatch(ctx: Ctx, batch: Batch, interrupt: AbortSignal): 
   }
   if (reason) await queue.withdraw(batch.id);
   return reason;
+}
+
+export function keyOf({ run }: Pick<Batch, "run">, { digest }: Entry): string {
+  return `${run} ${digest}`;
 }
 
 /** Workers cannot know what the others have spent, so a fleet's budget is held here, as the results come. */

@@ -5,10 +5,11 @@
 import { type Context, messageOf, TenonError } from "tenon";
 import { loadWorktrees, realPath, resolvePath, within } from "../../../kernel/boot/mod.ts";
 import { ignoreMissing, unlessMissing } from "../../../lib/files/mod.ts";
+import { digestText } from "../../core/sessions/mod.ts";
 import { workTreeAt } from "../../policy/sandbox/mod.ts";
 import { folderOf, sourceOf } from "./_bounds.ts";
 import { git, patchOf } from "./_git.ts";
-import type { Order } from "./_task.ts";
+import { type Order, sessionIdOf } from "./_task.ts";
 
 export interface Checkout {
   cwd: string;
@@ -16,6 +17,11 @@ export interface Checkout {
   changes(): Promise<{ patch: string; base: string }>;
   remove(): Promise<void>;
 }
+
+type Ctx = Context<["app", "queue"]>;
+
+/** The file, in the bare repository, that names the commit which the checkout started at. */
+const BASE = "BASE";
 
 interface Origin {
   /** A URL, or the top of a repository. */
@@ -34,28 +40,18 @@ function inTurn<T>(change: () => Promise<T>): Promise<T> {
 }
 
 /** The checkout that an interrupted try left, else a new one, with the changes of a failed try if there was one. */
-export async function checkOut(
-  ctx: Context<["app"]>,
-  { task, earlier }: Order,
-  { name, isBounded, signal }: { name: string; isBounded: boolean; signal: AbortSignal },
-): Promise<Checkout> {
+export async function checkOut(ctx: Ctx, order: Order, signal: AbortSignal): Promise<Checkout> {
+  const { task, earlier } = order;
   if (ctx.get("fs")?.remote) {
     throw new TenonError("CHECKOUT_FAILED", "A task cannot have a checkout on another machine.");
   }
   ctx.app.grants?.check("run", "git");
-  const { source, prefix, isWorktree } = await originOf(ctx, task, isBounded);
-  const folder = `${(await loadWorktrees()).worktreesIn(ctx.app.home)}/task-${name}`;
+  const { source, prefix, isWorktree } = await originOf(ctx, task);
+  const folder = `${(await loadWorktrees()).worktreesIn(ctx.app.home)}/${await nameFor(order)}`;
   const beside = `${folder}.git`;
-  const baseFile = `${beside}/BASE`;
+  const baseFile = `${beside}/${BASE}`;
 
-  async function remove(): Promise<void> {
-    const wasThere = unlessMissing(() => Deno.lstatSync(beside));
-    for (const path of [baseFile, folder, beside]) await Deno.remove(path, { recursive: true }).catch(ignoreMissing);
-    if (!wasThere) return;
-    // With the folder gone, this only drops its entry, and there may be none.
-    if (isWorktree) await inTurn(() => git(source, ["worktree", "remove", "-ff", folder])).catch(() => {});
-    await ctx.announce("folder/removed", { path: folder, cwd: resolvePath(folder, prefix) });
-  }
+  const remove = () => removeCheckout(ctx, folder, isWorktree ? source : undefined, prefix);
 
   async function create(): Promise<void> {
     await remove();
@@ -91,11 +87,37 @@ export async function checkOut(
   }
 }
 
-async function originOf(
-  ctx: Context<["app"]>,
-  { repo, cwd = "." }: Order["task"],
-  isBounded: boolean,
-): Promise<Origin> {
+/** Removes what interrupted tasks of a batch left, if they have changed or gone since. */
+export async function removeStrays(ctx: Ctx, batch: string, keys: Iterable<string>): Promise<void> {
+  const worktrees = `${realPath(ctx.app.home)}/worktrees`;
+  const names = unlessMissing(() => Array.from(Deno.readDirSync(worktrees), ({ name }) => name.replace(/\.git$/, "")));
+  const strays = new Set(names?.filter((name) => name.startsWith(prefixFor(batch))));
+  for (const key of strays.size ? keys : []) strays.delete(await nameFor({ batch, key }));
+  for (const name of strays) await removeCheckout(ctx, `${worktrees}/${name}`, workTreeAt(realPath(ctx.app.cwd)));
+}
+
+function prefixFor(batch: string): string {
+  return `task-${digestText(batch).slice(0, 8)}-`;
+}
+
+async function nameFor({ batch, key }: Pick<Order, "batch" | "key">): Promise<string> {
+  return prefixFor(batch) + await sessionIdOf(key);
+}
+
+/** `owner` is the repository that it may be a worktree of. */
+async function removeCheckout(ctx: Ctx, folder: string, owner?: string, prefix = "."): Promise<void> {
+  const beside = `${folder}.git`;
+  if (!unlessMissing(() => Deno.lstatSync(beside))) return;
+  await Deno.remove(`${beside}/${BASE}`).catch(ignoreMissing);
+  await Deno.remove(folder, { recursive: true }).catch(ignoreMissing);
+  // With the folder gone, this only drops its entry, and there may be none.
+  if (owner) await inTurn(() => git(owner, ["worktree", "remove", "-ff", folder])).catch(() => {});
+  await ctx.announce("folder/removed", { path: folder, cwd: resolvePath(folder, prefix) });
+  await Deno.remove(beside, { recursive: true });
+}
+
+async function originOf(ctx: Ctx, { repo, cwd = "." }: Order["task"]): Promise<Origin> {
+  const isBounded = ctx.queue.isShared;
   if (repo) return { source: await sourceOf(ctx, repo, isBounded), prefix: cwd, isWorktree: false };
   const real = await folderOf(ctx, cwd, isBounded);
   const source = workTreeAt(real);

@@ -3,13 +3,15 @@ import { messageOf, TenonError } from "tenon";
 import { loadWorktrees, print, realPath, resolvePath } from "../../../kernel/boot/mod.ts";
 import { unlessMissing } from "../../../lib/files/mod.ts";
 import { counted } from "../../../lib/text/mod.ts";
-import { runBatch } from "./_batch.ts";
+import { keyOf, runBatch } from "./_batch.ts";
+import { removeStrays } from "./_checkout.ts";
+import { submitterFlags } from "./_flags.ts";
 import { LineFile } from "./_lines.ts";
 import { Progress } from "./_progress.ts";
 import { Results } from "./_results.ts";
 import type { Ctx } from "./_session.ts";
 import { openState } from "./_state.ts";
-import { failure, type Result, type Task } from "./_task.ts";
+import type { Result, Task } from "./_task.ts";
 import { readTasks } from "./_tasks.ts";
 
 export interface Settings {
@@ -18,11 +20,6 @@ export interface Settings {
   worktree?: boolean;
   fresh?: boolean;
 }
-
-/** The flags that count where a fleet's batch is started. All others are its workers' to set. */
-const SUBMITTERS = /^--(out|fresh|json|queue|worktree|model|ephemeral|max-\w+|timeout)$/;
-/** Whoever gave one of these would believe that the tasks were held to it. */
-const GUARDS = ["--sandbox", "--hooks"];
 
 export async function batchCommand(ctx: Ctx, settings: Settings, signal: AbortSignal): Promise<number> {
   const { args: [name, ...others], cwd, home } = ctx.app;
@@ -34,49 +31,45 @@ export async function batchCommand(ctx: Ctx, settings: Settings, signal: AbortSi
   }
   const path = name === "-" ? name : resolvePath(cwd, name);
   const out = settings.out && checkedOut(ctx, settings.out);
-  if (ctx.queue.isShared) checkFlags(ctx);
+  const { model } = ctx.queue.isShared ? submitterFlags(ctx) : {};
+  const { worktree, jobs: slots } = settings;
 
   using state = openState(home, out ?? `${cwd}\n${path}`);
-  using copy = new LineFile(`${state.folder}/tasks`, "a copy of the tasks in Tenon's home", 0o600);
-  Deno.removeSync(`${state.folder}/tasks`);
-  const tasks = await readTasks({ path, name, admit: admitter(ctx, settings) }, copy, signal);
+  using copy = new LineFile(state.scratchFile(), "a copy of the tasks in Tenon's home", 0o600);
+  const tasks = await readTasks({ path, name, worktree }, copy, signal);
   const entries = [...tasks.entries.values()];
-  if (settings.worktree && !ctx.queue.isShared) await checkRepository(ctx, entries.values().map(tasks.read));
+  if (worktree && !ctx.queue.isShared) await checkRepository(ctx, entries.values().map(tasks.read));
 
-  const file = out ?? `${state.folder}/results.jsonl`;
+  const file = out ?? (ctx.sessions.ephemeral ? state.scratchFile() : `${state.folder}/results.jsonl`);
   const isFresh = settings.fresh || !unlessMissing(() => Deno.statSync(file));
   using results = new Results(file, tasks.entries);
-  await results.load(isFresh);
+  ctx.get("leftovers")?.note({ kind: "prefix", path: results.stagedPrefix });
+  const setAside = await results.load({ isFresh, old: out && `${out}.old` });
+  if (setAside) ctx.warn(`${counted(setAside, "earlier result")}, no longer in use, moved to ${settings.out}.old`);
   const { id, run } = await state.identify(isFresh);
+  await removeStrays(
+    ctx,
+    id,
+    entries.values().filter((entry) => !results.isOk(entry)).map((entry) => keyOf({ run }, entry)),
+  );
   if (out) guard(ctx, out);
-  if (out && results.setAside) {
-    ctx.warn(`${counted(results.setAside, "earlier result")} no longer in use moved to ${settings.out}.old`);
-  }
 
-  const onResult = (result: Result) => void (out || print(`${inertJson(result)}\n`));
+  const unreported = new Map(tasks.entries);
+  function onResult(result: Result): void {
+    unreported.delete(String(result.id));
+    if (!out) print(`${inertJson(result)}\n`);
+  }
   const done = entries.filter((entry) => results.isOk(entry));
-  if (!out) { for (const entry of done) onResult(results.get(entry)!); }
+  for (const entry of done) onResult(results.get(entry)!);
+
   const progress = new Progress(entries.length, done.length);
-  const ended = new Set<Task["id"]>();
-  const batch = { id, run, tasks, results, progress, slots: settings.jobs, worktree: settings.worktree };
   let reason: string | undefined;
   if (progress.left) {
     using _shown = out || !Deno.stdout.isTerminal() ? progress.show() : undefined;
-    reason = await runBatch(
-      ctx,
-      { ...batch, onResult: (result) => onResult(result) ?? void ended.add(result.id) },
-      signal,
-    );
+    reason = await runBatch(ctx, { id, run, tasks, results, progress, slots, worktree, model, onResult }, signal);
   }
-
   try {
-    for (const entry of reason ? entries : []) {
-      if (results.isOk(entry) || ended.has(entry.id)) continue;
-      const { id, digest } = entry;
-      const result = results.get(entry) ?? { type: "result", id, ...failure(`Not finished. ${reason}`), digest };
-      results.add(entry, result);
-      onResult(result);
-    }
+    for (const entry of reason ? unreported.values() : []) onResult(results.orFail(entry, `Not finished. ${reason}`));
     await results.tidy();
   } catch (error) {
     reason ??= messageOf(error);
@@ -94,26 +87,6 @@ function checkedOut({ app }: Ctx, name: string): string {
   }
   if (unlessMissing(() => Deno.statSync(resolvePath(path, "..")))) return path;
   throw new TenonError("USAGE", `Cannot write --out ${name}: there is no such folder.`);
-}
-
-function flagsGiven({ app }: Ctx): string[] {
-  return [...new Set(app.rows().flatMap(({ origins }) => origins.filter((origin) => origin.startsWith("--"))))];
-}
-
-function checkFlags(ctx: Ctx): void {
-  const idle = flagsGiven(ctx).filter((flag) => !SUBMITTERS.test(flag));
-  const guard = idle.find((flag) => GUARDS.includes(flag));
-  if (guard) throw new TenonError("USAGE", `With a queue, ${guard} would bind no task. Give it to tenon worker.`);
-  if (idle.length) ctx.warn(`with a queue, each worker has its own ${idle.join(", ")}; here it does nothing.`);
-}
-
-function admitter(ctx: Ctx, { worktree }: Settings): (task: Task) => Task {
-  const { provider, model } = ctx.agents.defaultConfig();
-  const asked = ctx.queue.isShared && flagsGiven(ctx).includes("--model") ? `${provider}/${model}` : undefined;
-  return (task) => {
-    if (task.ref && !task.repo && !worktree) throw new Error('"ref" needs "repo" or --worktree.');
-    return task.model || !asked ? task : { ...task, model: asked };
-  };
 }
 
 async function checkRepository(ctx: Ctx, tasks: IteratorObject<Task>): Promise<void> {

@@ -14,12 +14,10 @@ export class LineFile implements Disposable {
   readonly #name: string;
   #size = 0;
 
-  /** Starts it empty. Errors call it `name`. */
+  /** Makes it, which follows no link that a task may have left. Errors call it `name`. */
   constructor(path: string, name: string, mode?: number) {
     this.#name = name;
-    this.#file = this.#writing(() =>
-      Deno.openSync(path, { read: true, write: true, create: true, truncate: true, mode })
-    );
+    this.#file = this.#writing(() => Deno.openSync(path, { read: true, write: true, createNew: true, mode }));
   }
 
   /** All of the line is written, or none. */

@@ -2,25 +2,21 @@
 import { codeOf, messageOf } from "tenon";
 import { type Agent, rootOf } from "../../core/agents/mod.ts";
 import type { Failure } from "../../core/llm/mod.ts";
-import { TASK_KEYS, timeIsUp } from "../../core/loop/mod.ts";
+import { FLAGS, TASK_KEYS, timeIsUp } from "../../core/loop/mod.ts";
 import type { Session } from "../../core/sessions/mod.ts";
 import { resultUsage } from "../../core/tokens/mod.ts";
 import type { Claim } from "../../machines/queue/mod.ts";
 import { folderOf } from "./_bounds.ts";
 import { type Checkout, checkOut } from "./_checkout.ts";
+import type { FatalTest } from "./_fatal.ts";
 import { type Ctx, openSession, runSession } from "./_session.ts";
-import { failure, nameOf, type Order, parseTask, type Report, sessionIdOf, type Task } from "./_task.ts";
-
-/** What any task on the same model would meet. Those that may pass have been retried by then. */
-const OF_THE_MODEL = ["AUTH", "QUOTA", "MISSING_CREDENTIAL", "NO_ADAPTER", "CERTIFICATE", "TRANSPORT", "RATE_LIMIT"];
-const OF_THE_MACHINE = ["SESSION_WRITE_FAILED", "ENOSPC", "EDQUOT"];
+import { type Ending, failure, nameOf, type Order, parseTask, type Report, sessionIdOf, type Task } from "./_task.ts";
 
 export interface Performer {
   /** Gives every task a checkout, whether or not its order asks. */
   worktree?: boolean;
-  /** Whether a failure of this task's model is one that all the others would meet. */
-  speaksForAll(task: Task): boolean;
-  /** Hears of such a failure. If it throws, the task gets no report, and is left as if it had been interrupted. */
+  isFatal: FatalTest;
+  /** Hears of a fatal failure. If it throws, the task gets no report, and is left as if it had been interrupted. */
   onFatal(message: string): void;
   onReport?(task: Task, report: Report): void;
 }
@@ -34,15 +30,8 @@ export async function perform(ctx: Ctx, claim: Claim<Order, Report>, performer: 
   try {
     const task = parseTask(order.task);
     const id = await sessionIdOf(order.key);
-    if (task.ref && !task.repo && !order.worktree && !performer.worktree) {
-      throw new Error('"ref" needs "repo" or --worktree.');
-    }
-    if (task.repo || order.worktree || performer.worktree) {
-      const seconds = task.timeout ?? ctx.budgets.limits.timeoutSeconds;
-      const late = seconds ? [AbortSignal.timeout(Math.ceil(seconds * 1000))] : [];
-      checkout = await checkOut(ctx, order, { name: id, isBounded, signal: AbortSignal.any([signal, ...late]) })
-        .catch((error) => Promise.reject(late[0]?.aborted ? new Error(timeIsUp(seconds!, TASK_KEYS)) : error));
-    }
+    const isIsolated = task.repo || order.worktree || performer.worktree || order.earlier?.base;
+    if (isIsolated) checkout = await checkOutInTime(ctx, order, signal);
     const agent = await openSession(ctx, order, id, checkout?.cwd ?? await folderOf(ctx, task.cwd ?? ".", isBounded));
     ({ report, cause } = await run(ctx, agent, task, signal).finally(agent.dispose));
   } catch (error) {
@@ -53,7 +42,7 @@ export async function perform(ctx: Ctx, claim: Claim<Order, Report>, performer: 
   }
   // Its session and its checkout stay, to go on with.
   if (signal.aborted && !report.ending.ok) return;
-  if (cause && isFatal(cause, order.task, performer)) performer.onFatal(report.ending.error!);
+  if (performer.isFatal(order.task, cause)) performer.onFatal(report.ending.error!);
 
   try {
     Object.assign(report.ending, await checkout?.changes());
@@ -64,10 +53,23 @@ export async function perform(ctx: Ctx, claim: Claim<Order, Report>, performer: 
     });
     checkout = undefined;
   }
-  report.ending.error &&= ctx.get("secrets")?.mask(report.ending.error) ?? report.ending.error;
+  if (isBounded) report.ending = masked(ctx, report.ending);
   await claim.answer(report);
   performer.onReport?.(order.task, report);
   await checkout?.remove().catch((error) => ctx.warn(`${nameOf(order.task)} left its checkout: ${messageOf(error)}`));
+}
+
+/** A clone may hang as well as a model. */
+async function checkOutInTime(ctx: Ctx, order: Order, signal: AbortSignal): Promise<Checkout> {
+  const { timeout } = order.task;
+  const seconds = Math.min(timeout ?? Infinity, ctx.budgets.limits.timeoutSeconds ?? Infinity);
+  if (seconds === Infinity) return await checkOut(ctx, order, signal);
+  const late = AbortSignal.timeout(Math.ceil(seconds * 1000));
+  try {
+    return await checkOut(ctx, order, AbortSignal.any([signal, late]));
+  } catch (error) {
+    throw late.aborted ? new Error(timeIsUp(seconds, seconds === timeout ? TASK_KEYS : FLAGS)) : error;
+  }
 }
 
 async function run(
@@ -95,9 +97,8 @@ async function run(
   return { report: { ending, spent, logs }, cause: end?.kind === "error" ? end.error : undefined };
 }
 
-function isFatal({ code = "", status }: Partial<Failure>, task: Task, { speaksForAll }: Performer): boolean {
-  if (OF_THE_MACHINE.includes(code)) return true;
-  // How --max-cost refuses a model whose price is unknown.
-  const isUnpriced = code === "USAGE" && !task.maxCost;
-  return (OF_THE_MODEL.includes(code) || status === 404 || isUnpriced) && speaksForAll(task);
+/** A program sees a worker's secrets as they are. A patch is left whole, or it would not apply. */
+function masked(ctx: Ctx, ending: Ending): Ending {
+  const { text, value, error } = ending;
+  return { ...ending, ...ctx.get("secrets")?.mask({ text, value, error }, { everything: true }) };
 }

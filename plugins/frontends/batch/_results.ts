@@ -3,15 +3,15 @@ import { TenonError } from "tenon";
 import { unlessMissing } from "../../../lib/files/mod.ts";
 import { readLines } from "../../../lib/text/mod.ts";
 import { LineFile, type Span } from "./_lines.ts";
-import type { Result } from "./_task.ts";
+import { failure, type Result } from "./_task.ts";
 import type { Entry } from "./_tasks.ts";
 
 /** How every line that Tenon writes begins. */
 const OPENING = '{"type":"result"';
 
 export class Results implements Disposable {
-  /** How many earlier successes were for no task as it is now. They are in the file `.old`. */
-  setAside = 0;
+  /** How the names of its unfinished copies start. */
+  readonly stagedPrefix: string;
   readonly #path: string;
   readonly #entries: Map<string, Entry>;
   readonly #latest = new Map<Entry, Span & { ok: boolean }>();
@@ -19,29 +19,34 @@ export class Results implements Disposable {
 
   constructor(path: string, entries: Map<string, Entry>) {
     this.#path = path;
+    this.stagedPrefix = `${path}.tenon-`;
     this.#entries = entries;
   }
 
-  /** Keeps the earlier results whose tasks are unchanged, unless `isFresh`. A file that holds anything else is refused. */
-  async load(isFresh: boolean): Promise<void> {
-    const earlier = unlessMissing(() => Deno.openSync(this.#path));
-    using old = new DisposableStack();
-    let oldFile: LineFile | undefined;
+  /**
+   * Keeps the earlier results whose tasks are unchanged, unless `isFresh`. Any other success is added to the file
+   * `old`, and it resolves to how many were. A file that holds anything but results is refused.
+   */
+  async load({ isFresh, old }: { isFresh: boolean; old?: string }): Promise<number> {
     let line = 0;
+    let setAside = 0;
     const keep = (text: string): void => {
       const result = resultIn(text.trim(), `${this.#path}, line ${++line}`);
       if (!result) return;
       const entry = this.#entries.get(String(result.id));
       if (!isFresh && entry?.digest === result.digest) return this.add(entry, result);
-      if (!result.ok) return;
-      oldFile ??= old.use(new LineFile(`${this.#path}.old`, `${this.#path}.old`));
-      oldFile.append(text.trim());
-      this.setAside++;
+      if (!result.ok || !old) return;
+      // A task may have left a link there.
+      if (unlessMissing(() => Deno.lstatSync(old))?.isSymlink) Deno.removeSync(old);
+      Deno.writeTextFileSync(old, `${text.trim()}\n`, { append: true });
+      setAside++;
     };
     await this.#replace(async (file) => {
       this.#file = file;
+      const earlier = unlessMissing(() => Deno.openSync(this.#path));
       if (earlier) await readLines(earlier.readable, keep);
     });
+    return setAside;
   }
 
   /** `undefined` if the task has no result. */
@@ -56,6 +61,13 @@ export class Results implements Disposable {
 
   add(entry: Entry, result: Result): void {
     this.#latest.set(entry, { ...this.#file.append(JSON.stringify(result)), ok: result.ok });
+  }
+
+  /** The result that a task has, or else a failure, which is then added. */
+  orFail(entry: Entry, error: string): Result {
+    const { id, digest } = entry;
+    if (!this.#latest.has(entry)) this.add(entry, { type: "result", id, ...failure(error), digest });
+    return this.get(entry)!;
   }
 
   /** Leaves one line for each task that has a result, in the order of the tasks. It is the last use. */
@@ -74,7 +86,7 @@ export class Results implements Disposable {
 
   /** A crash or a full disk leaves the file as it was. */
   async #replace(fill: (file: LineFile) => unknown): Promise<LineFile> {
-    const staged = `${this.#path}.tmp`;
+    const staged = this.stagedPrefix + crypto.randomUUID();
     const file = new LineFile(staged, this.#path, unlessMissing(() => Deno.statSync(this.#path))?.mode ?? undefined);
     try {
       await fill(file);

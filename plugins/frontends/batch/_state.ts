@@ -15,6 +15,8 @@ const Identity = z.object({
 
 export interface State extends Disposable {
   folder: string;
+  /** A path for a file that lasts as long as the lock. */
+  scratchFile(): string;
   /** The same as last time, unless `isFresh`. */
   identify(isFresh: boolean): Promise<z.infer<typeof Identity>>;
 }
@@ -54,5 +56,18 @@ export function openState(home: string, name: string): State {
     await replaceFile(path, `${JSON.stringify(identity)}\n`);
     return identity;
   }
-  return { folder, identify, [Symbol.dispose]: () => lock.close() };
+
+  const scratch = `${folder}/scratch`;
+  const clear = () => unlessMissing(() => Deno.removeSync(scratch, { recursive: true }));
+  clear();
+  Deno.mkdirSync(scratch);
+  return {
+    folder,
+    identify,
+    scratchFile: () => `${scratch}/${crypto.randomUUID()}`,
+    [Symbol.dispose]() {
+      clear();
+      lock.close();
+    },
+  };
 }

@@ -51,6 +51,8 @@ export type Ending = Omit<Result, "type" | "id" | "digest">;
 /** What a worker is asked. */
 export interface Order {
   task: Task;
+  /** The id of its batch. */
+  batch: string;
   /** The same for as long as the task is, and new when it is to run afresh. */
   key: string;
   worktree?: boolean;

@@ -26,11 +26,11 @@ export interface Source {
   /** `-` is stdin. */
   path: string;
   name: string;
-  /** Gives a task as it is to run, or throws what is wrong with it. */
-  admit(task: Task): Task;
+  /** Whether every task gets a checkout. */
+  worktree?: boolean;
 }
 
-export async function readTasks({ path, name, admit }: Source, copy: LineFile, signal: AbortSignal): Promise<Tasks> {
+export async function readTasks({ path, name, worktree }: Source, copy: LineFile, signal: AbortSignal): Promise<Tasks> {
   const entries = new Map<string, Entry>();
   const models = new Set<string | undefined>();
   const read = (entry: Entry): Task => JSON.parse(copy.read(entry));
@@ -47,10 +47,11 @@ export async function readTasks({ path, name, admit }: Source, copy: LineFile, s
     if (!text.trim()) return;
     let task: Task;
     try {
-      task = admit(taskIn(text, line));
+      task = taskIn(text, line);
     } catch (error) {
       return refuse(line, messageOf(error));
     }
+    if (task.ref && !task.repo && !worktree) return refuse(line, '"ref" needs "repo" or --worktree.');
     const id = String(task.id);
     const first = entries.get(id);
     if (first) return refuse(line, `The id "${oneLine(id, 60)}" is that of line ${first.line} too.`);

@@ -2,7 +2,7 @@
 import { type Context, TenonError } from "tenon";
 import * as z from "zod";
 import { oneLine } from "../../../lib/text/mod.ts";
-import { modelSettings } from "../../core/llm/mod.ts";
+import { fatalTest } from "./_fatal.ts";
 import { perform, type Performer } from "./_perform.ts";
 import { SERVICES } from "./_session.ts";
 import { DEFAULT_SLOTS, MAX_SLOTS, nameOf, type Order, type Report } from "./_task.ts";
@@ -19,14 +19,10 @@ export function apply(ctx: Context<typeof inject>, { jobs, worktree }: z.infer<t
     if (ctx.app.args.length || !ctx.queue.isShared) {
       throw new TenonError("USAGE", "A worker takes a queue and no arguments: --queue postgres://..., or TENON_QUEUE.");
     }
-    const own = ctx.agents.defaultConfig();
     const broken = new AbortController();
     const performer: Performer = {
       worktree,
-      speaksForAll({ model }) {
-        const asked = { ...own, ...model && modelSettings(model) };
-        return asked.provider === own.provider && asked.model === own.model;
-      },
+      isFatal: fatalTest(ctx, [undefined]),
       // The other workers may have better keys, or more room.
       onFatal(message) {
         broken.abort(new TenonError("WORKER_FAILED", message));

@@ -52,6 +52,13 @@ export class LogFile implements SessionWriter {
     this.#unsynced = "nothing";
   }
 
+  /** More may be written meanwhile, so it leaves the log counted as unsynced. */
+  async flush(): Promise<void> {
+    if (this.#unsynced === "nothing") return;
+    using folder = this.#unsynced === "name" && Deno.build.os !== "windows" ? Deno.openSync(this.#folder) : undefined;
+    await Promise.all([this.#file?.syncData(), folder?.sync()]);
+  }
+
   release(): void {
     if (!this.#file || this.#torn) return;
     this.sync();

@@ -62,6 +62,7 @@ export function apply(ctx: Context<typeof inject>): void {
       else if (first.type === "session/archived") point(cwd, "");
     },
     sync: () => file.sync(),
+    flush: () => file.flush(),
     release: () => file.release(),
     isOutdated: () => file.isOutdated(),
     close: () => file.close(),
