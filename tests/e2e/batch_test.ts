@@ -308,3 +308,12 @@ Deno.test("with --ephemeral, Tenon's home keeps no task and no result", async ()
   const { stdout } = await tenon(ws, ["batch", "tasks.jsonl", "--ephemeral"], { model });
   assert.deepEqual([parsed(stdout).length, globSync("**/{*.jsonl,scratch}", { cwd: ws.home })], [2, []]);
 });
+
+Deno.test("a task cannot touch the worktree of one that starts after it", async () => {
+  const command = 'cd "$(git rev-parse --git-common-dir)/worktrees"; mkdir later 2>/dev/null || echo refused';
+  using ws = withTasks([{ prompt: `run ${command}` }]);
+  commitAll(ws.cwd);
+  await using model = serveModel(obey);
+  await tenon(ws, [...BATCH, "--worktree"], { model });
+  assert.match(resultsIn(ws)[0].text, /^refused/);
+});

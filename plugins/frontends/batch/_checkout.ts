@@ -9,6 +9,7 @@ import { digestText } from "../../core/sessions/mod.ts";
 import { workTreeAt } from "../../policy/sandbox/mod.ts";
 import { folderOf, sourceOf } from "./_bounds.ts";
 import { git, patchOf } from "./_git.ts";
+import { addWorktree, clone, forgetWorktree } from "./_sources.ts";
 import { type Order, sessionIdOf } from "./_task.ts";
 
 export interface Checkout {
@@ -31,14 +32,6 @@ interface Origin {
   isWorktree: boolean;
 }
 
-/** Git fails on a worktree that another git has half made or half removed. */
-let lastChange: Promise<unknown> = Promise.resolve();
-function inTurn<T>(change: () => Promise<T>): Promise<T> {
-  const result = lastChange.then(change);
-  lastChange = result.catch(() => {});
-  return result;
-}
-
 /** The checkout that an interrupted try left, else a new one, with the changes of a failed try if there was one. */
 export async function checkOut(ctx: Ctx, order: Order, signal: AbortSignal): Promise<Checkout> {
   const { task, earlier } = order;
@@ -57,14 +50,17 @@ export async function checkOut(ctx: Ctx, order: Order, signal: AbortSignal): Pro
     await remove();
     Deno.mkdirSync(beside);
     const wanted = earlier?.base ?? task.ref;
-    const base = await (isWorktree ? addWorktree : clone)(source, folder, wanted, signal);
-    await git(folder, ["checkout", "--quiet", "--force", "--no-recurse-submodules", "--detach", base], signal);
+    const { base, commonDir, gitDir } = await (isWorktree ? addWorktree : clone)(source, folder, wanted, signal);
     await git(beside, ["init", "--quiet", "--bare", "--template=", `--object-format=sha${base.length > 40 ? 256 : 1}`]);
-    const objects = await git(folder, ["rev-parse", "--path-format=absolute", "--git-path", "objects"]);
-    Deno.writeTextFileSync(`${beside}/objects/info/alternates`, `${objects}\n`);
+    Deno.writeTextFileSync(`${beside}/objects/info/alternates`, `${commonDir}/objects\n`);
+    // Not through the worktree's own entry in the repository, which another task might have got at.
+    const env = { GIT_DIR: commonDir, GIT_WORK_TREE: folder, GIT_INDEX_FILE: `${beside}/index` };
+    const flags = ["--reset", "-u", "--no-recurse-submodules", "--no-sparse-checkout"];
+    await git(folder, ["read-tree", ...flags, base], { env, signal });
+    Deno.writeFileSync(`${gitDir}/index`, Deno.readFileSync(env.GIT_INDEX_FILE), { createNew: true });
     if (earlier?.patch) {
       Deno.writeTextFileSync(`${beside}/earlier.patch`, earlier.patch);
-      await git(folder, ["apply", "--whitespace=nowarn", `${beside}/earlier.patch`], signal);
+      await git(folder, ["apply", "--whitespace=nowarn", `${beside}/earlier.patch`], { env, signal });
     }
     // Last, since it says that the checkout is whole.
     Deno.writeTextFileSync(baseFile, base);
@@ -110,8 +106,7 @@ async function removeCheckout(ctx: Ctx, folder: string, owner?: string, prefix =
   if (!unlessMissing(() => Deno.lstatSync(beside))) return;
   await Deno.remove(`${beside}/${BASE}`).catch(ignoreMissing);
   await Deno.remove(folder, { recursive: true }).catch(ignoreMissing);
-  // With the folder gone, this only drops its entry, and there may be none.
-  if (owner) await inTurn(() => git(owner, ["worktree", "remove", "-ff", folder])).catch(() => {});
+  if (owner) await forgetWorktree(owner, folder);
   await ctx.announce("folder/removed", { path: folder, cwd: resolvePath(folder, prefix) });
   await Deno.remove(beside, { recursive: true });
 }
@@ -124,29 +119,4 @@ async function originOf(ctx: Ctx, { repo, cwd = "." }: Order["task"]): Promise<O
   if (!source) throw new TenonError("CHECKOUT_FAILED", `--worktree needs a git repository, and "${cwd}" is in none.`);
   // Any other repository may be an agent's work, with its config. A clone obeys none of that.
   return { source, prefix: `.${real.slice(source.length)}`, isWorktree: source === workTreeAt(realPath(ctx.app.cwd)) };
-}
-
-async function addWorktree(top: string, folder: string, ref = "HEAD"): Promise<string> {
-  const base = await commitOf(top, ref);
-  if (!base) throw new Error(`it has no branch, tag or commit "${ref}".`);
-  await inTurn(() => git(top, ["worktree", "add", "--quiet", "--force", "--no-checkout", "--detach", folder, base]));
-  return base;
-}
-
-async function clone(source: string, folder: string, ref = "HEAD", signal: AbortSignal): Promise<string> {
-  const flags = ["--quiet", "--no-checkout", "--no-local", "--template=", "--origin=origin"];
-  await git(resolvePath(folder, ".."), ["clone", ...flags, "--", source, folder], signal);
-  // Such as refs/pull/1/head, which a clone leaves out.
-  const fetched = () =>
-    git(folder, ["fetch", "--quiet", "--no-recurse-submodules", "--", "origin", ref], signal)
-      .then(() => commitOf(folder, "FETCH_HEAD"), () => undefined);
-  const base = await commitOf(folder, ref) ?? await commitOf(folder, `origin/${ref}`) ?? await fetched();
-  if (!base) throw new Error(`it has no branch, tag or commit "${ref}".`);
-  return base;
-}
-
-function commitOf(folder: string, ref: string): Promise<string | undefined> {
-  return git(folder, ["rev-parse", "--verify", "--quiet", "--end-of-options", `${ref}^{commit}`]).catch(() =>
-    undefined
-  );
 }

@@ -2,7 +2,13 @@
 import type { Context } from "tenon";
 import { loadWorktrees } from "../../../kernel/boot/mod.ts";
 
-const SETTINGS = ["core.hooksPath=/dev/null", "core.fsmonitor=false", "gc.auto=0", "maintenance.auto=false"]
+const SETTINGS = [
+  "core.hooksPath=/dev/null",
+  "core.fsmonitor=false",
+  "core.splitIndex=false",
+  "gc.auto=0",
+  "maintenance.auto=false",
+]
   .flatMap((setting) => ["-c", setting]);
 const VARIABLES = {
   GIT_ALLOW_PROTOCOL: "file:https:http:ssh:git",
@@ -11,21 +17,23 @@ const VARIABLES = {
   PGPASSWORD: "",
 };
 
-export async function git(folder: string, args: string[], signal?: AbortSignal): Promise<string> {
-  return new TextDecoder().decode(await bytesOf(folder, args, signal)).trimEnd();
+type Options = Pick<Deno.CommandOptions, "env" | "signal">;
+
+export async function git(folder: string, args: string[], options?: Options): Promise<string> {
+  return new TextDecoder().decode(await bytesOf(folder, args, options)).trimEnd();
 }
 
-async function bytesOf(folder: string, args: string[], signal?: AbortSignal): Promise<Uint8Array> {
+async function bytesOf(folder: string, args: string[], { env, signal }: Options = {}): Promise<Uint8Array> {
   signal?.throwIfAborted();
-  return (await loadWorktrees()).gitBytes([...SETTINGS, "-C", folder, ...args], { env: VARIABLES, signal });
+  const { gitBytes } = await loadWorktrees();
+  return gitBytes([...SETTINGS, "-C", folder, ...args], { env: { ...VARIABLES, ...env }, signal });
 }
 
-/** How the files of `folder` differ from the commit `base`, as the bare repository `own` sees them. */
+/** How the files of `folder` differ from the commit `base`, as the bare repository `own` and its index see them. */
 export async function patchOf(ctx: Context<[]>, folder: string, own: string, base: string): Promise<string> {
   const through = [`--git-dir=${own}`, `--work-tree=${folder}`];
   const list = async (...flags: string[]) => (await git(folder, [...through, "ls-files", "-z", ...flags])).split("\0");
   await Deno.remove(`${own}/index.lock`).catch(() => {});
-  await git(folder, [...through, "read-tree", base]);
 
   // To add a repository within this one, git would run in it, and obey its config.
   const [tracked, untracked] = await Promise.all([list("--stage"), list("--others", "--exclude-standard")]);
