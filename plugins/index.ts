@@ -29,6 +29,7 @@ import type {} from "./core/tokens/mod.ts";
 import type {} from "./core/tools/mod.ts";
 import type {} from "./execution/checkpoints/mod.ts";
 import type {} from "./execution/shell/mod.ts";
+import type {} from "./frontends/batch/mod.ts";
 import type {} from "./frontends/web/mod.ts";
 import type {} from "./history/feedback/mod.ts";
 import type {} from "./history/sessions/mod.ts";

@@ -317,3 +317,27 @@ Deno.test("a task cannot touch the worktree of one that starts after it", async 
   await tenon(ws, [...BATCH, "--worktree"], { model });
   assert.match(resultsIn(ws)[0].text, /^refused/);
 });
+
+Deno.test("a result that is damaged, and not just cut short, is named rather than dropped", async () => {
+  using ws = withTasks([{ prompt: "task 1", cwd: null }, { prompt: "task 2" }]);
+  await using model = serveModel(obey);
+  assert.equal((await tenon(ws, BATCH, { model })).code, 0);
+  const whole = ws.read("results.jsonl");
+  for (const damaged of [whole.replace('"ok":true', '"ok":'), whole.replaceAll("\n", "\r")]) {
+    ws.write("results.jsonl", damaged);
+    const { code, stderr } = await tenon(ws, BATCH, { model });
+    assert.deepEqual([code, /line 1 is no result/.test(stderr), ws.read("results.jsonl")], [2, true, damaged]);
+  }
+});
+
+Deno.test("a task that ran out of time while its background work went on is not taken for done", async () => {
+  using ws = withTasks([{ prompt: "task parent", timeout: 1 }]);
+  const delegate = call("subagent", { description: "d", prompt: "task child", run_in_background: true });
+  await using first = serveModel((request) =>
+    promptOf(request) === "task child" ? never() : toolResultOf(request) ? "Waiting." : delegate
+  );
+  assert.equal((await tenon(ws, BATCH, { model: first })).code, 1);
+  await using model = serveModel(() => "Done.");
+  await tenon(ws, BATCH, { model });
+  assert.deepEqual(brief(resultsIn(ws)), [[1, "Done."]]);
+});

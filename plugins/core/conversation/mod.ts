@@ -37,8 +37,8 @@ export interface Conversation {
   /**
    * Runs a command or a turn, and waits until the agent has settled or, with `until: "idle"`, though background work
    * goes on. `signal` stops it. With a `schema`, the run fails unless its answer can be made to fit.
-   * With `commands: false`, any input is for the model. With `once`, a session that had the input before is not given
-   * it again: it goes on if it was cut short, and else the result is the one that it had.
+   * With `commands: false`, any input is for the model. With `once`, a session that has had its input is not given it
+   * again, but told to go on.
    */
   run(
     agent: Agent,

@@ -55,8 +55,7 @@ export function apply(ctx: Context<typeof inject>): void {
     signal.addEventListener("abort", onAbort);
     try {
       const wasGiven = once && hadInput(agent);
-      const isDone = wasGiven && agent.session.latest("turn/end")?.data.reason.kind === "completed";
-      const firstSeq = isDone ? 0 : agent.session.events.length;
+      const firstSeq = agent.session.events.length;
       // What is still queued never reached the model, and is sent anew.
       if (once && !wasGiven) { for (const { id } of Object.values(agent.inbox).flat()) agent.discard(id); }
       const said = commands ? await command(agent, lineOf(input)) : undefined;
@@ -64,7 +63,7 @@ export function apply(ctx: Context<typeof inject>): void {
       const output = schema && await import("./_output.ts");
       if (!wasGiven) output?.announceSchema(agent, schema!);
       if (!said && !wasGiven) await submit(agent, input);
-      if (wasGiven && !isDone) goOn(agent);
+      if (wasGiven) goOn(agent);
       // It may have come while an image was being stored.
       if (signal.aborted) stop(agent);
       const settled = until === "idle"

@@ -4,7 +4,7 @@ import type { SessionEvent, SessionStore, StoredSession } from "../../core/sessi
 
 /** The events that tell what was said and done. Any other may grant something, such as a wider sandbox. */
 const HISTORY =
-  /^((turn|step|user|assistant|tool|code|request|compaction|cost|output|todo)\/|llm\/retry|agent\/inbox\/|session\/(title|end-seed)$)/;
+  /^((turn|step|user|assistant|tool|code|request|compaction|cost|output|todo|task)\/|llm\/retry|agent\/inbox\/|session\/(title|end-seed)$)/;
 
 export function storedLog(ctx: Context<[]>, id: string): Promise<StoredSession | undefined> {
   return Promise.resolve(ctx.get("sessionStore")?.read(id)).catch((error) => {

@@ -30,7 +30,7 @@ export async function perform(ctx: Ctx, claim: Claim<Order, Report>, performer: 
   try {
     const task = parseTask(order.task);
     const id = await sessionIdOf(order.key);
-    const isIsolated = task.repo || order.worktree || performer.worktree || order.earlier?.base;
+    const isIsolated = task.repo || order.worktree || performer.worktree || order.earlier?.patch;
     if (isIsolated) checkout = await checkOutInTime(ctx, order, signal);
     const agent = await openSession(ctx, order, id, checkout?.cwd ?? await folderOf(ctx, task.cwd ?? ".", isBounded));
     ({ report, cause } = await run(ctx, agent, task, signal).finally(agent.dispose));

@@ -30,8 +30,14 @@ export class Results implements Disposable {
   async load({ isFresh, old }: { isFresh: boolean; old?: string }): Promise<number> {
     let line = 0;
     let setAside = 0;
+    /** A line that is heard after the last byte has no line break. */
+    let isUnfinished = false;
+    async function* bytesOf(file: Deno.FsFile): AsyncIterable<Uint8Array> {
+      yield* file.readable;
+      isUnfinished = true;
+    }
     const keep = (text: string): void => {
-      const result = resultIn(text.trim(), `${this.#path}, line ${++line}`);
+      const result = resultIn(text, `${this.#path}, line ${++line}`, isUnfinished);
       if (!result) return;
       const entry = this.#entries.get(String(result.id));
       if (!isFresh && entry?.digest === result.digest) return this.add(entry, result);
@@ -44,7 +50,7 @@ export class Results implements Disposable {
     await this.#replace(async (file) => {
       this.#file = file;
       const earlier = unlessMissing(() => Deno.openSync(this.#path));
-      if (earlier) await readLines(earlier.readable, keep);
+      if (earlier) await readLines(bytesOf(earlier), keep);
     });
     return setAside;
   }
@@ -101,12 +107,16 @@ export class Results implements Disposable {
 }
 
 /** `undefined` for a blank line, and for one that a crash cut short. */
-function resultIn(text: string, place: string): Result | undefined {
+function resultIn(text: string, place: string, isUnfinished: boolean): Result | undefined {
+  if (!text.trim()) return undefined;
   try {
-    const result = JSON.parse(text);
+    const result = JSON.parse(text.trim());
     if (result.type === "result" && "id" in result && typeof result.ok === "boolean" && result.digest) return result;
   } catch {
-    if (OPENING.startsWith(text.slice(0, OPENING.length))) return undefined;
+    if (isUnfinished && OPENING.startsWith(text.slice(0, OPENING.length)) && !text.includes("\r")) return undefined;
   }
-  throw new TenonError("USAGE", `${place} is no result of a batch, so the file is left alone. Name another --out.`);
+  throw new TenonError(
+    "USAGE",
+    `${place} is no result of a batch, so the file is left alone. Mend it, or name another --out.`,
+  );
 }

@@ -7,6 +7,7 @@ import { modelSettings } from "../../core/llm/mod.ts";
 import { cwdOf, FORMAT_VERSION } from "../../core/sessions/mod.ts";
 import { adoptLog } from "./_logs.ts";
 import { nameOf, type Order, type Task } from "./_task.ts";
+import type {} from "./mod.ts";
 
 export const SERVICES = ["app", "agents", "budgets", "conversation", "queue", "sessions", "tools"] as const;
 export type Ctx = Context<typeof SERVICES>;
@@ -39,21 +40,24 @@ export async function openSession(ctx: Ctx, { task, earlier }: Order, id: string
   return await ctx.conversation.open({ id: store && id, cwd, origin, config, setup });
 }
 
+/** A session that has succeeded is not run again, though its result may have been lost. */
 export async function runSession(ctx: Ctx, agent: Agent, task: Task, signal: AbortSignal): Promise<Answer> {
-  const { prompt, code, schema } = task;
-  if (prompt) return await ctx.conversation.run(agent, prompt, { signal, schema, commands: false, once: true });
+  const done = agent.session.latest("task/done");
+  if (done) return { ok: true, ...done.data };
+  const answer = task.prompt
+    ? await ctx.conversation.run(agent, task.prompt, { signal, schema: task.schema, commands: false, once: true })
+    : await runProgram(ctx, agent, task, signal);
+  if (answer.ok) agent.session.append("task/done", { text: answer.text, value: answer.value });
+  return answer;
+}
 
-  const { session } = agent;
-  const done = session.latest("output/value");
-  const ended = session.latest("code/end")?.data;
-  if (ended && !ended.error && (done || !schema)) return { ok: true, text: ended.text, value: done?.data.value };
-
+async function runProgram(ctx: Ctx, agent: Agent, { code, schema }: Task, signal: AbortSignal): Promise<Answer> {
   signal.throwIfAborted();
   const stop = () => ctx.conversation.stop(agent);
   signal.addEventListener("abort", stop);
   const { text, value, ...ending } = await performProgram(ctx, agent, code!, [])
     .finally(() => signal.removeEventListener("abort", stop));
   const problem = ending.problem ?? (schema && await misfitOf(value, schema, '"schema"'));
-  if (problem) return { ok: false, text, problem, end: session.latest("turn/end")?.data.reason };
-  return { ok: true, text, value: schema && session.append("output/value", { value: value! }).data.value };
+  if (problem) return { ok: false, text, problem, end: agent.session.latest("turn/end")?.data.reason };
+  return { ok: true, text, value: schema && value };
 }

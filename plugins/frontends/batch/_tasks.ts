@@ -86,6 +86,7 @@ function taskIn(text: string, line: number): Task {
   if (/[\0\ufffd]/.test(text)) {
     throw new Error("It is not UTF-8; save the file as that. For U+FFFD itself, write \\ufffd.");
   }
+  if (text.trim() === "[") throw new Error("Each line must be one task. To turn an array into lines: jq -c '.[]'");
   let value: unknown;
   try {
     // Where files were joined, each one's BOM is at the start of a line.
@@ -94,7 +95,8 @@ function taskIn(text: string, line: number): Task {
     throw new Error(`It is not JSON: ${oneLine(messageOf(error).replace(/ \(line \d.*/, ""), 120)}.`);
   }
   if (!isRecord(value)) throw new Error('A task is one object on one line, such as {"prompt": "..."}.');
-  return parseTask({ id: line, ...value });
+  // Tools that export tables write null for an empty cell.
+  return parseTask({ id: line, ...Object.fromEntries(Object.entries(value).filter(([, field]) => field !== null)) });
 }
 
 function badFile(name: string, problems: [line: number, problem: string][]): TenonError {
