@@ -1,12 +1,14 @@
 /** Many tasks: in one process beside a peer under `xargs`, and on workers behind PostgreSQL. */
 import assert from "node:assert/strict";
+import { createRoot } from "tenon";
+import * as postgres from "../../plugins/machines/queue/postgres.ts";
 import { BATCH, commitAll, jsonl, resultsIn } from "../support/batch.ts";
 import { framesOf, sse } from "../support/model.ts";
 import { startPostgres } from "../support/postgres.ts";
 import { environment, finished, spawn, TENON } from "../support/tenon.ts";
 import { workspace } from "../support/workspace.ts";
 import { peers, tenon } from "./harnesses.ts";
-import { figure, heading, medians, proseFiles, row, timed } from "./measure.ts";
+import { figure, heading, medians, prose, proseFiles, row, timed } from "./measure.ts";
 
 const SLOTS = 8;
 /** A peer takes minutes over a thousand tasks, so it does this many, and its time is scaled. */
@@ -70,6 +72,30 @@ async function onFleet(ws, database, { workers, slots, count, delayMs }) {
   }
 }
 
+/** With no session behind a job. The answer is about as large as the log of a short task. */
+async function queueRate(database, count) {
+  const roots = [createRoot(console.error), createRoot(console.error)];
+  for (const root of roots) await root.plugin(postgres, { url: database.url });
+  const [submitter, worker] = roots.map((root) => root.get("queue"));
+  const drain = new AbortController();
+  const answer = [0, 1, 2, 3, 4, 5].map(prose).join("");
+  const working = worker.work({ slots: 32, drain: drain.signal, perform: (claim) => claim.answer(answer) });
+  let received = 0;
+  const submit = (length) => {
+    const jobs = ReadableStream.from(Array.from({ length }, () => ({ id: crypto.randomUUID(), data: "go" })));
+    return submitter.submit({ group: "bench", jobs, receive: () => received++, signal: drain.signal });
+  };
+  await submit(1);
+  const start = performance.now();
+  await submit(count);
+  const seconds = (performance.now() - start) / 1000;
+  drain.abort();
+  await working;
+  for (const root of roots) await root.dispose();
+  assert.equal(received, count + 1);
+  return count / seconds;
+}
+
 const besidePi = (count, callOf) => async (ws, runs) => {
   const pi = peers.find(({ name }) => name === "pi");
   const jobs = [() => local(ws, count, callOf(tenon)), ...pi ? [() => underXargs(pi, ws, count, callOf(pi))] : []];
@@ -91,14 +117,14 @@ const ROWS = {
     const four = await onFleet(ws, database, { workers: 4, slots: 4, count: 96, delayMs: 1000 });
     return `${figure(one.ms)} ms; ${figure(four.ms)} ms; ${figure(one.ms / four.ms)}x`;
   },
-  async "Fleet: the ceiling, with a model that answers at once, two workers and -j 16"(ws) {
+  async "Fleet: 1,000 tasks with a model that answers at once, on two workers with -j 16"(ws) {
     await using database = await startPostgres({ durable: true });
-    const rates = [];
-    for (const count of [1000, 4000]) {
-      const { ms } = await onFleet(ws, database, { workers: 2, slots: 16, count });
-      rates.push(`${figure(count / ms * 1000)} tasks a second with ${figure(count)} queued`);
-    }
-    return rates.join("; ");
+    const { ms } = await onFleet(ws, database, { workers: 2, slots: 16, count: 1000 });
+    return `${figure(1e6 / ms)} tasks a second`;
+  },
+  async "Fleet: the queue alone, with 1,000 and 10,000 jobs that answer with 12 KB"() {
+    await using database = await startPostgres({ durable: true });
+    return `${figure(await queueRate(database, 1000))}; ${figure(await queueRate(database, 10_000))} jobs a second`;
   },
 };
 
