@@ -285,3 +285,17 @@ Deno.test("a secret inside JSON, one line of several and a shell's escapes are m
   assert.match(root.results.join(), /"type":"sa"[^]*load\('uploads\/avatars'\)/);
   assertKept(root, "gsecretAbc123xyz", "line2ghijkl67890", "ef9q7zztop", "9f0a1b2c3d4e");
 });
+
+Deno.test("a running command's output is masked where its shown end cuts a secret", async () => {
+  const command = "cat .env; head -c 3985 /dev/zero | tr '\\0' .; until [ -e seen ]; do sleep 0.02; done";
+  await using root = await boot({
+    files: { ".env": `API_KEY=${KEY}\n` },
+    script: [call("bash", { command }), "Done."],
+  });
+  const shown = [];
+  root.on("tools/progress", ({ output }) => {
+    if (output.length > 3985) shown.push(output, root.ws.write("seen", ""));
+  });
+  await ask(await root.agents.create());
+  assert.match(shown[0], /^\[secret API_KEY\]\n\.{3985}$/);
+});

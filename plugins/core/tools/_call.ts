@@ -10,6 +10,8 @@ const ACCEPT: PostDecision = { kind: "accept" };
 const NEVER_ABORTED = new AbortController().signal;
 const PROGRESS_MS = 100;
 const PROGRESS_LENGTH = 4000;
+/** Kept before what is shown, so that a secret which the edge cuts is still known. */
+const PROGRESS_MARGIN = 16_384;
 
 /** What the calls of one queue share. */
 export interface Environment {
@@ -114,12 +116,13 @@ export class Call {
 
   #report(text: string): void {
     if (this.#result) return;
-    this.#output = (this.#output + text).slice(-PROGRESS_LENGTH);
+    this.#output = (this.#output + text).slice(-PROGRESS_LENGTH - PROGRESS_MARGIN);
     this.#progress ??= setTimeout(() => {
       this.#progress = undefined;
       const { ctx } = this.#environment;
-      const output = latestFrame(this.#output);
-      ctx.emit("tools/progress", { exec: this.exec, output: ctx.get("secrets")?.mask(output) ?? output });
+      const start = Math.max(0, this.#output.length - PROGRESS_LENGTH);
+      const shown = ctx.get("secrets")?.masker().mask(this.#output, start) ?? this.#output.slice(start);
+      ctx.emit("tools/progress", { exec: this.exec, output: latestFrame(shown) });
     }, PROGRESS_MS);
   }
 

@@ -6,7 +6,8 @@ import { LONGEST_SECRET, type Masker } from "../../policy/secrets/mod.ts";
 
 export const MAX_VALUE_BYTES = 32 * 2 ** 20;
 const MAX_SPILL_BYTES = 64 * 2 ** 20;
-const REPORTED_BYTES = 4096;
+/** What is shown, and before it enough to know a secret by. */
+const REPORTED_BYTES = 4096 + LONGEST_SECRET;
 
 /** Passes the stream on, and shows people the end of each chunk. */
 export async function* reported(stream: AsyncIterable<Uint8Array>, exec: Execution): AsyncIterable<Uint8Array> {
