@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { logged, until } from "../support/boot.ts";
-import { refusal } from "../support/model.ts";
+import { refusal, serveModel } from "../support/model.ts";
 import { bootCode } from "./support.ts";
 
 const LABEL = { type: "object", properties: { label: { enum: ["yes", "no"] } }, required: ["label"] };
@@ -143,4 +143,14 @@ Deno.test("a secret that a program has read does not reach the model", async () 
     'const { text } = await tools.read({ file_path: ".env" }); tools.llm({ prompt: text, system: text })',
   );
   assert.equal(ctx.model.bodies[0].match(/\[secret API_TOKEN\]/g).length, 2);
+});
+
+Deno.test("a model's program asks before it sends anything to another provider", async () => {
+  await using other = serveModel(["Fine."]);
+  const patch = [{ id: "llm-groq", config: { baseUrl: other.url, apiKeyEnv: null } }];
+  await using ctx = await bootCode({ patch });
+  assert.match(await ctx.program(asking({ model: "groq/any" })), /nobody to ask.*to groq/);
+  assert.equal(other.requests.length, 0);
+  ctx.on("approval/request", () => "allowed-once");
+  assert.equal(await ctx.program(asking({ model: "groq/any" })), '{"text":"Fine."}');
 });

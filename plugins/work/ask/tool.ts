@@ -41,4 +41,12 @@ export function apply(ctx: Context<typeof inject>): void {
     },
     output: { schema: { type: "object", properties: { text: { type: "string" }, value: {} } } },
   });
+
+  // A key in the environment is no choice of that provider. In a person's own program, naming it is.
+  ctx.on("tools/pre-execute", ({ name, agent, arguments: { model } }, next) => {
+    if (name !== "llm" || !model || !agent || (!agent.parent && agent.session.header.origin === "code")) return next();
+    const { provider } = withSettings(agent.config, modelSettings(model));
+    if (provider === agent.config.provider) return next();
+    return { kind: "ask", reason: `it sends its prompt to ${provider}, which is not this session's provider` };
+  });
 }
