@@ -201,3 +201,25 @@ Deno.test("--worktree works on a branch of its own and names it, and one left un
     "mine\n",
   ]);
 });
+
+Deno.test("each grant that a refusal offers in the user's folder or a worktree's top is one that works", async () => {
+  using ws = workspace({ "sub/a": "", "top": "", "../user/.ssh/.keep": "" });
+  shell(ws.cwd, `${INIT}; ${COMMIT}; ssh-keygen -qt ed25519 -N '' -f ../user/.ssh/id`);
+  ws.write("yes.ts", `export function apply(ctx) { ctx.on("approval/request", () => "allowed-once") }`);
+  ws.write("sub/yes.yml", "- insert: [{ id: yes, name: ../yes.ts, permissions: inherit }]");
+  const commands = [
+    "mkdir -p ~/.tool && touch ~/.tool/a",
+    "echo more >>../top",
+    "git -c gpg.format=ssh -c user.signingkey=~/.ssh/id.pub commit -S -qam signed",
+  ];
+  const input = `const seen = [];
+    for (const command of ${JSON.stringify(commands)}) {
+      const { sandbox } = await tools.bash({ command });
+      const sandbox_access = JSON.parse(sandbox.messages[0].match(/sandbox_access (.*?])/)[1]);
+      const { exitCode } = await tools.bash({ command, sandbox_access, justification: "why" });
+      seen.push(sandbox_access[0].split("/").at(-1).replace(/-.*/, ""), exitCode);
+    }
+    seen.join(" ")`;
+  const { stdout, stderr } = await tenon(ws, ["code", "-", "-C", "sub", "--worktree", "--patch", "yes.yml"], { input });
+  assert.equal(stdout, ".tool 0 project 0 .ssh 0\n", stderr);
+});

@@ -72,7 +72,7 @@ for (const name of ["bubblewrap", "landlock"]) {
     assert.equal(t.ws.read(".git/config"), before);
     assert.match(
       await t.ctx.direct("git config core.pager x"),
-      /sandbox protects \S+\.git\/config.*danger-full-access/,
+      /sandbox protects git's config.*danger-full-access/,
     );
   });
 

@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import { existsSync } from "node:fs";
 import { backend, session } from "../shell/support.ts";
+import { shell } from "../support/hosts.ts";
 
 const offered = (text) => JSON.parse(text.match(/sandbox_access (\[.*?\])/)?.[1] ?? "null");
 
@@ -13,10 +14,12 @@ for (const name of ["bubblewrap", "landlock"]) {
         "mkdir '../my cache/x' 2>&1 | tail",
         "touch '../my cache/old' '../my cache/new'; true",
         "echo >'../my cache/old'",
+        "cd '../my cache'; touch new",
         `python3 -c 'import os; os.makedirs("${folder}/a/b")'`,
         `printf 'failed to create \`${folder}/x\`\n\nCaused by:\n  ' >&2; { echo >'${folder}/x'; } 2>&1 | sed 's/.*: //' >&2`,
       ]
     ) assert.deepEqual(offered(await ctx.direct(command)), [folder], command);
+    assert.ok((await ctx.direct("touch '../my cache/x'")).includes(`--add-dir '${folder}'`));
     assert.deepEqual(offered((await ctx.sh("mkdir '../my cache/x'")).sandbox.messages[0]), [folder]);
   });
 
@@ -65,4 +68,23 @@ Deno.test("a file tool is offered the one file, and no narrow grant opens what i
   assert.equal(requests.length, 1);
   const wide = { sandbox_access: [ctx.ws.root], justification: "why" };
   assert.equal((await ctx.sh("echo >../repo/.git/config || echo >$TENON_HOME/tenon.patch.yml", wide)).exitCode, 1);
+});
+
+Deno.test("a worktree can be added in a new folder that was granted, and the model hears of what is undone", async () => {
+  await using ctx = await session({ files: { "../old/.keep": "" } });
+  shell(ctx.ws.cwd, "git init -q; git -c user.name=a -c user.email=a@example.com commit -qm a --allow-empty");
+  ctx.on("approval/request", () => "allowed-once");
+  assert.deepEqual(offered(await ctx.direct("git worktree add -d ../new")), [ctx.ws.root]);
+  await ctx.sh("git worktree add -d ../new", { sandbox_access: ["../new"], justification: "why" });
+  assert.equal(shell(`${ctx.ws.root}/new`, "git log --format=%s"), "a\n");
+  const grant = { sandbox_access: ["../old"], justification: "why" };
+  assert.match(await ctx.direct("echo 'gitdir: x' >../old/.git", grant), /that was undone/);
+});
+
+Deno.test("git is told how to leave out a hidden file that it cannot add", async () => {
+  const patch = [{ id: "sandbox", config: { hide: ["key.pem"] } }];
+  await using ctx = await session({ patch, files: { "key.pem": "a", "sub/b": "b" } });
+  shell(ctx.ws.cwd, "git init -q");
+  const [, pathspec] = (await ctx.direct("git add -A", { workdir: "sub" })).match(/give git (\S+)\. /);
+  assert.equal((await ctx.sh(`git add -A ${pathspec} && git ls-files`)).stdout, "sub/b\n");
 });

@@ -104,8 +104,10 @@ export function verdictOn(bounds: Bounds, access: "read" | "write", path: string
   const holds = (root: string) => within(root, path);
   for (const hidden of bounds.hidden) {
     if (!holds(hidden)) continue;
-    const openings = access === "read" ? [...bounds.exposed, ...bounds.writable] : bounds.writable;
-    if (!openings.some((opening) => opening.length > hidden.length && holds(opening))) return "hidden";
+    const opens = (opening: string) => opening.length > hidden.length && holds(opening);
+    if (bounds.writable.some(opens)) continue;
+    if (!bounds.exposed.some(opens)) return "hidden";
+    if (access === "write") return "outside";
   }
   if (access === "read") return undefined;
   if (bounds.protected.some(holds) || GIT_CONTROL.test(path)) return "protected";

@@ -15,6 +15,8 @@ interface Cache {
   /** From the user's folder. */
   usual?: string;
   variable?: string;
+  /** In place of a variable, for Maven. */
+  option?: string;
   /** The part of that folder that is the cache. */
   inner?: string;
   /** Its tool can build from it while it is read-only, so an empty one is worse until there is a way to fill it. */
@@ -30,7 +32,7 @@ const KNOWN: Cache[] = [
   { name: "go", usual: "go", variable: "GOPATH", inner: "/pkg", worksReadOnly: true },
   { name: "go-modules", variable: "GOMODCACHE", worksReadOnly: true },
   { name: "cargo", usual: ".cargo", variable: "CARGO_HOME", worksReadOnly: true },
-  { name: "maven", usual: ".m2/repository" },
+  { name: "maven", usual: ".m2/repository", option: "-Dmaven.repo.local=", worksReadOnly: true },
   { name: "gradle", usual: ".gradle", variable: "GRADLE_USER_HOME", worksReadOnly: true },
 ];
 const KEPT_DAYS = 30;
@@ -88,13 +90,17 @@ export interface CacheUse {
   canDownload: boolean;
 }
 
-export function cacheVariables({ bounds, own, places, overlays, canDownload }: CacheUse): Record<string, string> {
+export function cacheVariables(use: CacheUse, inherited: Readonly<Record<string, string>>): Record<string, string> {
+  const { bounds, own, places, overlays, canDownload } = use;
   const env: Record<string, string> = {};
-  for (const { name, variable, worksReadOnly } of KNOWN) {
+  for (const { name, variable, option, worksReadOnly } of KNOWN) {
     const place = places.get(name);
-    if (!variable || !place || overlays?.has(place) || !verdictOn(bounds, "write", place)) continue;
-    const isInUse = () => list(`${own}/${name}`).some(({ isSymlink }) => !isSymlink);
-    if (!worksReadOnly || canDownload || !look(place) || isInUse()) env[variable] = `${own}/${name}`;
+    if (!place || overlays?.has(place) || !verdictOn(bounds, "write", place)) continue;
+    const folder = `${own}/${name}`;
+    if (worksReadOnly && !canDownload && look(place) && list(folder).every(({ isSymlink }) => isSymlink)) continue;
+    if (variable) env[variable] = folder;
+    // Maven splits its options at every space.
+    else if (option && !/\s/.test(folder)) env.MAVEN_OPTS = `${option}${folder} ${inherited.MAVEN_OPTS ?? ""}`;
   }
   return env;
 }

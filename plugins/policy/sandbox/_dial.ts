@@ -63,7 +63,7 @@ export function dial(route: Route): Promise<Duplex> {
         socket.on("error", reject).unshift(early);
         if (statusCode === 200) return resolve(socket);
         socket.destroy(new Error(`the user's proxy answered ${statusCode}`));
-      }).on("error", reject).end();
+      }).on("error", (error) => reject(new Error(`the user's proxy failed: ${whyNot(error)}`))).end();
   });
 }
 

@@ -6,6 +6,7 @@ import { locate } from "../../../lib/settings/mod.ts";
 import type { Execution, PreDecision } from "../../core/tools/mod.ts";
 import { verdictOn } from "./_bounds.ts";
 import { banOn } from "./_files.ts";
+import { workTreeAt } from "./_repositories.ts";
 import { canEscalate, type Policy, SANDBOX_MODES, type SandboxMode, within } from "./mod.ts";
 
 export interface Grant {
@@ -94,7 +95,10 @@ function openable(ctx: Ctx, policy: Policy, written: string): string {
   const path = realPath(locate(policy.agent?.cwd ?? ctx.app.cwd, written));
   const ban = banOn(policy, "write", path);
   if (ban) refuse(ban);
-  const isOwn = within(realPath(ctx.app.home), path) && policy.denial("write", path);
+  const home = realPath(ctx.app.home);
+  // `--worktree` works in Tenon's home.
+  const top = workTreeAt(policy.workspace) ?? policy.workspace;
+  const isOwn = within(home, path) && !(within(home, top) && within(top, path));
   if (isOwn || path === "/" || verdictOn(policy.bounds!, "write", path) === "protected") {
     refuse(`sandbox_access cannot open ${path}; only sandbox_permissions "danger-full-access" can.`);
   }

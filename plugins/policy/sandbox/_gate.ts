@@ -6,7 +6,7 @@ import type { Context } from "tenon";
 import { matchesHost, shortHost } from "../../../lib/hosts/mod.ts";
 import type { Agent } from "../../core/agents/mod.ts";
 import type {} from "../../core/approval/mod.ts";
-import type { Policy, Resolver, WatchOptions } from "./mod.ts";
+import type { Policy, Refusal, Resolver, WatchOptions } from "./mod.ts";
 
 /** A stretch of time for which an answer holds: a command's or, between commands, the turn's. */
 class Span {
@@ -63,8 +63,14 @@ export class Gate {
     return this.#ctx.get("webResolver");
   }
 
-  tell(message: string): void {
-    for (const { onRefusal } of this.#watchers) onRefusal({ denied: "network", message });
+  tell(message: string, denied: Refusal["denied"] = "network"): void {
+    for (const { onRefusal } of this.#watchers) onRefusal({ denied, message });
+  }
+
+  /** Tells the user, once. */
+  warn(message: string): void {
+    if (!this.#warned.has(message)) this.#ctx.warn(message);
+    this.#warned.add(message);
   }
 
   async #decide(host: string, reason?: string): Promise<string | undefined> {
@@ -116,10 +122,7 @@ export class Gate {
     if (wasAsked) return `${blocked}: it was not approved.${decision.reason ? ` ${decision.reason}` : ""}`;
     const flag = `--network=${shortHost(host)}`;
     // With no call under way, it may be a language server's own doing.
-    if (asker && !this.#warned.has(host)) {
-      this.#warned.add(host);
-      this.#ctx.warn(`${blocked}; ${flag} allows it.`);
-    }
+    if (asker) this.warn(`${blocked}; ${flag} allows it.`);
     return `${blocked}. The user can allow it with ${flag}.`;
   }
 }

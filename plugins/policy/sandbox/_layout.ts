@@ -31,7 +31,8 @@ export function layOut(bounds: Bounds, placeholders: Set<string>, nested: (root:
   const shown = bounds.readable && [...bounds.readable, ...bounds.writable];
   const isShown = (path: string) => shown?.some((root) => within(root, path)) ?? true;
   const isOutOfBounds = (path: string) =>
-    verdictOn(bounds, "write", path) === "hidden" || !bounds.writable.some((root) => within(root, path));
+    ["hidden", "outside"].includes(verdictOn(bounds, "write", path)!) ||
+    !bounds.writable.some((root) => within(root, path));
 
   function mount(path: string, kind: Mount, info = look(path)): void {
     if (!info) return;
@@ -74,7 +75,10 @@ export function layOut(bounds: Bounds, placeholders: Set<string>, nested: (root:
       continue;
     }
     mount(root, "write", look(root) ?? (bounds.granted?.includes(root) ? make(root) : undefined));
-    if (look(root)?.isDirectory && !look(`${root}/.git`)) missingRepositories.push(`${root}/.git`);
+    // A folder that was made for a grant is the agent's own, with any repository in it.
+    if (look(root)?.isDirectory && !look(`${root}/.git`) && !placeholders.has(root)) {
+      missingRepositories.push(`${root}/.git`);
+    }
     for (const folder of [...repositoriesAbove(root), root, ...nested(root)]) workTrees.add(folder);
   }
   const { paths, absent, gitDirs } = gitLayoutOf([...workTrees], (path) => !isOutOfBounds(path));

@@ -1,5 +1,5 @@
 /** The ways out of a sandbox that has no network: a proxy for hosts, and a listener for each of the user's ports. */
-import { type Context, messageOf } from "tenon";
+import { messageOf } from "tenon";
 import { settingsNamed } from "../../../lib/git/mod.ts";
 import { isLoopback, parseHost } from "../../../lib/hosts/mod.ts";
 import type { Gate } from "./_gate.ts";
@@ -62,7 +62,6 @@ const openPorts = new WeakMap<Instance, Set<number>>();
 
 /** Has the sandbox answer on each of the user's ports that is listed. One that is taken there is tried again next time. */
 export async function relayPorts(
-  ctx: Context<[]>,
   instance: Instance,
   gate: Gate,
   listed: readonly string[],
@@ -79,7 +78,7 @@ export async function relayPorts(
     } catch (error) {
       if (Object(error).code === "EADDRINUSE") continue;
       open.add(port);
-      ctx.warn(`Commands cannot be given ${host}: ${messageOf(error)}`);
+      gate.warn(`Commands cannot be given ${host}: ${port < 1024 ? "its port is below 1024" : messageOf(error)}.`);
     }
   }
 }

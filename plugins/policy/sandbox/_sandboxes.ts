@@ -67,9 +67,9 @@ export class Sandboxes {
     });
     this.#backend ??= Promise.resolve(backend);
     this.#scenes.set(policy, { ...plan, policy, backend, home: realPath(this.#ctx.app.home) });
-    if (this.#isolated.has(instance)) await relayPorts(this.#ctx, instance, family.gate, this.#hostsOf(policy));
+    if (this.#isolated.has(instance)) await relayPorts(instance, family.gate, this.#hostsOf(policy));
     const watch = <P extends Pick<Process, "done">>(process: P): P => {
-      const done = process.done.finally(() => this.#restore(plan.layout));
+      const done = process.done.finally(() => this.#restore(plan.layout, family));
       done.catch(() => {});
       return { ...process, done };
     };
@@ -266,11 +266,12 @@ export class Sandboxes {
     const family = this.#familyOf(policy);
     const own = family.cachesFor(policy);
     const canDownload = bounds.network || (loopback !== "none" && this.#hostsOf(policy).length > 0);
+    const env = environmentOf(this.#ctx.app, policy);
     return {
-      ...environmentOf(this.#ctx.app, policy),
+      ...env,
       // Under Deno's own flags Tenon may be unable to make a temp folder, but bubblewrap brings one.
       ...name === "bubblewrap" && !policy.temp && policy.mode !== "read-only" && { TMPDIR: "/dev/shm" },
-      ...own && cacheVariables({ bounds, own, places: family.usersCaches, overlays, canDownload }),
+      ...own && cacheVariables({ bounds, own, places: family.usersCaches, overlays, canDownload }, env),
       ...!bounds.network && loopback === "none" && NO_RETRIES,
     };
   }
@@ -301,9 +302,11 @@ export class Sandboxes {
     this.#restore({ watched: new Map(suspect), missingRepositories: [], gitDirs: [] });
   }
 
-  #restore(layout: Restorable): void {
+  #restore(layout: Restorable, family?: Family): void {
     for (const path of restore(layout)) {
-      this.#ctx.warn(`A command changed the protected ${path}; that was undone, and kept beside it as *.blocked-*.`);
+      const message = `A command changed the protected ${path}; that was undone, and kept beside it as *.blocked-*.`;
+      this.#ctx.warn(message);
+      family?.gate.tell(message, "files");
     }
   }
 }

@@ -29,11 +29,14 @@ export const inject = ["app", "tools", "systemPrompt"] as const;
 
 const Mode = z.enum(SANDBOX_MODES);
 const Paths = z.array(z.string().min(1)).default([]);
-const Host = z.string().trim().refine(isHostPattern, "must be host, host:port or *.domain, with no scheme or path");
+const Host = z.string().trim().refine(
+  isHostPattern,
+  "must be host, host:port or *.domain, with no scheme or path and a port up to 65535",
+);
 export const Config = z.strictObject({
   mode: Mode.default("workspace-write").describe("For new sessions"),
   override: Mode.optional().describe("A mode that also replaces that of a resumed session, as the flag does"),
-  network: z.union([z.boolean(), z.array(Host)]).default(false).describe(
+  network: z.union([z.boolean(), z.array(Host)], "must be true, or a list such as [pypi.org]").default(false).describe(
     "The hosts that confined commands and web_fetch may reach without asking (host, host:port, *.domain); true for all",
   ),
   env: z.array(z.string().regex(/^[^=*\s]*\*?$/, "must be a name, or PREFIX_*")).default([]).describe(
@@ -61,8 +64,19 @@ export function apply(ctx: Context<typeof inject>, config: z.infer<typeof Config
   const narrower = (a: SandboxMode, b = a) => rank(b) < rank(a) ? b : a;
   const absolute = (path: string) => locate(app.cwd, path);
   const folders = [...config.writable, ...config.addDirs];
-  const missing = config.addDirs.find((path) => !isFolder(absolute(path)));
-  if (missing) throw new TenonError("USAGE", `--add-dir ${missing}: there is no such folder.`);
+  for (const folder of config.addDirs) {
+    const real = realPath(absolute(folder));
+    if (!isFolder(real)) throw new TenonError("USAGE", `--add-dir ${folder}: there is no such folder.`);
+    if (hiddenPaths().includes(real)) {
+      throw new TenonError("USAGE", `--add-dir ${folder}: the sandbox hides it. See "reveal" in the row "sandbox".`);
+    }
+  }
+
+  function hiddenPaths(): string[] {
+    const revealed = config.reveal.map(absolute);
+    const usual = HIDDEN.map(absolute).filter((path) => !revealed.includes(path));
+    return [app.home, ...usual, ...config.hide.map(absolute)].map(realPath);
+  }
 
   function capOf(agent?: Agent): SandboxMode | undefined {
     let cap = agent?.parent && modeOf(agent.parent);
@@ -114,8 +128,6 @@ export function apply(ctx: Context<typeof inject>, config: z.infer<typeof Config
     const registered = (registry: Registry<PathsFor>) =>
       registry.list((agent?.ctx ?? ctx).scope)
         .flatMap((paths) => typeof paths === "string" ? paths : (agent && paths(agent)) ?? []).map(absolute);
-    const revealed = config.reveal.map(absolute);
-    const secrets = [...HIDDEN.map(absolute).filter((path) => !revealed.includes(path)), ...config.hide.map(absolute)];
     const temp = mode === "read-only" ? undefined : tempOf(owner);
     // The backend makes a missing folder in order to show it, which runs side by side must not do to one that they share.
     const skills = [`${app.home}/skills`].filter(isFolder);
@@ -132,7 +144,7 @@ export function apply(ctx: Context<typeof inject>, config: z.infer<typeof Config
       temp,
       roots: [workspace, ...folders.map(absolute).filter((path) => !within(workspace, path)).map(realPath)],
       opened: grant.writable,
-      hidden: [app.home, ...secrets].map(realPath).filter((path) => !grant.revealed.includes(path)),
+      hidden: hiddenPaths().filter((path) => !grant.revealed.includes(path)),
       protected: [
         ...[app.home, absolute("~/.ssh")].filter((path) => !within(realPath(path), workspace)),
         app.codeFolder,

@@ -6,7 +6,7 @@ import type { Agent, Turn } from "../../core/agents/mod.ts";
 import { textOf } from "../../core/llm/mod.ts";
 import type { TurnEnd } from "../../core/sessions/mod.ts";
 import type { Process } from "../../machines/subprocess/mod.ts";
-import type {} from "../../policy/sandbox/mod.ts";
+import { withBans } from "../../policy/sandbox/mod.ts";
 
 export const name = "subagent/acp";
 export const inject = ["subprocess", "tools"] as const;
@@ -74,8 +74,10 @@ async function runTurn(ctx: Host, config: Settings, { agent, turn, signal, claim
 
 async function spawn(ctx: Host, { command, args, env, network, writable }: Settings, agent: Agent): Promise<Process> {
   let argv = [command, ...args];
-  const { bounds, temp } = ctx.subprocess.remote ? {} : ctx.get("sandboxPolicy")?.resolve({ agent }) ?? {};
-  if (bounds) {
+  const policy = ctx.subprocess.remote ? undefined : ctx.get("sandboxPolicy")?.resolve({ agent });
+  const temp = policy?.temp;
+  if (policy?.bounds) {
+    const bounds = await withBans(policy);
     const sandbox = ctx.get("sandbox");
     if (!sandbox) throw new TenonError("SANDBOX_UNAVAILABLE", `Cannot confine ${command}: enable the row "sandbox".`);
     const own = { network: network || bounds.network, writable: [...bounds.writable, ...writable] };
