@@ -153,6 +153,7 @@ export async function runProgram(
     session: agent?.id,
     call,
     onLog: (text) => exec.report(`${text}\n`),
+    stderr: input?.stderr,
     signal,
   };
   const running = ctx.codeRuntime.run(program);

@@ -15,7 +15,7 @@ export type Ask = (name: string, ...args: string[]) => string | undefined;
 export type Message =
   | [kind: "call", id: number, name: string, argument: string]
   | [kind: "timer", id: number, ms: number | null]
-  | [kind: "log" | "warn", text: string]
+  | [kind: "log" | "log-error" | "warn", text: string]
   | [kind: "return", json: string | null]
   | [kind: "throw", name: string, message: string, stack: string];
 
@@ -33,6 +33,7 @@ export interface Bridge {
   /** Evaluates another part, once. */
   load(part: string): never;
   log(...values: unknown[]): void;
+  logError(...values: unknown[]): void;
   promises: Promises;
   define(target: object, key: PropertyKey, value: unknown): void;
   /** Puts `call` in the way of a built-in function, which keeps its name, its length and its place. */
@@ -174,8 +175,8 @@ export function guest(sendText: Send, askHost: Ask): Entries {
 
   /** Nothing can handle what a callback of the runtime throws. */
   const detach = (work: () => unknown) => promises.observe((async () => await work())(), () => {}, fail);
-  const log = (...values: unknown[]) =>
-    send("log", values.length === 1 && typeof values[0] === "string" ? values[0] : format().line(values));
+  const logAs = (kind: "log" | "log-error") => (...values: unknown[]) =>
+    send(kind, values.length === 1 && typeof values[0] === "string" ? values[0] : format().line(values));
   assign(globalThis, {
     ToolCallError,
     queueMicrotask: (callback: () => unknown) =>
@@ -201,7 +202,7 @@ export function guest(sendText: Send, askHost: Ask): Entries {
     },
   });
   const wrap: Bridge["wrap"] = (target, key, apply) => define(target, key, new Proxy(target[key], bare({ apply })));
-  const bridge: Bridge = { ask, load, log, promises, define, wrap };
+  const bridge: Bridge = { ask, load, log: logAs("log"), logError: logAs("log-error"), promises, define, wrap };
   source("library")(bridge);
   source("repairs")(bridge);
 

@@ -5,16 +5,16 @@
 import type { Locale } from "./_guest_locale.ts";
 import type { Bridge } from "./_guest.ts";
 
-export function library({ load, log, promises, define, wrap }: Bridge): void {
+export function library({ load, log, logError, promises, define, wrap }: Bridge): void {
   const { apply, construct } = Reflect;
   const { now } = Date;
   const [counts, began]: Record<string, number>[] = [Object.create(null), Object.create(null)];
   const origin = now();
   Object.assign(globalThis, {
     console: {
-      ...{ log, info: log, warn: log, error: log, debug: log, trace: log, group: log, groupEnd() {} },
+      ...{ log, info: log, warn: logError, error: logError, debug: log, trace: logError, group: log, groupEnd() {} },
       ...{ table: (rows: unknown) => log(rows), dir: (value: unknown) => log(value) },
-      assert: (holds: unknown, ...values: unknown[]) => holds ? undefined : log("Assertion failed:", ...values),
+      assert: (holds: unknown, ...values: unknown[]) => holds ? undefined : logError("Assertion failed:", ...values),
       count: (label = "default") => log(`${label}: ${counts[label] = (counts[label] ?? 0) + 1}`),
       time: (label = "default") => void (began[label] = now()),
       timeEnd: (label = "default") => log(`${label}: ${now() - began[label]} ms`),

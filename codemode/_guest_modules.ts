@@ -33,23 +33,27 @@ export function modules(ask: Ask): Modules {
       if (ArrayBuffer.isView(data)) return [[...new Uint8Array(data.buffer, data.byteOffset, data.byteLength)]];
       throw new TypeError("A hash takes a string or a Uint8Array. For other values, use JSON.stringify first.");
     }
-    function createHash(algorithm: string, key?: unknown) {
+    /** As much of a Buffer as hashes need. Its slices are of the same kind. */
+    class Digest extends Uint8Array {
+      override toString(encoding = "utf8", start?: number, end?: number): string {
+        return host("encode", [...this.subarray(start, end)], encoding);
+      }
+    }
+    function createHash(algorithm: string, key: unknown = null, options: unknown = null) {
       const pieces: unknown[] = [];
-      const digestAs = (encoding: string): string => host("hash", algorithm, key ?? null, pieces, encoding);
       return {
         update(data: unknown, encoding?: string) {
           pieces.push(piece(data, encoding));
           return this;
         },
         digest(encoding?: string) {
-          if (encoding && encoding !== "buffer") return digestAs(encoding);
-          const bytes = Uint8Array.from(digestAs("hex").match(/../g)!, (pair) => parseInt(pair, 16));
-          return Object.defineProperty(bytes, "toString", { value: (encoding = "utf8") => digestAs(encoding) });
+          const bytes = new Digest(host("hash", algorithm, key, options, pieces));
+          return encoding && encoding !== "buffer" ? bytes.toString(encoding) : bytes;
         },
       };
     }
     return {
-      createHash: (algorithm: string) => createHash(algorithm),
+      createHash: (algorithm: string, options?: object) => createHash(algorithm, null, options),
       createHmac: (algorithm: string, key: unknown) => createHash(algorithm, piece(key)),
       hash: (algorithm: string, data: unknown, encoding = "hex") => createHash(algorithm).update(data).digest(encoding),
       getHashes: () => host("hashes"),

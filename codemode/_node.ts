@@ -13,13 +13,19 @@ export function path(cwd: string, method: string, args: string[]): unknown {
   return Reflect.get(posix, method)(...args);
 }
 
-export function hash(algorithm: string, key: Piece | null, pieces: Piece[], encoding: "hex"): string {
+export function hash(algorithm: string, key: Piece | null, options: object | null, pieces: Piece[]): number[] {
   const { Buffer } = process.getBuiltinModule("node:buffer");
   const bytesOf = ([data, encoding]: Piece) =>
     typeof data === "string" ? Buffer.from(data, encoding) : Uint8Array.from(data);
-  const state = key ? nodeCrypto().createHmac(algorithm, bytesOf(key)) : nodeCrypto().createHash(algorithm);
+  const state = key
+    ? nodeCrypto().createHmac(algorithm, bytesOf(key))
+    : nodeCrypto().createHash(algorithm, options ?? {});
   for (const piece of pieces) state.update(bytesOf(piece));
-  return state.digest().toString(encoding);
+  return [...state.digest()];
+}
+
+export function encode(bytes: number[], encoding: "hex"): string {
+  return process.getBuiltinModule("node:buffer").Buffer.from(bytes).toString(encoding);
 }
 
 export function hashes(): string[] {

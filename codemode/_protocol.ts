@@ -33,7 +33,8 @@ export interface End {
 
 export interface Progress {
   calls: [call: number, name: string, argument: string][];
-  logs: string[];
+  /** What `console.error` and its kin were given is marked. */
+  logs: (string | { error: string })[];
   warnings: string[];
   end?: End;
 }

@@ -146,6 +146,8 @@ export class Run {
       tooMuch(`The program's output is over ${outputMb} MiB. Return a summary, or write it to a file.`);
     } else if (kind === "return") {
       this.#end = { value: first === null ? undefined : JSON.stringify(JSON.parse(first)) };
+    } else if (kind === "log-error") {
+      this.#progress.logs.push({ error: String(first) });
     } else this.#progress[kind === "warn" ? "warnings" : "logs"].push(String(first));
   }
 

@@ -10,7 +10,7 @@ import { repairs } from "./_guest_repairs.ts";
 import { web } from "./_guest_web.ts";
 import { intl, toLocale, untagging } from "./_locale.ts";
 import { moduleNamed, PACKAGES } from "./_modules.ts";
-import { hash, hashes, path } from "./_node.ts";
+import { encode, hash, hashes, path } from "./_node.ts";
 
 type Service = (...args: string[]) => string | undefined;
 
@@ -37,6 +37,7 @@ export const SERVICES = new Map<string, Service>(Object.entries({
   "package": (name: string) => packageTexts.getOrInsertComputed(name, () => scriptText(PACKAGES.get(name)!)),
   "path": json(path),
   "hash": json(hash),
+  "encode": json(encode),
   "hashes": json(hashes),
   "uuid": () => crypto.randomUUID(),
   "seed": () => {

@@ -78,12 +78,14 @@ function store(
     throw new TypeError(`A key of the store is a string, not ${key === null ? null : typeof key}.`);
   }
 
-  function plainOnly(key: string, value: unknown): unknown {
-    const isPlain = typeof value === "object"
-      ? !(value instanceof Map || value instanceof Set || value instanceof RegExp || value instanceof Error)
-      : ["string", "boolean"].includes(typeof value) || Number.isFinite(value) || (key !== "" && value === undefined);
-    if (isPlain) return value;
-    throw new TypeError(`The store takes plain JSON, but ${key ? `"${key}"` : "the value"} is ${String(value)}.`);
+  function plainOnly(this: Record<string, unknown>, key: string, value: unknown): unknown {
+    // `value` is what `toJSON` has made of it.
+    const given = this[key];
+    const isLeftOut = given === undefined && key !== "" && !Array.isArray(this);
+    const isPlain = ![Map, Set, RegExp, Error, Date].some((kind) => given instanceof kind) &&
+      (["object", "string", "boolean"].includes(typeof value) || Number.isFinite(value) || isLeftOut);
+    if (isPlain) return typeof value === "string" ? value.toWellFormed() : value;
+    throw new TypeError(`The store takes plain JSON, but ${key ? `"${key}"` : "the value"} is ${String(given)}.`);
   }
 
   function put(key: string, text?: string): void {

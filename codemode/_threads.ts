@@ -88,7 +88,7 @@ async function converse({ worker, runs }: Thread, id: number, program: Program):
   const post = (message: ToWorker) => worker.postMessage(message);
   const [cancelled, answered] = [0, 1].map(() => new Int32Array(new SharedArrayBuffer(4)));
   const ending = Promise.withResolvers<End>();
-  const batches: Pick<FromWorker, "logs" | "warnings">[] = [];
+  const output = { logs: [] as string[], warnings: [] as string[] };
   const answers: Answers = [];
   /** A message's worth each, oldest first. */
   const held: FromWorker["calls"][] = [];
@@ -118,6 +118,13 @@ async function converse({ worker, runs }: Thread, id: number, program: Program):
     while (held.length && unanswered < MAX_OPEN_CALLS && !signal.aborted) held.shift()!.forEach(answer);
   }
 
+  function note(line: FromWorker["logs"][number]): void {
+    if (typeof line !== "string" && program.stderr) return program.stderr(line.error);
+    const text = typeof line === "string" ? line : line.error;
+    output.logs.push(text);
+    program.onLog?.(text);
+  }
+
   function cancel(): void {
     Atomics.store(cancelled, 0, 1);
     flush();
@@ -127,8 +134,8 @@ async function converse({ worker, runs }: Thread, id: number, program: Program):
   runs.set(id, {
     receive({ calls, logs, warnings, end }) {
       if (over) return;
-      if (logs.length || warnings.length) batches.push({ logs, warnings });
-      for (const text of logs) program.onLog?.(text);
+      logs.forEach(note);
+      for (const warning of warnings) output.warnings.push(warning);
       if (end) return ending.resolve(end);
       if (calls.length) held.push(calls);
       handOn();
@@ -139,8 +146,7 @@ async function converse({ worker, runs }: Thread, id: number, program: Program):
   post({ id, start: { code, prelude, names, cwd, session, cancelled, answered } });
   try {
     const { value, failure } = await ending.promise;
-    const all = (key: "logs" | "warnings") => batches.flatMap((batch) => batch[key]);
-    return { logs: all("logs"), warnings: all("warnings"), value: value && JSON.parse(value), failure };
+    return { ...output, value: value && JSON.parse(value), failure };
   } finally {
     over = true;
     signal.removeEventListener("abort", cancel);

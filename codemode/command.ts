@@ -3,7 +3,7 @@ import { type Context, type Json, type JsonSchema, TenonError } from "tenon";
 import * as z from "zod";
 import { inert, print, printError } from "../kernel/boot/mod.ts";
 import { validatorOf } from "../lib/schema/mod.ts";
-import { type Agent, type AgentOptions, problemOf } from "../plugins/core/agents/mod.ts";
+import { type Agent, type AgentOptions, problemOf, workingFolder } from "../plugins/core/agents/mod.ts";
 import { readOutputSchema } from "../plugins/core/answers/mod.ts";
 import { startOptions } from "../plugins/core/conversation/mod.ts";
 import { countRequests, describeBill, resultUsage } from "../plugins/core/tokens/mod.ts";
@@ -100,8 +100,11 @@ async function runFile(ctx: Ctx, config: Settings, signal: AbortSignal): Promise
     );
   }
   if (problem) ctx.warn(problem);
-  if (problem && agent.session.latest("code/answered") && !ctx.sessions.ephemeral) {
-    ctx.warn(`to run it again without paying twice for the answers so far, add --resume ${agent.id}`);
+  if ((problem || dry) && agent.session.latest("code/answered") && !ctx.sessions.ephemeral) {
+    // Where a `#!` line ends in `--`, the flag would be the program's.
+    ctx.warn(
+      `to run it again without paying twice for the answers so far: tenon code --resume ${agent.id} ${file} ...`,
+    );
   }
   const bill = progress && await billSoFar();
   if (bill?.usage.outputTokens) printError(describeBill(bill));
@@ -114,6 +117,13 @@ async function openSession(ctx: Ctx, config: Settings): Promise<Agent> {
     const { id, ctx: own, session } = agent;
     if (session.header.origin !== "code") {
       throw new TenonError("USAGE", `Session ${id} is no run of tenon code. To start from a copy of it: --fork ${id}.`);
+    }
+    // The program's paths would lead into the other folder.
+    if ((config.resume || config.fork) && agent.cwd !== workingFolder(ctx)) {
+      throw new TenonError(
+        "USAGE",
+        `Session ${config.resume ?? config.fork} ran in ${agent.cwd}; go on with it there.`,
+      );
     }
     // A job's notice may wake the agent, but this session takes no steps.
     own.on("agent/pre-step", (step, next) => step.agent === agent ? { kind: "reject" } : next(), { prepend: true });
@@ -153,7 +163,10 @@ function giveInput(
     }
     return text ??= readText(() => Deno.stdin, "stdin", STDIN_LIMIT, signal);
   }
-  ctx.on("code/input", (exec, next) => exec.agent === agent && !exec.parent ? { args, stdin } : next());
+  ctx.on(
+    "code/input",
+    (exec, next) => exec.agent === agent && !exec.parent ? { args, stdin, stderr: printError } : next(),
+  );
 }
 
 async function startDryRun(ctx: Ctx, agent: Agent) {

@@ -24,6 +24,8 @@ export interface Program {
   cwd?: string;
   /** Hears each entry of `logs` while the program runs. */
   onLog?(text: string): void;
+  /** Takes the lines of `console.error` and `console.warn`, which are otherwise logs like any other. */
+  stderr?(line: string): void;
   /** Whose it is. A runtime may reuse memory within one session, and never across two. */
   session?: string;
   signal: AbortSignal;
@@ -74,6 +76,7 @@ export interface ProgramInput {
   args: readonly string[];
   /** `signal` aborts when the program ends. */
   stdin(signal: AbortSignal): Promise<string>;
+  stderr: Program["stderr"];
 }
 
 export interface Dispatch {

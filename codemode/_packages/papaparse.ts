@@ -8,7 +8,8 @@ import Papa from "papaparse";
 
 const DELIMITERS = [",", ";", "\t", "|"];
 /** Excel's way to name the delimiter. */
-const SEP_LINE = /^\ufeff?sep=(.)\r?\n/;
+const SEP_LINE = /^\ufeff?"?sep=(.)"?\r?\n/i;
+const PLAIN_COMMA = /(?<!\d),|,(?!\d)/;
 const nativeParse = Papa.parse;
 
 function parse(input: string, options: Papa.ParseConfig = {}): Papa.ParseResult<unknown> {
@@ -29,6 +30,8 @@ function delimiterOf(text: string, options: Papa.ParseConfig): string | undefine
     const { data } = nativeParse<string[]>(text, { ...sample, skipEmptyLines: "greedy" });
     return data.every((row) => row.length === data[0].length) ? data[0]?.length ?? 0 : 0;
   };
+  // Every comma is a decimal one.
+  if (delimitersToGuess.includes(";") && widthWith(";") > 1 && !PLAIN_COMMA.test(text)) return ";";
   const widths = delimitersToGuess.map(widthWith);
   const widest = Math.max(...widths);
   return widest > 1 ? delimitersToGuess[widths.indexOf(widest)] : undefined;

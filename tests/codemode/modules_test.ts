@@ -58,6 +58,24 @@ Deno.test("paths resolve from the session's folder, and hashes are Node's", asyn
   ]);
 });
 
+Deno.test("a part of a digest, and a digest of a chosen length, are Node's", async () => {
+  await using ctx = await bootCode();
+  const parts = `[createHash("md5").update("a").digest().slice(0, 4).toString("hex"),
+    createHash("md5").digest().subarray(1).toString("base64", 0, 4), createHash("shake256", { outputLength: 4 }).digest("hex")]`;
+  const expected = new Function("createHash", `return ${parts}`)(createHash);
+  assert.deepEqual(await valueOf(ctx, `import { createHash } from "crypto"; ${parts}`), expected);
+});
+
+Deno.test("CSV with no header keeps its decimal commas, and Excel's line is followed however it is written", async () => {
+  await using ctx = await bootCode();
+  const texts = ["1,5;2,5\r\n3,5;4,5", '"sep=;"\n1,5;2,5\n3,5;4,5', "SEP=|\n1,5|2,5\n3,5|4,5"];
+  const rows = await valueOf(
+    ctx,
+    `import Papa from "papaparse"; ${JSON.stringify(texts)}.map((t) => Papa.parse(t).data)`,
+  );
+  assert.deepEqual(rows, Array(3).fill([["1,5", "2,5"], ["3,5", "4,5"]]));
+});
+
 Deno.test("CSV gives the same values however it was saved", async () => {
   await using ctx = await bootCode();
   const cell = fc.constantFrom("a", "1,5", "2,25", "x; y", 'say "hi"', "two\nlines", "é");

@@ -31,7 +31,9 @@ Deno.test("a program that fails keeps nothing, however it fails", async () => {
 
 Deno.test("the store refuses what JSON would change, and more than 1 MiB", async () => {
   await using ctx = await bootCode();
-  for (const value of ["new Map()", "{ n: NaN }", "undefined", "[() => 1]", "tools.echo()"]) {
+  for (
+    const value of ["new Map()", "{ n: NaN }", "undefined", "[() => 1]", "tools.echo()", "new Date()", "[undefined]"]
+  ) {
     assert.match(await ctx.program(`store.set("a", ${value})`), /^Error: Line 1: TypeError/);
   }
   await ctx.program('store.set("a", "é".repeat(500_000))');

@@ -207,3 +207,30 @@ Deno.test("the SDK takes an output schema and more system prompt, as the flags d
   await client.request("session/cancel", task);
   assert.equal((await stopped).result.ok, false);
 });
+
+Deno.test("console.error and a package's warnings go to stderr, and leave the data whole", async () => {
+  using ws = workspace();
+  const input = `import Papa from "papaparse"; console.log("out"); console.error("err");
+    Papa.parse("a,a\\n1,2", { header: true }).data.length`;
+  const { stdout, stderr } = await tenon(ws, ["code", "-"], { input });
+  assert.equal(stdout, "out\n1\n");
+  assert.match(stderr, /^err\nDuplicate headers/);
+});
+
+Deno.test("a script does not go on in a folder other than the one where it is started", async () => {
+  using ws = workspace({ "other/.keep": "" });
+  const { sessionId } = resultOf(await tenon(ws, ["code", "-", "--json"], { input: "1" }));
+  for (const flag of ["--resume", "--fork"]) {
+    const input = 'await tools.write({ file_path: "a", content: "" })';
+    const { code, stderr } = await tenon(ws, ["code", "-", flag, sessionId, "-C", "other"], { input });
+    assert.deepEqual([code, stderr.includes(`ran in ${ws.cwd};`)], [2, true]);
+  }
+});
+
+Deno.test("a dry run refuses a file inside a file, as the real run does", async () => {
+  using ws = workspace();
+  const input = 'for (const file_path of ["c", "c/d"]) await tools.write({ file_path, content: "" })';
+  for (const flags of [["--dry-run"], []]) {
+    assert.match((await tenon(ws, ["code", "-", ...flags], { input })).stderr, /not a directory/);
+  }
+});

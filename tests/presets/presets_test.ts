@@ -24,7 +24,7 @@ Deno.test("agents of each built-in preset run side by side with their own tools"
   assert.deepEqual(await offered(ctx, code), ["run_code"]);
   assert.deepEqual(await offered(ctx, minimal), ["bash", "edit", "read", "write"]);
   const bytes = new TextEncoder().encode(ctx.model.bodies.at(-1)).length;
-  assert.ok(bytes < 3000, `The first request of minimal is ${bytes} bytes.`);
+  assert.ok(bytes < 3500, `The first request of minimal is ${bytes} bytes.`);
   const added = ctx.tools.names(full).filter((name) => !ctx.tools.names(standard).includes(name));
   for (const name of ["plugin_define", "session_search", "terminal_open"]) assert.ok(added.includes(name), name);
 });

@@ -16,7 +16,7 @@ export const inject = ["app"] as const;
 /** After a signal, how long a client has to read the last frames. */
 const FLUSH_MS = 1000;
 
-const Initialize = z.object({
+const Initialize = z.looseObject({
   cwd: z.string().optional(),
   provider: z.string().optional(),
   model: z.string().optional(),
@@ -35,7 +35,7 @@ const Prompt = Task.extend({
   steer: z.boolean().default(false),
   outputSchema: z.never("session/prompt does not wait for an answer; use session/run").optional(),
 });
-const Run = Task.extend({ outputSchema: z.record(z.string(), z.unknown()).optional() });
+const Run = Task.extend({ outputSchema: z.record(z.string(), z.unknown()).optional() }).strict();
 const Rewind = About.extend({ turn: z.int(), part: z.enum(["both", "files", "conversation"]).default("both") });
 
 type Client = z.infer<typeof Initialize>;
@@ -52,6 +52,9 @@ export function apply(ctx: Context<typeof inject>): void {
   let initializing: Promise<unknown> | undefined;
 
   async function initialize(params: Client): Promise<object> {
+    // A client of another harness may send more, which is no reason to turn it away.
+    const unknown = Object.keys(params).filter((key) => !Object.hasOwn(Initialize.shape, key));
+    if (unknown.length) ctx.warn(`initialize takes no ${unknown.join(", ")}; that was ignored.`);
     if (params.cwd !== undefined) await checkFolder(ctx, params.cwd);
     if (params.provider === undefined && params.model?.includes("/")) Object.assign(params, parseModel(params.model));
     const providers = ctx.get("llm")?.providers() ?? [];

@@ -39,6 +39,10 @@ export function stagedDisk(real: Disk, staged: Staged): Disk {
       yield* staged.has(path) ? [staged.get(path)!.content] : real.stream(path);
     },
     write(path, content, _create, expected) {
+      const folders = Array.from(path.matchAll(/\//g), ({ index }) => path.slice(0, index));
+      if (folders.some((folder) => staged.has(folder))) {
+        throw Object.assign(new Error("Not a directory"), { code: "ENOTDIR" });
+      }
       staged.set(path, { original: staged.has(path) ? staged.get(path)!.original : expected, content });
       return Promise.resolve();
     },

@@ -63,7 +63,7 @@ function describeSandbox(ctx: Context<["app"]>, agent: Agent, now: Standing): (s
     `Commands have a localhost of their own${canAsk ? "; the user sees a server there after /forward PORT" : ""}.`,
     describeGrants(grants),
     canAsk
-      ? "If it blocks a call, repeat it with a justification and sandbox_access or sandbox_permissions."
+      ? "If it blocks a call, repeat it with a justification and sandbox_access (folders or hosts) or sandbox_permissions."
       : "You cannot ask for more.",
   ];
 }

@@ -22,7 +22,7 @@ export type SandboxMode = typeof SANDBOX_MODES[number];
  */
 export const escalation = {
   sandbox_permissions: z.enum(["network", "workspace-write", "danger-full-access"]).optional(),
-  sandbox_access: z.array(z.string()).optional().describe("Single folders or hosts; prefer it"),
+  sandbox_access: z.array(z.string()).optional(),
   justification: z.string().optional(),
 };
 
