@@ -279,3 +279,14 @@ Deno.test("a terminal is told what was refused, once", async () => {
   assert.match((await send(`curl -sp ${server.host}; touch ../a`)).join(), /blocked a connection.*blocked a write/);
   assert.equal(await send("true"), undefined);
 });
+
+Deno.test("an ask rule asks about a host that is listed, and under --network", async () => {
+  await using server = site();
+  const patch = [{ id: "approval", config: { ask: [`Network(${server.host})`] } }];
+  for (const network of [server.host, ""]) {
+    await using ctx = await session({ patch, flags: { network } });
+    const asked = answer(ctx, () => "rejected");
+    await ctx.sh(`curl ${server.host}`);
+    assert.deepEqual([asked, server.requests], [[server.host], []]);
+  }
+});

@@ -84,6 +84,8 @@ export interface Approval {
   request(request: ApprovalRequest): Promise<ApprovalDecision>;
   /** Why a rule keeps the agent from `host:port`, if one does. */
   hostDenial(agent: Agent, host: string): Promise<string | undefined>;
+  /** Whether an `ask` rule is about `host:port`, so that it needs approval even where it is listed. */
+  asksAbout(agent: Agent, host: string): Promise<boolean>;
   /** Puts rules in force in the caller's scope. If one is malformed it adds none, and fails with `INVALID_CONFIG`. */
   addRules(rules: RuleSet): Promise<Disposer>;
   /** Always `never` for a child agent. */

@@ -13,7 +13,7 @@ export function bindSandbox(ctx: Context<["sandboxPolicy"]>, rules: readonly Rul
     if (denials.length) ctx.sandboxPolicy.ban(banOf(ctx, access, denials));
   }
   // `WebFetch(domain:...)` is written with one tool in mind, and is no reason to take the network from other programs.
-  if (rules.some(({ effect, host, text }) => effect === "deny" && host && /^network/i.test(text))) {
+  if (rules.some(({ effect, host, text }) => effect !== "allow" && host && /^network/i.test(text))) {
     ctx.sandboxPolicy.filterHosts();
   }
 }

@@ -63,6 +63,12 @@ export async function apply(ctx: Context<[]>, config: z.infer<typeof Config>): P
       const rules = rulesFor(agent);
       return rules.length ? (await written()).hostDenial(rules, agent, host) : undefined;
     },
+    async asksAbout(agent, host) {
+      const rules = rulesFor(agent).filter(({ effect }) => effect === "ask");
+      if (rules.length === 0) return false;
+      const { isForHost } = await import("./_match.ts");
+      return rules.some((rule) => isForHost(rule, host));
+    },
   }));
 
   ctx.on("tools/pre-execute", async (exec, next) => {

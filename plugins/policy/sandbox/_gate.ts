@@ -78,13 +78,17 @@ export class Gate {
     if (grants && !grants.allows("net", host)) {
       return `Cannot connect to ${host}: this run was not started with --allow-net=${shortHost(host)}.`;
     }
-    const ruled = this.#owner && await this.#ctx.get("approval")?.hostDenial(this.#owner, host);
+    const approval = this.#owner && this.#ctx.get("approval");
+    const ruled = await approval?.hostDenial(this.#owner!, host);
     if (ruled) return ruled;
 
     const standing = this.#ctx.get("sandboxPolicy")?.resolve({ agent: this.#owner });
     const watchers = [...this.#watchers];
     const isListed = (policy?: Policy) => policy?.network || policy?.hosts.some((listed) => matchesHost(listed, host));
-    if (isListed(standing) || watchers.some(({ policy }) => isListed(policy))) return undefined;
+    const isOpen = isListed(standing)
+      ? !await approval?.asksAbout(this.#owner!, host)
+      : watchers.some(({ policy }) => isListed(policy));
+    if (isOpen) return undefined;
 
     const calls = watchers.filter(({ exec }) => exec);
     const asker = calls.findLast(({ policy }) => !policy.isCapped) ?? calls.at(-1);
