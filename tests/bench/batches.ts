@@ -1,5 +1,6 @@
 /** Programs and the tools that they call, on large inputs. */
 import assert from "node:assert/strict";
+import { listen, shell } from "../support/hosts.ts";
 import { serveSsh } from "../support/sshd.ts";
 import { environment, TENON } from "../support/tenon.ts";
 import { tenon } from "./harnesses.ts";
@@ -101,6 +102,58 @@ export const BATCHES = {
   async "100 MB of command output, sandboxed"(ws, runs) {
     const calls = [tenon.bash("yes 'a line of output' | head -c 100000000; echo $((6*7))ok")];
     return (await medians(Math.min(runs, 3), () => converse(tenon, ws, { calls, expect: ["42ok"] })))[0];
+  },
+
+  async "Sandbox: downloads through the proxy"(ws, runs) {
+    const megabyte = new Uint8Array(1e6);
+    await using site = listen(({ url }) => {
+      const count = Number(new URL(url).pathname.slice(1));
+      return new Response(ReadableStream.from(Array(count).fill(megabyte)));
+    }, "127.0.0.2");
+    const get = (command, expected, flag) => () =>
+      program(ws, `return (await tools.bash({ command: "${command} | wc -c" })).stdout.trim()`, expected, {
+        flags: [flag],
+      });
+    const both = async (
+      command,
+      expected,
+    ) => (await medians(runs, ...[`--network=${site.host}`, "--network"].map((flag) => get(command, expected, flag))));
+    const [large, largeDirect] = await both(`curl -sp ${site.host}/100`, "100000000");
+    const [huge] = await medians(1, get(`curl -sp ${site.host}/1000`, "1000000000", `--network=${site.host}`));
+    const [many, manyDirect] = await both(`curl -s '${site.host}/0?[1-500]'`, "0");
+    return `100 MB ${large}, directly ${figure(largeDirect.ms)} ms; 1,000 MB ${huge}; ` +
+      `500 requests ${figure(many.ms)} ms, directly ${figure(manyDirect.ms)} ms`;
+  },
+
+  async "Sandbox: a rename in a repository"(ws, runs) {
+    const script = "import os\nopen('a', 'w')\nfor _ in range(5000): os.rename('a', 'b'); os.rename('b', 'a')";
+    ws.write("renames.py", script);
+    const run = () => program(ws, 'return (await tools.bash({ command: "python3 renames.py" })).exitCode', 0);
+    const [outside] = await medians(runs, run);
+    shell(ws.cwd, "git init -q");
+    const [inside] = await medians(runs, run);
+    return `${figure((inside.ms - outside.ms) / 10_000)} ms more`;
+  },
+
+  async "Sandbox: the first command, with five cache layers"(ws, runs) {
+    const run = () => program(ws, 'return (await tools.bash({ command: "true" })).exitCode', 0);
+    const [bare] = await medians(runs, run);
+    for (const cache of [".npm", ".cargo", "go/pkg", ".cache/go-build", ".cache/pip"]) {
+      ws.write(`${ws.user}/${cache}/a`, "");
+    }
+    const [layered] = await medians(runs, run);
+    return `${figure(layered.ms)} ms, and ${figure(bare.ms)} with none`;
+  },
+
+  async "Rules: a command under 1,000 of them"(ws, runs) {
+    const deny = Array.from({ length: 1000 }, (_, n) => n % 2 ? `Bash(tool${n} *)` : `Read(./private/${n}/**)`);
+    const patch = ws.write("rules.yml", JSON.stringify([{ id: "approval", config: { deny } }]));
+    const body = 'for (let n = 0; n < 50; n++) await tools.bash({ command: "true" }); return 1';
+    const [bare, ruled] = await medians(
+      runs,
+      ...[[], ["--patch", patch]].map((flags) => () => program(ws, body, 1, { flags })),
+    );
+    return `${figure((ruled.ms - bare.ms) / 50)} ms more`;
   },
 
   async "What code mode saves: requests and KB sent"(ws) {
