@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { existsSync } from "node:fs";
 import { pyright } from "../lsp/support.ts";
 import { session } from "../shell/support.ts";
-import { ask, boot, logged } from "../support/boot.ts";
+import { ask, boot, logged, until } from "../support/boot.ts";
 import { call } from "../support/model.ts";
 import { answering, NETWORK, ruled } from "./support.ts";
 
@@ -195,4 +195,14 @@ Deno.test("a rule that a plugin adds for one agent binds no other", async () => 
   await other.ctx.get("approval").addRules({ origin: "a test", deny: ["echo"] });
   await assert.rejects(ctx.tools.call("bash", { command: "echo", ...NETWORK }, { agent: other }), /deny rule/);
   assert.equal((await ctx.sh("echo a")).stdout, "a\n");
+});
+
+Deno.test("a file that a wildcard denies is found when it appears in a folder that had long been still", async () => {
+  const patch = [{ id: "approval", config: { deny: ["Read(*.pem)"] } }];
+  await using ctx = await session({ patch, files: { "a/b/old.pem": "old", "a/b/open": "open" } });
+  await until(() => Date.now() - Deno.statSync(`${ctx.ws.cwd}/a/b`).ctime > 2000);
+  for (const name of ["old.pem", "new.pem"]) {
+    ctx.ws.write(`a/b/${name}`, "key");
+    assert.equal((await ctx.sh("cat a/b/*")).stdout, "open");
+  }
 });

@@ -3,7 +3,7 @@ import type { Context } from "tenon";
 import type { Agent } from "../../core/agents/mod.ts";
 import type { PathBan } from "../sandbox/mod.ts";
 import { placeFor } from "./_match.ts";
-import { holds, isTooWide, pathsIn, type Region, regionsOf } from "./_paths.ts";
+import { type Findings, holds, isTooWide, pathsIn, type Region, regionsOf } from "./_paths.ts";
 import type { Place } from "./_project.ts";
 import { deniedBy, nameOf, type Rule } from "./_syntax.ts";
 
@@ -20,6 +20,7 @@ export function bindSandbox(ctx: Context<["sandboxPolicy"]>, rules: readonly Rul
 
 function banOf(ctx: Context<[]>, access: PathBan["access"], rules: readonly Rule[]): PathBan {
   const known = new WeakMap<Place, (Region & { rule: Rule })[]>();
+  let latest = { walked: "", findings: new Map() as Findings };
   const warned = new Set<Rule>();
   const locate = (place: Place) =>
     rules.flatMap((rule) => regionsOf(rule.path!, place).map((region) => ({ ...region, rule })));
@@ -38,7 +39,9 @@ function banOf(ctx: Context<[]>, access: PathBan["access"], rules: readonly Rule
       warned.add(rule);
       ctx.warn(`The ${nameOf(rule)} binds commands only in ${place.top}. To bind them elsewhere, name those folders.`);
     }
-    return pathsIn(regions, place);
+    const walked = JSON.stringify([place.top, regions.flatMap(({ folder, glob }) => glob ? folder : [])]);
+    if (latest.walked !== walked) latest = { walked, findings: new Map() };
+    return pathsIn(regions, place, latest.findings);
   }
 
   return { access, reason, paths };

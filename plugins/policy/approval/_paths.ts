@@ -5,6 +5,8 @@ import { pacer } from "../../../lib/abort/mod.ts";
 import { userHome } from "../../../lib/settings/mod.ts";
 import type { Place } from "./_project.ts";
 
+const CLOCK_TICK_MS = 2000;
+
 export interface PathPattern {
   anchor: "//" | "~/" | "/" | "./";
   /** From the anchor up to the first wildcard. */
@@ -65,7 +67,7 @@ export function regionsOf(pattern: PathPattern, place: Place): Region[] {
   if (pattern.anchor === "/" && start && (isRemote || exists(`/${start}`))) {
     folders.push(resolvePath("/", pattern.prefix));
   }
-  const real = isRemote ? [] : folders.map(realPath);
+  const real = isRemote ? [] : [...new Set(folders)].map(realPath);
   return [...new Set([...folders, ...real])].map((folder) => ({ folder, glob: pattern.glob }));
 }
 
@@ -84,8 +86,11 @@ export function isTooWide({ folder, glob }: Region, { top }: Place): boolean {
   return glob?.depth === Infinity && folder !== top && within(folder, top);
 }
 
+/** What earlier walks for the same regions found in each folder, while it had that stamp. */
+export type Findings = Map<string, { stamp: string; held: string[]; inner: string[] }>;
+
 /** The real paths that the regions hold now. Only globs cost a walk, and they share it. */
-export async function pathsIn(regions: readonly Region[], place: Place): Promise<string[]> {
+export async function pathsIn(regions: readonly Region[], place: Place, earlier: Findings): Promise<string[]> {
   const found = regions.filter(({ glob }) => !glob).map(({ folder }) => folder);
   const globs = regions.filter(({ glob }) => glob);
   const startOf = (region: Region) => isTooWide(region, place) ? place.top : region.folder;
@@ -97,13 +102,31 @@ export async function pathsIn(regions: readonly Region[], place: Place): Promise
   const folders = new Set(globs.map(startOf));
   for (const folder of folders) {
     await pause();
-    for (const { name, isDirectory } of entriesOf(folder)) {
-      const path = folder === "/" ? `/${name}` : `${folder}/${name}`;
-      if (globs.some((region) => holds(region, path))) found.push(path);
-      else if (isDirectory && leadsInto(path)) folders.add(path);
+    const stamp = stampOf(folder);
+    let finding = earlier.get(folder);
+    if (!stamp || finding?.stamp !== stamp) {
+      finding = { stamp, held: [], inner: [] };
+      for (const { name, isDirectory } of entriesOf(folder)) {
+        const path = folder === "/" ? `/${name}` : `${folder}/${name}`;
+        if (globs.some((region) => holds(region, path))) finding.held.push(path);
+        else if (isDirectory && leadsInto(path)) finding.inner.push(path);
+      }
+      earlier.set(folder, finding);
     }
+    for (const path of finding.held) found.push(path);
+    for (const path of finding.inner) folders.add(path);
   }
   return [...new Set(found.map(realPath))];
+}
+
+/** It changes with a folder's entries. It is empty if the last change was too recent to be told from the next. */
+function stampOf(folder: string): string {
+  try {
+    const { ino, ctime } = Deno.lstatSync(folder);
+    return Date.now() - ctime!.getTime() > CLOCK_TICK_MS ? `${ino} ${ctime!.getTime()}` : "";
+  } catch {
+    return "";
+  }
 }
 
 function depthOf(path: string): number {
