@@ -35,7 +35,10 @@ function serve(ctx: Ctx, config: Settings): void {
     return tool && mayChangeFiles(tool) ? tool : undefined;
   }
 
-  ctx.on("code/upcoming", ({ agent, names }) => names.some((name) => changingTool({ name, agent })) && load());
+  ctx.on("code/upcoming", async ({ agent, names }) => {
+    const tools = names.flatMap((name) => changingTool({ name, agent }) ?? []);
+    if (tools.length) await (await load()).warm(agent, tools.some(({ kind }) => kind !== "change"));
+  });
   ctx.on("tools/pre-execute", async (exec, next) => {
     const command = config.ask && textIn("command", changingTool(exec), exec.arguments);
     const reason = command && await (await load()).risk(exec, command);
