@@ -7,6 +7,7 @@ import type { Execution, Tool } from "../../core/tools/mod.ts";
 import type {} from "../../machines/fs/mod.ts";
 import type { Spawner } from "../../machines/subprocess/mod.ts";
 export { denier, guardedFs, permitted, readable } from "./_files.ts";
+export { withBans } from "./_bounds.ts";
 export { type Checkout, checkoutOf, otherWorkTrees, workTreeAt } from "./_repositories.ts";
 
 export { within };
@@ -21,7 +22,7 @@ export type SandboxMode = typeof SANDBOX_MODES[number];
  */
 export const escalation = {
   sandbox_permissions: z.enum(["network", "workspace-write", "danger-full-access"]).optional(),
-  sandbox_access: z.array(z.string()).optional().describe("Single folders or hosts; prefer it"),
+  sandbox_access: z.array(z.string()).optional(),
   justification: z.string().optional(),
 };
 
