@@ -1,23 +1,16 @@
 /** The line on stderr that tells a person at a terminal how far a program has come. */
 import type { Context } from "tenon";
-import { divertErrors, inert } from "../kernel/boot/mod.ts";
+import { statusLine } from "../kernel/boot/mod.ts";
 import { counted, oneLine } from "../lib/text/mod.ts";
 import type { Bill } from "../plugins/core/tokens/mod.ts";
 
-const REDRAW_MS = 250;
-const CLEAR_LINE = "\r\x1b[K";
-/** Wide characters could otherwise wrap the line, and only its last row would be cleared. */
-const [WRAP_OFF, WRAP_ON] = ["\x1b[?7l", "\x1b[?7h"];
-
 export function showProgress(ctx: Context<[]>, billSoFar: () => Promise<Bill>): Disposable {
   const began = performance.now();
-  const write = (text: string) => void Deno.stderr.writeSync(new TextEncoder().encode(text));
   let calls = 0;
   let failed = 0;
   let lastOutput = "";
-  let isOver = false;
 
-  async function draw(): Promise<void> {
+  async function status(): Promise<string> {
     const bill = await billSoFar();
     const parts = [
       `${Math.floor((performance.now() - began) / 1000)} s`,
@@ -26,12 +19,11 @@ export function showProgress(ctx: Context<[]>, billSoFar: () => Promise<Bill>): 
       bill.usage.outputTokens && bill.text,
       lastOutput,
     ];
-    if (!isOver) write(CLEAR_LINE + WRAP_OFF + inert(parts.filter(Boolean).join(" · ")) + WRAP_ON);
+    return parts.filter(Boolean).join(" · ");
   }
 
-  const timer = setInterval(draw, REDRAW_MS);
+  const line = statusLine(status);
   const stops = [
-    divertErrors((message) => write(`${CLEAR_LINE}${message}\n`)),
     ctx.on("tools/result", ({ exec, result }) => {
       if (exec.parent) calls++;
       if (exec.parent && result.isError) failed++;
@@ -40,10 +32,8 @@ export function showProgress(ctx: Context<[]>, billSoFar: () => Promise<Bill>): 
   ];
   return {
     [Symbol.dispose]() {
-      isOver = true;
-      clearInterval(timer);
       for (const stop of stops) stop();
-      write(CLEAR_LINE);
+      line[Symbol.dispose]();
     },
   };
 }

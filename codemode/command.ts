@@ -1,20 +1,16 @@
 /** `tenon code FILE`: a program that no model wrote, through the whole policy chain, as a logged session. */
-import { type Context, type Json, type JsonSchema, TenonError } from "tenon";
+import { type Context, TenonError } from "tenon";
 import * as z from "zod";
 import { inert, print, printError } from "../kernel/boot/mod.ts";
-import { validatorOf } from "../lib/schema/mod.ts";
-import { type Agent, type AgentOptions, problemOf, workingFolder } from "../plugins/core/agents/mod.ts";
+import { type Agent, type AgentOptions, workingFolder } from "../plugins/core/agents/mod.ts";
 import { readOutputSchema } from "../plugins/core/answers/mod.ts";
 import { startOptions } from "../plugins/core/conversation/mod.ts";
 import { countRequests, describeBill, resultUsage } from "../plugins/core/tokens/mod.ts";
-import { RUN_CODE } from "../plugins/core/tools/mod.ts";
-import { Answers } from "./_answers.ts";
 import { MAX_PROGRAM_LENGTH, TOO_LONG } from "./_bridge.ts";
 import { declarationFile } from "./_declarations.ts";
 import { readText } from "./_input.ts";
 import { showProgress } from "./_progress.ts";
-import { splitFailure } from "./_report.ts";
-import { type ProgramOutput, renderOutput } from "./mod.ts";
+import { misfitOf, performProgram, readyForPrograms } from "./_session.ts";
 
 export const name = "codemode/command";
 export const inject = ["app", "agents", "sessions", "tools", "codeRuntime"] as const;
@@ -29,14 +25,6 @@ export const Config = z.object({
 
 type Ctx = Context<typeof inject>;
 type Settings = z.infer<typeof Config>;
-
-interface Ending {
-  /** The logs and the value together. */
-  text: string;
-  logs?: readonly string[];
-  value?: Json;
-  problem?: string;
-}
 
 const PROGRAM_LIMIT = { length: MAX_PROGRAM_LENGTH, message: TOO_LONG };
 const STDIN_LIMIT = { length: 32 * 2 ** 20, message: "it is over 32 MiB; split it, and run the program on each part." };
@@ -73,8 +61,8 @@ async function runFile(ctx: Ctx, config: Settings, signal: AbortSignal): Promise
   const dry = config.dryRun ? await startDryRun(ctx, agent) : undefined;
   const progress = Deno.stderr.isTerminal() && !config.json ? showProgress(ctx, billSoFar) : undefined;
   giveInput(ctx, agent, { file, args, progress });
-  const ending = await perform(ctx, agent, code, args).finally(() => progress?.[Symbol.dispose]());
-  const problem = ending.problem ?? (schema && await misfitOf(ending.value, schema));
+  const ending = await performProgram(ctx, agent, code, args).finally(() => progress?.[Symbol.dispose]());
+  const problem = ending.problem ?? (schema && await misfitOf(ending.value, schema, "--output-schema"));
   const diff = await dry?.diff();
   const patch = diff?.patches.join("");
   await agent.dispose();
@@ -114,7 +102,7 @@ async function runFile(ctx: Ctx, config: Settings, signal: AbortSignal): Promise
 /** A new session, or one that goes on from an earlier run with that run's answers and store. */
 async function openSession(ctx: Ctx, config: Settings): Promise<Agent> {
   const setup: AgentOptions["setup"] = (agent) => {
-    const { id, ctx: own, session } = agent;
+    const { id, session } = agent;
     if (session.header.origin !== "code") {
       throw new TenonError("USAGE", `Session ${id} is no run of tenon code. To start from a copy of it: --fork ${id}.`);
     }
@@ -125,20 +113,7 @@ async function openSession(ctx: Ctx, config: Settings): Promise<Agent> {
         `Session ${config.resume ?? config.fork} ran in ${agent.cwd}; go on with it there.`,
       );
     }
-    // A job's notice may wake the agent, but this session takes no steps.
-    own.on("agent/pre-step", (step, next) => step.agent === agent ? { kind: "reject" } : next(), { prepend: true });
-    const answers = new Answers(session.events);
-    own.on(
-      "tools/execute",
-      async (exec, next) => (exec.agent === agent && await answers.take(ctx, exec)) || next(),
-      { prepend: true },
-    );
-    // With no step, no request's header would tell a later run which model this one used.
-    const isLogged = JSON.stringify(session.latest("request/selected")?.data) === JSON.stringify(agent.config);
-    const stop = own.on("llm/request", () => {
-      if (!isLogged) session.append("request/selected", agent.config);
-      stop();
-    });
+    readyForPrograms(ctx, agent);
   };
   let mainId: string | undefined;
   ctx.on("agent/setup", ({ agent }) => void (mainId ??= agent.id), { prepend: true });
@@ -178,37 +153,4 @@ async function startDryRun(ctx: Ctx, agent: Agent) {
     stop();
   });
   return await checkpoints.dryRun(agent);
-}
-
-async function perform(ctx: Ctx, agent: Agent, code: string, args: string[]): Promise<Ending> {
-  const { session } = agent;
-  let ending: Ending = { text: "" };
-  const end = await agent.run(async ({ turn, signal }) => {
-    const callId = turn === 1 ? "program" : `program-${turn}`;
-    session.append("code/start", { callId, code, args: args.length ? args : undefined });
-    // Not a direct call, so the value is whole: nothing clips or spills it.
-    const result = await ctx.tools.queue({ agent, signal }).submit({ callId, name: RUN_CODE, arguments: { code } });
-    await ctx.get("checkpoints")?.settle(agent);
-    if (!result.error) {
-      const { warnings = [], ...output } = result.value as ProgramOutput;
-      for (const warning of warnings) ctx.warn(warning);
-      ending = { ...output, text: renderOutput(output) };
-      session.append("code/end", { callId, text: ending.text });
-      return { kind: "completed" };
-    }
-    const { problem, logs } = splitFailure(result.error.message, result.meta?.problemLength as number | undefined);
-    const error = { code: result.error.code, message: problem };
-    ending = { text: logs };
-    session.append("code/end", { callId, text: logs, error });
-    return { kind: "error", error };
-  });
-  // A program that catches the error of a budget has still run out of it.
-  const outcome = await agent.ctx.waterfall("agent/outcome", { agent }, () => ({ ok: true }));
-  return { ...ending, problem: problemOf(end) ?? outcome.problem };
-}
-
-async function misfitOf(value: Json | undefined, schema: JsonSchema): Promise<string | undefined> {
-  if (value === undefined) return "--output-schema needs a value, and the program returned none.";
-  const { problems } = (await validatorOf(schema, "the value"))(value);
-  return problems && `The program's value does not fit --output-schema: ${problems}`;
 }

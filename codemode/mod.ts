@@ -7,6 +7,7 @@ export { Answers } from "./_answers.ts";
 export { type CallTool, type ProgramOptions, runProgram } from "./_bridge.ts";
 export { promptFor } from "./_declarations.ts";
 export { type ProgramOutput, renderOutput } from "./_report.ts";
+export { misfitOf, performProgram, readyForPrograms } from "./_session.ts";
 
 export interface Program {
   /** TypeScript as a model writes it, with top-level `await` and `return`. */

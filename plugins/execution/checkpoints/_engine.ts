@@ -124,6 +124,10 @@ export class Engine {
     return this.#folders.drop(orphans(CHECKPOINT_ID));
   }
 
+  discard(cwd: string): Promise<void> {
+    return this.#folders.discard(cwd);
+  }
+
   async close(): Promise<void> {
     await Promise.all(this.#recorders.values().map((recorder) => recorder.close()));
     this.#recorders.clear();

@@ -51,11 +51,12 @@ export class Folders {
     const ctx = this.#ctx;
     const root = await ctx.fs.resolve(cwd);
     const folder = `${this.#base}/${digestText(`${ctx.get("subprocess")?.remote ?? ""}${root}`)}`;
+    const ignored = await ctx.waterfall("folder/ignored", { root }, () => []);
     const workspace = this.#open.get(folder)?.deref() ?? new Workspace({
       root,
       folder,
       tree: ctx.fs.remote ? remoteTree(ctx) : localTree((path) => ctx.get("leftovers")?.note({ kind: "prefix", path })),
-      excluded: [realPath(ctx.app.home), realPath(this.#base), ctx.app.codeFolder],
+      excluded: [realPath(ctx.app.home), realPath(this.#base), ctx.app.codeFolder, ...ignored],
       limits: this.#settings,
     });
     this.#open.set(folder, new WeakRef(workspace));
@@ -93,6 +94,13 @@ export class Folders {
         return kept.length ? store.compact(kept) : store.remove();
       });
     }
+  }
+
+  /** Deletes all that is kept of a workspace that is gone. */
+  async discard(cwd: string): Promise<void> {
+    const { store } = await this.workspaceAt(cwd);
+    this.#open.delete(store.folder);
+    if (sizeOf(store.folder)) await store.locked(() => store.remove());
   }
 
   async close(): Promise<void> {

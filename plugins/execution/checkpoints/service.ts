@@ -69,6 +69,7 @@ function serve(ctx: Ctx, config: Settings): void {
     return { kind: "enter", messages: [...await (await load()).news(agent), ...entry.messages] };
   });
   ctx.on("session/removed", async ({ orphans }) => (await load()).forget(orphans));
+  ctx.on("folder/removed", async ({ cwd }) => (await load()).discard(cwd));
 
   const checkpoints: Checkpoints = {
     undo: async (target) => (await (await load()).history(target)).undo(target),

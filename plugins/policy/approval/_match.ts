@@ -59,7 +59,10 @@ export function placeFor(ctx: Context<[]>, agent?: Agent): Place {
   const root = agent && rootOf(agent);
   const fs = ctx.get("fs");
   const cwd = root?.cwd ?? fs?.cwd ?? ctx.get("app")?.cwd ?? "/";
-  return places.getOrInsertComputed(root ?? fs ?? ctx, () => placeOf(cwd, fs?.remote ?? false));
+  return places.getOrInsertComputed(root ?? fs ?? ctx, () => ({
+    ...placeOf(cwd, fs?.remote ?? false),
+    started: root && ["batch", "code"].includes(root.session.header.origin!) ? placeFor(ctx) : undefined,
+  }));
 }
 
 /** The `deny` or `ask` rules that any part of the call matches. */

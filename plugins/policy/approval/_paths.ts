@@ -59,9 +59,13 @@ export function regionOf({ anchor, prefix, glob }: PathPattern, { cwd, top }: Pl
 
 /** Where a pattern denies or asks: under every reading of it. */
 export function regionsOf(pattern: PathPattern, place: Place): Region[] {
-  const { cwd, top, project, isRemote } = place;
+  const { cwd, top, project, isRemote, started } = place;
   const inMainTree = { ...place, top: project, cwd: project + cwd.slice(top.length) };
   const folders = [regionOf(pattern, place).folder, regionOf(pattern, inMainTree).folder];
+  if (started) {
+    const inOwnTree = started.project === project ? top + started.cwd.slice(started.top.length) : top;
+    folders.push(regionOf(pattern, started).folder, regionOf(pattern, { ...place, cwd: inOwnTree }).folder);
+  }
   // People do write `/etc/passwd` for `//etc/passwd`. But `/lib` is the project's, and no command runs without the other.
   const start = /^[^/]+\/[^/]+/.exec(pattern.prefix)?.[0];
   if (pattern.anchor === "/" && start && (isRemote || exists(`/${start}`))) {

@@ -10,6 +10,8 @@ export interface Place {
   /** The top of the repository's main work tree. */
   project: string;
   isRemote: boolean;
+  /** For a task of a batch, where that was started. A task's own folder must not move a rule off what it guards. */
+  started?: Place;
 }
 
 export function placeOf(folder: string, isRemote: boolean): Place {

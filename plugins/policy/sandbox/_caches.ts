@@ -6,6 +6,7 @@
 import { realPath } from "../../../kernel/boot/mod.ts";
 import { userHome } from "../../../lib/settings/mod.ts";
 import { digestText } from "../../core/sessions/mod.ts";
+import type { Spawner } from "../../machines/subprocess/mod.ts";
 import { CACHES, verdictOn } from "./_bounds.ts";
 import { list, look } from "./_entries.ts";
 import { type Bounds, within } from "./mod.ts";
@@ -49,9 +50,13 @@ export function usersCaches(): Map<string, string> {
   return places;
 }
 
+export function cachesOf(home: string, project: string): string {
+  return `${realPath(home)}/${CACHES}/${digestText(project)}`;
+}
+
 /** Makes the project's folder in Tenon's home. Commands write in its `own`, and never see the rest. */
 export function openCaches(home: string, project: string): string {
-  const folder = `${realPath(home)}/${CACHES}/${digestText(project)}`;
+  const folder = cachesOf(home, project);
   if (!look(`${folder}/own`)) {
     Deno.mkdirSync(`${folder}/own`, { recursive: true, mode: 0o700 });
     lendCargoConfig(`${folder}/own`);
@@ -73,6 +78,14 @@ export function staleCaches(home: string): string[] {
   const oldest = Date.now() - KEPT_DAYS * 86_400_000;
   const folders = list(`${home}/${CACHES}`).map(({ name }) => `${home}/${CACHES}/${name}`);
   return folders.filter((folder) => (look(folder)?.mtime?.getTime() ?? Infinity) < oldest);
+}
+
+/** Go makes its folders read-only. */
+export async function removeCaches(host: Promise<Spawner>, folders: readonly string[]): Promise<void> {
+  if (folders.length === 0) return;
+  const argv = ["/bin/sh", "-c", 'chmod -R u+rwX "$@"; rm -rf "$@"', "sh", ...folders];
+  const process = await (await host).spawn({ argv, cwd: "/" }).catch(() => undefined);
+  await Promise.all([process?.stdout.cancel(), process?.stderr.cancel(), process?.done]);
 }
 
 /** A layer would let commands change their view of all that is in the folder, Tenon's own code perhaps. */

@@ -2,7 +2,7 @@
 import type { Context, Disposer } from "tenon";
 import type { Spawner } from "../../machines/subprocess/mod.ts";
 import { verdictOn } from "./_bounds.ts";
-import { openCaches, staleCaches, usersCaches } from "./_caches.ts";
+import { openCaches, removeCaches, staleCaches, usersCaches } from "./_caches.ts";
 import { look } from "./_entries.ts";
 import { Gate } from "./_gate.ts";
 import type { Instance } from "./_instance.ts";
@@ -128,19 +128,12 @@ export class Family {
     if (this.#caches !== undefined || grants || this.#ctx.get("sessions")?.ephemeral) return this.#caches ?? undefined;
     try {
       this.#caches = openCaches(home, checkoutOf(workspace)?.commonDir ?? workspace);
-      this.#remove(staleCaches(home));
+      // It goes on in the background, and a later run finishes what is left.
+      removeCaches(this.#host, staleCaches(home));
     } catch {
       // A home that is full or read-only is no reason to fail the command.
       this.#caches = null;
     }
     return this.#caches ?? undefined;
-  }
-
-  /** Go makes its folders read-only. It goes on in the background, and a later run finishes what is left. */
-  async #remove(folders: readonly string[]): Promise<void> {
-    if (folders.length === 0) return;
-    const argv = ["/bin/sh", "-c", 'chmod -R u+rwX "$@"; rm -rf "$@"', "sh", ...folders];
-    const process = await (await this.#host).spawn({ argv, cwd: "/" }).catch(() => undefined);
-    await Promise.all([process?.stdout.cancel(), process?.stderr.cancel()]);
   }
 }

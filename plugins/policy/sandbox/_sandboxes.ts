@@ -7,7 +7,7 @@ import type {} from "../../core/home/mod.ts";
 import { localSpawner, type Process, type Spawner } from "../../machines/subprocess/mod.ts";
 import { type Backend, BACKENDS, type Plan, SYSTEM } from "./_backends.ts";
 import { withBans } from "./_bounds.ts";
-import { cacheVariables, canOverlay } from "./_caches.ts";
+import { cachesOf, cacheVariables, canOverlay, removeCaches } from "./_caches.ts";
 import { look } from "./_entries.ts";
 import { environmentOf, trustedPath } from "./_environment.ts";
 import { Family, type Running } from "./_family.ts";
@@ -118,6 +118,11 @@ export class Sandboxes {
       const connection = this.#isolated.has(instance!) && await instance!.connect(port).catch(() => undefined);
       if (connection) return connection;
     }
+  }
+
+  /** Of a clone that is gone. */
+  dropCaches(workTree: string): Promise<void> {
+    return removeCaches(this.#host, [cachesOf(this.#ctx.app.home, `${workTree}/.git`)].filter(look));
   }
 
   familyOf(owner: Agent): Family | undefined {

@@ -27,6 +27,7 @@ export function apply(ctx: Context<typeof inject>, config: z.infer<typeof Config
   });
 
   ctx.on("agent/dormant", async ({ agent }) => await (await loaded)?.familyOf(agent)?.release());
+  ctx.on("folder/removed", async ({ path }) => await (await loaded)?.dropCaches(path));
   ctx.on("agent/status", async ({ agent }) => (await loaded)?.familyOf(agent)?.gate.nextTurn());
   ctx.inject(["commands"], ({ commands }) => {
     commands.register({

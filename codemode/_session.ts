@@ -1,0 +1,69 @@
+/** A session whose turns are programs that no model wrote: that of `tenon code`, or of a task with `code`. */
+import type { Context, Json, JsonSchema } from "tenon";
+import { validatorOf } from "../lib/schema/mod.ts";
+import { type Agent, problemOf } from "../plugins/core/agents/mod.ts";
+import { RUN_CODE } from "../plugins/core/tools/mod.ts";
+import { Answers } from "./_answers.ts";
+import { type ProgramOutput, renderOutput, splitFailure } from "./_report.ts";
+
+type Ctx = Context<["tools"]>;
+
+export interface Ending {
+  /** The logs and the value together. */
+  text: string;
+  logs?: readonly string[];
+  value?: Json;
+  problem?: string;
+}
+
+/** Gives it the answers of its earlier runs, and keeps it from taking steps. */
+export function readyForPrograms(ctx: Ctx, agent: Agent): void {
+  const { ctx: own, session } = agent;
+  // A job's notice may wake the agent, but this session takes no steps.
+  own.on("agent/pre-step", (step, next) => step.agent === agent ? { kind: "reject" } : next(), { prepend: true });
+  const answers = new Answers(session.events);
+  own.on(
+    "tools/execute",
+    async (exec, next) => (exec.agent === agent && await answers.take(ctx, exec)) || next(),
+    { prepend: true },
+  );
+  // With no step, no request's header would tell a later run which model this one used.
+  const isLogged = JSON.stringify(session.latest("request/selected")?.data) === JSON.stringify(agent.config);
+  const stop = own.on("llm/request", () => {
+    if (!isLogged) session.append("request/selected", agent.config);
+    stop();
+  });
+}
+
+export async function performProgram(ctx: Ctx, agent: Agent, code: string, args: string[]): Promise<Ending> {
+  const { session } = agent;
+  let ending: Ending = { text: "" };
+  const end = await agent.run(async ({ turn, signal }) => {
+    const callId = turn === 1 ? "program" : `program-${turn}`;
+    session.append("code/start", { callId, code, args: args.length ? args : undefined });
+    // Not a direct call, so the value is whole: nothing clips or spills it.
+    const result = await ctx.tools.queue({ agent, signal }).submit({ callId, name: RUN_CODE, arguments: { code } });
+    await ctx.get("checkpoints")?.settle(agent);
+    if (!result.error) {
+      const { warnings = [], ...output } = result.value as ProgramOutput;
+      for (const warning of warnings) ctx.warn(warning);
+      ending = { ...output, text: renderOutput(output) };
+      session.append("code/end", { callId, text: ending.text });
+      return { kind: "completed" };
+    }
+    const { problem, logs } = splitFailure(result.error.message, result.meta?.problemLength as number | undefined);
+    const error = { code: result.error.code, message: problem };
+    ending = { text: logs };
+    session.append("code/end", { callId, text: logs, error });
+    return { kind: "error", error };
+  });
+  // A program that catches the error of a budget has still run out of it.
+  const outcome = await agent.ctx.waterfall("agent/outcome", { agent }, () => ({ ok: true }));
+  return { ...ending, problem: problemOf(end) ?? outcome.problem };
+}
+
+export async function misfitOf(value: Json | undefined, schema: JsonSchema, name: string): Promise<string | undefined> {
+  if (value === undefined) return `${name} needs a value, and the program returned none.`;
+  const { problems } = (await validatorOf(schema, "the value"))(value);
+  return problems && `The program's value does not fit ${name}: ${problems}`;
+}
