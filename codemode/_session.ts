@@ -1,5 +1,5 @@
 /** A session whose turns are programs that no model wrote: that of `tenon code`, or of a task with `code`. */
-import type { Context, Json, JsonSchema } from "tenon";
+import { type Context, type Json, type JsonSchema, TenonError } from "tenon";
 import { validatorOf } from "../lib/schema/mod.ts";
 import { type Agent, problemOf } from "../plugins/core/agents/mod.ts";
 import { RUN_CODE } from "../plugins/core/tools/mod.ts";
@@ -7,6 +7,9 @@ import { Answers } from "./_answers.ts";
 import { type ProgramOutput, renderOutput, splitFailure } from "./_report.ts";
 
 type Ctx = Context<["tools"]>;
+
+/** Failures that every request to a model would meet. */
+const HOPELESS = ["AUTH", "QUOTA", "MISSING_CREDENTIAL", "NO_ADAPTER", "HTTP_404"];
 
 export interface Ending {
   /** The logs and the value together. */
@@ -41,8 +44,17 @@ export async function performProgram(ctx: Ctx, agent: Agent, code: string, args:
   const end = await agent.run(async ({ turn, signal }) => {
     const callId = turn === 1 ? "program" : `program-${turn}`;
     session.append("code/start", { callId, code, args: args.length ? args : undefined });
+    // A program that catches the failures of single rows would otherwise send them all, and succeed.
+    const hopeless = new AbortController();
+    const stopWatching = agent.ctx.on("tools/result", ({ exec, result: { error } }) => {
+      const isOwnModels = exec.name === "llm" && !exec.arguments.model;
+      if (isOwnModels && error && HOPELESS.includes(error.code)) {
+        hopeless.abort(new TenonError(error.code, error.message));
+      }
+    });
+    const queue = ctx.tools.queue({ agent, signal: AbortSignal.any([signal, hopeless.signal]) });
     // Not a direct call, so the value is whole: nothing clips or spills it.
-    const result = await ctx.tools.queue({ agent, signal }).submit({ callId, name: RUN_CODE, arguments: { code } });
+    const result = await queue.submit({ callId, name: RUN_CODE, arguments: { code } }).finally(stopWatching);
     await ctx.get("checkpoints")?.settle(agent);
     if (!result.error) {
       const { warnings = [], ...output } = result.value as ProgramOutput;
@@ -52,7 +64,8 @@ export async function performProgram(ctx: Ctx, agent: Agent, code: string, args:
       return { kind: "completed" };
     }
     const { problem, logs } = splitFailure(result.error.message, result.meta?.problemLength as number | undefined);
-    const error = { code: result.error.code, message: problem };
+    const cause = hopeless.signal.reason ?? { code: result.error.code, message: problem };
+    const error = { code: cause.code, message: cause.message };
     ending = { text: logs };
     session.append("code/end", { callId, text: logs, error });
     return { kind: "error", error };

@@ -64,6 +64,10 @@ export function parseCommandLine(argv: readonly string[], product: Product): Com
       throw usage(`There is no flag ${dashes}${given}.${hint} Words after -- are passed on as they are.`);
     }
     if (option.list && inline === "") throw usage(`--${name}= needs a list; to grant all, drop the "=".`);
+    // By itself the flag grants everything, so a slip here would open what it was meant to close.
+    if (name.includes("net") && option.list && inline === undefined && isHostList(rest[0] ?? "")) {
+      throw usage(`--${name} takes its list after "=": --${name}=${rest[0]}. To grant all, put the flag last.`);
+    }
     if (!option.value && !option.list && inline !== undefined) throw usage(`--${name} takes no value.`);
     const value = option.value ? inline ?? (rest[0]?.startsWith("--") ? undefined : rest.shift()) : inline ?? "";
     if (value === undefined || (option.value && !value)) {
@@ -79,6 +83,16 @@ export function parseCommandLine(argv: readonly string[], product: Product): Com
   const args = [...words, ...rest.slice(1)];
   const interactive = args.length === 0 && Deno.stdin.isTerminal() && !flags.some(([name]) => name.startsWith("dump-"));
   return { command: name ? commands[name] : product.defaults[interactive ? "bare" : "task"], name, args, flags };
+}
+
+/** Unless it is a file's name, such as a program's. */
+function isHostList(word: string): boolean {
+  if (!word.split(",").every((host) => /^((\*|[\w-]+)(\.[\w-]+)+|localhost)(:\d+)?$/.test(host))) return false;
+  try {
+    return !Deno.lstatSync(word);
+  } catch {
+    return !/\.([cm]?[jt]s|jsonl?)$/.test(word);
+  }
 }
 
 export function help(product: Product): string {

@@ -1,6 +1,7 @@
 /** Shell completions, made from the same tables as `--help`. */
 import { commandsOf, type Option, optionsOf, usage } from "./command_line.ts";
 import type { Product } from "./mod.ts";
+import { quote } from "./paths.ts";
 
 interface Table {
   /** `words` are the choices that a command's usage lists first, as in `sessions list|show`. */
@@ -72,9 +73,4 @@ function fish({ commands, flags }: Table): string[] {
       return `-l ${name}${short ? ` -s ${short}` : ""}${argument} -d ${quote(help)}`;
     }),
   ].map((rest) => `complete -c tenon ${rest}`);
-}
-
-/** One word for any of the three shells, quoted only if it has to be. */
-export function quote(word: string): string {
-  return /^[\w\p{L}@%+=:,./-]+$/u.test(word) ? word : `'${word.replaceAll("'", `'\\''`)}'`;
 }

@@ -9,7 +9,7 @@ import type { LinkOptions } from "./link.ts";
 export { codeFolder, entryCommand, entryNeeds, entryUrl } from "./entry.ts";
 export { covers, denoAllows, KINDS } from "./grants.ts";
 export { divertErrors, isPipedFromCommand, print, printError } from "./stdio.ts";
-export { realPath, resolve as resolvePath, within } from "./paths.ts";
+export { quote, realPath, resolve as resolvePath, within } from "./paths.ts";
 export { readUpTo } from "./read_up_to.ts";
 export { statusLine } from "./status_line.ts";
 export { trustingFetch } from "./trust.ts";

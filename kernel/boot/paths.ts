@@ -41,4 +41,9 @@ export function pathOf(url: string | URL): string {
   return resolve("/", decodeURIComponent(new URL(url).pathname).replace(/^\/(?=[A-Za-z]:)/, ""));
 }
 
+/** One word for sh, zsh or fish, quoted only if it has to be. */
+export function quote(word: string): string {
+  return /^[\w\p{L}@%+=:,./-]+$/u.test(word) ? word : `'${word.replaceAll("'", `'\\''`)}'`;
+}
+
 const SEPARATOR = Deno.build.os === "windows" ? /[\\/]/ : "/";

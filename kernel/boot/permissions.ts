@@ -1,12 +1,11 @@
 /** The two uses of a whole tree's needs: printing them as Deno flags, and holding trusted modules to `--allow-*`. */
 import type { Launch } from "./app.ts";
-import { quote } from "./completions.ts";
 import { checkout, codeFolder } from "./entry.ts";
 import { grantsOf } from "./grants.ts";
 import { composeProfile } from "./layers.ts";
 import type { Grants, Permissions, Product } from "./mod.ts";
 import { flagsFor, leastPermissions, merged } from "./needs.ts";
-import { realPath } from "./paths.ts";
+import { quote, realPath } from "./paths.ts";
 import { plan, type Planned } from "./rows.ts";
 import { runScoped } from "./scoped.ts";
 

@@ -1,7 +1,6 @@
 /** `--worktree`: a run in a git work tree and on a branch of its own. */
 import { TenonError } from "tenon";
-import { quote } from "./completions.ts";
-import { realPath } from "./paths.ts";
+import { quote, realPath } from "./paths.ts";
 
 export interface Worktree {
   /** The same place in it that the run was started from. */

@@ -223,3 +223,12 @@ Deno.test("each grant that a refusal offers in the user's folder or a worktree's
   const { stdout, stderr } = await tenon(ws, ["code", "-", "-C", "sub", "--worktree", "--patch", "yes.yml"], { input });
   assert.equal(stdout, ".tool 0 project 0 .ssh 0\n", stderr);
 });
+
+Deno.test("a list of hosts after a space is refused, since the flag alone would open every host", async () => {
+  using ws = workspace({ "job.txt": "1" });
+  for (const flag of ["--network", "--allow-net"]) {
+    const { code, stderr } = await tenon(ws, [flag, "pkg.test,localhost:5432", "fix it"]);
+    assert.deepEqual([code, stderr.includes(`${flag}=pkg.test,localhost:5432`)], [2, true]);
+  }
+  assert.equal((await tenon(ws, ["code", "--network", "job.txt"])).stdout, "1\n");
+});

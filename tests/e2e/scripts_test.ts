@@ -234,3 +234,13 @@ Deno.test("a dry run refuses a file inside a file, as the real run does", async 
     assert.match((await tenon(ws, ["code", "-", ...flags], { input })).stderr, /not a directory/);
   }
 });
+
+Deno.test("a refused key ends a script, though it catches each row's failure", async () => {
+  using ws = workspace();
+  await using model = serveModel(() => refusal(401, "Bad key"));
+  const input =
+    'await Promise.all(Array.from({ length: 200 }, (_, n) => tools.llm({ prompt: "q" + n }).catch(() => null)))';
+  const { code, stderr } = await tenon(ws, ["code", "-"], { input, model });
+  assert.deepEqual([code, model.requests.length < 50], [1, true]);
+  assert.match(stderr, /Bad key/);
+});

@@ -39,7 +39,8 @@ export async function listModels(ctx: ProviderContext, provider: Provider, signa
   };
   let entries: unknown;
   try {
-    entries = Object(await client.get(wire.modelsPath, { signal })).data;
+    const response = await client.get(wire.modelsPath, { signal }).asResponse();
+    entries = Object(await response.json().catch(() => undefined)).data;
   } catch (cause) {
     const late = { code: "TIMEOUT", message: `${host} did not list its models in time.` };
     const failure = signal?.aborted ? late : failureOf(cause, provider, key);

@@ -72,7 +72,7 @@ export interface ClientOptions {
 
 /** What the vendors' clients have in common. */
 export interface Client {
-  get(path: string, options: { signal?: AbortSignal }): PromiseLike<unknown>;
+  get(path: string, options: { signal?: AbortSignal }): { asResponse(): Promise<Response> };
   post(
     path: string,
     options: { body: Uint8Array; headers: Record<string, string>; signal?: AbortSignal },

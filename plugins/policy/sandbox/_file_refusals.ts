@@ -1,5 +1,5 @@
 /** From a command's complaints about files to what the sandbox kept from it, and the narrowest grant that would do. */
-import { realPath, resolvePath } from "../../../kernel/boot/mod.ts";
+import { quote, realPath, resolvePath } from "../../../kernel/boot/mod.ts";
 import { locate, userHome } from "../../../lib/settings/mod.ts";
 import { verdictOn } from "./_bounds.ts";
 import { type Complaint, complaintsIn } from "./_complaints.ts";
@@ -107,8 +107,4 @@ function aboutWrites(folders: readonly string[], wider: string, { policy }: Scen
     !named.every(look) && "A missing folder is made for that call, so use mkdir -p.",
     areFolders && `For a whole run, the user can pass ${flags}`,
   ].filter(Boolean).join(" ");
-}
-
-function quote(word: string): string {
-  return /^[\w\p{L}@%+=:,./-]+$/u.test(word) ? word : `'${word.replaceAll("'", `'\\''`)}'`;
 }

@@ -18,6 +18,7 @@ import { refusalsIn, type Scene } from "./_refusals.ts";
 import type { Scratch } from "./_scratch.ts";
 import { type Bounds, type Enforcement, type Policy, type Watch, type WatchOptions, within } from "./mod.ts";
 
+const MAX_ATTEMPTS = 10;
 const NOTHING: Bounds = { network: false, writable: [], protected: [], hidden: [], exposed: [] };
 
 export class Sandboxes {
@@ -60,11 +61,21 @@ export class Sandboxes {
     // a weaker one: a command might have brought it about.
     let backend = await this.#backend ?? this.#candidates[0] ?? await this.#choose();
     const family = this.#familyOf(policy);
-    const plan = this.#plan(family.widen(await withBans(policy), policy), await this.#repositoriesFor(policy));
-    const instance = await this.#instanceFor(backend, plan, policy).catch(async (error) => {
-      if (backend === await this.#choose()) throw error;
-      return this.#instanceFor(backend = await this.#choose(), plan, policy);
-    });
+    const planNow = async () =>
+      this.#plan(family.widen(await withBans(policy), policy), await this.#repositoriesFor(policy));
+    let plan = await planNow();
+    let instance: Instance | undefined;
+    for (let attempt = 1; !instance; attempt++) {
+      try {
+        instance = await this.#instanceFor(backend, plan, policy);
+      } catch (error) {
+        const tried = { backend, stamp: plan.layout.stamp };
+        backend = await this.#choose();
+        // Something that was to be protected may have gone meanwhile, such as another run's worktree.
+        plan = await planNow();
+        if (attempt === MAX_ATTEMPTS || (backend === tried.backend && plan.layout.stamp === tried.stamp)) throw error;
+      }
+    }
     this.#backend ??= Promise.resolve(backend);
     this.#scenes.set(policy, { ...plan, policy, backend, home: realPath(this.#ctx.app.home) });
     if (this.#isolated.has(instance)) await relayPorts(instance, family.gate, this.#hostsOf(policy));
