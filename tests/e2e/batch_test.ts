@@ -309,13 +309,34 @@ Deno.test("with --ephemeral, Tenon's home keeps no task and no result", async ()
   assert.deepEqual([parsed(stdout).length, globSync("**/{*.jsonl,scratch}", { cwd: ws.home })], [2, []]);
 });
 
-Deno.test("a task cannot touch the worktree of one that starts after it", async () => {
-  const command = 'cd "$(git rev-parse --git-common-dir)/worktrees"; mkdir later 2>/dev/null || echo refused';
-  using ws = withTasks([{ prompt: `run ${command}` }]);
+Deno.test("a task has the user's branches and name, and a stash and new branches of its own", async () => {
+  const command =
+    "git stash list; echo b >a; git stash -q; git switch -qc fix main; git stash pop -q; git config user.name";
+  using ws = withTasks(Array(2).fill({ prompt: `run ${command}` }), { a: "a\n" });
+  commitAll(ws.cwd);
+  git(ws.cwd, "config", "user.name", "Own");
+  git(ws.cwd, "config", "user.email", "own@example.com");
+  ws.write("a", "the user's");
+  git(ws.cwd, "stash", "-q");
+  await using model = serveModel(obey);
+  await tenon(ws, [...BATCH, "--worktree"], { model });
+  assert.deepEqual(
+    resultsIn(ws).map(({ text, patch }) => [text, patch.endsWith("+b\n")]),
+    Array(2).fill(["Own", true]),
+  );
+  assert.deepEqual([git(ws.cwd, "branch"), git(ws.cwd, "show", "stash:a")], ["* main", "the user's"]);
+});
+
+Deno.test("a task whose checkout and patch are both lost does not succeed with no changes", async () => {
+  using ws = withTasks([{ prompt: "run echo b >a" }]);
   commitAll(ws.cwd);
   await using model = serveModel(obey);
   await tenon(ws, [...BATCH, "--worktree"], { model });
-  assert.match(resultsIn(ws)[0].text, /^refused/);
+  ws.write("results.jsonl", "");
+  for (const _ of [1, 2]) {
+    await tenon(ws, [...BATCH, "--worktree"], { model });
+    assert.match(resultsIn(ws)[0].error, /checkout in which this task was begun is gone/);
+  }
 });
 
 Deno.test("a result that is damaged, and not just cut short, is named rather than dropped", async () => {

@@ -159,6 +159,18 @@ Deno.test("a fleet", async (t) => {
     assert.deepEqual([resultsIn(ws).length, await database.query("SELECT count(*) FROM tenon.job")], [30, "0"]);
   });
 
+  await t.step("keeps the changes of a task that is withdrawn just as it ends", async () => {
+    using ws = workspace({ "tasks.jsonl": jsonl([{ prompt: "run echo once >> count" }]) });
+    await using model = serveModel(async (request) => {
+      if (toolResultOf(request)) await database.query("DELETE FROM tenon.job");
+      return obey(request);
+    });
+    await using _working = worker(database, model, { prepare: (ws) => ws.write("a", "") && commitAll(ws.cwd) });
+    assert.equal((await tenon(ws, [...args, "--worktree"])).code, 1);
+    assert.equal((await tenon(ws, [...args, "--worktree"])).code, 0, ws.read("results.jsonl"));
+    assert.deepEqual([resultsIn(ws)[0].patch.match(/^\+once/gm), model.requests.length], [["+once"], 2]);
+  });
+
   await t.step("does a stored job of version 1", async () => {
     const data = Deno.readTextFileSync(`${ROOT}/tests/batches/v1/job.json`);
     await database.query(`INSERT INTO tenon.job (name, data, policy) VALUES ('tasks', $$${data}$$, 'standard')`);

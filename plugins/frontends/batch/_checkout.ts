@@ -9,11 +9,13 @@ import { digestText } from "../../core/sessions/mod.ts";
 import { workTreeAt } from "../../policy/sandbox/mod.ts";
 import { folderOf, sourceOf } from "./_bounds.ts";
 import { git, patchOf } from "./_git.ts";
-import { addWorktree, clone, forgetWorktree } from "./_sources.ts";
+import { borrow, clone } from "./_sources.ts";
 import { type Order, sessionIdOf } from "./_task.ts";
 
 export interface Checkout {
   cwd: string;
+  /** It holds nothing of any earlier try. */
+  isBlank: boolean;
   /** All that differs from the commit that it started at, committed or not. */
   changes(): Promise<{ patch: string; base: string }>;
   remove(): Promise<void>;
@@ -29,7 +31,8 @@ interface Origin {
   source: string;
   /** From there to where the task works. */
   prefix: string;
-  isWorktree: boolean;
+  /** It is the repository that Tenon runs in. */
+  isOwn: boolean;
 }
 
 /** The checkout that an interrupted try left, else a new one, with the changes of a failed try if there was one. */
@@ -39,22 +42,21 @@ export async function checkOut(ctx: Ctx, order: Order, signal: AbortSignal): Pro
     throw new TenonError("CHECKOUT_FAILED", "A task cannot have a checkout on another machine.");
   }
   ctx.app.grants?.check("run", "git");
-  const { source, prefix, isWorktree } = await originOf(ctx, task);
+  const { source, prefix, isOwn } = await originOf(ctx, task);
   const folder = `${(await loadWorktrees()).worktreesIn(ctx.app.home)}/${await nameFor(order)}`;
   const beside = `${folder}.git`;
   const baseFile = `${beside}/${BASE}`;
 
-  const remove = () => removeCheckout(ctx, folder, isWorktree ? source : undefined, prefix);
+  const remove = () => removeCheckout(ctx, folder, prefix);
 
   async function create(): Promise<void> {
     await remove();
     Deno.mkdirSync(beside);
     const wanted = earlier?.base ?? task.ref;
-    const { base, commonDir, gitDir } = await (isWorktree ? addWorktree : clone)(source, folder, wanted, signal);
+    const { base, gitDir } = await (isOwn ? borrow : clone)(source, folder, wanted, signal);
     await git(beside, ["init", "--quiet", "--bare", "--template=", `--object-format=sha${base.length > 40 ? 256 : 1}`]);
-    Deno.writeTextFileSync(`${beside}/objects/info/alternates`, `${commonDir}/objects\n`);
-    // Not through the worktree's own entry in the repository, which another task might have got at.
-    const env = { GIT_DIR: commonDir, GIT_WORK_TREE: folder, GIT_INDEX_FILE: `${beside}/index` };
+    Deno.writeTextFileSync(`${beside}/objects/info/alternates`, `${gitDir}/objects\n`);
+    const env = { GIT_DIR: gitDir, GIT_WORK_TREE: folder, GIT_INDEX_FILE: `${beside}/index` };
     const flags = ["--reset", "-u", "--no-recurse-submodules", "--no-sparse-checkout"];
     await git(folder, ["read-tree", ...flags, base], { env, signal });
     Deno.writeFileSync(`${gitDir}/index`, Deno.readFileSync(env.GIT_INDEX_FILE), { createNew: true });
@@ -67,7 +69,8 @@ export async function checkOut(ctx: Ctx, order: Order, signal: AbortSignal): Pro
   }
 
   try {
-    if (!unlessMissing(() => Deno.statSync(baseFile).size)) await create();
+    const isNew = !unlessMissing(() => Deno.statSync(baseFile).size);
+    if (isNew) await create();
     const cwd = realPath(resolvePath(folder, prefix));
     if (
       !within(folder, cwd) || /\/\.git(\/|$)/i.test(cwd.slice(folder.length)) ||
@@ -76,7 +79,8 @@ export async function checkOut(ctx: Ctx, order: Order, signal: AbortSignal): Pro
       throw new Error(`it has no folder "${prefix}".`);
     }
     const base = Deno.readTextFileSync(baseFile);
-    return { cwd, remove, changes: async () => ({ patch: await patchOf(ctx, folder, beside, base), base }) };
+    const isBlank = isNew && !earlier?.base;
+    return { cwd, isBlank, remove, changes: async () => ({ patch: await patchOf(ctx, folder, beside, base), base }) };
   } catch (error) {
     await remove();
     throw new TenonError("CHECKOUT_FAILED", `Cannot check out the repository: ${messageOf(error)}`);
@@ -89,7 +93,7 @@ export async function removeStrays(ctx: Ctx, batch: string, keys: Iterable<strin
   const names = unlessMissing(() => Array.from(Deno.readDirSync(worktrees), ({ name }) => name.replace(/\.git$/, "")));
   const strays = new Set(names?.filter((name) => name.startsWith(prefixFor(batch))));
   for (const key of strays.size ? keys : []) strays.delete(await nameFor({ batch, key }));
-  for (const name of strays) await removeCheckout(ctx, `${worktrees}/${name}`, workTreeAt(realPath(ctx.app.cwd)));
+  for (const name of strays) await removeCheckout(ctx, `${worktrees}/${name}`);
 }
 
 function prefixFor(batch: string): string {
@@ -100,23 +104,21 @@ async function nameFor({ batch, key }: Pick<Order, "batch" | "key">): Promise<st
   return prefixFor(batch) + await sessionIdOf(key);
 }
 
-/** `owner` is the repository that it may be a worktree of. */
-async function removeCheckout(ctx: Ctx, folder: string, owner?: string, prefix = "."): Promise<void> {
+async function removeCheckout(ctx: Ctx, folder: string, prefix = "."): Promise<void> {
   const beside = `${folder}.git`;
   if (!unlessMissing(() => Deno.lstatSync(beside))) return;
   await Deno.remove(`${beside}/${BASE}`).catch(ignoreMissing);
   await Deno.remove(folder, { recursive: true }).catch(ignoreMissing);
-  if (owner) await forgetWorktree(owner, folder);
   await ctx.announce("folder/removed", { path: folder, cwd: resolvePath(folder, prefix) });
   await Deno.remove(beside, { recursive: true });
 }
 
 async function originOf(ctx: Ctx, { repo, cwd = "." }: Order["task"]): Promise<Origin> {
   const isBounded = ctx.queue.isShared;
-  if (repo) return { source: await sourceOf(ctx, repo, isBounded), prefix: cwd, isWorktree: false };
+  if (repo) return { source: await sourceOf(ctx, repo, isBounded), prefix: cwd, isOwn: false };
   const real = await folderOf(ctx, cwd, isBounded);
   const source = workTreeAt(real);
   if (!source) throw new TenonError("CHECKOUT_FAILED", `--worktree needs a git repository, and "${cwd}" is in none.`);
   // Any other repository may be an agent's work, with its config. A clone obeys none of that.
-  return { source, prefix: `.${real.slice(source.length)}`, isWorktree: source === workTreeAt(realPath(ctx.app.cwd)) };
+  return { source, prefix: `.${real.slice(source.length)}`, isOwn: source === workTreeAt(realPath(ctx.app.cwd)) };
 }

@@ -33,6 +33,15 @@ export async function perform(ctx: Ctx, claim: Claim<Order, Report>, performer: 
     const isIsolated = task.repo || order.worktree || performer.worktree || order.earlier?.patch;
     if (isIsolated) checkout = await checkOutInTime(ctx, order, signal);
     const agent = await openSession(ctx, order, id, checkout?.cwd ?? await folderOf(ctx, task.cwd ?? ".", isBounded));
+    // Its session would speak of changes that no patch holds.
+    if (checkout?.isBlank && agent.session.latest("turn/start")) {
+      await agent.dispose();
+      await checkout.remove();
+      checkout = undefined;
+      throw new Error(
+        "The checkout in which this task was begun is gone. To run it afresh, change its line or its id.",
+      );
+    }
     ({ report, cause } = await run(ctx, agent, task, signal).finally(agent.dispose));
   } catch (error) {
     // Its last worker is on this machine, and has yet to hear that the task is no longer its own.
@@ -54,7 +63,8 @@ export async function perform(ctx: Ctx, claim: Claim<Order, Report>, performer: 
     checkout = undefined;
   }
   if (isBounded) report.ending = masked(ctx, report.ending);
-  await claim.answer(report);
+  // It was withdrawn meanwhile, so its checkout has the only copy of its changes.
+  if (!await claim.answer(report)) return;
   performer.onReport?.(order.task, report);
   await checkout?.remove().catch((error) => ctx.warn(`${nameOf(order.task)} left its checkout: ${messageOf(error)}`));
 }

@@ -23,9 +23,11 @@ export async function openSession(ctx: Ctx, { task, earlier }: Order, id: string
   const setup: AgentOptions["setup"] = (agent) => {
     const { session } = agent;
     if (cwdOf(session) !== cwd) {
+      const [was, is] = [cwdOf(session), cwd].map((folder) => folder.includes("/worktrees/task-"));
+      const how = was === is ? `in ${cwdOf(session)}` : `${was ? "with" : "without"} --worktree`;
       throw new TenonError(
         "TASK_MOVED",
-        `This task was begun in ${cwdOf(session)}. Run it from there, or with --fresh.`,
+        `This task was begun ${how}. Go on in the same way, or start anew with --fresh.`,
       );
     }
     if (!task.code) return;

@@ -1,34 +1,36 @@
 /** The two ways to start a checkout. Each leaves a folder with a `.git` that is at the right commit, and no files. */
 import { realPath, resolvePath } from "../../../kernel/boot/mod.ts";
+import { unlessMissing } from "../../../lib/files/mod.ts";
 import { git } from "./_git.ts";
 
 export interface Started {
   base: string;
-  /** Where its `HEAD` and index are. */
   gitDir: string;
-  /** Where its objects and config are. */
-  commonDir: string;
 }
 
-/** Git fails on a worktree that another git has half made or half removed. */
-let lastChange: Promise<unknown> = Promise.resolve();
-function inTurn<T>(change: () => Promise<T>): Promise<T> {
-  const result = lastChange.then(change);
-  lastChange = result.catch(() => {});
-  return result;
-}
-
-export async function addWorktree(top: string, folder: string, ref = "HEAD"): Promise<Started> {
-  const base = await commitOf(top, ref) ?? missing(ref);
-  const commonDir = realPath(resolvePath(top, await git(top, ["rev-parse", "--git-common-dir"])));
-  await inTurn(() => git(top, ["worktree", "add", "--quiet", "--force", "--no-checkout", "--detach", folder, base]));
-  const gitDir = resolvePath(folder, Deno.readTextFileSync(`${folder}/.git`).replace(/^gitdir: |\n$/g, ""));
-  return { base, gitDir, commonDir };
-}
-
-/** Drops the entry, if there is one, of a worktree whose folder is gone. */
-export async function forgetWorktree(top: string, folder: string): Promise<void> {
-  await inTurn(() => git(top, ["worktree", "remove", "-ff", folder])).catch(() => {});
+/**
+ * A checkout of the user's own repository, which borrows its objects and has a copy of its config and its refs. A linked
+ * worktree would share the refs: tasks would pop each other's stashes, and the user's.
+ */
+export async function borrow(top: string, folder: string, ref = "HEAD"): Promise<Started> {
+  const [base, common, refs] = await Promise.all([
+    commitOf(top, ref).then((commit) => commit ?? missing(ref)),
+    git(top, ["rev-parse", "--git-common-dir"]).then((path) => realPath(resolvePath(top, path))),
+    git(top, ["for-each-ref", "--format=%(objectname) %(refname)", "refs/heads", "refs/remotes", "refs/tags"]),
+  ]);
+  const gitDir = `${folder}/.git`;
+  for (const inner of ["objects/info", "refs"]) Deno.mkdirSync(`${gitDir}/${inner}`, { recursive: true });
+  Deno.writeTextFileSync(`${gitDir}/objects/info/alternates`, `${common}/objects\n`);
+  Deno.writeTextFileSync(`${gitDir}/packed-refs`, refs && `${refs}\n`);
+  Deno.writeTextFileSync(`${gitDir}/HEAD`, `${base}\n`);
+  for (const name of ["config", "shallow"]) {
+    unlessMissing(() => Deno.copyFileSync(`${common}/${name}`, `${gitDir}/${name}`));
+  }
+  // These say where the other repository keeps its own things. Git fails on one that is not set.
+  for (const key of ["core.bare", "core.worktree", "core.sparseCheckout", "extensions.refStorage"]) {
+    await git(top, ["config", `--file=${gitDir}/config`, "--unset-all", key]).catch(() => {});
+  }
+  return { base, gitDir };
 }
 
 export async function clone(source: string, folder: string, ref = "HEAD", signal: AbortSignal): Promise<Started> {
@@ -41,7 +43,7 @@ export async function clone(source: string, folder: string, ref = "HEAD", signal
   const base = await commitOf(folder, ref) ?? await commitOf(folder, `origin/${ref}`) ?? await fetched() ??
     missing(ref);
   await git(folder, ["update-ref", "--no-deref", "HEAD", base]);
-  return { base, gitDir: `${folder}/.git`, commonDir: `${folder}/.git` };
+  return { base, gitDir: `${folder}/.git` };
 }
 
 function commitOf(folder: string, ref: string): Promise<string | undefined> {

@@ -15,7 +15,7 @@ export function apply(ctx: Context<[]>): void {
       while (true) {
         const { done, value: job } = await waiting.next();
         if (done || drain.aborted || signal.aborted) return;
-        await perform({ ...job, signal, answer: (answer) => receive(job.id, answer) });
+        await perform({ ...job, signal, answer: (answer) => receive(job.id, answer).then(() => true) });
       }
     }
     await Promise.all(Array.from({ length: slots }, fillSlot)).finally(worked.resolve);

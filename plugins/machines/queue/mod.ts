@@ -21,8 +21,8 @@ export interface Submission<Data, Answer> {
 export interface Claim<Data, Answer> extends Job<Data> {
   /** Aborts when the job is no longer this worker's. */
   signal: AbortSignal;
-  /** Resolves once the answer is in safe hands. */
-  answer(answer: Answer): Promise<void>;
+  /** Resolves to `true` once the answer is in safe hands, or to `false` if the job is no longer this worker's. */
+  answer(answer: Answer): Promise<boolean>;
 }
 
 export interface Work<Data, Answer> {

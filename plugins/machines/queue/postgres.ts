@@ -53,8 +53,11 @@ async function work<Data, Answer>(
   for (let count = 0; count < slots && !drain.aborted; count++) {
     const slot: string = await boss.work<Stored>(QUEUE, options, async ([job]) => {
       const { id, data, signal } = job;
-      // Left to itself, pg-boss would try for about a second, and a restart of the database would cost the task.
-      const answer = async (value: Answer) => void await persist(() => boss.complete(QUEUE, job, pack(value)), signal);
+      async function answer(value: Answer): Promise<boolean> {
+        // Left to itself, pg-boss would try for about a second, and a restart of the database would cost the task.
+        const response = await persist(() => boss.complete(QUEUE, job, pack(value)), signal);
+        return Object(response).affected > 0;
+      }
       try {
         await perform({ id, data: unpack<Data>(data), signal, answer });
       } catch (error) {

@@ -63,8 +63,8 @@ export function regionsOf(pattern: PathPattern, place: Place): Region[] {
   const inMainTree = { ...place, top: project, cwd: project + cwd.slice(top.length) };
   const folders = [regionOf(pattern, place).folder, regionOf(pattern, inMainTree).folder];
   if (started) {
-    const inOwnTree = started.project === project ? top + started.cwd.slice(started.top.length) : top;
-    folders.push(regionOf(pattern, started).folder, regionOf(pattern, { ...place, cwd: inOwnTree }).folder);
+    const inOwnTree = [top + started.cwd.slice(started.top.length), top].map((cwd) => ({ ...place, cwd }));
+    for (const other of [started, ...inOwnTree]) folders.push(regionOf(pattern, other).folder);
   }
   // People do write `/etc/passwd` for `//etc/passwd`. But `/lib` is the project's, and no command runs without the other.
   const start = /^[^/]+\/[^/]+/.exec(pattern.prefix)?.[0];

@@ -59,7 +59,8 @@ export class SavedRules {
 
   async #ofProject(agent: Agent): Promise<Rule[]> {
     if (!this.hasProject(agent)) return [];
-    const rules = (await read(this.#file))[placeFor(this.#ctx, agent).project] ?? [];
+    const place = placeFor(this.#ctx, agent);
+    const rules = (await read(this.#file))[(place.started ?? place).project] ?? [];
     return rules.map((saved) => ({ ...ruleOf(saved, this.#file), origin: PROJECT }));
   }
 

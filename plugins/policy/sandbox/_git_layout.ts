@@ -9,13 +9,11 @@ import { linkedWorkTree, modulesIn, repositoryAt, repositoryIn, workTreeSetIn } 
 export interface GitLayout extends Controls {
   /** Each repository's own folder, real, its submodules' included. */
   gitDirs: string[];
-  /** Folders that are read-only but for those in them that hold one of `paths`. */
-  sealed: string[];
 }
 
 /** `workTrees` are the user's. Any other work tree in a writable place is the agent's own to change and remove. */
 export function gitLayoutOf(workTrees: readonly string[], isWritable: (path: string) => boolean): GitLayout {
-  const layout: GitLayout = { paths: [], absent: [], gitDirs: [], sealed: [] };
+  const layout: GitLayout = { paths: [], absent: [], gitDirs: [] };
   const seen = new Set<string>();
 
   function add(repository: Repository, workTree: string): void {
@@ -38,11 +36,6 @@ export function gitLayoutOf(workTrees: readonly string[], isWritable: (path: str
     add(repository, workTreeSetIn(repository));
   }
   for (const folder of layout.gitDirs.map((gitDir) => `${gitDir}/worktrees`).filter(look)) {
-    // Around a task of a batch, others come and go too fast to be protected one by one.
-    if (seen.values().some((own) => own.startsWith(`${folder}/task-`))) {
-      layout.sealed.push(folder);
-      continue;
-    }
     for (const gitDir of list(folder).map(({ name }) => `${folder}/${name}`)) {
       const workTree = linkedWorkTree(gitDir);
       // One in the private `/tmp` is not to be found here.

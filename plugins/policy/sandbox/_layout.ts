@@ -81,13 +81,12 @@ export function layOut(bounds: Bounds, placeholders: Set<string>, nested: (root:
     }
     for (const folder of [...repositoriesAbove(root), root, ...nested(root)]) workTrees.add(folder);
   }
-  const { paths, absent, gitDirs, sealed } = gitLayoutOf([...workTrees], (path) => !isOutOfBounds(path));
+  const { paths, absent, gitDirs } = gitLayoutOf([...workTrees], (path) => !isOutOfBounds(path));
   const configs = gitDirs.map((gitDir) => `${gitDir}/config`).filter((path) =>
     !isProtected(path) && !isOutOfBounds(path)
   );
   for (const path of absent) if (!isOutOfBounds(path)) watched.set(path, undefined);
   for (const path of [...bounds.protected, ...paths].sort()) if (!isOutOfBounds(path)) pin(path, "read");
-  for (const path of sealed) if (!isOutOfBounds(path)) mount(path, "read");
   for (const path of bounds.exposed) {
     const isHidden = bounds.hidden.some((hidden) => within(hidden, path));
     if (isOutOfBounds(path) && (isHidden || !isShown(path))) {
