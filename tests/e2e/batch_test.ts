@@ -362,3 +362,10 @@ Deno.test("a task that ran out of time while its background work went on is not 
   await tenon(ws, BATCH, { model });
   assert.deepEqual(brief(resultsIn(ws)), [[1, "Done."]]);
 });
+
+Deno.test("the summary counts what an interrupted task has spent", async () => {
+  using ws = withTasks([{ prompt: "run true" }]);
+  await using model = serveModel((request, index) => index ? child.kill("SIGINT") ?? never() : obey(request));
+  const child = spawn(ws, BATCH, { model, stdin: "null" });
+  assert.match((await finished(child)).stderr, /1 unfinished\. [1-9][\d,]* tokens/);
+});

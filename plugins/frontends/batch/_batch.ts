@@ -5,7 +5,7 @@ import { timeIsUp, usedUp } from "../../core/loop/mod.ts";
 import type { Job } from "../../machines/queue/mod.ts";
 import { fatalTest } from "./_fatal.ts";
 import { keepLogs, storedLog } from "./_logs.ts";
-import { perform } from "./_perform.ts";
+import { perform, type Performer } from "./_perform.ts";
 import type { Progress } from "./_progress.ts";
 import type { Results } from "./_results.ts";
 import type { Ctx } from "./_session.ts";
@@ -80,7 +80,11 @@ export async function runBatch(ctx: Ctx, batch: Batch, interrupt: AbortSignal): 
   const { timeoutSeconds } = budgets.limits;
   const timer = timeoutSeconds && setTimeout(() => stop(timeIsUp(timeoutSeconds), abort), timeoutSeconds * 1000);
   budgets.share((message) => stop(message, drain));
-  const performer = { isFatal: fatalTest(ctx, tasks.models), onFatal: (why: string) => stop(why, abort) };
+  const performer: Performer = {
+    isFatal: fatalTest(ctx, tasks.models),
+    onFatal: (why) => stop(why, abort),
+    onInterrupt: (spent) => progress.spend(spent),
+  };
   const working = queue.isShared || queue.work<Order, Report>({
     slots: batch.slots,
     drain: drain.signal,

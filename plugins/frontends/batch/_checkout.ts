@@ -10,7 +10,7 @@ import { workTreeAt } from "../../policy/sandbox/mod.ts";
 import { folderOf, sourceOf } from "./_bounds.ts";
 import { git, patchOf } from "./_git.ts";
 import { borrow, clone } from "./_sources.ts";
-import { type Order, sessionIdOf } from "./_task.ts";
+import { nameOf, type Order, sessionIdOf } from "./_task.ts";
 
 export interface Checkout {
   cwd: string;
@@ -79,8 +79,10 @@ export async function checkOut(ctx: Ctx, order: Order, signal: AbortSignal): Pro
       throw new Error(`it has no folder "${prefix}".`);
     }
     const base = Deno.readTextFileSync(baseFile);
+    const warn = (paths: string) =>
+      ctx.warn(`the patch of ${nameOf(task)} leaves out ${paths}: a repository of its own.`);
     const isBlank = isNew && !earlier?.base;
-    return { cwd, isBlank, remove, changes: async () => ({ patch: await patchOf(ctx, folder, beside, base), base }) };
+    return { cwd, isBlank, remove, changes: async () => ({ patch: await patchOf(warn, folder, beside, base), base }) };
   } catch (error) {
     await remove();
     throw new TenonError("CHECKOUT_FAILED", `Cannot check out the repository: ${messageOf(error)}`);

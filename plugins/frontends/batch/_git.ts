@@ -1,5 +1,4 @@
 /** Git for a batch: it asks nobody for a password, runs no hook, and speaks only the usual protocols. */
-import type { Context } from "tenon";
 import { loadWorktrees } from "../../../kernel/boot/mod.ts";
 
 const SETTINGS = [
@@ -30,7 +29,12 @@ async function bytesOf(folder: string, args: string[], { env, signal }: Options 
 }
 
 /** How the files of `folder` differ from the commit `base`, as the bare repository `own` and its index see them. */
-export async function patchOf(ctx: Context<[]>, folder: string, own: string, base: string): Promise<string> {
+export async function patchOf(
+  warn: (leftOut: string) => void,
+  folder: string,
+  own: string,
+  base: string,
+): Promise<string> {
   const through = [`--git-dir=${own}`, `--work-tree=${folder}`];
   const list = async (...flags: string[]) => (await git(folder, [...through, "ls-files", "-z", ...flags])).split("\0");
   await Deno.remove(`${own}/index.lock`).catch(() => {});
@@ -41,7 +45,7 @@ export async function patchOf(ctx: Context<[]>, folder: string, own: string, bas
     entry.replace(/^.*?\t/s, "")
   );
   const embedded = untracked.filter((path) => path.endsWith("/"));
-  if (embedded.length) ctx.warn(`a patch leaves out ${embedded.join(", ")}: a repository of its own.`);
+  if (embedded.length) warn(embedded.join(", "));
   const excluded = [...submodules, ...embedded].map((path) => `:(exclude,literal)${path}`);
   await git(folder, [...through, "add", "--all", "--", ".", ...excluded]);
 

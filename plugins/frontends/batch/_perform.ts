@@ -2,7 +2,7 @@
 import { codeOf, messageOf } from "tenon";
 import { type Agent, rootOf } from "../../core/agents/mod.ts";
 import type { Failure } from "../../core/llm/mod.ts";
-import { FLAGS, TASK_KEYS, timeIsUp } from "../../core/loop/mod.ts";
+import { FLAGS, type Spent, TASK_KEYS, timeIsUp } from "../../core/loop/mod.ts";
 import type { Session } from "../../core/sessions/mod.ts";
 import { resultUsage } from "../../core/tokens/mod.ts";
 import type { Claim } from "../../machines/queue/mod.ts";
@@ -18,6 +18,8 @@ export interface Performer {
   isFatal: FatalTest;
   /** Hears of a fatal failure. If it throws, the task gets no report, and is left as if it had been interrupted. */
   onFatal(message: string): void;
+  /** A task stopped short, and gets no report. */
+  onInterrupt?(spent?: Spent): void;
   onReport?(task: Task, report: Report): void;
 }
 
@@ -50,7 +52,7 @@ export async function perform(ctx: Ctx, claim: Claim<Order, Report>, performer: 
     cause = { code: codeOf(error) };
   }
   // Its session and its checkout stay, to go on with.
-  if (signal.aborted && !report.ending.ok) return;
+  if (signal.aborted && !report.ending.ok) return performer.onInterrupt?.(report.spent);
   if (performer.isFatal(order.task, cause)) performer.onFatal(report.ending.error!);
 
   try {

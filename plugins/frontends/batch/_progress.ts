@@ -22,6 +22,10 @@ export class Progress {
   add({ ending, spent }: Report): void {
     if (ending.ok) this.succeeded++;
     else this.failed++;
+    this.spend(spent);
+  }
+
+  spend(spent?: Spent): void {
     if (!spent) return;
     this.spent.steps += spent.steps;
     this.spent.tokens += spent.tokens;
