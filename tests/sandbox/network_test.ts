@@ -290,3 +290,13 @@ Deno.test("an ask rule asks about a host that is listed, and under --network", a
     assert.deepEqual([asked, server.requests], [[server.host], []]);
   }
 });
+
+for (const name of ["bubblewrap", "landlock"]) {
+  Deno.test(`${name}: with nobody to ask, pip does not try again, and the result names the flag`, async () => {
+    await using server = site();
+    await using ctx = await session({ patch: backend(name) });
+    const result = await ctx.direct(`python3 -m pip download x -i https://${server.host}`);
+    assert.match(result, /allow it with --network/);
+    assert.doesNotMatch(result, /Retrying/);
+  });
+}

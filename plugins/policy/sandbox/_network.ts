@@ -10,7 +10,7 @@ import type { Policy } from "./mod.ts";
 /** It needs `node:http`, which most sessions never do. */
 const loadProxy = () => import("./_proxy.ts");
 
-/** Where no connection can succeed, package managers would try again for over a minute. */
+/** Where no host is listed and none can be asked for, package managers would try again for over a minute. */
 export const NO_RETRIES = { npm_config_fetch_retries: "0", PIP_RETRIES: "0", CARGO_NET_RETRY: "0" };
 
 /** Each check for an update, and each report of use, would be one more question. */

@@ -20,7 +20,9 @@ export interface Scene extends Pick<Plan, "bounds" | "layout"> {
 const EXAMINED_CHARS = 50_000;
 const OFFLINE =
   /network is unreachable|not resolve|name resolution|name or service not known|EAI_AGAIN|ENOTFOUND|ENETUNREACH|UnknownHost/i;
-const UNANSWERED = /refused|(couldn't|failed to|could not) connect|(socket|connect):? (EACCES|permission denied)/i;
+/** The last is all that pip says. */
+const UNANSWERED =
+  /refused|(couldn't|failed to|could not) connect|(socket|connect):? (EACCES|permission denied)|\(from versions: none\)/i;
 /** How tools say that they could not sign in, and where they keep what they need for it. */
 const SIGN_INS: [RegExp, string[]][] = [
   [/Permission denied \(.*publickey|Host key verification failed|No private key found/, [".ssh"]],

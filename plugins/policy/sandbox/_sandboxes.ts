@@ -282,13 +282,14 @@ export class Sandboxes {
     const family = this.#familyOf(policy);
     const own = family.cachesFor(policy);
     const canDownload = bounds.network || (loopback !== "none" && this.#hostsOf(policy).length > 0);
+    const canAsk = (policy.owner?.ctx ?? this.#ctx).listeners("approval/request").length > 0;
     const env = environmentOf(this.#ctx.app, policy);
     return {
       ...env,
       // Under Deno's own flags Tenon may be unable to make a temp folder, but bubblewrap brings one.
       ...name === "bubblewrap" && !policy.temp && policy.mode !== "read-only" && { TMPDIR: "/dev/shm" },
       ...own && cacheVariables({ bounds, own, places: family.usersCaches, overlays, canDownload }, env),
-      ...!bounds.network && loopback === "none" && NO_RETRIES,
+      ...!canDownload && (loopback === "none" || !canAsk) && NO_RETRIES,
     };
   }
 
