@@ -100,7 +100,7 @@ export const flags: Product["flags"] = {
     },
   },
   "worktree": {
-    help: "Work in a new git worktree, on a branch of its own; in a batch, each task in its own",
+    help: "Work in a new git worktree, on a branch of its own; in a batch, each task in its own checkout",
     // For any other front end, the boot has moved the whole run.
     set: (_, { frontEnd }) => ["batch", "worker"].includes(frontEnd) ? { [frontEnd]: { worktree: true } } : {},
   },

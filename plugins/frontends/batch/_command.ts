@@ -94,7 +94,7 @@ async function checkRepository(ctx: Ctx, tasks: IteratorObject<Task>): Promise<v
   const { repositoryOf, statusOf } = await loadWorktrees();
   const { top } = await repositoryOf(ctx.app.cwd);
   if (await statusOf(top, "--untracked-files=no")) {
-    ctx.warn("the worktrees start from your last commit, without your uncommitted changes.");
+    ctx.warn("the checkouts start from your last commit, without your uncommitted changes.");
   }
 }
 

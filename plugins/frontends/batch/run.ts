@@ -10,7 +10,7 @@ export const inject = SERVICES;
 export const Config = z.object({
   out: z.string().optional().describe("The file of results; without one they go to stdout"),
   jobs: z.int().min(1).max(MAX_SLOTS).default(DEFAULT_SLOTS).describe("How many tasks run at once"),
-  worktree: z.boolean().default(false).describe("Give each task a git worktree, and return its patch"),
+  worktree: z.boolean().default(false).describe("Give each task a checkout, and return its patch"),
   fresh: z.boolean().default(false).describe("Run every task anew"),
   json: z.boolean().optional().describe("Changes nothing: results are always JSON Lines"),
 });

@@ -11,7 +11,7 @@ export const name = "batch/worker";
 export const inject = SERVICES;
 export const Config = z.object({
   jobs: z.int().min(1).max(MAX_SLOTS).default(DEFAULT_SLOTS).describe("How many tasks run at once"),
-  worktree: z.boolean().default(false).describe("Give every task a git worktree, whether or not its batch asks"),
+  worktree: z.boolean().default(false).describe("Give every task a checkout, whether or not its batch asks"),
 });
 
 export function apply(ctx: Context<typeof inject>, { jobs, worktree }: z.infer<typeof Config>): void {
