@@ -101,4 +101,5 @@ export const base: readonly Row[] = [
   { id: "plan", name: "plan/mode" },
   { id: "goal", name: "goal/service" },
   { id: "subagent", name: "subagent/service" },
+  { id: "agent-folders", name: "subagent/folders" },
 ];

@@ -71,6 +71,13 @@ export const commands: Product["commands"] = {
     profile: "headless",
     frontEnd: { id: "doctor", name: "doctor/run" },
   },
+  plugin: {
+    usage: "plugin add|list|update|remove|new",
+    help: "Install a bundle or a Claude Code plugin from a folder, git or npm:NAME; or start your own",
+    profile: "headless",
+    frontEnd: { id: "plugin-cli", name: "packages/cli" },
+    standsAlone: true,
+  },
   sdk: { usage: "sdk", help: "Serve JSON-RPC on stdio, for programs", profile: "sdk" },
   "sdk-minimal": {
     usage: "sdk-minimal",
@@ -78,7 +85,11 @@ export const commands: Product["commands"] = {
     profile: "sdk-minimal",
   },
   acp: { usage: "acp", help: "Serve the Agent Client Protocol on stdio, for editors", profile: "acp" },
-  mcp: { usage: "mcp", help: "Offer run_code to an MCP host, on stdio", profile: "mcp" },
+  mcp: {
+    usage: "mcp [login|logout SERVER]",
+    help: "Offer run_code to an MCP host, on stdio; or sign in to an MCP server",
+    profile: "mcp",
+  },
 };
 
 function checkpointCommand(action: string, help: string): Command {

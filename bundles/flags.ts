@@ -173,6 +173,14 @@ export const flags: Product["flags"] = {
     help: "A Claude Code or Codex hooks file (repeatable)",
     set: (file, tree) => withFile(tree, "hooks", "configPath", file),
   },
+  "yes": {
+    help: "With tenon plugin or trust: show what is asked for, and agree without a question",
+    set: (_, { frontEnd }) => ({ [frontEnd]: { yes: true } }),
+  },
+  "inherit": {
+    help: "With tenon plugin: let a package act outside the sandbox, or change rows that it does not own",
+    set: (_, { frontEnd }) => ({ [frontEnd]: { inherit: true } }),
+  },
   replay: {
     value: "ID|FILE",
     help: "Take the model's replies from a recorded session",

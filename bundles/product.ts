@@ -1,5 +1,6 @@
 /** The bundles and profiles that make Tenon's plugins one product. */
 import type { Operation, Product, Row } from "../kernel/boot/mod.ts";
+import { packageLayers } from "../plugins/bridges/packages/mod.ts";
 import { catalog } from "../plugins/catalog.ts";
 import { base } from "./base.ts";
 import { commands, defaults } from "./commands.ts";
@@ -57,6 +58,7 @@ export const product: Product = {
   commands,
   defaults,
   flags,
+  packages: packageLayers,
   api: () => import("../plugins/api.ts"),
   confine: async () => (await import("../plugins/policy/confine/mod.ts")).confine,
 };

@@ -35,6 +35,7 @@ const NEEDS: Partial<Record<Name, BuiltIn["needs"]>> = {
   "llm/provider": endpoint(),
   // What a server needs besides is checked when it starts, so that the others still work.
   "mcp/client": ({ files = [] }) => files.length ? { read: files } : {},
+  "packages/cli": { read: true, write: ["$HOME", "$CWD"], net: true, run: true, env: true },
   "presets/service": { read: ["$HOME"] },
   // Its driver looks for settings in many variables.
   "queue/postgres": ({ url = "" }) => {
@@ -51,6 +52,7 @@ const NEEDS: Partial<Record<Name, BuiltIn["needs"]>> = {
   "spill/store": HOME,
   "ssh/client": { run: true, env: true, read: ["/tmp"], write: ["/tmp"] },
   "subagent/acp": { run: true },
+  "subagent/folders": { read: ["$HOME", "$CWD"] },
   "subprocess/local": { run: true, env: true },
   "web/app": HOME,
   "web/server": ({ host = "127.0.0.1", port = 3080 }) => ({ net: [port ? `${host}:${port}` : host] }),
@@ -102,6 +104,7 @@ const FRONT_ENDS: Name[] = [
   "headless/run",
   "llm/list",
   "mcp/server",
+  "packages/cli",
   "sdk/server",
   "sessions/cli",
   "sessions/replay_run",

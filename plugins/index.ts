@@ -5,6 +5,7 @@ import type {} from "../codemode/mod.ts";
 import type {} from "./bridges/dynamic/mod.ts";
 import type {} from "./bridges/hooks/mod.ts";
 import type {} from "./bridges/mcp/mod.ts";
+import type {} from "./bridges/packages/mod.ts";
 import type {} from "./bridges/settings/mod.ts";
 import type {} from "./bridges/skills/mod.ts";
 import type {} from "./bridges/web_access/mod.ts";
@@ -66,6 +67,8 @@ export const loaders = {
   "hooks/bridge": () => import("./bridges/hooks/bridge.ts"),
   "mcp/client": () => import("./bridges/mcp/client.ts"),
   "mcp/server": () => import("./bridges/mcp/server.ts"),
+  "packages/claude": () => import("./bridges/packages/claude.ts"),
+  "packages/cli": () => import("./bridges/packages/cli.ts"),
   "skills/folders": () => import("./bridges/skills/folders.ts"),
   "skills/service": () => import("./bridges/skills/service.ts"),
   "skills/tool": () => import("./bridges/skills/tool.ts"),
@@ -160,6 +163,7 @@ export const loaders = {
   "questions/service": () => import("./work/questions/service.ts"),
   "schedule/reminders": () => import("./work/schedule/reminders.ts"),
   "subagent/acp": () => import("./work/subagent/acp.ts"),
+  "subagent/folders": () => import("./work/subagent/folders.ts"),
   "subagent/service": () => import("./work/subagent/service.ts"),
   "todo/tool": () => import("./work/todo/tool.ts"),
   "workflow/tool": () => import("./work/workflow/tool.ts"),

@@ -22,7 +22,8 @@ const ON_THE_HOST = [
   // Tenon's own state and the user's settings, which stay here wherever the agent works.
   "core/(home|credentials|presets)/|history/(sessions/|feedback/local)|context/(attachments/local|spill/store)",
   "policy/approval/_(paths|project|saved)",
-  "bridges/(settings/|skills/folders)|execution/checkpoints/_(folders|journal|leases|local|pinned|scan|store)",
+  "bridges/(mcp/_oauth|packages/|project/|settings/|skills/)|work/subagent/_?folders",
+  "execution/checkpoints/_(folders|journal|leases|local|pinned|scan|store)",
   // Loading plugins, and front ends.
   "policy/confine/|core/hmr/|frontends/(batch|tui|web)/|codemode/command",
 ].map((paths) => new RegExp(`^(plugins/)?(${paths})`));

@@ -12,7 +12,6 @@ import { isAbsolute, resolve } from "./paths.ts";
 import { type Host, plan } from "./rows.ts";
 
 export interface Launch extends Recipe {
-  cwd: string;
   args: readonly string[];
   warn(message: string): void;
 }

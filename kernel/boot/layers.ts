@@ -1,13 +1,17 @@
-/** Finds the layers of a profile, later winning: bundles, the profile's patch, the home patch, each `--patch`, flags. */
+/**
+ * Finds the layers of a profile, later winning: bundles, packages, the profile's patch, the home patch, the project,
+ * each `--patch`, flags.
+ */
 import { didYouMean, isRecord, messageOf, TenonError } from "tenon";
 import { compose, enabled, flatten, type Layer, type Node, touch } from "./compose.ts";
 import { denoAllows, flagFor, SEE_PERMISSIONS } from "./grants.ts";
-import type { Operation, Product, Row } from "./mod.ts";
+import type { LayerSource, Operation, Product, Row } from "./mod.ts";
 import { realPath, resolve } from "./paths.ts";
 import { readUpTo } from "./read_up_to.ts";
 
 export interface Recipe {
   home: string;
+  cwd: string;
   profile: string;
   /** Absolute paths of patch files. */
   patches: readonly string[];
@@ -21,6 +25,8 @@ export interface Recipe {
   flags: readonly (readonly [string, string])[];
   /** Use the bundles alone. */
   bundlesOnly?: boolean;
+  /** Leave out packages and the project. */
+  standsAlone?: boolean;
 }
 
 export interface Composition {
@@ -60,7 +66,10 @@ export async function composeProfile(
   if (recipe.frontEnd) layers.push({ source: COMMAND_LINE, operations: [{ insert: [recipe.frontEnd] }] });
   if (recipe.commandOperations) layers.push({ source: COMMAND_LINE, operations: recipe.commandOperations });
   if (!recipe.bundlesOnly) {
+    const found = async (source?: LayerSource) => recipe.standsAlone ? [] : await source?.(recipe, warn, onFile) ?? [];
+    layers.push(...await found(product.packages));
     layers.push(...await patch(`${folder}/${PATCH}`, false), ...await patch(`${recipe.home}/${PATCH}`, false));
+    layers.push(...await found(product.project));
     for (const file of recipe.patches) layers.push(...await patch(file, true));
     if (recipe.operations) layers.push({ source: "boot options", operations: recipe.operations });
   }

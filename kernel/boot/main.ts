@@ -44,6 +44,7 @@ async function perform(product: Product, argv: readonly string[]): Promise<numbe
       patches: values("patch").map((path) => resolve(Deno.cwd(), path)),
       frontEnd: command.frontEnd,
       commandOperations: command.operations,
+      standsAlone: command.standsAlone,
       bundlesOnly: has("dump-default-config"),
       args,
       flags: has("worktree") ? withAbsolutePaths(flags, product) : flags,

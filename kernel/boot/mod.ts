@@ -4,8 +4,12 @@
  * @module
  */
 import type { Context, Disposer, FiberState, Plugin } from "tenon";
+import type { Layer } from "./compose.ts";
+import type { Recipe } from "./layers.ts";
 import type { LinkOptions } from "./link.ts";
 
+export type { Layer, Recipe };
+export { readPatch } from "./layers.ts";
 export { codeFolder, entryCommand, entryNeeds, entryUrl } from "./entry.ts";
 export { covers, denoAllows, KINDS } from "./grants.ts";
 export { divertErrors, isPipedFromCommand, print, printError } from "./stdio.ts";
@@ -164,6 +168,8 @@ export interface Command {
   ownsWorktrees?: boolean;
   /** At a first signal it may take as long as it likes to end, and its exit code stands. */
   drains?: boolean;
+  /** It runs without packages and the project's layer, so that it can mend them. */
+  standsAlone?: boolean;
 }
 
 /** A flag is sugar for a last patch layer that changes only the config keys it names. */
@@ -189,6 +195,13 @@ export interface FlagTarget {
   rows(): readonly Row[];
 }
 
+/** Asked at every start, dump and reload. A file that is given to `onFile` is watched, and kept from the agent. */
+export type LayerSource = (
+  recipe: Recipe,
+  warn: (message: string) => void,
+  onFile: (path: string) => void,
+) => Promise<Layer[]>;
+
 /** Everything that makes the kernel one particular program. */
 export interface Product {
   version: string;
@@ -201,6 +214,10 @@ export interface Product {
   /** What runs with no arguments, and with arguments that name no command. */
   defaults: { bare: Command; task: Command };
   flags: Readonly<Record<string, Flag>>;
+  /** The layers of installed packages, which follow the bundles. */
+  packages?: LayerSource;
+  /** The layer of the working folder's project, which follows the home patch. */
+  project?: LayerSource;
   /** What a module from outside gets as `tenon`. */
   api(): Promise<object>;
   /** What runs a module that is not trusted. */

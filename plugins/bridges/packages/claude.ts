@@ -1,0 +1,3 @@
+export const name = "packages/claude";
+
+export function apply(): void {}

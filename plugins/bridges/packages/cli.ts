@@ -1,0 +1,3 @@
+export const name = "packages/cli";
+
+export function apply(): void {}

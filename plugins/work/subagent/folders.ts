@@ -1,0 +1,3 @@
+export const name = "subagent/folders";
+
+export function apply(): void {}
