@@ -26,10 +26,23 @@ export interface SkillProvider {
 
 export type FoundSkill = Skill & { provider: string };
 
+export interface SkillFolder {
+  /** Absolute, on this machine: a folder, or one Markdown file. */
+  path: string;
+  kind: "skills" | "commands";
+  /** What `${CLAUDE_PLUGIN_ROOT}` stands for. */
+  pluginRoot?: string;
+  /** Goes before each name, as in `/namespace:name`. */
+  namespace?: string;
+}
+
 export interface Skills {
   /** A nearer scope's skills, and within a scope a later provider's, shadow others of their name. */
   registerProvider(provider: SkillProvider): Disposer;
   register(skill: Skill): Disposer;
+  /** Its files come after the project's and the user's own. */
+  addFolder(folder: SkillFolder): Disposer;
+  folders(agent?: Agent): readonly SkillFolder[];
   /** By name. */
   list(agent: Agent): Promise<FoundSkill[]>;
   get(name: string, agent: Agent): Promise<FoundSkill | undefined>;

@@ -1,5 +1,5 @@
 import { type Context, messageOf, Registry } from "tenon";
-import type { FoundSkill, Skill, SkillProvider, Skills } from "./mod.ts";
+import type { FoundSkill, Skill, SkillFolder, SkillProvider, Skills } from "./mod.ts";
 
 export const name = "skills/service";
 
@@ -7,6 +7,7 @@ export function apply(ctx: Context<[]>): void {
   const providers = new Registry<{ provider: SkillProvider; lastGood: Map<string, readonly Skill[]> }>(
     "skill provider",
   );
+  const folders = new Registry<SkillFolder>("skill folder");
 
   const list: Skills["list"] = async ({ ctx: { scope }, cwd }) => {
     const found = new Map<string, FoundSkill>();
@@ -27,6 +28,8 @@ export function apply(ctx: Context<[]>): void {
     registerProvider: (provider) => providers.add(caller, provider.name, { provider, lastGood: new Map() }),
     register: (skill) =>
       providers.add(caller, Symbol(), { provider: { name: caller.name, list: () => [skill] }, lastGood: new Map() }),
+    addFolder: (folder) => folders.add(caller, Symbol(), folder),
+    folders: (agent) => folders.list((agent?.ctx ?? caller).scope),
     list,
     get: async (name, agent) => (await list(agent)).find((skill) => skill.name === name),
   }));

@@ -52,9 +52,21 @@ export interface SubagentProvider {
   setup?(child: Agent): unknown;
 }
 
+export interface AgentFolder {
+  /** Absolute, on this machine: a folder of Markdown files that each describe an agent, or one such file. */
+  path: string;
+  /** What `${CLAUDE_PLUGIN_ROOT}` stands for. */
+  pluginRoot?: string;
+  /** Goes before each name, as in `namespace:name`. */
+  namespace?: string;
+}
+
 export interface Subagents {
   registerProvider(provider: SubagentProvider): Disposer;
   providers(agent: Agent): readonly SubagentProvider[];
+  /** Its files come after the project's and the user's own. */
+  addFolder(folder: AgentFolder): Disposer;
+  folders(agent?: Agent): readonly AgentFolder[];
   /** Runs a child until it settles, then unloads it. Rejects only if it could not start. */
   start(request: SubagentRequest): Promise<SubagentResult>;
   /** Runs a child as a job of its parent, whose notice carries its last message. Needs `ctx.jobs`. */

@@ -6,7 +6,7 @@ import { parseModel, pluginMessage } from "../../core/llm/mod.ts";
 import { projection } from "../../core/sessions/mod.ts";
 import { Run } from "./_run.ts";
 import * as tools from "./_tools.ts";
-import type { SubagentInfo, SubagentProvider, SubagentRequest, SubagentResult, Subagents } from "./mod.ts";
+import type { AgentFolder, SubagentInfo, SubagentProvider, SubagentRequest, SubagentResult, Subagents } from "./mod.ts";
 
 export const name = "subagent/service";
 export const inject = ["agents"] as const;
@@ -27,6 +27,7 @@ const childrenOf = projection(() => new Map<string, Child>(), (children, { type,
 
 export function apply(ctx: Context<typeof inject>, config: z.infer<typeof Config>): void {
   const providers = new Registry<SubagentProvider>("subagent provider");
+  const folders = new Registry<AgentFolder>("agent folder");
   const runs = new Map<string, Run>();
   const inJobs = new Set<string>();
 
@@ -147,6 +148,8 @@ export function apply(ctx: Context<typeof inject>, config: z.infer<typeof Config
   ctx.provide("subagents", (caller): Subagents => ({
     registerProvider: (provider) => providers.add(caller, provider.name, provider),
     providers: (agent) => providers.list(agent.ctx.scope),
+    addFolder: (folder) => folders.add(caller, Symbol(), folder),
+    folders: (agent) => folders.list((agent?.ctx ?? caller).scope),
     start: async (request) => await prepare(request).launch(request.signal),
     startContinuable(request) {
       const { info, launch } = prepare(request);
