@@ -3,7 +3,7 @@ import { describeIssues, didYouMean, isRecord, TenonError } from "tenon";
 import * as z from "zod";
 import { resolvePath } from "../../../kernel/boot/mod.ts";
 import { readSettings } from "../../../lib/settings/mod.ts";
-import { type Dialect, HOOK_EVENTS, type HookEvent } from "./mod.ts";
+import { type Dialect, HOOK_EVENTS, type HookEvent, type HookOptions } from "./mod.ts";
 
 export interface Hook {
   event: HookEvent;
@@ -27,6 +27,8 @@ export interface Hook {
   unsupported?: string;
   /** What `CLAUDE_PLUGIN_ROOT` stands for. */
   root: string;
+  /** Where it runs, if not in the session's folder. */
+  folder?: string;
 }
 
 const RULE = /^([\w*-]+)(?:\((.*)\))?$/s;
@@ -58,17 +60,18 @@ const Group = z.looseObject({ matcher: z.string().nullish(), onFailure: OnFailur
 /** A mistake fails the load, for a hook that silently never ran may be somebody's guard. */
 export async function readHooks(
   file: string,
-  given: Dialect | undefined,
+  options: HookOptions,
   warn: (message: string) => void,
 ): Promise<Hook[]> {
   const invalid = (problem: string) => new TenonError("INVALID_CONFIG", `${file}: ${problem}`);
   const settings = await readSettings(file);
   const events = settings.hooks ?? (HOOK_EVENTS.some((event) => event in settings) ? settings : undefined);
+  if (events === undefined && "permissions" in settings) return [];
   if (!isRecord(events)) throw invalid('it lists no hooks; expected {"hooks": {"PreToolUse": [...]}}.');
   if (settings.disableAllHooks === true) return [];
   const isCodex = /[\\/]\.?codex[\\/.-]|\.toml$/.test(file) && !/[\\/]\.claude[\\/]/.test(file);
-  const dialect = given ?? (isCodex ? "codex" : "claude-code");
-  const root = resolvePath(file, /[\\/]hooks[\\/]hooks\.json$/.test(file) ? "../.." : "..");
+  const dialect = options.dialect ?? (isCodex ? "codex" : "claude-code");
+  const root = options.pluginRoot ?? resolvePath(file, /[\\/]hooks[\\/]hooks\.json$/.test(file) ? "../.." : "..");
 
   function warnOfStrayKeys(given: object, shape: object): void {
     const known = Object.keys(shape);
@@ -121,6 +124,7 @@ export async function readHooks(
           blocksOnFailure,
           unsupported: type === "command" ? undefined : type,
           root,
+          folder: options.folder,
         });
       }
     }

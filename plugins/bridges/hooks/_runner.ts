@@ -29,7 +29,8 @@ export interface Ruling {
 }
 
 export interface Runner {
-  run(event: HookEvent, occasion: Occasion): Promise<Ruling>;
+  /** By default with all the hooks that are in force for the agent. */
+  run(event: HookEvent, occasion: Occasion, hooks?: readonly Hook[]): Promise<Ruling>;
   /** For an event that cannot wait. A run that is about to end still lets the hooks finish. */
   notify(event: HookEvent, occasion: Occasion): void;
 }
@@ -40,7 +41,7 @@ const LINGER_MS = 5000;
 
 export async function createRunner(
   ctx: Context<["app"]>,
-  hooks: readonly Hook[],
+  hooksFor: (agent?: Agent) => readonly Hook[],
   env: Record<string, string>,
 ): Promise<Runner> {
   const spawn = await launcher(ctx);
@@ -66,7 +67,7 @@ export async function createRunner(
     const id = crypto.randomUUID();
     const session = () => agent && ctx.get("agents")?.get(agent.id)?.session;
     session()?.append("hook/invoked", { id, event, command, callId: call?.callId });
-    const cwd = ctx.get("subprocess")?.remote ? ctx.app.cwd : agent?.cwd ?? ctx.app.cwd;
+    const cwd = hook.folder ?? (ctx.get("subprocess")?.remote ? ctx.app.cwd : agent?.cwd ?? ctx.app.cwd);
     const stop = signal && !hook.background ? AbortSignal.any([signal, unload.signal]) : unload.signal;
     const verdict = await runCommand(spawn, hook, { cwd, env, input, signal: stop });
     session()?.append("hook/result", { id, outcome: verdict.outcome, reason: verdict.reason });
@@ -79,7 +80,7 @@ export async function createRunner(
     return verdict;
   }
 
-  async function run(event: HookEvent, occasion: Occasion): Promise<Ruling> {
+  async function run(event: HookEvent, occasion: Occasion, hooks = hooksFor(occasion.agent)): Promise<Ruling> {
     const { agent, subject, call, fields } = occasion;
     const cwd = agent?.cwd ?? ctx.app.cwd;
     const ruling: Ruling = { outcome: "pass", reason: "", contexts: [] };
@@ -90,7 +91,7 @@ export async function createRunner(
       const foreign = call && foreignCall(hook.dialect, { name: call.name, tool, args }, cwd);
       const subjects = foreign?.names ?? (subject === undefined ? undefined : [subject]);
       if (subjects && !subjects.some((name) => hook.matcher.test(name))) continue;
-      if (hook.condition && !(foreign && holds(hook.condition, foreign, cwd))) continue;
+      if (hook.condition && !(foreign && holds(hook.condition, foreign, hook.folder ?? cwd))) continue;
       const identity = JSON.stringify([hook.command, hook.args, hook.root, hook.blocksOnFailure, hook.background]);
       if (ran.has(identity)) continue;
       ran.add(identity);
@@ -120,8 +121,14 @@ export async function createRunner(
     return ruling;
   }
 
-  // Some events are sent from inside an append, where nothing else may be logged.
-  return { run, notify: (event, occasion) => track(Promise.resolve().then(() => run(event, occasion))) };
+  function notify(event: HookEvent, occasion: Occasion): void {
+    // A session that is ending is about to lose its hooks.
+    const hooks = hooksFor(occasion.agent);
+    // Some events are sent from inside an append, where nothing else may be logged.
+    track(Promise.resolve().then(() => run(event, occasion, hooks)));
+  }
+
+  return { run, notify };
 }
 
 export function contextMessage(event: HookEvent, text: string): Message {

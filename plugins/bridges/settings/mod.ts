@@ -1,5 +1,6 @@
 /** Settings files that people wrote for other agents, which name commands for Tenon to run. */
 import type { Context } from "tenon";
+import type { RuleSet } from "../../core/approval/mod.ts";
 import { inheritable, localSpawner, type Spawner } from "../../machines/subprocess/mod.ts";
 
 /**
@@ -30,7 +31,13 @@ export function protect(ctx: Context<[]>, files: readonly string[], named: (cwd:
   });
 }
 
-function isScript(path: string): boolean {
+/** The rules in another agent's settings file, in forms that Tenon takes. */
+export async function permissionsIn(file: string): Promise<RuleSet | undefined> {
+  return (await import("./_permissions.ts")).permissionsIn(file);
+}
+
+/** Whether the path is a program's, or would be if it were there. */
+export function isScript(path: string): boolean {
   const isNamedSo = /\.([cm]?[jt]s|(ba|z)?sh|py|rb|pl|php|ps1|jar)$/.test(path);
   try {
     const { isFile, mode } = Deno.statSync(path);

@@ -69,6 +69,22 @@ export type Effect = "deny" | "ask" | "allow";
 export interface RuleSet extends Partial<Record<Effect, readonly string[]>> {
   /** Where people can change them, such as a file's path. */
   origin: string;
+  /** Where `./` and `/` start, if not at the working folder and the top of its project. */
+  folder?: string;
+  /** They were written for another agent. Those that are about nothing here are left for `doctor` to name. */
+  isForeign?: boolean;
+  /** What else the file has that cannot be put as a rule, for `doctor` to name. */
+  passedOver?: readonly string[];
+}
+
+/** A rule in force. */
+export interface ListedRule {
+  effect: Effect;
+  /** All that it says, for people. */
+  text: string;
+  origin: string;
+  /** It was saved from an approval, and can be removed. */
+  isSaved: boolean;
 }
 
 /** An `allow` rule that was saved from an approval. It answers what was asked then, and nothing else. */
@@ -88,6 +104,10 @@ export interface Approval {
   asksAbout(agent: Agent, host: string): Promise<boolean>;
   /** Puts rules in force in the caller's scope. If one is malformed it adds none, and fails with `INVALID_CONFIG`. */
   addRules(rules: RuleSet): Promise<Disposer>;
+  /** The written rules, then the saved ones. */
+  rules(agent: Agent): Promise<ListedRule[]>;
+  /** Removes a saved rule, and resolves to whether it was there. */
+  removeRule(agent: Agent, rule: Pick<ListedRule, "text" | "origin">): Promise<boolean>;
   /** Always `never` for a child agent. */
   policy(agent: Agent): ApprovalPolicy;
   setPolicy(agent: Agent, policy: ApprovalPolicy): void;

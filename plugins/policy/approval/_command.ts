@@ -1,6 +1,7 @@
 /** `/rules`. */
 import { TenonError } from "tenon";
 import type { Agent } from "../../core/agents/mod.ts";
+import type { ListedRule } from "../../core/approval/mod.ts";
 import { describe, type SavedRules } from "./_saved.ts";
 import type { Rule } from "./_syntax.ts";
 
@@ -22,6 +23,20 @@ export async function runCommand(
   }
   for (const rule of chosen) await store.remove(agent, rule);
   return chosen.map(({ saved, origin }) => `Removed from ${origin}: ${describe(saved!)}`).join("\n");
+}
+
+export function listed({ effect, text, origin, saved }: Rule): ListedRule {
+  return { effect, text: saved ? describe(saved) : text, origin, isSaved: saved !== undefined };
+}
+
+export async function remove(
+  agent: Agent,
+  { text, origin }: Pick<ListedRule, "text" | "origin">,
+  store: SavedRules,
+): Promise<boolean> {
+  const rule = (await store.list(agent)).find((rule) => rule.origin === origin && listed(rule).text === text);
+  if (rule) await store.remove(agent, rule);
+  return rule !== undefined;
 }
 
 function listing(written: readonly Rule[], saved: readonly Rule[]): string {

@@ -9,6 +9,8 @@ const CLOCK_TICK_MS = 2000;
 
 export interface PathPattern {
   anchor: "//" | "~/" | "/" | "./";
+  /** Where `./` and `/` start, for a rule from a file in a project. */
+  folder?: string;
   /** From the anchor up to the first wildcard. */
   prefix: string;
   /** For the rest of a path, if there is a wildcard. `depth` is how many names it spans. */
@@ -52,16 +54,18 @@ export function patternFor(realPath: string): string {
 }
 
 /** Where a pattern allows. No link in it is followed, since the agent may have made that link. */
-export function regionOf({ anchor, prefix, glob }: PathPattern, { cwd, top }: Place): Region {
-  const base = anchor === "~/" ? realPath(userHome()) : { "//": "/", "/": top, "./": cwd }[anchor];
+export function regionOf({ anchor, folder, prefix, glob }: PathPattern, { cwd, top }: Place): Region {
+  const base = anchor === "~/" ? realPath(userHome()) : { "//": "/", "/": folder ?? top, "./": folder ?? cwd }[anchor];
   return { folder: resolvePath(base, `./${prefix}`), glob };
 }
 
 /** Where a pattern denies or asks: under every reading of it. */
-export function regionsOf(pattern: PathPattern, place: Place): Region[] {
+export function regionsOf(written: PathPattern, place: Place): Region[] {
+  const pattern = { ...written, folder: undefined };
   const { cwd, top, project, isRemote, started } = place;
   const inMainTree = { ...place, top: project, cwd: project + cwd.slice(top.length) };
-  const folders = [regionOf(pattern, place).folder, regionOf(pattern, inMainTree).folder];
+  const folders = [regionOf(written, place), regionOf(pattern, place), regionOf(pattern, inMainTree)]
+    .map(({ folder }) => folder);
   if (started) {
     const inOwnTree = [top + started.cwd.slice(started.top.length), top].map((cwd) => ({ ...place, cwd }));
     for (const other of [started, ...inOwnTree]) folders.push(regionOf(pattern, other).folder);

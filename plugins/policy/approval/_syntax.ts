@@ -16,9 +16,11 @@ export interface Rule {
   skill?: string;
   /** If it was saved from an approval. */
   saved?: SavedRule;
+  /** If it was written for another agent. */
+  isForeign?: boolean;
 }
 
-type Target = Omit<Rule, "effect" | "text" | "origin" | "saved">;
+type Target = Omit<Rule, "effect" | "text" | "origin" | "saved" | "isForeign">;
 
 /** Claude Code's names for tools. */
 const TOOLS = new Map(Object.entries({
@@ -93,6 +95,14 @@ function targetOf(text: string, effect: Effect): Target {
   if (!pattern) throw new Error(`its brackets are empty; for every call, write ${form} or ${form}(*)`);
   const isWholeTool = pattern === "*" && TOOLS.has(form) && ![read, write].includes(FORMS[form]);
   return isWholeTool ? { tools: TOOLS.get(form) } : FORMS[form](pattern);
+}
+
+/** Whether a rule that cannot be parsed is an exception, is empty, or is about a tool that only another agent has. */
+export function stopsNothing(text: string): boolean {
+  const [, name, pattern] = /^\s*([\w-]+)\((.*)\)\s*$/s.exec(text) ?? [];
+  if (!name) return text.trim() === "";
+  if (Object.hasOwn(FORMS, name)) return pattern.startsWith("!");
+  return !TOOLS.has(name) && /^[A-Z]/.test(name) && !didYouMean(name, Object.keys(FORMS));
 }
 
 /** A tool's name, or a command with any arguments. One word may be either, and allows only the tool. */

@@ -1,25 +1,57 @@
 /** The rules that people write: putting them in force, and holding calls and hosts to `deny` and `ask`. */
-import type { Context } from "tenon";
+import { type Context, messageOf } from "tenon";
+import { counted } from "../../../lib/text/mod.ts";
 import type { Agent } from "../../core/agents/mod.ts";
 import type { Effect, RuleSet } from "../../core/approval/mod.ts";
+import type { Finding } from "../../core/doctor/mod.ts";
 import type { SessionEvents } from "../../core/sessions/mod.ts";
 import type { Execution, PreDecision } from "../../core/tools/mod.ts";
 import { whyNeverAdmits } from "./_commands.ts";
 import { callOf, isForHost, isForTool, placeFor, stopping } from "./_match.ts";
 import { looksAbsolute } from "./_paths.ts";
-import { deniedBy, nameOf, parseRule, type Rule } from "./_syntax.ts";
+import { deniedBy, nameOf, parseRule, type Rule, stopsNothing } from "./_syntax.ts";
 
 export { bindSandbox } from "./_bans.ts";
 
 const EFFECTS: readonly Effect[] = ["deny", "ask", "allow"];
 
 export function parseRules(ctx: Context<[]>, set: RuleSet): Rule[] {
-  const rules = EFFECTS.flatMap((effect) => (set[effect] ?? []).map((text) => parseRule(effect, text, set.origin)));
+  const { origin, folder, isForeign, passedOver = [] } = set;
+  const unused = passedOver.map((what) => `Tenon has no rule like ${what}.`);
+  const parse = (effect: Effect, text: string): Rule[] => {
+    try {
+      const rule = parseRule(effect, text, origin);
+      return [{ ...rule, path: rule.path && { ...rule.path, folder }, isForeign }];
+    } catch (error) {
+      // To go without one of these lets nothing happen that it would have stopped.
+      if (!isForeign || (effect !== "allow" && !stopsNothing(text))) throw error;
+      unused.push(messageOf(error));
+      return [];
+    }
+  };
+  const rules = EFFECTS.flatMap((effect) => (set[effect] ?? []).flatMap((text) => parse(effect, text)));
   for (const rule of rules) {
     const problem = rule.effect === "allow" && rule.command && whyNeverAdmits(rule.command);
-    if (problem) ctx.warn(`The ${nameOf(rule)} allows nothing: ${problem}.`);
+    if (problem) unused.push(`The ${nameOf(rule)} allows nothing: ${problem}.`);
   }
+  if (!isForeign) unused.forEach((message) => ctx.warn(message));
+  else ctx.on("doctor/check", ({ report }) => reportOn(ctx, set, rules, unused).forEach(report));
   return rules;
+}
+
+function reportOn(ctx: Context<[]>, { origin }: RuleSet, rules: readonly Rule[], unused: readonly string[]): Finding[] {
+  const idle = rules.filter((rule) => isIdle(ctx, rule) && !rule.text.startsWith("mcp__")).map(({ text }) => text);
+  const notes = [...unused, ...idle.length ? [`No tool here matches ${idle.join(", ")}.`] : []];
+  const message = [
+    `${counted(rules.length, "rule")} from ${origin}`,
+    ...notes.map((note) => note.replace(` of ${origin}`, "")),
+  ];
+  return [{ subject: "rules", status: notes.length ? "warn" : "ok", message: message.join("\n") }];
+}
+
+function isIdle(ctx: Context<[]>, rule: Rule, agent?: Agent): boolean {
+  const mayBeCommand = rule.command && !/_|^[A-Z][A-Za-z]+$/.test(rule.text);
+  return !!rule.tools && !mayBeCommand && !isForTool(rule, { names: ctx.get("tools")?.names(agent) ?? [] });
 }
 
 /** What `deny` and `ask` rules say to a call, if anything. */
@@ -71,10 +103,9 @@ const checked = new WeakSet<Rule>();
 
 /** Warns once of each rule that is about nothing here, which can be told only when the tools are all there. */
 export function warnOfIdleRules(ctx: Context<[]>, rules: readonly Rule[], agent?: Agent): void {
-  for (const rule of rules.filter((rule) => !checked.has(rule))) {
+  for (const rule of rules.filter((rule) => !rule.isForeign && !checked.has(rule))) {
     checked.add(rule);
-    const mayBeCommand = rule.command && !/_|^[A-Z][A-Za-z]+$/.test(rule.text);
-    if (rule.tools && !mayBeCommand && !isForTool(rule, { names: ctx.get("tools")?.names(agent) ?? [] })) {
+    if (isIdle(ctx, rule, agent)) {
       ctx.warn(`The ${nameOf(rule)} matches no tool here. Check its spelling; a command is written as Bash(name *).`);
     }
     if (rule.path && looksAbsolute(rule.path, placeFor(ctx, agent))) {

@@ -40,7 +40,7 @@ export async function apply(ctx: Context<[]>, config: z.infer<typeof Config>): P
 
   async function addRules(caller: Context<[]>, set: RuleSet): Promise<Disposer> {
     const { parseRules, bindSandbox } = await written();
-    const rules = parseRules(ctx, set);
+    const rules = parseRules(caller, set);
     const remove = sets.add(caller, Symbol(), rules);
     const bans = caller.inject(["sandboxPolicy"], (own) => bindSandbox(own, rules));
     await bans;
@@ -58,6 +58,11 @@ export async function apply(ctx: Context<[]>, config: z.infer<typeof Config>): P
     setPolicy,
     configured: { policy: config.policy, override: config.override },
     addRules: (set) => addRules(caller, set),
+    async rules(agent) {
+      const { listed } = await import("./_command.ts");
+      return [...rulesFor(agent), ...await (await questions()).saved.list(agent)].map(listed);
+    },
+    removeRule: async (agent, rule) => (await import("./_command.ts")).remove(agent, rule, (await questions()).saved),
     request: async (request) => (await questions()).decide(request, rulesFor(request.agent)),
     async hostDenial(agent, host) {
       const rules = rulesFor(agent);

@@ -59,6 +59,23 @@ export function checkoutOf(folder: string): Checkout | undefined {
   return (isLinked || isSubmodule) && look(`${commonDir}/objects`) ? { workTree, gitDir, commonDir } : undefined;
 }
 
+/** Real paths. Outside a repository, all three are the working folder. */
+export interface Location {
+  cwd: string;
+  /** The top of the work tree. */
+  top: string;
+  /** The top of the repository's main work tree. */
+  project: string;
+}
+
+/** Which project a folder belongs to. A repository's subfolders and linked worktrees are all one. */
+export function locationOf(folder: string): Location {
+  const cwd = realPath(folder);
+  const top = workTreeAt(cwd) ?? cwd;
+  const { gitDir, commonDir } = checkoutOf(cwd) ?? {};
+  return { cwd, top, project: gitDir === commonDir ? top : commonDir!.replace(/\/\.git$/, "") };
+}
+
 /** The work tree that a folder in `worktrees/` belongs to. */
 export function linkedWorkTree(gitDir: string): string | undefined {
   const named = textIn(`${gitDir}/gitdir`)?.trim();

@@ -8,7 +8,7 @@ import type {} from "../../machines/fs/mod.ts";
 import type { Spawner } from "../../machines/subprocess/mod.ts";
 export { denier, guardedFs, permitted, readable } from "./_files.ts";
 export { withBans } from "./_bounds.ts";
-export { type Checkout, checkoutOf, otherWorkTrees, workTreeAt } from "./_repositories.ts";
+export { type Checkout, checkoutOf, type Location, locationOf, otherWorkTrees, workTreeAt } from "./_repositories.ts";
 
 export { within };
 
