@@ -1,16 +1,19 @@
 import assert from "node:assert/strict";
-import { readServers } from "../../plugins/bridges/mcp/_entries.ts";
+import { isEnabled } from "../../plugins/bridges/mcp/_entries.ts";
+import { readOwn } from "../../plugins/bridges/mcp/_files.ts";
+import { resolve } from "../../plugins/bridges/mcp/_variables.ts";
 import { ROOT, workspace } from "../support/workspace.ts";
 
 async function read(text, name = "mcp.json") {
   using ws = workspace({ [name]: typeof text === "string" ? text : JSON.stringify(text) });
-  return JSON.parse(JSON.stringify(await readServers([`${ws.cwd}/${name}`], {}, "/project")));
+  const written = (await readOwn([`${ws.cwd}/${name}`], {})).filter(({ entry }) => isEnabled(entry));
+  return JSON.parse(JSON.stringify(written.map((each) => resolve(each, { folder: "/project" }).server)));
 }
 
 const entry = { command: "npx", args: ["-y", "a server"], env: { PORT: "80" } };
 const clean = [{ name: "s", transport: "stdio", ...entry, cwd: "/project", tools: { deny: [] } }];
 
-Deno.test("K1: a BOM, CRLF, comments and trailing commas change nothing", async () => {
+Deno.test("a BOM, CRLF, comments and trailing commas change nothing", async () => {
   const text = `\ufeff// mine\r\n{"mcpServers": { /* one */\r\n"s": ${JSON.stringify(entry)},\r\n},}`;
   assert.deepEqual(await read(text), clean);
 });

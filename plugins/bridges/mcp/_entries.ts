@@ -1,21 +1,31 @@
-/** Server entries as people write them for Claude, Cursor, VS Code, Gemini and Codex. */
-import { describeIssues, didYouMean, isRecord, TenonError } from "tenon";
+/** One server's entry, as people write it for Claude, Cursor, VS Code, Gemini, Codex and OpenCode. */
+import { describeIssues, didYouMean, isRecord } from "tenon";
 import * as z from "zod";
-import { locate, readSettings, userHome } from "../../../lib/settings/mod.ts";
-import type { McpServer } from "./mod.ts";
 
 const Text = z.union([z.string(), z.number(), z.boolean()], "expected text").transform(String);
 const Texts = z.record(z.string(), Text);
 const Names = z.array(z.string());
 const Duration = z.number().positive().max(2 ** 31 / 10);
 
+const OAuth = z.object({
+  clientId: z.string(),
+  clientSecret: z.string(),
+  clientMetadataUrl: z.string(),
+  scope: z.union([z.string(), Names.transform((scopes) => scopes.join(" "))]),
+  callbackPort: z.int().min(1).max(65535),
+  redirectUri: z.string(),
+  enabled: z.boolean(),
+}).partial();
+
 const Entry = z.object({
-  command: z.string(),
+  command: z.union([z.string(), z.array(Text)], "expected text, or a list of words"),
   args: z.array(Text),
   env: Texts,
+  envFile: z.string(),
   cwd: z.string(),
   url: z.string(),
   headers: Texts,
+  oauth: OAuth,
   type: z.string().regex(/^(stdio|local|sse|remote|(streamable[-_]?)?http)$/i, "expected stdio, http or sse"),
   disabled: z.boolean(),
   enabled: z.boolean(),
@@ -33,10 +43,11 @@ const Entry = z.object({
   bearer_token_env_var: z.string(),
 }).partial();
 
-const VARIABLE = /\$\{(?:env:)?(input:[\w.-]+|[A-Za-z_]\w*)(?::-([^}]*))?\}/g;
+export type Entry = z.infer<typeof Entry>;
 
 const SYNONYMS = new Map(Object.entries({
   transport: "type",
+  environment: "env",
   serverUrl: "url",
   httpUrl: "url",
   http_headers: "headers",
@@ -48,96 +59,55 @@ const SYNONYMS = new Map(Object.entries({
   required: "failOnStartupError",
 }));
 
-/** The enabled servers of `files` and then of `inline`. A later entry replaces an earlier one of its name. */
-export async function readServers(files: readonly string[], inline: object, cwd: string): Promise<McpServer[]> {
-  const servers = new Map<string, McpServer | undefined>();
-  const add = (entries: object, place: string): void => {
-    for (const [name, entry] of Object.entries(entries)) servers.set(name, parseEntry(name, entry, place, cwd));
-  };
-  for (const file of files) add(entriesOf(await readSettings(file), file), file);
-  add(inline, "servers");
-  return [...servers.values()].filter((server) => server !== undefined);
-}
+const OAUTH_SYNONYMS = new Map(Object.entries({
+  client_id: "clientId",
+  client_secret: "clientSecret",
+  scopes: "scope",
+  callback_port: "callbackPort",
+  redirect_uri: "redirectUri",
+}));
 
-function entriesOf(settings: Record<string, unknown>, file: string): object {
-  const { mcpServers, mcp_servers, servers, mcp } = settings;
-  const entries = mcpServers ?? mcp_servers ?? servers ?? (isRecord(mcp) ? mcp.servers : undefined);
-  if (isRecord(entries)) return entries;
-  if (Object.values(settings).every((entry) => isRecord(entry) && (entry.command || entry.url))) return settings;
-  throw new TenonError("INVALID_CONFIG", `${file} lists no servers; expected {"mcpServers": {"NAME": {...}}}.`);
-}
+/** Keys that only explain an entry to people. */
+const REMARK = /^([_$/]|(comment|description)$)/;
 
-function parseEntry(name: string, given: unknown, place: string, cwd: string): McpServer | undefined {
-  const invalid = (problem: string) => new TenonError("INVALID_CONFIG", `${place}: server "${name}": ${problem}`);
-  if (!isRecord(given)) throw invalid('expected an object with "command" or "url".');
-  const known = [...Object.keys(Entry.shape), ...SYNONYMS.keys(), "comment"];
-  for (const key of Object.keys(given).filter((key) => !known.includes(key) && !/^[_$/]/.test(key))) {
-    // Other programs' keys are passed over, but a slip must not leave a filter off.
-    if (didYouMean(key, known)) throw invalid(`unknown key "${key}".${didYouMean(key, known)}`);
+/** `ignored` are the keys that Tenon does not act on. Throws a clause that says what is wrong. */
+export function parseEntry(given: unknown): { entry: Entry; ignored: string[] } {
+  if (!isRecord(given)) throw new Error('expected an object with "command" or "url"');
+  const fields = renamed(given, SYNONYMS);
+  const ignored = unknownKeys(fields, Entry);
+  for (const key of ignored) {
+    // A slip must not leave a filter off.
+    const hint = didYouMean(key, [...Object.keys(Entry.shape), ...SYNONYMS.keys()]);
+    if (hint) throw new Error(`unknown key "${key}".${hint}`);
   }
-  const pairs = Object.entries(given).filter(([, value]) => value !== null);
-  const { data: entry, error } = Entry.safeParse(
-    Object.fromEntries(pairs.map(([key, value]) => [SYNONYMS.get(key) ?? key, value])),
-  );
-  if (error) throw invalid(`${describeIssues(error.issues)}.`);
-  if (entry.disabled || entry.enabled === false) return undefined;
-  if (!entry.command?.trim() === !entry.url) throw invalid('give either "command" or "url".');
+  if (typeof fields.oauth === "boolean") fields.oauth = { enabled: fields.oauth };
+  if (isRecord(fields.oauth)) {
+    const oauth = fields.oauth = renamed(fields.oauth, OAUTH_SYNONYMS);
+    ignored.push(...unknownKeys(oauth, OAuth).map((key) => `oauth.${key}`));
+  }
+  const { data: entry, error } = Entry.safeParse(fields);
+  if (error) throw new Error(describeIssues(error.issues));
+  if (isEnabled(entry) && !wordsOf(entry)[0]?.trim() === !entry.url) throw new Error('give either "command" or "url"');
+  return { entry, ignored };
+}
 
-  const unset = new Set<string>();
-  const lookUp = (key: string): string | undefined => {
-    if (key === "workspaceFolder" || key === "CLAUDE_PROJECT_DIR") return cwd;
-    return key === "userHome" ? userHome() : Deno.env.get(key);
-  };
-  const variable = (key: string, fallback?: string): string => {
-    const value = lookUp(key);
-    if ((value ?? fallback) === undefined) unset.add(key);
-    return value || fallback || "";
-  };
-  const expand = (text: string): string => text.replace(VARIABLE, (_, key, fallback) => variable(key, fallback));
-  const expandAll = (texts: Record<string, string> = {}, each = expand): Record<string, string> =>
-    Object.fromEntries(Object.entries(texts).map(([key, text]) => [key, each(text)]));
-
-  // A variable of the entry's own is left for the server, which keeps a secret off its command line.
-  const expandWord = (word: string): string =>
-    word.replace(VARIABLE, (whole, key) => Object.hasOwn(entry.env ?? {}, key) ? whole : expand(whole));
-  const [command, ...args] = wordsOf(entry).map((word) => expandWord(word).replace(/^~(?=\/|$)/, userHome));
-  const endpoint = entry.url
-    ? {
-      transport: entry.type?.toLowerCase() === "sse" ? "sse" as const : "streamable-http" as const,
-      url: expand(entry.url),
-      headers: {
-        ...expandAll(entry.headers),
-        ...expandAll(entry.env_http_headers, (key) => variable(key)),
-        ...entry.bearer_token_env_var && { Authorization: `Bearer ${variable(entry.bearer_token_env_var)}` },
-      },
-    }
-    : {
-      transport: "stdio" as const,
-      command,
-      args,
-      env: {
-        ...Object.fromEntries(entry.env_vars?.map((key) => [key, variable(key, "")]) ?? []),
-        ...expandAll(entry.env),
-      },
-      cwd: locate(cwd, expand(entry.cwd ?? ".")),
-    };
-  const filter: McpServer["tools"] = entry.tools;
-  return {
-    name,
-    ...endpoint,
-    tools: { allow: entry.includeTools ?? filter?.allow, deny: [...filter?.deny ?? [], ...entry.excludeTools ?? []] },
-    // Some programs give `timeout` in seconds, up to an hour, and others in milliseconds.
-    timeoutMs: entry.timeoutMs ?? (entry.timeout && entry.timeout * (entry.timeout <= 3600 ? 1000 : 1)),
-    startupTimeoutMs: entry.startupTimeoutMs ?? (entry.startup_timeout_sec && entry.startup_timeout_sec * 1000),
-    reconnectDelayMs: entry.reconnectDelayMs,
-    failOnStartupError: entry.failOnStartupError,
-    unusable: unset.size ? `it needs ${[...unset].join(" and ")}, which is not set in the environment` : undefined,
-  };
+export function isEnabled({ disabled, enabled = true }: Entry): boolean {
+  return enabled && !disabled;
 }
 
 /** `"command": "npx -y some-server"` is common. A path may hold spaces, so it is never split. */
-function wordsOf({ command = "", args = [] }: z.infer<typeof Entry>): string[] {
+export function wordsOf({ command = "", args = [] }: Entry): string[] {
+  if (typeof command !== "string") return [...command, ...args];
   if (!/^[\w.-]+\s/.test(command)) return [command, ...args];
   const words = command.matchAll(/"([^"]*)"|'([^']*)'|\S+/g).map(([word, double, single]) => double ?? single ?? word);
   return [...words, ...args];
+}
+
+function renamed(given: object, synonyms: Map<string, string>): Record<string, unknown> {
+  const pairs = Object.entries(given).filter(([, value]) => value !== null);
+  return Object.fromEntries(pairs.map(([key, value]) => [synonyms.get(key) ?? key, value]));
+}
+
+function unknownKeys(fields: object, { shape }: z.ZodObject): string[] {
+  return Object.keys(fields).filter((key) => !Object.hasOwn(shape, key) && !REMARK.test(key));
 }

@@ -8,6 +8,8 @@ import type {} from "../../core/doctor/mod.ts";
 import { RUN_CODE } from "../../core/tools/mod.ts";
 import { launcher, protect } from "../settings/mod.ts";
 import type { Mounted } from "./_server.ts";
+import type { Written } from "./_files.ts";
+import type { Places } from "./_variables.ts";
 import type { Mcp, McpServer, McpStatus } from "./mod.ts";
 
 export const name = "mcp/client";
@@ -22,6 +24,8 @@ type Client = Context<typeof inject>;
 export async function apply(ctx: Client, config: z.infer<typeof Config>): Promise<void> {
   const servers = new Registry<Mounted>("MCP server");
   const started = new WeakSet<Mounted>();
+  const everywhere = new Set<Mounted>();
+  let isOffered = false;
 
   /** Starts the server if nothing has yet, and waits for its tools. */
   async function settle(mounted: Mounted): Promise<void> {
@@ -37,15 +41,25 @@ export async function apply(ctx: Client, config: z.infer<typeof Config>): Promis
   const settleAll = async (all: readonly Mounted[]) => void await Promise.all(all.map(settle));
 
   /** The servers are seen from the first owner's scope, and end with any owner. */
-  async function mount(list: readonly McpServer[], owners: Context<[]>[], lazily: boolean): Promise<Disposer> {
-    if (list.length === 0) return () => Promise.resolve();
+  async function mount(
+    list: readonly McpServer[],
+    owners: Context<[]>[],
+    lazily: boolean,
+    guard?: (own: Client) => void,
+  ): Promise<Disposer> {
+    if (list.length === 0 && !guard) return () => Promise.resolve();
+    if (!isOffered) offer();
     const { mountServer } = await import("./_server.ts");
     let group: Mounted[] = [];
     const releases: Disposer[] = [];
     const apply = async (own: Client): Promise<void> => {
       const spawn = await launcher(own);
       own.effect(() => () => releases.forEach((release) => void release()));
-      group = list.map((server) => mountServer(own, server, spawn, servers));
+      guard?.(own);
+      group = list.filter(({ name }) => !lazily || !servers.get(own.scope, name))
+        .map((server) => mountServer(own, server, spawn, servers));
+      for (const mounted of group) everywhere.add(mounted);
+      own.effect(() => () => group.forEach((mounted) => everywhere.delete(mounted)));
       own.effect(() => () => Promise.all(group.map(({ connection }) => connection.stop())));
       // A front end comes up while the servers start; a step or a program waits for them.
       own.on("agent/setup", () => void settleAll(group));
@@ -73,9 +87,33 @@ export async function apply(ctx: Client, config: z.infer<typeof Config>): Promis
     }
   }
 
+  async function load(files: string[], written: Written[], places: Places, owners: Context<[]>[]): Promise<Disposer> {
+    const [{ isEnabled }, { resolve }] = await Promise.all([import("./_entries.ts"), import("./_variables.ts")]);
+    const resolved = written.filter(({ entry }) => isEnabled(entry)).map((each) => resolve(each, places));
+    const list = resolved.map(({ server }) => server);
+    const named = list.flatMap((server) =>
+      server.transport === "stdio"
+        ? [server.command, ...server.args ?? []].map((word) => locate(server.cwd!, word))
+        : []
+    );
+    const guarded = [...files, ...resolved.flatMap(({ reads }) => reads)];
+    return await mount(list, owners, true, (own) => protect(own, guarded, () => named));
+  }
+
+  const files = config.files.map((file) => locate(ctx.app.cwd, file));
+  const hasOwn = files.length > 0 || Object.keys(config.servers).length > 0;
+  const own = hasOwn ? await (await import("./_files.ts")).readOwn(files, config.servers) : [];
+  if (hasOwn) await load(files, own, { folder: ctx.app.cwd }, [ctx]);
+
   ctx.provide("mcp", (caller): Mcp => {
     const visible = (agent?: Agent) => servers.list((agent?.ctx ?? caller).scope);
     return {
+      async load(given, { agent, folder = ctx.app.cwd, pluginRoot } = {}) {
+        const files = [given].flat().map((file) => locate(folder, file));
+        const found = await (await import("./_files.ts")).readFound(files);
+        const written = found.filter(({ name }) => !own.some((each) => each.name === name));
+        return await load(files, written, { folder, pluginRoot }, agent ? [agent.ctx, caller] : [caller]);
+      },
       mount(list, agent) {
         const folder = ctx.get("subprocess")?.remote ? undefined : agent?.cwd;
         const placed = list.map((server) =>
@@ -88,37 +126,33 @@ export async function apply(ctx: Client, config: z.infer<typeof Config>): Promis
     };
   });
 
-  if (config.files.length === 0 && Object.keys(config.servers).length === 0) return;
-  const files = config.files.map((file) => locate(ctx.app.cwd, file));
-  const configured = await (await import("./_entries.ts")).readServers(files, config.servers, ctx.app.cwd);
-  const named = configured.flatMap((server) =>
-    server.transport === "stdio" ? [server.command, ...server.args ?? []].map((word) => locate(server.cwd!, word)) : []
-  );
-  protect(ctx, files, () => named);
-  await mount(configured, [ctx], true);
-
-  ctx.on("doctor/check", ({ report }) =>
-    Promise.all(
-      servers.list(ctx.scope).map(async (mounted) => {
-        await (started.has(mounted) ? mounted.connection.settled : mounted.connection.start());
-        const status = statusOf(mounted);
-        const fix = status.problem &&
-          `Mend its entry in ${files.join(" or ") || 'the row "mcp"'}, or set "disabled": true there.`;
-        report({ subject: `mcp ${status.name}`, status: fix ? "fail" : "ok", message: describe(status), fix });
-      }),
-    ));
-  ctx.inject(["commands"], ({ commands }) => {
-    commands.register({
-      name: "mcp",
-      description: "Show the MCP servers, and try again those that failed",
-      async execute({ agent, signal }) {
-        const visible = servers.list(agent.ctx.scope);
-        for (const mounted of visible) if (mounted.connection.state === "failed") started.delete(mounted);
-        await unlessAborted(settleAll(visible), signal);
-        return visible.map(statusOf).map((status) => `${status.name}: ${describe(status)}`).join("\n");
-      },
+  function offer(): void {
+    isOffered = true;
+    ctx.on("doctor/check", ({ report }) =>
+      Promise.all(
+        [...everywhere].map(async (mounted) => {
+          await (started.has(mounted) ? mounted.connection.settled : mounted.connection.start());
+          const status = statusOf(mounted);
+          const fix = status.problem &&
+            `Mend its entry in ${
+              own.some(({ name }) => name === status.name) ? files.join(" or ") || 'the row "mcp"' : "its file"
+            }, or set "disabled": true there.`;
+          report({ subject: `mcp ${status.name}`, status: fix ? "fail" : "ok", message: describe(status), fix });
+        }),
+      ));
+    ctx.inject(["commands"], ({ commands }) => {
+      commands.register({
+        name: "mcp",
+        description: "Show the MCP servers, and try again those that failed",
+        async execute({ agent, signal }) {
+          const visible = servers.list(agent.ctx.scope);
+          for (const mounted of visible) if (mounted.connection.state === "failed") started.delete(mounted);
+          await unlessAborted(settleAll(visible), signal);
+          return visible.map(statusOf).map((status) => `${status.name}: ${describe(status)}`).join("\n");
+        },
+      });
     });
-  });
+  }
 }
 
 function statusOf({ server, connection: { state, problem }, tools }: Mounted): McpStatus {

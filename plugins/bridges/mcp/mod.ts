@@ -17,6 +17,21 @@ export interface HttpEndpoint {
   transport: "streamable-http" | "sse";
   url: string;
   headers?: Readonly<Record<string, string>>;
+  /** How to sign in, should the server ask. `false` never does. */
+  oauth?: OAuthOptions | false;
+}
+
+export interface OAuthOptions {
+  /** Of a client that was registered beforehand. Without it, Tenon registers one. */
+  clientId?: string;
+  clientSecret?: string;
+  /** The address of a client ID metadata document, for servers that take one. */
+  clientMetadataUrl?: string;
+  /** Separated by spaces. By default, what the server asks for. */
+  scope?: string;
+  /** For a client that was registered with one fixed address on the loopback. */
+  callbackPort?: number;
+  redirectUri?: string;
 }
 
 export type McpServer = (StdioEndpoint | HttpEndpoint) & {
@@ -44,7 +59,23 @@ export interface McpStatus {
   problem?: string;
 }
 
+export interface LoadOptions {
+  /** Only this agent sees the servers, and they end with it. */
+  agent?: Agent;
+  /** What `${workspaceFolder}`, `${CLAUDE_PROJECT_DIR}` and relative paths mean. By default, the working folder. */
+  folder?: string;
+  /** What `${CLAUDE_PLUGIN_ROOT}` means. */
+  pluginRoot?: string;
+}
+
 export interface Mcp {
+  /**
+   * Mounts the servers of `files` without waiting for them to start, and keeps the agent from writing the files and the
+   * scripts that they name. A later entry replaces an earlier one of its name. A name that is already in sight, or that
+   * the user's own files disable, is left as it is. A file that cannot be parsed fails with `INVALID_CONFIG`; an entry
+   * with a mistake is only a server that does not start.
+   */
+  load(files: string | readonly string[], options?: LoadOptions): Promise<Disposer>;
   /**
    * Connects to `servers` and resolves once each has listed its tools or failed to. They last as long as the caller.
    * With `agent`, only that agent sees their tools, they end with it, and its folder is their default `cwd`.
@@ -60,4 +91,24 @@ declare module "tenon" {
   interface Services {
     mcp: Mcp;
   }
+}
+
+/** An entry as it is written, with no variable expanded. */
+export interface ServerDescription {
+  name: string;
+  /** The program and its arguments. An entry has either this or `url`. */
+  command?: string[];
+  cwd?: string;
+  url?: string;
+  oauth?: OAuthOptions;
+  /** Here and in `headers`, a value that is taken from a named variable reads `${NAME}`. */
+  env: Record<string, string>;
+  headers: Record<string, string>;
+  /** The absolute paths of the files that it reads: its `envFile`, and each `{file:PATH}`. */
+  reads: string[];
+}
+
+/** What loading `file` for `folder` would start, for a person who is asked to trust it. It may be nothing. */
+export async function describeServers(file: string, folder: string): Promise<ServerDescription[]> {
+  return (await import("./_variables.ts")).describeServers(file, folder);
 }
