@@ -1,14 +1,16 @@
 import assert from "node:assert/strict";
 import { stripVTControlCharacters as bare } from "node:util";
 import * as fc from "fast-check";
+import { lex } from "../../lib/markdown/mod.ts";
+import { loadGrammars } from "../../plugins/frontends/tui/_code.ts";
 import { Editor } from "../../plugins/frontends/tui/_editor.ts";
 import { KeyDecoder } from "../../plugins/frontends/tui/_keys.ts";
 import { loadLayout, widthOf } from "../../plugins/frontends/tui/_layout.ts";
-import { blocks, lex } from "../../plugins/frontends/tui/_markdown.ts";
+import { blocks } from "../../plugins/frontends/tui/_markdown.ts";
 import { CURSOR } from "../../plugins/frontends/tui/_screen.ts";
 import { MarkdownStream } from "../../plugins/frontends/tui/_stream.ts";
 
-await loadLayout();
+await Promise.all([loadLayout(), loadGrammars()]);
 const markdown = (text, width) => blocks(lex(text), width);
 const SEEDED = { seed: 8, numRuns: 300 };
 const sizes = fc.array(fc.integer({ min: 1, max: 12 }), { minLength: 1 });
@@ -40,6 +42,9 @@ const BLOCKS = [
   "| a | b |\n|-|-:|\n| 木 | 1 |\n| longer | 22 |",
   "---",
   "[a link](https://example.com) and ~5 or ~6",
+  '```python\ndef f():\n    """for\n    if\n    while\n    else\n    """\n    return 1\n```',
+  "So:\n$$\na*b*c\n- d\n=\ne\n$$",
+  "Cited.[^1]\n[^1]: a note\n[^two]: another",
 ];
 
 Deno.test("Markdown looks the same however it is cut into chunks", async () => {
@@ -87,6 +92,24 @@ Deno.test("lists, tables and links are laid out", () => {
     ...["a        b", "──────  ──", "木       1", "longer  22", ""],
     "a link (https://example.com) and ~5 or ~6",
   ]);
+});
+
+Deno.test("maths, prices, footnotes, a list from 0 and emphasis in Chinese lose nothing", () => {
+  const intact = [
+    ...["$2*3*4$", "\\(x_1\\) and \\(y_1\\)", "$$a*b*c$$", "\\[a \\\\ b\\]", "$$\na*b*c\n- d\n=\n$$"],
+    ...["$5 or $6", "$HOME/$USER", "[^a-z] matches", "0. zero\n1. one"],
+  ];
+  const changed = {
+    "$5 is **cheap**, and $6": "$5 is cheap, and $6",
+    "*a $x*y$ b*": "a $x*y$ b",
+    "中文，**加粗：**后面": "中文，加粗：后面",
+    "他说**“好”**了": "他说“好”了",
+    "Cited.[^1]\n\n[^1]: note": "Cited.[1]\n\n[1] note",
+    "[file](src/a.ts)": "file (src/a.ts)",
+  };
+  for (const [text, shown] of [...intact.map((text) => [text, text]), ...Object.entries(changed)]) {
+    assert.equal(bare(markdown(text, 60).join("\n")), shown);
+  }
 });
 
 const KEYS = {

@@ -2,6 +2,7 @@
 import type { JsonObject } from "tenon";
 import { type ApprovalAnswer, type ApprovalPrompt, headlineOf } from "../../core/approval/mod.ts";
 import { type Preview, previewOf } from "../../core/conversation/mod.ts";
+import { textIn } from "../../core/tools/mod.ts";
 import { argumentLines } from "./_cards.ts";
 import type { Chat } from "./_chat.ts";
 import { Choice, type Dialog, STOP_KEYS } from "./_dialog.ts";
@@ -102,7 +103,10 @@ function subjectLines(request: ApprovalPrompt, { traits, diff }: Preview, width:
   const isShown = ([key, value]: [string, unknown]) =>
     !(isWhole && inDiff.includes(key)) && !(IN_REASON.includes(key) && reason.includes(String(value)));
   const args: JsonObject = Object.fromEntries(Object.entries(request.arguments ?? {}).filter(isShown));
-  const call = [...argumentLines(args, traits, width), ...isWhole ? diffView(diff, width).lines : []];
+  const call = [
+    ...argumentLines(args, traits, width),
+    ...isWhole ? diffView(diff, textIn("path", traits, request.arguments ?? {}), width).lines : [],
+  ];
   const saved = rules.flatMap((rule) => hang("  ", wrapExactly(plain(rule), width - 2)));
   return [
     ...wrapExactly(bold(plain(headlineOf(request))), width),

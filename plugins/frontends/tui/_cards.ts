@@ -13,10 +13,11 @@ import {
   viewOf,
 } from "../../history/transcript/mod.ts";
 import type { Todo } from "../../work/todo/mod.ts";
+import { coloured } from "./_code.ts";
 import { diffView, fileLines, folded, FOLDED_LINES, tallyOf } from "./_diffs.ts";
 import { fit, hang, wrap, wrapExactly } from "./_layout.ts";
 import { todoLines } from "./_status.ts";
-import { accent, bold, coloured, dim, dotted, plain, red, type Style } from "./_style.ts";
+import { accent, bold, dim, dotted, plain, red, type Style } from "./_style.ts";
 
 /** How lines are drawn. With `details`, nothing is folded. */
 export interface Look {
@@ -48,7 +49,7 @@ export function card(call: Call, look: Look, live?: { mark: string; output?: str
   const limit = look.details ? Infinity : FOLDED_LINES;
   const edits = fileLines(result && call.edits?.map(editOf) || [], inside.width, limit);
   const body = [...inputOf(call, inside), ...progressOf(call, inside), ...edits];
-  if (diff) body.push(...folded(diffView(diff, inside.width, limit)));
+  if (diff) body.push(...folded(diffView(diff, textIn("path", traits, args), inside.width, limit)));
   else if (todos) body.push(...todoLines(todos, inside.width));
   else if (answers.length) {
     body.push(
@@ -72,7 +73,11 @@ function sourceOf({ traits, arguments: args }: Call): string | undefined {
 
 function inputOf(call: Call, look: Look): string[] {
   const source = sourceOf(call);
-  if (source) return excerpt(source, FOLDED.program, look, coloured);
+  const language = call.traits.roles?.program ? "typescript" : "bash";
+  if (source) {
+    const lines = coloured(source.replaceAll("\r\n", "\n"), language);
+    return ends(lines.length > 1 ? lines : wrapExactly(lines[0], look.width), FOLDED.program, look);
+  }
   return look.details && !viewOf(call).diff ? argumentLines(call.arguments, call.traits, look.width) : [];
 }
 
@@ -110,12 +115,16 @@ export function argumentLines(args: JsonObject, { roles }: Traits, width: number
 }
 
 /** About `limit` lines from the start and the end of `text`, or all of it in the detailed view. */
-export function excerpt(text: string, limit: number, { width, details }: Look, style: Style): string[] {
-  if (details) return wrapExactly(plain(text), width).map(style);
+export function excerpt(text: string, limit: number, look: Look, style: Style): string[] {
   const all = text.split(/\r?\n/);
   // A lone line, as an error mostly is, gets the room of all.
-  if (all.length === 1) return wrap(plain(clip(text, limit * width)), width).map(style);
-  const shown = (lines: string[]) => lines.map((line) => fit(style(plain(line)), width));
+  if (all.length === 1 && !look.details) return wrap(plain(clip(text, limit * look.width)), look.width).map(style);
+  return ends(all, limit, look, (line) => style(plain(line)));
+}
+
+function ends(all: string[], limit: number, { width, details }: Look, style: Style = String): string[] {
+  if (details) return all.flatMap((line) => wrapExactly(style(line), width));
+  const shown = (lines: string[]) => lines.map((line) => fit(style(line), width));
   if (all.length <= limit + 1) return shown(all);
   return [
     ...folded({ lines: shown(all.slice(0, limit / 2)), hidden: all.length - limit }),

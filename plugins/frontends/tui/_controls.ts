@@ -4,6 +4,7 @@ import { conversation } from "../../core/conversation/mod.ts";
 import { textOf } from "../../core/llm/mod.ts";
 import { isLive } from "../../work/jobs/mod.ts";
 import type { Chat } from "./_chat.ts";
+import { loadGrammars } from "./_code.ts";
 import type { Key } from "./_keys.ts";
 import { waiting } from "./_status.ts";
 
@@ -50,6 +51,7 @@ export class Controls {
     const { agent, composer } = this.#chat;
     this.#sending++;
     try {
+      await loadGrammars();
       const result = await conversation(this.#ctx).command(agent, this.#lineOf(text));
       if (!result) await conversation(this.#ctx).submit(agent, text.trimEnd(), { steer: how === "steer" });
       // A command that exists is in the log, and is shown from there.

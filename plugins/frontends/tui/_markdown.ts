@@ -1,23 +1,19 @@
 /** Markdown as lines for a terminal. */
-import { Lexer, type MarkedToken, type Token, type Tokens } from "marked";
-import { isProgramming } from "../../history/transcript/mod.ts";
+import type { Token, Tokens } from "marked";
+import type { MarkdownToken } from "../../../lib/markdown/mod.ts";
+import { coloured } from "./_code.ts";
 import { hang, pad, widthOf, wrap, wrapExactly } from "./_layout.ts";
-import { accent, bold, coloured, dim, italic, plain, struck, underline } from "./_style.ts";
+import { accent, bold, dim, italic, plain, struck, underline } from "./_style.ts";
 
-export function lex(text: string): MarkedToken[] {
-  try {
-    return Lexer.lex(text) as MarkedToken[];
-  } catch {
-    return [{ type: "text", raw: text, text }]; // Nested too deeply for the stack.
-  }
-}
+/** `lead` is the part of the same block that came before, by which a comment or a string may be open. */
+export type Code = Tokens.Code & { lead?: string };
 
 export function blocks(tokens: readonly Token[], width: number, gap = [""]): string[] {
-  return tokens.map((token) => block(token as MarkedToken, width)).filter((lines) => lines.length)
+  return tokens.map((token) => block(token as MarkdownToken, width)).filter((lines) => lines.length)
     .flatMap((lines, index) => index ? [...gap, ...lines] : lines);
 }
 
-function block(token: MarkedToken, width: number): string[] {
+function block(token: MarkdownToken, width: number): string[] {
   if (width < 6) return wrap(plain(token.raw.trim()), width);
   switch (token.type) {
     case "space":
@@ -35,6 +31,8 @@ function block(token: MarkedToken, width: number): string[] {
       return table(token, width);
     case "hr":
       return [dim("─".repeat(Math.min(width, 40)))];
+    case "footnote":
+      return wrap(`${dim(`[${plain(token.label)}]`)} ${inline(token.tokens!)}`, width);
     case "paragraph":
     case "text":
       return wrap(inline([token]), width);
@@ -43,8 +41,11 @@ function block(token: MarkedToken, width: number): string[] {
   }
 }
 
-function codeLines({ text, lang }: Tokens.Code, width: number): string[] {
-  return isProgramming(lang) ? wrapExactly(coloured(plain(text)), width) : wrapExactly(plain(text), width).map(accent);
+function codeLines({ text, lang, lead = "" }: Code, width: number): string[] {
+  const lines = lang
+    ? coloured(lead + text, lang).slice(lead.split("\n").length - 1)
+    : plain(text).split("\n").map(accent);
+  return lines.flatMap((line) => wrapExactly(line, width));
 }
 
 function listItem({ raw, tokens, task, checked }: Tokens.ListItem, width: number): string[] {
@@ -77,7 +78,7 @@ function table({ header, rows, align }: Tokens.Table, width: number): string[] {
 }
 
 function inline(tokens: readonly Token[]): string {
-  return (tokens as MarkedToken[]).map((token) => {
+  return (tokens as MarkdownToken[]).map((token) => {
     const inner = "tokens" in token && token.tokens ? inline(token.tokens) : plain("text" in token ? token.text : "");
     switch (token.type) {
       case "strong":
@@ -89,6 +90,10 @@ function inline(tokens: readonly Token[]): string {
         return token.raw.startsWith("~~") ? struck(inner) : `~${inner}~`;
       case "codespan":
         return Deno.noColor ? `\`${inner}\`` : accent(inner);
+      case "maths":
+        return plain(token.raw);
+      case "footnote":
+        return dim(`[${token.label}]`);
       case "br":
         return "\n";
       case "link":

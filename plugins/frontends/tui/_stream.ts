@@ -1,11 +1,14 @@
 /** Markdown that is still arriving. What can no longer change is handed over once, and never parsed again. */
-import type { MarkedToken } from "marked";
-import { blocks, lex } from "./_markdown.ts";
+import { lex, type MarkdownToken } from "../../../lib/markdown/mod.ts";
+import { blocks, type Code } from "./_markdown.ts";
 
 /** A block that grows past this is cut, so that the work for one frame has a bound. */
 const OPEN_CHARS = 3000;
 /** A table's columns depend on all its rows. */
 const OPEN_TABLE_CHARS = 12_000;
+
+/** About how much of a block of code that was handed over is read again, to colour the rest. */
+const LEAD_CHARS = 4000;
 
 /** How much is added to the open block at a time. Parsing can take time by the square of a paragraph's length. */
 const SLICE_CHARS = 1000;
@@ -22,6 +25,8 @@ export class MarkdownStream {
   #open = "";
   /** What goes between the lines that were handed over and the next. */
   #gap: string[] = [];
+  /** If the open block is code: its lines that were handed over. */
+  #lead = "";
 
   add(text: string): void {
     this.#unread += text;
@@ -40,7 +45,7 @@ export class MarkdownStream {
 
   /** The rest of what was taken, as it looks for now. */
   peek(width: number): string[] {
-    const lines = blocks(lex(this.#open), width);
+    const lines = blocks(this.#led(lex(this.#open)), width);
     return lines.length ? [...this.#gap, ...lines] : [];
   }
 
@@ -57,15 +62,22 @@ export class MarkdownStream {
     return [...lines, ...this.#emit(done, width, []), ...this.#cut(width, token)];
   }
 
-  #emit(tokens: readonly MarkedToken[], width: number, gap: string[]): string[] {
-    const lines = blocks(tokens, width);
+  #emit(tokens: readonly MarkdownToken[], width: number, gap: string[]): string[] {
+    const lines = blocks(this.#led(tokens), width);
     if (!lines.length) return [];
+    const last = tokens.at(-1)!;
+    this.#lead = last.type === "code" && !gap.length ? shortened(`${this.#lead}${last.text}\n`) : "";
     lines.unshift(...this.#gap);
     this.#gap = gap;
     return lines;
   }
 
-  #cut(width: number, token?: MarkedToken): string[] {
+  #led(tokens: readonly MarkdownToken[]): readonly MarkdownToken[] {
+    const [first] = tokens;
+    return first?.type === "code" ? tokens.with(0, { ...first, lead: this.#lead } as Code) : tokens;
+  }
+
+  #cut(width: number, token?: MarkdownToken): string[] {
     const open = this.#open;
     if (open.length <= (token?.type === "table" ? OPEN_TABLE_CHARS : OPEN_CHARS)) return [];
     const head = headOf(token, open);
@@ -76,8 +88,16 @@ export class MarkdownStream {
   }
 }
 
+/** After a blank line, at the margin, a comment or a string is least likely to be open. */
+function shortened(code: string): string {
+  if (code.length <= LEAD_CHARS) return code;
+  const end = code.slice(-LEAD_CHARS / 2);
+  const start = end.search(/(?<=\n\n)\S/);
+  return start < 0 ? "" : end.slice(start);
+}
+
 /** The part of the last block that is final although the block is not, and the source of the rest. */
-function split(token: MarkedToken): { done: MarkedToken[]; raw: string } {
+function split(token: MarkdownToken): { done: MarkdownToken[]; raw: string } {
   if (token.type === "list" && token.items.length > 1) {
     const raw = token.raw.slice(token.raw.lastIndexOf(token.items.at(-1)!.raw.split("\n")[0].trimEnd()));
     return { done: [{ ...token, items: token.items.slice(0, -1) }], raw };
@@ -91,7 +111,7 @@ function split(token: MarkedToken): { done: MarkedToken[]; raw: string } {
 }
 
 /** The lines that the rest of a block needs in order to be read as more of the same. */
-function headOf(token: MarkedToken | undefined, source: string): string {
+function headOf(token: MarkdownToken | undefined, source: string): string {
   const count = token?.type === "table" ? 2 : token?.type === "code" && !token.codeBlockStyle ? 1 : 0;
   const head = source.split("\n", count).map((line) => `${line}\n`).join("");
   return head.length < OPEN_CHARS / 2 ? head : "";

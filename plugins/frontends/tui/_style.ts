@@ -1,6 +1,5 @@
 /** The terminal's own palette, so that light and dark themes both work: one accent, and red and green for meaning. */
 import { inert } from "tenon";
-import { highlight } from "../../history/transcript/mod.ts";
 
 export type Style = (text: string) => string;
 
@@ -15,20 +14,11 @@ export const struck = style(9, 29);
 export const accent = colour(36);
 export const red = colour(31);
 export const green = colour(32);
+export const magenta = colour(35);
 
 /** Every text from a person, a model, a tool or a file passes through here before it is styled. */
 export function plain(text: string): string {
   return inert(text).replaceAll("\t", "    ");
-}
-
-const SYNTAX = { comment: dim, string: green, keyword: accent, number: accent };
-
-/** Code, a line at a time, so that it looks the same however it was cut while it arrived. */
-export function coloured(code: string): string {
-  return code.replace(
-    /.+/g,
-    (line) => highlight(line).map(({ text, kind }) => kind ? SYNTAX[kind](text) : text).join(""),
-  );
 }
 
 /** The parts that are there, with a dot between them. */

@@ -1,13 +1,20 @@
 /** Markdown as nodes. No text ever becomes HTML, and nothing is loaded from where a text points. */
-import { Lexer, type MarkedToken, type Token, type Tokens } from "marked";
+import type { Token, Tokens } from "marked";
 import { type ComponentChildren, h, type VNode } from "preact";
-import { useRef } from "preact/hooks";
-import { inert } from "tenon";
-import { isProgramming } from "../../../history/transcript/mod.ts";
-import { Code, CopyButton } from "./parts.tsx";
+import { useMemo, useRef } from "preact/hooks";
+import { type Context, inert } from "tenon";
+import { lex, type MarkdownToken } from "../../../../lib/markdown/mod.ts";
+import { Highlighted, useScript } from "./highlight.tsx";
+import css from "./markdown.css" with { type: "text" };
+import type * as Maths from "./maths.tsx";
+import { CopyButton } from "./parts.tsx";
 
-/** Inline marks cost more than linear time, so a longer paragraph is shown as it is. */
-const INLINE_CHARS = 10_000;
+export const name = "markdown";
+export const inject = ["slots"] as const;
+
+export function apply({ slots }: Context<typeof inject>): void {
+  slots.style(css);
+}
 
 /** While `text` only grows, all but its last blocks are kept from the render before. */
 export function Markdown({ text, isGrowing }: { text: string; isGrowing?: boolean }): VNode {
@@ -25,20 +32,8 @@ export function Markdown({ text, isGrowing }: { text: string; isGrowing?: boolea
   return <div class="markdown">{[...kept.current.nodes, ...tokens.map(node)]}</div>;
 }
 
-function lex(source: string): Token[] {
-  const lexer = new Lexer();
-  const inline = lexer.inline.bind(lexer);
-  lexer.inline = (text, tokens) =>
-    text.length > INLINE_CHARS ? [{ type: "escape", raw: text, text }] : inline(text, tokens);
-  try {
-    return lexer.lex(source);
-  } catch {
-    return [{ type: "html", raw: source, text: source, block: true }]; // Nested deeper than the stack.
-  }
-}
-
 function node(any: Token): ComponentChildren {
-  const token = any as MarkedToken;
+  const token = any as MarkdownToken;
   const inner = "tokens" in token && token.tokens?.map(node);
   switch (token.type) {
     case "paragraph":
@@ -54,7 +49,7 @@ function node(any: Token): ComponentChildren {
     case "hr":
       return h(token.type, null);
     case "list":
-      return h(token.ordered ? "ol" : "ul", { start: token.start || undefined }, token.items.map(node));
+      return h(token.ordered ? "ol" : "ul", { start: token.ordered ? token.start : undefined }, token.items.map(node));
     case "list_item":
       return <li>{inner}</li>;
     case "checkbox":
@@ -64,7 +59,7 @@ function node(any: Token): ComponentChildren {
     case "code":
       return (
         <div class="listing">
-          <Code text={token.text} colour={isProgramming(token.lang)} />
+          <pre class="code" tabIndex={0}><Highlighted text={token.text} language={token.lang} /></pre>
           <CopyButton text={token.text} />
         </div>
       );
@@ -73,9 +68,34 @@ function node(any: Token): ComponentChildren {
     case "link":
     case "image": {
       const label = token.type === "link" ? inner : `Image: ${token.text || token.href}`;
-      if (!/^(https?|mailto):/i.test(token.href)) return label;
+      if (!/^(https?|mailto):/i.test(token.href)) {
+        const isSaid = !token.href || token.href === token.text.replaceAll("`", "");
+        return isSaid ? label : (
+          <>
+            {label} (<code>{token.href}</code>)
+          </>
+        );
+      }
       return <a href={token.href} title={token.href} target="_blank" rel="noopener noreferrer">{label}</a>;
     }
+    case "maths":
+      return token.isBlock
+        ? (
+          <p>
+            <Formula {...token} />
+          </p>
+        )
+        : <Formula {...token} />;
+    case "footnote":
+      return inner
+        ? (
+          <p class="footnote">
+            <sup>{token.label}</sup> {inner}
+          </p>
+        )
+        : <sup>{token.label}</sup>;
+    case "def":
+      return <p class="footnote verbatim">{token.raw.trim()}</p>;
     case "text":
       return inner || token.text.replace(/&#?\w{1,32};/g, decode);
     case "escape":
@@ -85,6 +105,15 @@ function node(any: Token): ComponentChildren {
     default:
       return null;
   }
+}
+
+/** Its source stands until the renderer has arrived, and wherever it is no TeX. */
+function Formula({ raw, tex, isDisplay }: { raw: string; tex: string; isDisplay: boolean }): VNode {
+  const maths = useScript<typeof Maths>("/maths.js");
+  const drawn = useMemo(() => maths?.formula(tex, isDisplay), [maths, tex, isDisplay]);
+  if (!drawn) return <span key="source" class="verbatim">{raw.trim()}</span>;
+  const kind = isDisplay ? "maths display" : "maths";
+  return <span key="drawn" class={kind} title={tex.trim()} ref={(span) => span?.replaceChildren(drawn)} />;
 }
 
 function Table({ header, rows, align }: Tokens.Table): VNode {
