@@ -3,11 +3,13 @@ import type { Disposer } from "tenon";
 import type { Agent } from "../agents/mod.ts";
 
 export interface Command {
-  /** Lowercase, without the slash. */
+  /** Lowercase, without the slash. Of `git:push`, `/push` is enough while no other command ends so. */
   name: string;
   description: string;
   /** What may follow the name, such as `[message]`. */
   hint?: string;
+  /** It gives way to any other command of its name, which may then be registered in the same scope. */
+  yields?: boolean;
   /** Returns text for the person, which the model never sees. A throw is reported as the command's failure. */
   execute(invocation: { agent: Agent; input: string; signal: AbortSignal }): string | void | Promise<string | void>;
 }
@@ -26,6 +28,10 @@ export interface Commands {
   find(name: string, agent?: Agent): Command | undefined;
   /** Runs `line` if it starts with `/name`; an unknown name is a failure. `undefined` means it is for the model. */
   execute(agent: Agent, line: string, signal?: AbortSignal): Promise<CommandResult | undefined>;
+}
+
+export function isCommandName(name: string): boolean {
+  return /^[\p{L}\p{N}][\p{L}\p{M}\p{N}_.:-]*$/u.test(name) && name === name.toLowerCase();
 }
 
 declare module "tenon" {

@@ -1,18 +1,30 @@
 import { type Context, didYouMean, messageOf, Registry, TenonError } from "tenon";
-import type { Command, CommandResult, Commands } from "./mod.ts";
+import { type Command, type CommandResult, type Commands, isCommandName } from "./mod.ts";
 
 export const name = "commands/service";
 
+/** What can only be meant as a command. "/usr/bin is empty" and "/Makefile is stale" are for the model. */
+const SURELY_A_COMMAND = /^[a-z][a-z0-9_-]*(:[a-z0-9_-]+)*$/;
+
 export function apply(ctx: Context<[]>): void {
   const commands = new Registry<Command>("command");
+  const yielding = new Registry<Command>("command");
 
   ctx.provide("commands", (caller): Commands => {
-    const list: Commands["list"] = (agent) =>
-      commands.list((agent?.ctx ?? caller).scope).toSorted((a, b) => a.name < b.name ? -1 : 1);
-    const find: Commands["find"] = (name, agent) => commands.get((agent?.ctx ?? caller).scope, name);
+    const find: Commands["find"] = (name, agent) => {
+      const { scope } = agent?.ctx ?? caller;
+      return commands.get(scope, name) ?? yielding.get(scope, name);
+    };
+    const list: Commands["list"] = (agent) => {
+      const { scope } = agent?.ctx ?? caller;
+      const unclaimed = yielding.list(scope).filter(({ name }) => !commands.get(scope, name));
+      return [...commands.list(scope), ...unclaimed].sort((a, b) => a.name < b.name ? -1 : 1);
+    };
     return {
       register(command) {
-        if (/^[a-z][a-z0-9_-]*$/.test(command.name)) return commands.add(caller, command.name, command);
+        if (isCommandName(command.name)) {
+          return (command.yields ? yielding : commands).add(caller, command.name, command);
+        }
         throw new TenonError(
           "INVALID_COMMAND",
           `Cannot register "${command.name}": a command is a lowercase word with no slash.`,
@@ -21,16 +33,12 @@ export function apply(ctx: Context<[]>): void {
       list,
       find,
       async execute(agent, line, signal = new AbortController().signal) {
-        // "/usr/bin is empty" is no command.
-        const [, name, input = ""] = /^\/([a-z][a-z0-9_-]*)(?:\s+(.*))?$/s.exec(line.trimEnd()) ?? [];
-        if (!name) return undefined;
-        const command = find(name, agent);
-        if (!command) {
-          const names = list(agent).map((known) => `/${known.name}`);
-          const hint = didYouMean(`/${name}`, names) ||
-            ` There are ${names.join(", ")}. If this is for the model, start it with another word.`;
-          return { ok: false, text: `There is no command /${name}.${hint}`, unknown: true };
-        }
+        const [, typed, input = ""] = /^\/(\S+)(?:\s+(.*))?$/s.exec(line.trimEnd()) ?? [];
+        if (!typed) return undefined;
+        const meant = meantBy(typed, list(agent));
+        if (meant.length !== 1) return SURELY_A_COMMAND.test(typed) ? unknown(typed, meant, list(agent)) : undefined;
+        const [command] = meant;
+        const { name } = command;
         agent.session.append("command/run", { name, input });
         const result: CommandResult = await Promise.try(() => command.execute({ agent, input, signal })).then(
           (text) => ({ ok: true, text: text ?? "" }),
@@ -41,4 +49,18 @@ export function apply(ctx: Context<[]>): void {
       },
     };
   });
+}
+
+/** OpenCode writes `/git/push` for `/git:push`. */
+function meantBy(typed: string, commands: readonly Command[]): Command[] {
+  const wanted = typed.toLowerCase().replaceAll("/", ":");
+  const exact = commands.filter(({ name }) => name === wanted);
+  return exact.length ? exact : commands.filter(({ name }) => name.endsWith(`:${wanted}`));
+}
+
+function unknown(typed: string, meant: readonly Command[], all: readonly Command[]): CommandResult {
+  const slashed = (commands: readonly Command[]) => commands.map(({ name }) => `/${name}`);
+  const hint = meant.length ? ` Did you mean ${slashed(meant).join(" or ")}?` : didYouMean(`/${typed}`, slashed(all)) ||
+    ` There are ${slashed(all).join(", ")}. If this is for the model, start it with another word.`;
+  return { ok: false, text: `There is no command /${typed}.${hint}`, unknown: true };
 }

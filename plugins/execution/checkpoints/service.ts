@@ -84,10 +84,7 @@ function serve(ctx: Ctx, config: Settings): void {
   };
   ctx.provide("checkpoints", checkpoints);
 
-  // For each agent, so that a command of the person's own keeps its name.
-  const offered = commandsOf(checkpoints);
-  ctx.agents.each((own, agent) => {
-    const commands = own.get("commands");
-    for (const command of offered) if (!commands?.find(command.name, agent)) commands?.register(command);
+  ctx.inject(["commands"], ({ commands }) => {
+    for (const command of commandsOf(checkpoints)) commands.register({ ...command, yields: true });
   });
 }

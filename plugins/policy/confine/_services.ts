@@ -34,7 +34,8 @@ export const REGISTRATIONS: Record<string, (ctx: Context, what: Any, child: Chil
   "systemPrompt.context": (ctx, fact, child) => ctx.systemPrompt.context(whileAlive(fact, child) as Any),
   "commands.register"(ctx, { name, description, hint, execute }) {
     // From a nearer scope it would take the place of what a person means to run, such as /permission.
-    if (ctx.commands.find(name)) throw new TenonError("DUPLICATE_COMMAND", `There is already a command /${name}.`);
+    const taken = ctx.commands.find(name);
+    if (taken && !taken.yields) throw new TenonError("DUPLICATE_COMMAND", `There is already a command /${name}.`);
     return ctx.commands.register({
       name,
       description: String(description),
