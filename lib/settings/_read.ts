@@ -5,8 +5,7 @@ import { readUpTo } from "../../kernel/boot/mod.ts";
 const MAX_BYTES = 32 * 2 ** 20;
 
 /** Errors give a position and never quote the text, which may hold secrets. */
-export async function read(file: string): Promise<Record<string, unknown>> {
-  const text = textOf(file);
+export async function read(file: string, text = textOf(file)): Promise<Record<string, unknown>> {
   let value: unknown;
   try {
     value = file.endsWith(".toml") ? await parseToml(text, file) : parseJson(text, file);

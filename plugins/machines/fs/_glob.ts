@@ -131,7 +131,7 @@ export function noteGap({ gaps }: Found<unknown>, error: unknown, path: string):
 
 type Matcher = (path: string, name: string) => boolean;
 
-function matcher(pattern: string): Matcher {
+export function matcher(pattern: string): Matcher {
   if (pattern === "**") return () => true;
   if (/^!(?!\()./.test(pattern)) {
     const excluded = matcher(pattern.slice(1));
