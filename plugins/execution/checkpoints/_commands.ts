@@ -16,8 +16,11 @@ export function commandsOf(checkpoints: Checkpoints): Command[] {
     name,
     description,
     async execute({ agent, input }) {
-      if (input) throw new TenonError("USAGE", `/${name} takes nothing more. To go further back, use /rewind.`);
-      return verdict(await checkpoints[name](targetOf(agent)));
+      const turn = /^turn (\d+)$/.exec(input)?.[1];
+      if (input && !turn) {
+        throw new TenonError("USAGE", `/${name} goes one turn at a time. To go further back, use /rewind.`);
+      }
+      return verdict(await checkpoints[name](targetOf(agent), turn ? Number(turn) : undefined));
     },
   });
 

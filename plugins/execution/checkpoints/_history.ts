@@ -3,10 +3,11 @@ import { TenonError } from "tenon";
 import type { Agent, AgentOptions } from "../../core/agents/mod.ts";
 import { cwdOf, projection, type SessionView } from "../../core/sessions/mod.ts";
 import { workTreeOf } from "../../machines/fs/mod.ts";
-import { type Change, matters, net, ownNet } from "./_entries.ts";
+import { matters, net, ownNet } from "./_entries.ts";
 import type { Ctx, Folders } from "./_folders.ts";
-import { diffOf, namesOf } from "./_patch.ts";
+import { diffOf, namesOf, overviewOf } from "./_patch.ts";
 import { type Outcome, restore } from "./_restore.ts";
+import { hasChanges, isAskedFor, losses, lostTurns, nextToRedo, standing, standingIn } from "./_standing.ts";
 import type { Checkpoint } from "./_store.ts";
 import { listed, report } from "./_words.ts";
 import type { Workspace } from "./_workspace.ts";
@@ -14,6 +15,7 @@ import {
   type Diff,
   type DiffOptions,
   type Restored,
+  type Review,
   type RewindPart,
   rewindPoints,
   type Rewound,
@@ -42,43 +44,54 @@ export class History {
     this.#folders = folders;
   }
 
-  undo(target: Target): Promise<Restored> {
+  undo(target: Target, turn?: number): Promise<Restored> {
     return this.#with(target, async (checkpoints, workspace) => {
       const changing = checkpoints.filter(hasChanges);
       const at = changing.findLastIndex(({ undone }) => !undone);
       const [latest, lastUndone] = [changing[at], changing[at + 1]];
       // The person may since have put right what the last undo had to leave.
-      if (lastUndone && standing(lastUndone).some(matters)) {
+      if (lastUndone && isAskedFor(lastUndone, turn) && standing(lastUndone).some(matters)) {
         const outcome = await this.#restore(workspace!, lastUndone, true);
-        if (outcome.done.some(matters)) return report(`Undid ${nameOf(lastUndone, target)}`, outcome);
+        if (turn || outcome.done.some(matters)) return report(`Undid ${nameOf(lastUndone, target)}`, outcome);
       }
       if (!latest) throw nothingToUndo(target, checkpoints);
+      if (!isAskedFor(latest, turn)) throw notNext("undo", turn!, latest);
       return report(`Undid ${nameOf(latest, target)}`, await this.#restore(workspace!, latest, true));
     });
   }
 
-  redo(target: Target): Promise<Restored> {
+  redo(target: Target, turn?: number): Promise<Restored> {
     return this.#with(target, async (checkpoints, workspace) => {
-      const [latest] = checkpoints.filter(({ undone }) => undone).sort((a, b) => b.undone! - a.undone!);
+      const latest = nextToRedo(checkpoints);
       if (!latest) throw nothingToRedo(target, workspace);
+      if (!isAskedFor(latest, turn)) throw notNext("redo", turn!, latest);
       return report(`Redid ${nameOf(latest, target)}`, await this.#restore(workspace!, latest, false));
     });
   }
 
-  diff(target: Target, { turn, maxLength }: DiffOptions = {}): Promise<Diff> {
+  diff(target: Target, { turn, maxLength, path }: DiffOptions = {}): Promise<Diff> {
     return this.#with(target, async (all, workspace) => {
       const latest = all.findLast(hasChanges)?.session;
       const session = "folder" in target ? latest && await this.#ctx.sessions.read(latest) : target;
       const own = session ? all.filter(({ id }) => citedBy(session).has(id)) : [];
       const turns = own.filter((checkpoint) => standing(checkpoint).some(matters)).map(({ turn }) => turn);
-      const changes = net(own.filter((checkpoint) => (turn ?? checkpoint.turn) === checkpoint.turn).flatMap(standing));
+      const changes = standingIn(own, turn).filter((change) => (path ?? change.path) === change.path);
       const forLog = maxLength !== undefined ? { maxLength, secrets: this.#ctx.get("secrets") } : undefined;
       const diff = await diffOf(workspace?.store!, changes, forLog);
-      const lost = session ? lostTurns(session, own).filter((each) => (turn ?? each) === each) : [];
-      if (lost.length) {
-        diff.warnings.push(`The checkpoints of these turns are no longer kept: ${listed(lost.map(String))}.`);
-      }
-      return { ...diff, turns };
+      return { ...diff, warnings: [...diff.warnings, ...session ? losses(session, own, turn) : []], turns };
+    });
+  }
+
+  review(session: SessionView, turn?: number): Promise<Review> {
+    return this.#with(session, async (checkpoints, workspace) => {
+      const changing = checkpoints.filter(hasChanges);
+      const turns = new Map(changing.map(({ turn, undone }) => [turn, { turn, isUndone: Boolean(undone) }]));
+      return {
+        ...await overviewOf(workspace?.store!, standingIn(checkpoints, turn)),
+        warnings: losses(session, checkpoints, turn),
+        turns: [...turns.values()],
+        next: { undo: changing.findLast(({ undone }) => !undone)?.turn, redo: nextToRedo(checkpoints)?.turn },
+      };
     });
   }
 
@@ -184,20 +197,6 @@ export class History {
   }
 }
 
-function hasChanges({ changes }: Checkpoint): boolean {
-  return net(changes).some(matters);
-}
-
-function standing({ changes, reverted }: Checkpoint): Change[] {
-  return net(changes).filter(({ path }) => !reverted.has(path));
-}
-
-/** The turns that the log says changed something, and that have no checkpoint now. */
-function lostTurns({ events }: SessionView, kept: readonly Checkpoint[]): number[] {
-  const turns = new Set(events.flatMap(({ type, data }) => type === "checkpoint/total" ? data.turn : []));
-  return [...turns.difference(new Set(kept.map(({ turn }) => turn)))];
-}
-
 function nameOf({ session, turn }: Checkpoint, target: Target): string {
   return "folder" in target ? `turn ${turn} of session ${session}` : `turn ${turn}`;
 }
@@ -218,6 +217,10 @@ function nothingToRedo(target: Target, workspace?: Workspace): TenonError {
     ? `here. For what was undone in the conversation that this one came from: tenon redo ${parent}`
     : "as nothing has been undone.";
   return new TenonError("NOTHING_TO_RESTORE", `There is nothing to redo ${why}`);
+}
+
+function notNext(action: string, turn: number, next: Checkpoint): TenonError {
+  return new TenonError("NOTHING_TO_RESTORE", `Turn ${turn} is not the next to ${action}; turn ${next.turn} is.`);
 }
 
 function stillWorking(): TenonError {

@@ -4,7 +4,7 @@ import { counted } from "../../../lib/text/mod.ts";
 import type { Secrets } from "../../policy/secrets/mod.ts";
 import { type Change, type Entry, FILE, isFolder, isOutside, LINK, matters, repositoryOf, typeOf } from "./_entries.ts";
 import type { Store } from "./_store.ts";
-import type { Diff } from "./mod.ts";
+import type { ChangedFile, Diff, Review } from "./mod.ts";
 
 type Contents = Pick<Store, "content">;
 
@@ -18,6 +18,7 @@ interface FilePatch {
   text: string;
   added: number;
   removed: number;
+  isBinary?: boolean;
 }
 
 const NO_CONTENT = new Uint8Array();
@@ -36,8 +37,8 @@ export async function diffOf(
   const warnings: string[] = [];
   const total = { added: 0, removed: 0, length: 0 };
   for (const change of files) {
-    const { path, before, after } = change;
-    const skipped = [before, after].find((entry) => entry?.skipped && !isFolder(entry))?.skipped;
+    const { path } = change;
+    const skipped = whySkipped(change);
     if (skipped) {
       warnings.push(`${path} has changed, but is ${skipped}.`);
       continue;
@@ -52,13 +53,32 @@ export async function diffOf(
       total.length += text.length;
     }
   }
-  const lines = total.added + total.removed ? `, +${total.added} -${total.removed}` : "";
-  return {
-    summary: changes.length ? `${describe(changes)} changed${lines}` : "",
-    patches,
-    warnings,
-    files: files.map(({ path }) => path),
-  };
+  return { summary: summaryOf(changes, total), patches, warnings, files: files.map(({ path }) => path) };
+}
+
+/** Each file with its counts. It needs the lock. */
+export async function overviewOf(store: Contents, all: readonly Change[]): Promise<Pick<Review, "summary" | "files">> {
+  const changes = all.filter(matters);
+  const files: ChangedFile[] = [];
+  const total = { added: 0, removed: 0 };
+  for (const change of changes.filter(isOfFile)) {
+    const skipped = whySkipped(change);
+    const { added = 0, removed = 0, isBinary } = skipped ? {} : await patchOf(store, change, { maxLength: 0 });
+    const [wasFile, isFile] = [change.before, change.after].map((entry) => entry && !isFolder(entry));
+    const status = !wasFile ? "new" : !isFile ? "deleted" : "changed";
+    files.push({ path: change.path, status, added, removed, note: isBinary ? "binary" : skipped });
+    total.added += added;
+    total.removed += removed;
+  }
+  return { summary: summaryOf(changes, total), files };
+}
+
+function summaryOf(changes: readonly Change[], { added, removed }: Pick<FilePatch, "added" | "removed">): string {
+  return changes.length ? `${describe(changes)} changed${added + removed ? `, +${added} -${removed}` : ""}` : "";
+}
+
+function whySkipped({ before, after }: Change): Entry["skipped"] {
+  return [before, after].find((entry) => entry?.skipped && !isFolder(entry))?.skipped;
 }
 
 /** Such as `2 files and the git repository`. */
@@ -102,7 +122,7 @@ async function patchOf(store: Contents, change: Change, forLog?: ForLog): Promis
   const [from, to] = [before ? old : "/dev/null", after ? now : "/dev/null"];
   const [oldText, newText] = sides.map(textOf);
   if (oldText === undefined || newText === undefined) {
-    if (forLog) return plain(`${heading}Binary files ${from} and ${to} differ\n`);
+    if (forLog) return { ...plain(`${heading}Binary files ${from} and ${to} differ\n`), isBinary: true };
     return plain(
       heading + await (await import("./_binary_patch.ts")).binaryPatch(before && sides[0], after && sides[1]),
     );

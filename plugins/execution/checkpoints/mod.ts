@@ -35,6 +35,26 @@ export interface DiffOptions {
   turn?: number;
   /** For reading and not for applying: it is masked, binary files are only named, and files past this many characters left out. */
   maxLength?: number;
+  /** Only this file. */
+  path?: string;
+}
+
+export interface ChangedFile {
+  path: string;
+  status: "new" | "deleted" | "changed";
+  added: number;
+  removed: number;
+  /** Why it has no lines to show, such as `binary` or `too large`. */
+  note?: string;
+}
+
+/** What there is to look through, with no patch. */
+export interface Review extends Pick<Diff, "summary" | "warnings"> {
+  files: ChangedFile[];
+  /** Each turn that changed something, oldest first. */
+  turns: { turn: number; isUndone: boolean }[];
+  /** The turns that an undo and a redo would take next. */
+  next: { undo?: number; redo?: number };
 }
 
 export const REWIND_LABELS = {
@@ -65,9 +85,12 @@ export interface Savepoint {
 
 /** `undo`, `redo` and `rewind` fail with `NOTHING_TO_RESTORE`, or with `STILL_WORKING` while the turn goes on. */
 export interface Checkpoints {
-  undo(target: Target): Promise<Restored>;
-  redo(target: Target): Promise<Restored>;
+  /** With a `turn`, it acts only if that turn is next, so that asking twice does no more than asking once. */
+  undo(target: Target, turn?: number): Promise<Restored>;
+  redo(target: Target, turn?: number): Promise<Restored>;
   diff(target: Target, options?: DiffOptions): Promise<Diff>;
+  /** Of the whole session, or of one turn. */
+  review(session: SessionView, turn?: number): Promise<Review>;
   /** Goes back to just before the message that began `turn`. */
   rewind(agent: Agent, turn: number, part: RewindPart): Promise<Rewound>;
   /** Until it is disposed, whatever changes in the workspace is the agent's: for work that is no tool call. */

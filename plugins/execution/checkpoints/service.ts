@@ -72,8 +72,9 @@ function serve(ctx: Ctx, config: Settings): void {
   ctx.on("folder/removed", async ({ cwd }) => (await load()).discard(cwd));
 
   const checkpoints: Checkpoints = {
-    undo: async (target) => (await (await load()).history(target)).undo(target),
-    redo: async (target) => (await (await load()).history(target)).redo(target),
+    undo: async (target, turn) => (await (await load()).history(target)).undo(target, turn),
+    redo: async (target, turn) => (await (await load()).history(target)).redo(target, turn),
+    review: async (session, turn) => (await (await load()).history(session)).review(session, turn),
     diff: async (target, options) => (await (await load()).history(target)).diff(target, options),
     rewind: async (agent, ...rest) => (await (await load()).history(agent.session)).rewind(agent, ...rest),
     cover: async (agent) => (await load()).cover(agent),
