@@ -20,6 +20,7 @@ import type {} from "./core/commands/mod.ts";
 import type {} from "./core/conversation/mod.ts";
 import type {} from "./core/credentials/mod.ts";
 import type {} from "./core/doctor/mod.ts";
+import type {} from "./core/hmr/mod.ts";
 import type {} from "./core/home/mod.ts";
 import type {} from "./core/llm/mod.ts";
 import type {} from "./core/loop/mod.ts";
@@ -127,6 +128,7 @@ export const loaders = {
   "web/server": () => import("./frontends/web/server.ts"),
   "feedback/command": () => import("./history/feedback/command.ts"),
   "feedback/local": () => import("./history/feedback/local.ts"),
+  "sessions/bodies": () => import("./history/sessions/bodies.ts"),
   "sessions/cli": () => import("./history/sessions/cli.ts"),
   "sessions/commands": () => import("./history/sessions/commands.ts"),
   "sessions/jsonl": () => import("./history/sessions/jsonl.ts"),

@@ -1,9 +1,10 @@
 /** Reloads the tree when a patch file or a module is saved, unless an agent may have been the one who saved it. */
-import { type Context, messageOf } from "tenon";
+import { type Context, messageOf, TenonError } from "tenon";
 import * as z from "zod";
 import { realPath } from "../../../kernel/boot/mod.ts";
 import type {} from "../commands/mod.ts";
 import type {} from "../tools/mod.ts";
+import type {} from "./mod.ts";
 
 export const name = "hmr/watch";
 export const inject = ["app"] as const;
@@ -22,11 +23,14 @@ export function apply(ctx: Context<typeof inject>, config: z.infer<typeof Config
   /** How many calls that may write are running. */
   let writing = 0;
   let isChanged = false;
-  let isHeld = false;
+  /** Why no reload happens until it is asked for. */
+  let hold: string | undefined;
   let isReloading = false;
 
   async function reload(): Promise<void> {
-    [isReloading, isChanged, isHeld] = [true, false, false];
+    isReloading = true;
+    isChanged = false;
+    hold = undefined;
     await ctx.app.reload().finally(() => isReloading = false);
   }
 
@@ -35,10 +39,9 @@ export function apply(ctx: Context<typeof inject>, config: z.infer<typeof Config
     const changes = files.changes();
     const suspect = files === exposed && changes.find(({ moved }) => writing > 0 || moved);
     if (suspect) {
-      isHeld = true;
-      const message = `${suspect.path} may have been changed by an agent; check it, then type /reload to apply it.`;
-      ctx.emit("hmr/config-update-failed", { message });
-      ctx.warn(message);
+      hold = `${suspect.path} may have been changed by an agent; check it, then type /reload to apply it.`;
+      ctx.emit("hmr/config-update-failed", { message: hold });
+      ctx.warn(hold);
     }
     isChanged ||= changes.length > 0;
     return changes.length > 0;
@@ -47,11 +50,19 @@ export function apply(ctx: Context<typeof inject>, config: z.infer<typeof Config
   ctx.effect(() => {
     const timer = setInterval(() => {
       // An editor may save in several steps, so a reload waits for one quiet look.
-      if ([atHome, exposed].map(look).includes(true) || !isChanged || isHeld || isReloading) return;
+      if ([atHome, exposed].map(look).includes(true) || !isChanged || hold || isReloading) return;
       reload().catch((error) => ctx.warn(`not reloaded: ${messageOf(error)}`));
     }, config.intervalMs);
     Deno.unrefTimer(timer);
     return () => clearInterval(timer);
+  });
+
+  ctx.provide("hmr", {
+    async applyNow() {
+      for (const files of [atHome, exposed]) look(files);
+      if (hold) throw new TenonError("INVALID_CONFIG", hold);
+      await reload();
+    },
   });
 
   // A call takes its listeners first and its guards later, and the rows that are down may hold either.

@@ -136,3 +136,8 @@ export class LogFile implements SessionWriter {
     }
   }
 }
+
+/** Where the bodies of a log's requests are kept. */
+export function bodiesBeside(log: string): string {
+  return log.replace(/(\.jsonl)?$/, ".bodies");
+}

@@ -10,7 +10,7 @@ import {
   type SessionWriter,
   type StoredSession,
 } from "../../core/sessions/mod.ts";
-import { LogFile } from "./_file.ts";
+import { bodiesBeside, LogFile } from "./_file.ts";
 import { readLog, scanLog } from "./_format.ts";
 import { type Bytes, FileBytes, linesIn, textAt } from "./_lines.ts";
 import { forget, listLogs } from "./_listing.ts";
@@ -100,6 +100,7 @@ export function apply(ctx: Context<typeof inject>): void {
       let bytes: Bytes;
       try {
         bytes = removed.use(new FileBytes(existing(id)));
+        unlessMissing(() => Deno.removeSync(bodiesBeside(existing(id))));
         Deno.removeSync(existing(id));
       } finally {
         file.close();

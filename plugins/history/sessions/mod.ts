@@ -1,5 +1,6 @@
 /** The definition of `ctx.sessionQuery`: past and present sessions, for people, front ends and tools. */
-import type { SessionEvent, SessionSummary, SurfaceEvent } from "../../core/sessions/mod.ts";
+import type { Block, Usage } from "../../core/llm/mod.ts";
+import type { SessionEvent, SessionSummary, SessionView, SurfaceEvent } from "../../core/sessions/mod.ts";
 
 export interface SessionFilter {
   cwd?: string;
@@ -36,8 +37,36 @@ export interface SessionQuery {
   export(id: string): Promise<ReadableStream<Uint8Array>>;
 }
 
+/** How a request ended. */
+export interface Outcome {
+  ms?: number;
+  usage?: Usage;
+  reply?: readonly Block[];
+  failure?: string;
+}
+
+/** A body that went to a server. The outcome of a step is in the log, and is not here unless its body was refused. */
+export interface KeptRequest extends Outcome {
+  id: string;
+  /** How many events the log had. */
+  at: number;
+  time: number;
+  url: string;
+  /** As `PROVIDER/ID`. */
+  model: string;
+  purpose?: string;
+}
+
+/** The bodies of requests, byte for byte as they were sent. A fork has those of its source. */
+export interface RequestBodies {
+  /** Oldest first. */
+  list(session: SessionView): Promise<KeptRequest[]>;
+  read(session: SessionView, id: string): Promise<string | undefined>;
+}
+
 declare module "tenon" {
   interface Services {
+    requestBodies: RequestBodies;
     sessionQuery: SessionQuery;
   }
 }

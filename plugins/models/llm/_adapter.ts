@@ -21,6 +21,7 @@ import type { ProviderContext } from "./_provider.ts";
 import { marksCache, type Provider } from "./_settings.ts";
 import { readStream } from "./_stream.ts";
 import { soundTools } from "./_tools.ts";
+import type {} from "./mod.ts";
 
 const CHARS_PER_TOKEN = 4;
 /** What the user is told that a request goes on without. The rest changes nothing that the model reads. */
@@ -84,6 +85,7 @@ export class Streamer {
     model: Model,
     connection: Connection,
     terms: Terms,
+    refusal?: Failure,
   ): Promise<{ response: Response; promptLength: number; terms: Terms }> {
     const { client, wire, key } = connection;
     const kinds = (["image", "pdf"] as const).filter((kind) => model[`${kind}s`] && !terms.refused.has(kind));
@@ -96,6 +98,9 @@ export class Streamer {
     const { fields, lead } = wire.head(terms.refused.has("schema") ? inWords(asked) : asked, model, conversation.to);
     try {
       using body = conversation.wrap({ ...fields, ...this.provider.body }, lead);
+      const { origin, pathname } = this.provider.url;
+      const url = `${origin}${pathname.replace(/\/$/, "")}${wire.path}`;
+      this.ctx.emit("llm/posted", { request, url, bytes: body.bytes, headLength: body.headLength, refusal });
       const options = { body: body.bytes, headers: { "content-type": "application/json" }, signal: request.signal };
       return { response: await client.post(wire.path, options).asResponse(), promptLength, terms };
     } catch (error) {
@@ -104,7 +109,7 @@ export class Streamer {
       const part = blamedParts(failure, wire, sentKinds).find((part) => canGiveUp(part, terms, request));
       if (lower) conversation.cap = lower;
       else if (!part) throw new LlmError(failure, { cause: error });
-      return this.#send(request, model, connection, lower ? terms : without(part!, terms, request, failure));
+      return this.#send(request, model, connection, lower ? terms : without(part!, terms, request, failure), failure);
     }
   }
 

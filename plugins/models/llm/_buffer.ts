@@ -13,8 +13,8 @@ export class BodyBuffer {
     this.#queued.push(text);
   }
 
-  /** The whole body. Its bytes stay as they are until it is disposed. */
-  wrap(head: string, tail: string): Disposable & { bytes: Uint8Array } {
+  /** The whole body, and how many of its bytes are the head. They stay as they are until it is disposed. */
+  wrap(head: string, tail: string): Disposable & { bytes: Uint8Array; headLength: number } {
     const added = this.#queued.splice(0);
     const least = added.reduce((sum, text) => sum + text.length, tail.length);
     if (head !== this.#head || this.#store.loans || this.#end + least > this.#store.bytes.length) {
@@ -25,7 +25,8 @@ export class BodyBuffer {
     collectCopies(this.#end);
     const store = this.#store;
     store.loans++;
-    return { bytes: store.bytes.subarray(0, this.#end + length), [Symbol.dispose]: () => void store.loans-- };
+    const bytes = store.bytes.subarray(0, this.#end + length);
+    return { bytes, headLength: this.#start, [Symbol.dispose]: () => void store.loans-- };
   }
 
   /** Writes after the middle, and returns how many bytes that took. */

@@ -24,7 +24,7 @@ const connections = new WeakMap<Provider, Connection>();
 
 /** Reads the key anew, so that a changed one applies from the next request. */
 export async function connect(ctx: ProviderContext, provider: Provider): Promise<Connection> {
-  const key = await keyOf(ctx, provider);
+  const key = provider.key || await keyOf(ctx, provider);
   const last = connections.get(provider);
   if (last && last.key === key) return last;
   const wire = await WIRES[provider.api]();

@@ -75,7 +75,7 @@ export class Models {
       problem = error.message;
       return this.provider.isDefaultUrl ? catalogModels(this.provider) : [];
     });
-    const conversing = served.filter(({ id }) => !OTHER_KINDS.test(id));
+    const conversing = served.filter(isConversing);
     const ids = new Set([...this.provider.models ?? [], ...conversing].map(({ id }) => id));
     for (const id of ids) await this.#lookUp(id);
     return { models: Array.from(ids, (id) => this.describe(id)), problem };
@@ -115,6 +115,10 @@ export class Models {
     if (this.#catalogued.has(id)) return;
     this.#catalogued.set(id, (await import("./_catalog.ts")).catalogFacts(this.provider, id));
   }
+}
+
+export function isConversing({ id }: Model): boolean {
+  return !OTHER_KINDS.test(id);
 }
 
 function factsIn({ contextWindow, maxTokens, images, pdfs, price }: Provider["own"]): Partial<Model> {

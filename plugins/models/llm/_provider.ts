@@ -8,6 +8,7 @@ import { hasDrifted, keepEndpoint } from "./_endpoint.ts";
 import { KNOWN, type Known, knownAs, variablesOf } from "./_known.ts";
 import { Models } from "./_models.ts";
 import { needsKey, type Provider, type Settings } from "./_settings.ts";
+import type { Trial, Tried } from "./mod.ts";
 
 export type ProviderContext = Context<["llm", "credentials"]>;
 
@@ -25,6 +26,11 @@ export function registerProvider(ctx: ProviderContext, name: string, config: Set
   const adapter = provider ? adapterFor(ctx, provider) : unusable(name);
   ctx.llm.registerAdapter([name], adapter);
   ctx.on("doctor/check", (checkup) => checkup.config.provider === name && adapter.check(checkup));
+  ctx.on("llm/trial", (trial, next) => trial.provider === name ? tryProvider(ctx, trial, config, habits) : next());
+}
+
+export async function tryProvider(ctx: ProviderContext, trial: Trial, own: Settings, habits?: Known): Promise<Tried> {
+  return (await import("./_trial.ts")).tryProvider(ctx, trial, own, habits);
 }
 
 /** A built-in provider that has no row. */
@@ -95,7 +101,7 @@ function unusable(name: string): ProviderAdapter {
   };
 }
 
-function noUrl(name: string): TenonError {
+export function noUrl(name: string): TenonError {
   const example = name === "azure" ? "https://RESOURCE.openai.azure.com" : "http://localhost:8080/v1";
   return new TenonError(
     "INVALID_CONFIG",

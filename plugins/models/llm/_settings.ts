@@ -70,6 +70,8 @@ export interface Provider extends Omit<Settings, "provider" | "baseUrl">, Pick<K
   idleTimeoutMs: number;
   /** The row's settings alone, which also stand above what the server says. */
   own: Settings;
+  /** A key on trial, in place of the stored one. */
+  key?: string;
 }
 
 /** A server on this machine is asked without a key if there is none. */

@@ -3,7 +3,7 @@ import type { Context } from "tenon";
 import { denoAllows } from "../../../kernel/boot/mod.ts";
 import type {} from "../../core/doctor/mod.ts";
 import { KNOWN, variablesOf } from "./_known.ts";
-import { builtInAdapter, type ProviderAdapter } from "./_provider.ts";
+import { builtInAdapter, type ProviderAdapter, tryProvider } from "./_provider.ts";
 
 export const name = "llm/built_in";
 export const inject = ["app", "llm", "credentials"] as const;
@@ -25,6 +25,8 @@ export function apply(ctx: Context<typeof inject>): void {
 
   const adapterOf = (name: string) => adapters.getOrInsertComputed(name, () => builtInAdapter(ctx, name));
   ctx.llm.registerDefaults({ providers: () => names, adapterOf });
+  // Also for a provider that is yet to be added.
+  ctx.on("llm/trial", async (trial, next) => await next() ?? tryProvider(ctx, trial, {}));
   ctx.on("doctor/check", (checkup) => {
     const { provider } = checkup.config;
     const isOurs = names.includes(provider) && ctx.llm.endpoint(provider) === adapterOf(provider).endpoint;

@@ -3,6 +3,7 @@ import { type Context, didYouMean, TenonError } from "tenon";
 import type { Agent } from "../../core/agents/mod.ts";
 import type {} from "../../core/commands/mod.ts";
 import { type CallConfig, LISTING_MS, type Llm, type Offer, parseModel } from "../../core/llm/mod.ts";
+import { USUAL_EFFORTS } from "./mod.ts";
 
 export const name = "llm/model_command";
 export const inject = ["commands", "llm"] as const;
@@ -16,8 +17,6 @@ declare module "tenon" {
 
 /** A gateway may have hundreds. */
 const SHOWN_OF_EACH = 15;
-/** For a model that does not say which it has. */
-const USUAL_EFFORTS = ["off", "minimal", "low", "medium", "high", "xhigh", "max"];
 
 export function apply(ctx: Context<typeof inject>): void {
   ctx.commands.register({
