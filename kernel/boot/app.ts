@@ -22,24 +22,40 @@ export interface Booted {
   run(signal: AbortSignal): Promise<number> | undefined;
 }
 
+const RECENT_WARNINGS = 20;
+
 /** Resolves once every enabled row is active. On failure, whatever started has been disposed. */
 export async function boot(product: Product, launch: Launch): Promise<Booted> {
-  const { home, cwd, profile, args, warn } = launch;
+  const { home, cwd, profile, args } = launch;
+  const recent: string[] = [];
+  const hearers = new Set<(message: string) => void>();
+  let problems: string[] = [];
+  function warn(message: string): void {
+    launch.warn(message);
+    if (recent.push(message) > RECENT_WARNINGS) recent.shift();
+    for (const hear of hearers) hear(message);
+  }
+  function noteProblem(message: string): void {
+    launch.warn(message);
+    problems.push(message);
+  }
+
   // A file that once decided anything stays listed: a failed reload, or an older preset, may still rest on it.
   const files = new Set<string>();
   const onFile = (path: string) => void files.add(path);
   const facts = { home, cwd, codeFolder: codeFolder(), grants: grantsOf(launch.flags, cwd) };
   const host: Host = { product, app: { ...facts, configPaths: () => [...files] }, onFile };
 
-  let current = await composeProfile(product, launch, warn, onFile);
+  let current = await composeProfile(product, launch, noteProblem, onFile);
   const root = createRoot(warn);
   const loader = new Loader(root, host, () => root.settled());
   const frontEnd = new FrontEnd();
   let updates: Promise<unknown>;
 
   async function reload(): Promise<void> {
+    problems = [];
     try {
-      const next = await composeProfile(product, launch, warn, onFile);
+      const next = await composeProfile(product, launch, noteProblem, onFile);
       if (String(next.bundles) !== String(current.bundles)) {
         throw new TenonError("INVALID_CONFIG", `The bundles of the profile "${profile}" changed; restart Tenon.`);
       }
@@ -49,8 +65,11 @@ export async function boot(product: Product, launch: Launch): Promise<Booted> {
       current = next;
       if (change.started.length || change.stopped.length || isReshaped) root.emit("app/changed", change);
     } catch (error) {
+      problems.push(messageOf(error));
       root.emit("hmr/config-update-failed", { message: messageOf(error) });
       throw error;
+    } finally {
+      root.emit("app/reloaded", {});
     }
   }
 
@@ -66,6 +85,13 @@ export async function boot(product: Product, launch: Launch): Promise<Booted> {
         return { id, name, origins, permissions: scopeOf(node, current.tree, product.catalog), ...loader.status(id) };
       }),
     reload: () => updates = updates.then(reload, reload),
+    problems: () => problems,
+    onWarning: (hear) =>
+      caller.effect(() => {
+        for (const message of recent) hear(message);
+        hearers.add(hear);
+        return () => hearers.delete(hear);
+      }),
     isWhole: () => loader.isWhole,
     subtree: (source) => subtree(source, host, warn),
   }));

@@ -49,6 +49,10 @@ export interface App {
    * failure it rejects and the last good tree stands. A plugin may not await it while it loads or unloads.
    */
   reload(): Promise<void>;
+  /** What was wrong with the layers when they were last read: rows that were skipped, and why a reload failed. */
+  problems(): readonly string[];
+  /** Hears the latest of what plugins have warned of, and all that follows, for a front end whose user has no stderr. */
+  onWarning(hear: (message: string) => void): Disposer;
   /** False while a reload has rows down, which may be the rows that hold policy. */
   isWhole(): boolean;
   /** A built-in bundle, or the patch file at an absolute path, as one plugin that fails unless all its rows start. */
@@ -69,6 +73,8 @@ declare module "tenon" {
   interface Events {
     /** A reload changed the tree. A row that restarted is in both lists of ids. */
     "app/changed": { started: readonly string[]; stopped: readonly string[] };
+    /** A reload has ended, however it went. */
+    "app/reloaded": Record<string, never>;
     /** A reload failed, and the last good tree stands. */
     "hmr/config-update-failed": { message: string };
   }
