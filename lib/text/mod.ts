@@ -38,11 +38,16 @@ export function asSentence(text: string): string {
   return text.replace(/[^.?!]$/, "$&.");
 }
 
-/** A program's output without its colours, and of each line that it redrew only the last state. */
+/** A program's output, and of each line that it redrew only the last state. Of its escape codes, only colours stay. */
 export function latestFrame(output: string): string {
   // deno-lint-ignore no-control-regex
-  const lines = output.replace(/\x1b\[[\d;?]*[a-zA-Z]/g, "").trimEnd().split("\n");
-  return lines.map((line) => line.split("\r").findLast(Boolean) ?? "").join("\n").toWellFormed();
+  const lines = output.replace(/\x1b\[[\d;?]*[a-ln-zA-Z]/g, "").trimEnd().split("\n");
+  return lines.map((line) => line.split("\r").findLast(withoutColours) ?? "").join("\n").toWellFormed();
+}
+
+export function withoutColours(output: string): string {
+  // deno-lint-ignore no-control-regex
+  return output.replace(/\x1b\[[\d;]*[mK]/g, "");
 }
 
 /** Untrusted text between tags that it cannot close. */

@@ -5,21 +5,32 @@ import { ask, boot, logged } from "../support/boot.ts";
 import { call } from "../support/model.ts";
 import { last } from "./support.ts";
 
-Deno.test("todos replace the list, refuse blanks and repeats, and clear at the next turn", async () => {
+Deno.test("todos replace the list, refuse blanks and repeats, and clear at the turn after they are done", async () => {
   const todos = [{ content: "a", status: "completed" }, { content: "b", status: "in_progress" }];
+  const done = todos.map((todo) => ({ ...todo, status: "completed" }));
   const bad = [[{ ...todos[0], content: " " }], [todos[0], todos[0]]];
   await using ctx = await boot({
-    script: [...[todos, ...bad].map((todos) => call("todo_write", { todos })), "Ok.", "Ok."],
+    script: [
+      ...[todos, ...bad].map((todos) => call("todo_write", { todos })),
+      "Ok.",
+      call("todo_write", { todos: done }),
+      "Ok.",
+      "Ok.",
+    ],
   });
   const agent = await ctx.agents.create();
   await ask(agent);
   assert.equal(last(ctx.model.requests[1]), "0 pending, 1 in progress, 1 completed.");
   assert.deepEqual(agent.session.events.reduce(foldTodos, []), todos);
   await ask(agent);
+  const { events } = agent.session;
+  assert.deepEqual(events.slice(0, agent.session.latest("todo/write").seq).reduce(foldTodos, []), todos);
+  assert.deepEqual(events.reduce(foldTodos, []), done);
+  await ask(agent);
   assert.deepEqual(agent.session.events.reduce(foldTodos, []), []);
 });
 
-Deno.test("custom text replaces a single choice and adds to a multiple one; a cancel ends the wait", async () => {
+Deno.test("custom text adds to a single choice and to a multiple one; a cancel ends the wait", async () => {
   await using ctx = await boot();
   const agent = await ctx.agents.create();
   const options = [{ label: "x" }, { label: "y" }];
@@ -30,7 +41,7 @@ Deno.test("custom text replaces a single choice and adds to a multiple one; a ca
     ask: () => ["many", "one"].map((id) => ({ id, selected: ["x", "unknown"], custom: "z" })),
   });
   assert.deepEqual((await put()).answers, [
-    { id: "one", selected: [], custom: "z" },
+    { id: "one", selected: ["x"], custom: "z" },
     { id: "many", selected: ["x"], custom: "z" },
     { id: "none", selected: [] },
   ]);
@@ -46,7 +57,7 @@ Deno.test("plan mode refuses side effects, from programs too, until a person app
   await using ctx = await boot({ script: [call("deploy"), submit, program, submit, call("deploy"), submit, "Done."] });
   let deployed = 0;
   ctx.tools.register({ name: "deploy", description: "Deploy.", execute: () => ++deployed });
-  const answers = [{ selected: ["Approve"], custom: "but on Monday" }, { selected: ["Approve"] }];
+  const answers = [{ selected: [], custom: "but on Monday" }, { selected: ["Approve"], custom: "tag it" }];
   ctx.userQuestions.registerProvider({
     ask({ questions: [{ id, plan }] }) {
       assert.deepEqual([plan, deployed, ctx.sandboxPolicy.mode(agent)], ["# Deploy", 0, "read-only"]);
@@ -57,20 +68,20 @@ Deno.test("plan mode refuses side effects, from programs too, until a person app
   await ctx.commands.execute(agent, "/plan ship it");
   await agent.whenSettled();
   const results = ctx.model.requests.slice(1).map(last);
-  [/plan mode refuses/, /but on Monday/, /plan mode refuses/, /approved/, /^1$/, /is off/]
+  [/plan mode refuses/, /but on Monday/, /plan mode refuses/, /approved.*They add: tag it/, /^1$/, /is off/]
     .forEach((expected, index) => assert.match(results[index], expected));
   assert.match(ctx.model.requests[0].messages[0].content, /Plan mode is on/);
   assert.equal(agent.session.events.reduce(foldPlanMode, false), false);
   assert.equal(ctx.sandboxPolicy.mode(agent), "workspace-write");
 });
 
-Deno.test("plan mode set during a turn starts at the next step, and outlasts a resume", async () => {
+Deno.test("plan mode set during a turn binds at once, and outlasts a resume", async () => {
   await using ctx = await boot({ script: [call("flip"), "Ok."] });
   const agent = await ctx.agents.create();
   const execute = () => (ctx.planMode.set(agent, true), ctx.planMode.get(agent));
   ctx.tools.register({ name: "flip", description: "Flip.", execute });
   await ask(agent);
-  assert.deepEqual([last(ctx.model.requests[1]), logged(agent.session, "plan/mode")], ["false", [{ active: true }]]);
+  assert.deepEqual([last(ctx.model.requests[1]), logged(agent.session, "plan/mode")], ["true", [{ active: true }]]);
   await agent.dispose();
   assert.equal(ctx.planMode.get(await ctx.agents.create({ resume: agent.id })), true);
 });

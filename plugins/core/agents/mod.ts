@@ -1,7 +1,9 @@
 /** An agent is a session with an inbox, a scope of its own, and at most one turn running. */
 import type { Context, Disposer } from "tenon";
 import type { CallConfig, Chunk, Failure, Message, RetryPolicy } from "../llm/mod.ts";
-import type { CancelCause, NewSession, Session, Step, TurnEnd } from "../sessions/mod.ts";
+import type { CancelCause, NewSession, Session, SessionView, Step, TurnEnd } from "../sessions/mod.ts";
+
+export { inboxOf } from "./_inbox.ts";
 
 export type Queue = "next-turn" | "next-step";
 
@@ -75,8 +77,8 @@ export interface Agents {
   create(options?: AgentOptions): Promise<Agent>;
   get(id: string): Agent | undefined;
   list(): Agent[];
-  /** The model settings that a new agent starts with. */
-  defaultConfig(): CallConfig;
+  /** The model settings that a new agent starts with, or one that goes on with `session`. */
+  defaultConfig(session?: SessionView): CallConfig;
   /** Makes `driver` the loop of the agents in the caller's scope. */
   registerLoop(driver: Driver): Disposer;
   /**

@@ -1,7 +1,7 @@
 import { type Context, type Disposer, type Fiber, Registry, Scope, TenonError } from "tenon";
 import * as z from "zod";
 import { type CallConfig, parseModel, pluginMessage } from "../llm/mod.ts";
-import { cwdOf, type Session } from "../sessions/mod.ts";
+import { cwdOf, type Session, type SessionView } from "../sessions/mod.ts";
 import { LiveAgent } from "./_agent.ts";
 import { type Agent, type AgentOptions, type Agents, type Driver, withSettings, workingFolder } from "./mod.ts";
 
@@ -26,6 +26,8 @@ export function apply(ctx: Context<typeof inject>, config: z.infer<typeof Config
   const attachers = new Registry<Attacher>("agent plugin");
   const configured = withSettings({ provider: "deepseek", model: "deepseek-flash" }, callConfig(config));
   const override = callConfig(config.override ?? {});
+  const defaultConfig = (session?: SessionView) =>
+    withSettings((session && lastConfig(session)) ?? configured, override);
 
   function open(options: AgentOptions): Session | Promise<Session> {
     const { resume, fork, parent, config: _config, setup: _setup, ...header } = options;
@@ -58,7 +60,7 @@ export function apply(ctx: Context<typeof inject>, config: z.infer<typeof Config
         ctx: own,
         session,
         parent: options.parent,
-        config: withSettings(lastConfig(session) ?? configured, override),
+        config: defaultConfig(session),
         loop: () => loops.get(own.scope, "loop"),
         dispose,
       });
@@ -125,7 +127,7 @@ export function apply(ctx: Context<typeof inject>, config: z.infer<typeof Config
     create: (options = {}) => create(caller, options),
     get: (id) => live.get(id),
     list: () => [...live.values()],
-    defaultConfig: () => withSettings(configured, override),
+    defaultConfig,
     registerLoop: (driver) => loops.add(caller, "loop", driver),
     each: (apply) => each(caller, apply),
   }));
@@ -136,7 +138,7 @@ function callConfig({ model, effort, maxTokens, temperature }: z.infer<typeof Se
 }
 
 /** What was chosen since a session's last request, else that request's settings less those that the adapter chose. */
-function lastConfig(session: Session): CallConfig | undefined {
+function lastConfig(session: SessionView): CallConfig | undefined {
   const [selected, sent] = [session.latest("request/selected"), session.latest("request/header")];
   if (!sent || (selected && selected.seq > sent.seq)) return selected?.data;
   const { header } = sent.data;

@@ -2,6 +2,7 @@ import { type Context, TenonError } from "tenon";
 import { unlessAborted } from "../../../lib/abort/mod.ts";
 import { type Agent, type AgentOptions, currentAgent, problemOf } from "../agents/mod.ts";
 import { checkSchema } from "../answers/mod.ts";
+import type { Command } from "../commands/mod.ts";
 import { type Content, pluginMessage, textOf, userMessage } from "../llm/mod.ts";
 import { checkFolder, type Conversation, type Input, type Result } from "./mod.ts";
 
@@ -30,7 +31,7 @@ export function apply(ctx: Context<typeof inject>): void {
       ...options,
       ...options.fork && { delegationDepth: 0 },
       setup(agent) {
-        offerRetry(checked(agent));
+        checked(agent);
         return options.setup?.(agent);
       },
     });
@@ -83,6 +84,7 @@ export function apply(ctx: Context<typeof inject>): void {
     }
   };
 
+  ctx.inject(["commands"], ({ commands }) => commands.register(RETRY));
   ctx.provide("conversation", (caller): Conversation => ({
     open(options = {}) {
       const id = options.resume;
@@ -106,22 +108,18 @@ function checked(agent: Agent): Agent {
   );
 }
 
-/** For each agent, so that a command of the person's own keeps the name. */
-function offerRetry(agent: Agent): void {
-  const commands = agent.ctx.get("commands");
-  if (!commands || commands.find("retry", agent)) return;
-  commands.register({
-    name: "retry",
-    description: "Go on with a turn that failed or was stopped",
-    execute() {
-      const end = agent.session.latest("turn/end")?.data.reason;
-      if (agent.status === "running" || !end || end.kind === "completed") {
-        throw new TenonError("NOTHING_TO_RETRY", "The last turn did not fail, so there is nothing to try again.");
-      }
-      goOn(agent);
-    },
-  });
-}
+const RETRY: Command = {
+  name: "retry",
+  description: "Go on with a turn that failed or was stopped",
+  yields: true,
+  execute({ agent }) {
+    const end = agent.session.latest("turn/end")?.data.reason;
+    if (agent.status === "running" || !end || end.kind === "completed") {
+      throw new TenonError("NOTHING_TO_RETRY", "The last turn did not fail, so there is nothing to try again.");
+    }
+    goOn(agent);
+  },
+};
 
 function goOn(agent: Agent): void {
   agent.followup(pluginMessage("conversation", "Your last turn ended early. Go on from where it stopped."));

@@ -1,6 +1,6 @@
 import { codeOf, type Context, type JsonObject, messageOf, snapshot, TenonError } from "tenon";
 import { setDeadline, unlessAborted } from "../../../lib/abort/mod.ts";
-import { latestFrame } from "../../../lib/text/mod.ts";
+import { latestFrame, withoutColours } from "../../../lib/text/mod.ts";
 import type { Content, Message } from "../llm/mod.ts";
 import { denialOf } from "./_policy.ts";
 import { check } from "./_schemas.ts";
@@ -122,7 +122,8 @@ export class Call {
       const { ctx } = this.#environment;
       const start = Math.max(0, this.#output.length - PROGRESS_LENGTH);
       const shown = ctx.get("secrets")?.masker().mask(this.#output, start) ?? this.#output.slice(start);
-      ctx.emit("tools/progress", { exec: this.exec, output: latestFrame(shown) });
+      const coloured = latestFrame(shown);
+      ctx.emit("tools/progress", { exec: this.exec, output: withoutColours(coloured).trimEnd(), coloured });
     }, PROGRESS_MS);
   }
 

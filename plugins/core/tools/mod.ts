@@ -173,7 +173,7 @@ declare module "tenon" {
   }
   interface Events {
     /** The end of what a running call has reported, ten times a second at most. A program's calls report as it. */
-    "tools/progress": { exec: Execution; output: string };
+    "tools/progress": { exec: Execution; output: string; coloured: string };
     /** The final outcome of every call that named a tool and had valid arguments. */
     "tools/result": { exec: Execution; result: ToolResult };
   }

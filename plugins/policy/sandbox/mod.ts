@@ -90,6 +90,8 @@ export interface SandboxPolicy {
   resolve(call: Execution | { agent?: Agent }): Policy;
   /** The mode in force, after limits and the parent's mode. It touches no file. */
   mode(agent: Agent): SandboxMode;
+  /** The mode that a flag gives to every session that is opened, whichever it had. */
+  readonly override?: SandboxMode;
   /** The variables that look secret, and that the user lets commands have all the same. */
   passedVariables(): Record<string, string>;
   setMode(agent: Agent, mode: SandboxMode): void;

@@ -209,6 +209,7 @@ export function apply(ctx: Context<typeof inject>, config: z.infer<typeof Config
     return {
       resolve: (call) => resolve(call.agent, grantOf(call)),
       mode: modeOf,
+      override: config.override,
       passedVariables: () => config.env.length || app.grants ? variables().passed : {},
       setMode: (agent, mode) => choose(ctx, agent, mode, ctx.get("approval")?.policy(agent) ?? "never"),
       limit: (cap) => caps.add(caller, Symbol(), cap),

@@ -1,6 +1,9 @@
 import { messageOf } from "tenon";
 import type { Job, JobEnd, JobOutput, JobSpec } from "./mod.ts";
 
+/** What people are shown of the end of the output, and before it enough to know a secret by. */
+export const [TAIL_LENGTH, TAIL_MARGIN] = [16_000, 16_384];
+
 /** One job from its start to its end, with the output that nobody has read yet. */
 export class Run {
   job: Job;
@@ -12,6 +15,10 @@ export class Run {
   turn?: number;
   /** The message that tells the owner of the end. */
   noticeId?: string;
+  /** A person stopped it, which the owner cannot know unless it is told. */
+  isStoppedByUser = false;
+  /** The end of the output, read or not. */
+  tail = "";
   #abort = new AbortController();
   #unread = "";
   #dropped = 0;
@@ -51,6 +58,7 @@ export class Run {
   }
 
   #write(text: string): void {
+    this.tail = (this.tail + text).slice(-TAIL_LENGTH - TAIL_MARGIN);
     this.#unread += text;
     // Cutting copies the text, so it waits until there is much to cut.
     if (this.#unread.length <= this.#limit * 1.25) return;

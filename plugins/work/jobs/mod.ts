@@ -57,6 +57,10 @@ export interface Jobs {
   read(owner: Agent, id: string): JobOutput;
   /** Resolves once it has stopped. The owner gets no notice. */
   kill(owner: Agent, id: string, reason?: string): Promise<Job>;
+  /** `kill`, for a person. The owner is told at its next step, and is not woken for it. */
+  stop(owner: Agent, id: string): Promise<Job>;
+  /** The end of what it has written, masked, for people. It takes nothing from what the owner will read. */
+  tail(owner: Agent, id: string): string;
   /** Resolves when it has ended or the time is up. */
   wait(owner: Agent, id: string, options?: { timeoutMs?: number; signal?: AbortSignal }): Promise<Job>;
   /** Hears each job end, for the agents in the caller's scope. */

@@ -1,9 +1,9 @@
 import { type Context, TenonError } from "tenon";
 import * as z from "zod";
-import { clip, frame, oneLine } from "../../../lib/text/mod.ts";
+import { clip, frame, latestFrame, oneLine } from "../../../lib/text/mod.ts";
 import type { Agent } from "../../core/agents/mod.ts";
 import { type Message, pluginMessage } from "../../core/llm/mod.ts";
-import { Run } from "./_job.ts";
+import { Run, TAIL_LENGTH } from "./_job.ts";
 import * as tools from "./_tools.ts";
 import { isLive, type Job, type Jobs, type JobSpec } from "./mod.ts";
 
@@ -52,7 +52,8 @@ export function apply(ctx: Context<[]>, config: z.infer<typeof Config>): void {
     const release = spec.awaited ? owner.hold() : undefined;
     const run = new Run(`${spec.kind}-${++table.started}`, spec, config.maxUnread, (run) => {
       if (!isLive(run.job)) {
-        if (run.job.status !== "killed" && run.waiters.size === 0) notify(owner, table, run);
+        const isNews = run.job.status !== "killed" || run.isStoppedByUser;
+        if (isNews && run.waiters.size === 0) notify(owner, table, run);
         for (const waiter of run.waiters) waiter();
         release?.();
       }
@@ -68,7 +69,8 @@ export function apply(ctx: Context<[]>, config: z.infer<typeof Config>): void {
     // A session that only runs programs has no model to tell.
     if (!owner.session.latest("request/header")) return;
     // Steering a busy agent also covers the moment at which its turn is ending, where injecting would strand the notice.
-    const wakes = owner.status === "running" || run.job.awaited || table.wakes++ < config.maxWakes;
+    const wakes = !run.isStoppedByUser &&
+      (owner.status === "running" || run.job.awaited || table.wakes++ < config.maxWakes);
     try {
       run.noticeId = (wakes ? owner.steer(noticeOf(run)) : owner.inject(noticeOf(run))).id;
     } catch (error) {
@@ -129,6 +131,17 @@ export function apply(ctx: Context<[]>, config: z.infer<typeof Config>): void {
       const run = find(owner, id);
       await run.kill(reason);
       return run.job;
+    },
+    async stop(owner, id) {
+      const run = find(owner, id);
+      run.isStoppedByUser ||= run.job.status === "running";
+      await run.kill("The user stopped it.");
+      return run.job;
+    },
+    tail(owner, id) {
+      const { tail } = find(owner, id);
+      const start = Math.max(0, tail.length - TAIL_LENGTH);
+      return latestFrame(ctx.get("secrets")?.masker().mask(tail, start) ?? tail.slice(start));
     },
     wait,
     onJobDone: (listener) => caller.on("job/status", ({ agent, job }) => isLive(job) || listener(job, agent)),

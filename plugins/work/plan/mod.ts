@@ -5,7 +5,7 @@ import type { SessionEvent } from "../../core/sessions/mod.ts";
 export interface PlanMode {
   /** Whether it binds the agent now. A subagent is bound whenever its parent is. */
   get(agent: Agent): boolean;
-  /** For a person's choice. It takes effect at once when the agent is idle, else at its next step. */
+  /** For a person's choice. It binds every call that has not started, and leaving withdraws a plan under review. */
   set(agent: Agent, active: boolean): void;
 }
 

@@ -12,23 +12,20 @@ export const Config = z.object({
 });
 
 const APPROVE = "Approve";
+const WITHDRAWN = "The user left plan mode without approving this plan. Ask what they want before you change anything.";
 const GUIDANCE = "Plan mode is on: you may read and explore, and whatever would change anything is refused.";
 
 export function apply(ctx: Context<typeof inject>, config: z.infer<typeof Config>): void {
-  const pending = new WeakMap<Agent, boolean>();
+  /** Withdraws the plan that a person is looking at. */
+  const reviews = new WeakMap<Agent, AbortController>();
 
   const isActive: PlanMode["get"] = (agent) =>
     agent.parent ? isActive(agent.parent) : agent.session.latest("plan/mode")?.data.active ?? false;
 
   function set(agent: Agent, active: boolean): void {
-    pending.set(agent, active);
-    if (agent.status === "idle") commit(agent);
-  }
-
-  function commit(agent: Agent): void {
-    const active = pending.get(agent);
-    pending.delete(agent);
-    if (active !== undefined && active !== isActive(agent)) agent.session.append("plan/mode", { active });
+    if (active === isActive(agent)) return;
+    agent.session.append("plan/mode", { active });
+    reviews.get(agent)?.abort(new TenonError("PLAN_WITHDRAWN", WITHDRAWN));
   }
 
   function denialOf({ agent, name, arguments: args }: Execution): string | undefined {
@@ -40,31 +37,28 @@ export function apply(ctx: Context<typeof inject>, config: z.infer<typeof Config
     return `This ${name} call may change things, so plan mode refuses it. Put the change in your plan.`;
   }
 
-  async function review(plan: string, exec: Execution): Promise<{ approved: true }> {
+  async function review(plan: string, exec: Execution): Promise<{ approved: true; note?: string }> {
     const agent = agentOf(exec);
     if (!isActive(agent)) throw new TenonError("NOT_PLANNING", "Plan mode is off, so there is nothing to approve.");
     const options = [{ label: APPROVE }, { label: "Keep planning" }];
     const questions = [{ id: "plan", header: "Plan", question: "Carry out this plan?", plan, options }];
-    const [answer] = await ctx.get("userQuestions")?.ask({ agent, questions, callId: exec.callId, signal: exec.signal })
+    reviews.set(agent, new AbortController());
+    const signal = AbortSignal.any([exec.signal, reviews.get(agent)!.signal]);
+    const [answer] = await ctx.get("userQuestions")?.ask({ agent, questions, callId: exec.callId, signal })
       .catch((error) => codeOf(error) === "NO_PROVIDER" ? [] : Promise.reject(error)) ?? [];
     if (!answer) {
       throw new TenonError("NO_PROVIDER", "There is nobody to approve it. Give the whole plan as your final answer.");
     }
+    exec.annotate({ note: answer.custom });
     if (answer.selected[0] !== APPROVE) {
       const advice = answer.custom ? `Revise it. Their feedback: ${answer.custom}` : "Ask what they want changed.";
       throw new TenonError("PLAN_REJECTED", `The user did not approve the plan. ${advice}`);
     }
-    pending.set(agent, false);
-    commit(agent);
-    return { approved: true };
+    set(agent, false);
+    return { approved: true, note: answer.custom };
   }
 
   ctx.provide("planMode", { get: isActive, set });
-  ctx.on("agent/pre-step", ({ agent }, next) => {
-    commit(agent);
-    return next();
-  });
-  ctx.on("agent/status", ({ agent, status }) => status === "idle" && commit(agent));
 
   // The listener spares a person from approving a call that the guard, which has the last word, would refuse.
   ctx.on("tools/pre-execute", (exec, next) => {
@@ -94,7 +88,10 @@ export function apply(ctx: Context<typeof inject>, config: z.infer<typeof Config
     isConcurrencySafe: () => false,
     parameters: z.object({ plan: z.string().trim().min(1) }),
     execute: ({ plan }, exec) => review(plan, exec),
-    output: { render: () => "The user approved the plan, and plan mode is off. Carry it out." },
+    output: {
+      render: (_, { note }) =>
+        `The user approved the plan, and plan mode is off. Carry it out.${note ? ` They add: ${note}` : ""}`,
+    },
   });
 
   ctx.inject(["commands"], (ctx) =>

@@ -39,7 +39,9 @@ export function apply(ctx: Context<typeof inject>): void {
     async execute(args, exec) {
       const { callId, signal } = exec;
       const questions = args.questions.map(({ multi_select, ...rest }) => ({ ...rest, multiSelect: multi_select }));
-      return { answers: await ctx.userQuestions.ask({ agent: agentOf(exec), questions, callId, signal }) };
+      const answers = await ctx.userQuestions.ask({ agent: agentOf(exec), questions, callId, signal });
+      exec.annotate({ answers: answers.map(({ selected, custom }) => [...selected, ...custom ? [custom] : []]) });
+      return { answers };
     },
   });
 }

@@ -10,11 +10,11 @@ export interface Question {
   /** The person may always write an answer of their own instead. */
   options?: readonly { label: string; description?: string }[];
   multiSelect?: boolean;
-  /** Makes it a plan review: Markdown to show whole. The first option approves, and custom text is feedback. */
+  /** Makes it a plan review: Markdown to show whole. The first option approves, and custom text is a note or feedback. */
   plan?: string;
 }
 
-/** Custom text replaces a single choice, and adds to a multiple one. With neither, the question was skipped. */
+/** Custom text stands alone, or adds to what is selected. With neither, the question was skipped. */
 export interface Answer {
   id: string;
   /** Labels of options. */

@@ -39,5 +39,5 @@ export function apply(ctx: Context<[]>): void {
 function settle({ id, options = [], multiSelect }: Question, answer?: Answer): Answer {
   const custom = answer?.custom?.trim() || undefined;
   const chosen = options.map(({ label }) => label).filter((label) => answer?.selected?.includes(label));
-  return { id, selected: multiSelect ? chosen : custom || chosen.length > 1 ? [] : chosen, custom };
+  return { id, selected: multiSelect || chosen.length === 1 ? chosen : [], custom };
 }

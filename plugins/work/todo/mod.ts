@@ -13,8 +13,9 @@ declare module "../../core/sessions/mod.ts" {
   }
 }
 
-/** The list to show after `event`; a new turn clears it. Start from `[]`. */
-export function foldTodos(todos: readonly Todo[], event: SessionEvent): readonly Todo[] {
-  if (event.type === "todo/write") return event.data.todos;
-  return event.type === "turn/start" && todos.length ? [] : todos;
+/** The list to show after `event`. A new turn clears one that is done. Start from `[]`. */
+export function foldTodos(todos: readonly Todo[], { type, data }: SessionEvent): readonly Todo[] {
+  if (type === "todo/write") return data.todos;
+  const isOver = type === "turn/start" && todos.length > 0 && todos.every(({ status }) => status === "completed");
+  return isOver ? [] : todos;
 }
