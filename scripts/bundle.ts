@@ -8,7 +8,7 @@ import { build, type CodeSplittingGroup, type OutputOptions, type Plugin } from 
 import { PACKAGES } from "../codemode/_modules.ts";
 import { bundledName } from "../kernel/boot/entry.ts";
 import { bundleScript } from "../lib/bundle/mod.ts";
-import { bundlePage } from "../plugins/frontends/web/_bundle.ts";
+import { SCRIPTS } from "../plugins/frontends/web/_bundle.ts";
 import { BASE, gatherBase, hideDynamicImports, slimOpenAi } from "./quick_start.ts";
 
 export const ROOT = resolve(import.meta.dirname!, "..");
@@ -51,8 +51,9 @@ export async function bundle(folder: string): Promise<void> {
     bundleOne(program, [gatherBase(ROOT), slimOpenAi(), hideDynamicImports], { codeSplitting: { groups } }),
     ...started.map((entry) => bundleOne(entry)),
   ]);
-  await Deno.writeTextFile(`${folder}/page.txt`, await bundlePage());
-  for (const script of PACKAGES.values()) await Deno.writeTextFile(`${folder}/${script.file}`, bundleScript(script));
+  for (const script of [...SCRIPTS.values(), ...PACKAGES.values()]) {
+    await Deno.writeTextFile(`${folder}/${script.file}`, bundleScript(script));
+  }
 }
 
 /** The program, and each module that it starts rather than imports. */

@@ -1,5 +1,6 @@
 /** Prints the licence of every npm package that the single file may hold. A package without one fails the release. */
 import { PACKAGES } from "../codemode/_modules.ts";
+import { SCRIPTS } from "../plugins/frontends/web/_bundle.ts";
 import { entries, run } from "./bundle.ts";
 
 interface Package {
@@ -14,7 +15,7 @@ for (
   const entry of [
     ...entries(),
     ...PACKAGES.values().map(({ entry }) => entry),
-    "plugins/frontends/web/_page/main.tsx",
+    ...SCRIPTS.values().map(({ entry }) => entry),
   ]
 ) {
   const info = JSON.parse(new TextDecoder().decode(await run(Deno.execPath(), ["info", "--json", entry])));

@@ -4,7 +4,6 @@ import {
   callOf,
   compactNumber,
   diffLines,
-  highlight,
   outputOf,
   subjectOf,
   transcriptOf,
@@ -90,17 +89,6 @@ Deno.test("a diff's lines are numbered, and a removed line that looks like a hea
 
 Deno.test("large numbers are shortened", () => {
   assert.deepEqual([950, 1000, 12_345, 999_499, 999_500].map(compactNumber), ["950", "1k", "12.3k", "999k", "1M"]);
-});
-
-Deno.test("highlighting keeps every character, and takes no address for a comment", () => {
-  const code = 'const a = "if" + 12; // why\ncurl https://example.test';
-  assert.equal(highlight(code).map(({ text }) => text).join(""), code);
-  assert.deepEqual(highlight(code).filter(({ kind }) => kind).map(({ kind, text }) => `${kind} ${text}`), [
-    "keyword const",
-    'string "if"',
-    "number 12",
-    "comment // why",
-  ]);
 });
 
 Deno.test("a command's output is shown without its colours, and one that fails inside a program is counted", async () => {

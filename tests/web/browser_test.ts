@@ -1,65 +1,24 @@
 import assert from "node:assert/strict";
 import { existsSync } from "node:fs";
-import axe from "axe-core";
 import { unzipSync } from "fflate";
-import { call, delta, refusal, sse } from "../support/model.ts";
+import { call, refusal } from "../support/model.ts";
 import { spawn, tenon } from "../support/tenon.ts";
 import { ROOT } from "../support/workspace.ts";
-import { button, launchBrowser, printedUrl, say, serve } from "./support.ts";
-
-const ASK = "- { id: approval, config: { ask: [bash, edit] } }";
-const PNG = Uint8Array.fromBase64(
-  "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg==",
-);
-
-let browser;
-Deno.test.beforeAll(async () => void (browser = await launchBrowser()));
-Deno.test.afterAll(() => browser.close());
-
-/** A test with a page on a fresh server. It fails if the page throws, breaks its CSP or reaches for another origin. */
-function inPage(name, script, options, body) {
-  Deno.test(name, { sanitizeOps: false, sanitizeResources: false }, async () => {
-    await using web = await serve(script, options);
-    await using context = await browser.newContext(options.context);
-    const problems = [];
-    context.on("weberror", (problem) => problems.push(problem.error().message));
-    context.on("console", (line) => /Content.Security.Policy/i.test(line.text()) && problems.push(line.text()));
-    context.on("request", (request) => request.url().includes(web.url.origin) || problems.push(request.url()));
-    const page = await context.newPage();
-    await page.goto(web.url.href);
-    await body(page, web);
-    assert.deepEqual([problems, web.model.rejected], [[], []]);
-  });
-}
-
-/** A reply that streams `first`, and `rest` once it is released. */
-function held(first, rest = "") {
-  const { promise, resolve } = Promise.withResolvers();
-  async function* frames() {
-    yield delta({ content: first });
-    await promise;
-    yield* [delta({ content: rest }, "stop"), "data: [DONE]\n\n"];
-  }
-  return Object.assign(() => sse(frames()), { release: resolve });
-}
-
-const chat = (page) => page.getByRole("region", { name: "Conversation" });
-const sees = (page, text) => chat(page).getByText(text).first().waitFor();
-const lastSent = ({ model }) => model.requests.at(-1).messages.at(-1).content;
-const events = (web, type) => web.ws.logs().flatMap(({ events }) => events).filter((event) => event.type === type);
-
-async function assertAccessible(page) {
-  await page.evaluate(axe.source);
-  for (const colorScheme of ["light", "dark"]) {
-    await page.emulateMedia({ colorScheme });
-    const { violations } = await page.evaluate("axe.run()");
-    const serious = violations.filter(({ impact }) => impact === "serious" || impact === "critical");
-    assert.deepEqual(
-      serious.map(({ id, nodes }) => `${colorScheme} ${id}: ${nodes[0].html} ${nodes[0].failureSummary}`),
-      [],
-    );
-  }
-}
+import {
+  ASK,
+  assertAccessible,
+  attach,
+  browser,
+  chat,
+  events,
+  field,
+  held,
+  inPage,
+  lastSent,
+  PNG,
+  sees,
+} from "./pages.ts";
+import { button, printedUrl, say, serve } from "./support.ts";
 
 const MARKDOWN =
   "## Title\n\n**bold** &amp; `code`\n\n| a | b |\n|-|-|\n| 1 | 2 |\n\n- [x] one\n\n```js\nconst a = 1;\n```";
@@ -112,7 +71,7 @@ inPage(
 );
 
 inPage(
-  "W4: an approval shows the exact command, survives a reload, and is answered from either of two tabs",
+  "an approval shows the exact command, survives a reload, and is answered from either of two tabs",
   [
     call("bash", { command: "touch made # \u202eevil" }),
     call("read", { file_path: "a.txt" }),
@@ -152,10 +111,10 @@ inPage(
   async (page, web) => {
     await say(page, "go");
     await sees(page, "First half,");
-    await page.getByLabel("Message", { exact: true }).fill("unsent");
+    await field(page).fill("unsent");
     await page.reload();
     await sees(page, "First half,");
-    assert.equal(await page.getByLabel("Message", { exact: true }).inputValue(), "unsent");
+    assert.equal(await field(page).inputValue(), "unsent");
 
     await say(page, "never mind");
     await button(page, "Remove the queued message").click();
@@ -163,7 +122,7 @@ inPage(
     await say(page, "later");
     await button(page, "Edit the queued message").click();
     await page.waitForFunction(() => document.querySelector("textarea").value === "later");
-    await page.getByLabel("Message", { exact: true }).pressSequentially(" on");
+    await field(page).pressSequentially(" on");
     await button(page, "Queue").click();
     await say(page, "turn left", "Control+Enter");
     await page.getByText("Steering").waitFor();
@@ -194,7 +153,7 @@ inPage(
     endless.release();
     await button(page, "Send it now").click();
     await sees(page, /glob × \d\d/);
-    await page.getByLabel("Message", { exact: true }).press("Escape");
+    await field(page).press("Escape");
     await chat(page).getByText("Stopped.").nth(1).waitFor();
     assert.deepEqual(events(web, "turn/end").map(({ data }) => data.reason.kind), ["aborted", "aborted"]);
   },
@@ -209,11 +168,7 @@ inPage(
   ],
   { patch: "- { id: llm-deepseek, config: { images: true } }" },
   async (page, web) => {
-    await page.locator("[type=file]").setInputFiles({
-      name: "dot.png",
-      mimeType: "image/png",
-      buffer: Buffer.from(PNG),
-    });
+    await attach(page);
     await page.getByAltText("Image 1 to send").waitFor();
     await say(page, "what is it?");
     await button(page, "Good answer").click();
@@ -242,16 +197,16 @@ inPage(
     await button(page, "Archived").waitFor();
     await page.getByLabel("Search sessions").fill("second ANSWER");
     await page.getByRole("link", { name: /what is it.*Second answer/ }).click();
-    await page.waitForURL(first);
+    await page.waitForURL(`${first}/*`);
     await button(page, "Fork").click();
-    await page.waitForURL((url) => url.href !== first);
+    await page.waitForURL((url) => !url.href.startsWith(first));
     await sees(page, "Second answer.");
   },
 );
 
 const HOSTILE = "<script>document.title='run'</script>\n\n<img src=x onerror=\"document.title='run'\"> " +
   "[link](javascript:alert(1)) ![pixel](https://other.example/p.png) \x1b[31mred\x1b]0;title\x07";
-inPage("W3: HTML and escape codes from the user, the model and tools are shown inert", [
+inPage("HTML and escape codes from the user, the model and tools are shown inert", [
   call("read", { file_path: "a.txt" }),
   HOSTILE,
 ], {
@@ -285,7 +240,7 @@ inPage(
     const { keyboard } = page;
     await page.getByLabel("Effort").selectOption("max");
     await page.getByLabel("Permission").selectOption("read-only");
-    await page.getByLabel("Message", { exact: true }).focus();
+    await field(page).focus();
     await keyboard.type("/pla");
     await page.getByRole("option", { name: /^\/plan/ }).waitFor();
     await assertAccessible(page);
@@ -317,7 +272,7 @@ inPage(
     await page.getByLabel("Preset").focus();
     await page.getByLabel("Preset").selectOption("minimal");
     await say(page, "/permission");
-    await sees(page, "Sandbox: read-only");
+    await sees(page, "Sandbox: workspace-write");
     const { cwd, agentPreset } = web.ws.logs().at(-1).header;
     assert.deepEqual([cwd, agentPreset], [`${web.ws.cwd}/sub`, "minimal"]);
     await page.getByLabel("Preset").selectOption("code");
@@ -338,8 +293,8 @@ inPage(
   async (page) => {
     await say(page, "go");
     await sees(page, "It is measured.");
-    await button(page, "Kill bash-1").click();
-    await button(page, "Kill bash-1").waitFor({ state: "detached" });
+    await button(page, "Stop sleep 600").click();
+    await button(page, "Stop sleep 600").waitFor({ state: "detached" });
     await chat(page).getByRole("link", { name: "Measure the peg" }).click();
     await page.getByRole("link", { name: "Go to its parent" }).waitFor();
     await sees(page, "Ten millimetres.");

@@ -36,26 +36,41 @@ export async function serve(script = [], { files, patch = "", args = ["--no-open
     `${ws.home}/tenon.patch.yml`,
     `- { id: session-titles, disabled: true }\n${patch.call?.(null, ws) ?? patch}`,
   );
-  const child = spawn(ws, ["web", "--port=0", ...args], { model, env: env?.(ws), stdin: "null" });
-  const url = await printedUrl(child);
-  const token = url.searchParams.get("token");
-  const headers = { "authorization": `Bearer ${token}`, "content-type": "application/json" };
-  const stderr = new Response(child.stderr).text();
-  let ended;
-  const stop = () =>
-    ended ??= (child.kill("SIGINT"), child.stdout.cancel().then(() => Promise.all([child.status, stderr])));
+  let running = await start(0, args);
+  async function start(port, args) {
+    const child = spawn(ws, ["web", `--port=${port}`, ...args], { model, env: env?.(ws), stdin: "null" });
+    const url = await printedUrl(child);
+    return { child, url, stderr: new Response(child.stderr).text(), ended: undefined };
+  }
+  function stop(signal = "SIGINT") {
+    const { child, stderr } = running;
+    return running.ended ??=
+      (child.kill(signal), child.stdout.cancel().then(() => Promise.all([child.status, stderr])));
+  }
+  const headers = () => ({
+    "authorization": `Bearer ${running.url.searchParams.get("token")}`,
+    "content-type": "application/json",
+  });
+  const { url } = running;
   return {
     ws,
     model,
     url,
-    token,
-    headers,
+    token: url.searchParams.get("token"),
+    headers: headers(),
     /** Resolves to its exit status and its stderr. */
     stop,
+    /** Starts it again on the same port, and takes `page` back to its session by the new URL. */
+    async restart(page, { signal, flags = [] } = {}) {
+      const session = new URL(page.url()).hash.slice(1);
+      await stop(signal);
+      running = await start(url.port, [...args, ...flags]);
+      await page.goto(`${running.url}&session=${session}`);
+    },
     async api(name, params = {}) {
       const response = await fetch(`${url.origin}/api/${name}`, {
         method: "POST",
-        headers,
+        headers: headers(),
         body: JSON.stringify(params),
       });
       if (!response.ok) assert.fail(`${name}: ${await response.text()}`);

@@ -3,6 +3,7 @@ import { codeOf, type Context, describeIssues, messageOf, type Services, TenonEr
 import type * as z from "zod";
 import type { Feed } from "./_feed.ts";
 import { refusal } from "./_gate.ts";
+import { paneMethods } from "./_pane_methods.ts";
 import { sessionMethods } from "./_session_methods.ts";
 import { settingsMethods } from "./_settings_methods.ts";
 import type { Handler } from "./mod.ts";
@@ -12,11 +13,16 @@ export interface Method<Params extends z.ZodType = z.ZodType, Result = unknown> 
   run(params: z.output<Params>): Result | Promise<Result>;
 }
 
-export type Methods = ReturnType<typeof sessionMethods> & ReturnType<typeof settingsMethods>;
+export type Methods =
+  & ReturnType<typeof sessionMethods>
+  & ReturnType<typeof paneMethods>
+  & ReturnType<typeof settingsMethods>;
 
 export function serveApi(ctx: Context<["app"]>, feed: Feed): Handler {
   const settings = settingsMethods(ctx, feed);
-  const methods = new Map<string, Method>(Object.entries({ ...sessionMethods(ctx, feed), ...settings }));
+  const methods = new Map<string, Method>(
+    Object.entries({ ...sessionMethods(ctx, feed), ...paneMethods(ctx), ...settings }),
+  );
   return async (request, { local }) => {
     const name = new URL(request.url).pathname.slice("/api/".length);
     const method = methods.get(name);

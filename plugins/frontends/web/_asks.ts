@@ -24,8 +24,9 @@ export class Asks {
     });
   }
 
-  of(agent: Agent): Ask[] {
-    return this.#waiting.values().filter((each) => each.agent === agent).map(({ ask }) => ask).toArray();
+  /** By id, since an agent may ask while it is being set up, before anybody can get it. */
+  of(sessionId: string): Ask[] {
+    return this.#waiting.values().filter(({ agent }) => agent.id === sessionId).map(({ ask }) => ask).toArray();
   }
 
   /** The first answer stands. */

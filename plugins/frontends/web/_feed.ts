@@ -2,11 +2,12 @@
  * Keeps each page in step with the host. Nothing is queued for a page: whatever happens only schedules a frame, which
  * holds the difference between what the page was last sent and what is true now.
  */
-import { type Context, isRecord, messageOf } from "tenon";
+import { codeOf, type Context, isRecord, messageOf } from "tenon";
 import { clip } from "../../../lib/text/mod.ts";
-import { currentAgent } from "../../core/agents/mod.ts";
+import { currentAgent, inboxOf } from "../../core/agents/mod.ts";
 import type { SessionEvent, SessionView } from "../../core/sessions/mod.ts";
 import { Asks } from "./_asks.ts";
+import { Warnings } from "./_warnings.ts";
 import type { Draft, Frame, Live } from "./_wire.ts";
 
 const FRAME_MS = 25;
@@ -15,6 +16,7 @@ const BACKLOG_BYTES = 1024 * 1024;
 const SHOWN_LENGTH = 20_000;
 const CHANGES_LIST = new Set(["user/message", "turn/end", "session/title", "session/archived"]);
 const ENDS_DRAFT = new Set(["assistant/message", "assistant/attempt", "turn/end"]);
+const GONE = "There is no such session. It may have been deleted, or belong to another home of Tenon's.";
 const NO_DRAFT: Draft = { reasoning: "", text: "" };
 
 interface Page {
@@ -25,6 +27,9 @@ interface Page {
 
 export class Feed {
   readonly asks: Asks;
+  readonly warnings: Warnings;
+  /** The ids of sessions that are being made. No page can show one yet, so what they ask goes to the blank pages. */
+  readonly starting = new Set<string>();
   #plugins: readonly string[] = [];
   #ctx: Context<[]>;
   #pages = new Set<Page>();
@@ -34,23 +39,20 @@ export class Feed {
   #revisions = { sessions: Date.now(), host: Date.now() };
   #timer?: ReturnType<typeof setTimeout>;
 
-  constructor(ctx: Context<[]>) {
+  constructor(ctx: Context<["app"]>) {
     this.#ctx = ctx;
     this.asks = new Asks(ctx, () => this.changed());
+    this.warnings = new Warnings(ctx, () => this.changed());
     ctx.effect(() => () => clearTimeout(this.#timer));
     for (const event of ["agent/status", "agent/disposed", "job/status"] as const) ctx.on(event, () => this.changed());
     ctx.on("app/changed", () => this.changed("host"));
-    ctx.on(
-      "hmr/config-update-failed",
-      ({ message }) => this.#tell(message),
-    );
     ctx.on("session/event", ({ session, event: { type } }) => {
       if (ENDS_DRAFT.has(type)) this.#drafts.delete(session);
       if (type === "step/end") this.#outputs.delete(session);
       this.changed(CHANGES_LIST.has(type) && !session.header.delegationDepth ? "sessions" : undefined);
     });
-    ctx.on("tools/progress", ({ exec: { agent, callId }, output }) => {
-      if (agent) this.#outputs.set(agent.session, { ...this.#outputs.get(agent.session), [callId]: output });
+    ctx.on("tools/progress", ({ exec: { agent, callId }, coloured }) => {
+      if (agent) this.#outputs.set(agent.session, { ...this.#outputs.get(agent.session), [callId]: coloured });
       this.changed();
     });
     ctx.on("agent/stream", ({ agent: { session }, chunk }) => {
@@ -71,10 +73,17 @@ export class Feed {
       if (sessionId) await currentAgent(this.#ctx, sessionId);
       if (sessionId) page.session = await this.#ctx.get("sessions")!.read(sessionId);
     } catch (error) {
-      send(page, { missing: messageOf(error) });
+      send(page, { missing: codeOf(error) === "SESSION_NOT_FOUND" ? GONE : messageOf(error) });
     }
     this.#pages.add(page);
     this.#update(page);
+  }
+
+  /** A change to a stored session sends no event, so the pages that show it read it again. */
+  async reread(sessionId: string): Promise<void> {
+    const session = await this.#ctx.get("sessions")!.read(sessionId);
+    for (const page of this.#pages) if (page.session?.id === sessionId) page.session = session;
+    this.changed("sessions");
   }
 
   setPlugins(urls: readonly string[]): void {
@@ -82,10 +91,9 @@ export class Feed {
     this.changed();
   }
 
-  /** Tells both the terminal and the open pages. */
+  /** Tells both the terminal and the pages. */
   warn(message: string): void {
     this.#ctx.warn(message);
-    this.#tell(message);
   }
 
   changed(revision?: keyof NonNullable<Frame["revisions"]>): void {
@@ -94,10 +102,6 @@ export class Feed {
       this.#timer = undefined;
       for (const page of this.#pages) this.#update(page);
     }, FRAME_MS);
-  }
-
-  #tell(warning: string): void {
-    for (const page of this.#pages) send(page, { warning });
   }
 
   #update(page: Page): void {
@@ -117,7 +121,10 @@ export class Feed {
       plugins: this.#plugins,
       revisions: this.#revisions,
       activity: this.#activity(),
-      live: session && this.#live(session),
+      warnings: this.warnings.list(),
+      live: session
+        ? this.#live(session)
+        : { running: false, jobs: [], asks: [...this.starting].flatMap((id) => this.asks.of(id)) },
     };
     const { json } = page.sent;
     const fresh = Object.entries(whole).filter(([key, value]) => json[key] !== (json[key] = JSON.stringify(value)));
@@ -143,20 +150,32 @@ export class Feed {
   }
 
   #activity(): Frame["activity"] {
-    const busy = this.#ctx.get("agents")?.list().filter(({ status }) => status === "running") ?? [];
-    return Object.fromEntries(busy.map((agent) => [agent.id, this.asks.of(agent).length ? "waiting" : "running"]));
+    const activity: Record<string, "running" | "waiting"> = {};
+    for (const { id, status } of this.#ctx.get("agents")?.list() ?? []) {
+      if (this.asks.of(id).length) activity[id] = "waiting";
+      else if (status === "running") activity[id] = "running";
+    }
+    return activity;
   }
 
   #live(session: SessionView): Live {
-    const agent = this.#ctx.get("agents")?.get(session.id);
+    const ctx = this.#ctx;
+    const agent = ctx.get("agents")?.get(session.id);
+    const config = agent?.config ?? ctx.get("agents")?.defaultConfig(session);
+    const permission = session.latest("sandbox/mode")?.data.mode;
+    const children = (agent && ctx.get("subagents")?.listChildren(agent)) ?? [];
     return {
       running: agent?.status === "running",
-      asks: agent ? this.asks.of(agent) : [],
-      jobs: (agent && this.#ctx.get("jobs")?.list(agent)) ?? [],
+      isStored: !agent,
+      asks: this.asks.of(session.id),
+      jobs: (agent && ctx.get("jobs")?.list(agent)) ?? [],
+      subagents: children.filter(({ status }) => status === "running").map(({ id, label }) => ({ id, label })),
+      isGoalArmed: agent && ctx.get("goals")?.isArmed(agent),
       outputs: this.#outputs.get(session),
-      inbox: agent?.inbox,
-      config: agent?.config ?? session.latest("request/header")?.data.header.config,
-      context: this.#ctx.get("tokenMeter")?.measure(session, agent?.config),
+      inbox: inboxOf(session),
+      config,
+      permission: agent ? permission : ctx.get("sandboxPolicy")?.override ?? permission,
+      context: ctx.get("tokenMeter")?.measure(session, config),
     };
   }
 }

@@ -2,9 +2,10 @@ import { type Context, TenonError } from "tenon";
 import * as z from "zod";
 import { type Agent, workingFolder } from "../../core/agents/mod.ts";
 import { LASTING } from "../../core/approval/mod.ts";
-import { conversation } from "../../core/conversation/mod.ts";
-import { LISTING_MS, parseModel, textOf } from "../../core/llm/mod.ts";
+import { conversation, type Input } from "../../core/conversation/mod.ts";
+import { LISTING_MS, parseModel } from "../../core/llm/mod.ts";
 import type { Rewound } from "../../execution/checkpoints/mod.ts";
+import type { SearchHit } from "../../history/sessions/mod.ts";
 import { SANDBOX_MODES } from "../../policy/sandbox/mod.ts";
 import { method, need } from "./_api.ts";
 import type { Feed } from "./_feed.ts";
@@ -23,6 +24,12 @@ const Block = z.discriminatedUnion("type", [
   z.object({ type: z.literal("text"), text: z.string() }),
   z.object({ type: z.literal("image"), data: z.string() }),
 ]);
+/** `images` are the ids that `attach` gave, and go before the blocks. */
+const Written = About.extend({
+  blocks: z.array(Block),
+  images: z.array(z.string()).default([]),
+  timeZone: z.string().optional(),
+});
 const Answer = z.object({ id: z.string(), selected: z.array(z.string()), custom: z.string().optional() });
 
 /** What a person picks before a session begins. */
@@ -38,16 +45,43 @@ export function sessionMethods(ctx: Context<["app"]>, feed: Feed) {
   const open = (id: string) => conversation(ctx).open({ resume: id });
 
   async function create({ cwd, preset, model, effort, permission }: Choices): Promise<string> {
-    const config = { ...model && parseModel(model), reasoningEffort: effort };
-    const setup = async (agent: Agent) => {
-      const set = permission && await need(ctx, "commands").find("permission", agent)
-        ?.execute({ agent, input: permission, signal: new AbortController().signal });
-      if (permission && !set) throw new TenonError("NO_SERVICE", "Cannot set a permission: there is no sandbox row.");
+    const id = crypto.randomUUID();
+    const config = { ...model && parseModel(model), reasoningEffort: effort || undefined };
+    const setup = (agent: Agent) => {
+      // So that the choice outlasts a restart that comes before the first request.
+      if (model) agent.session.append("request/selected", agent.config);
+      return permit(agent, permission);
     };
-    return (await conversation(ctx).open({ cwd, agentPreset: preset, config, setup })).id;
+    feed.starting.add(id);
+    await conversation(ctx).open({ id, cwd, agentPreset: preset || undefined, config, setup })
+      .finally(() => feed.starting.delete(id));
+    return id;
   }
 
-  /** A change to a session that is not live sends no event. */
+  async function permit(agent: Agent, permission?: string): Promise<void> {
+    if (!permission) return;
+    const command = need(ctx, "commands").find("permission", agent);
+    if (!command) throw new TenonError("NO_SERVICE", "Cannot set a permission: the sandbox is switched off.");
+    await command.execute({ agent, input: permission, signal: new AbortController().signal });
+  }
+
+  /** Opens the conversation that a rewind leads to, with the permission that is in force and not the one of that time. */
+  async function follow(agent: Agent, { open }: Rewound): Promise<Agent> {
+    if (!open) return agent;
+    const copy = await listing(conversation(ctx).open(open));
+    const [now, then] = [agent, copy].map(({ session }) => session.latest("sandbox/mode")?.data.mode);
+    if (now !== then) await permit(copy, now);
+    const planMode = ctx.get("planMode");
+    planMode?.set(copy, planMode.get(agent));
+    return copy;
+  }
+
+  async function inputOf({ blocks, images }: z.infer<typeof Written>): Promise<Input> {
+    const stored = await Promise.all(images.map((id) => need(ctx, "attachments").readImage({ id })));
+    return [...stored.map(({ data }) => ({ type: "image", data: data.toBase64() } as const)), ...blocks];
+  }
+
+  /** A new session sends no event until something happens in it. */
   const listing = <T>(work: Promise<T>) => work.finally(() => feed.changed("sessions"));
 
   return {
@@ -88,7 +122,17 @@ export function sessionMethods(ctx: Context<["app"]>, feed: Feed) {
     }),
 
     list: method(z.object({}), () => need(ctx, "sessionQuery").listSessions()),
-    search: method(z.object({ phrase: z.string() }), ({ phrase }) => need(ctx, "sessionQuery").searchSessions(phrase)),
+    /** The first `count` sessions that match. */
+    search: method(z.object({ phrase: z.string(), count: z.int().default(100) }), async ({ phrase, count }) => {
+      const found = { hits: [] as SearchHit[], more: true };
+      while (found.more && found.hits.length < count) {
+        const options = { offset: found.hits.length, limit: count - found.hits.length };
+        const { hits, more } = await need(ctx, "sessionQuery").searchSessions(phrase, options);
+        found.hits.push(...hits);
+        found.more = more;
+      }
+      return found;
+    }),
     create: method(Choices, create),
     fork: method(About.extend({ through: z.int().optional() }), async (fork) => {
       const { events } = await need(ctx, "sessions").read(fork.id);
@@ -99,33 +143,51 @@ export function sessionMethods(ctx: Context<["app"]>, feed: Feed) {
     }),
     rename: method(
       About.extend({ title: z.string() }),
-      ({ id, title }) => listing(need(ctx, "sessionQuery").rename(id, title)),
+      ({ id, title }) => need(ctx, "sessionQuery").rename(id, title).then(() => feed.reread(id)),
     ),
     archive: method(About.extend({ archived: z.boolean() }), async ({ id, archived }) => {
-      await listing(need(ctx, "sessionQuery").archive(id, archived));
+      await need(ctx, "sessionQuery").archive(id, archived);
       if (archived) await ctx.get("agents")?.get(id)?.dispose();
+      await feed.reread(id);
     }),
     close: method(About, ({ id }) => ctx.get("agents")?.get(id)?.dispose()),
     export: method(About, async ({ id }) => new Response(await need(ctx, "sessionQuery").export(id))),
 
-    prompt: method(
-      About.extend({ blocks: z.array(Block).min(1), steer: z.boolean().optional(), timeZone: z.string().optional() }),
-      async ({ id, blocks, steer, timeZone }) => {
-        const agent = await open(id);
-        zones.set(agent, timeZone);
-        await conversation(ctx).submit(agent, blocks, { steer });
-      },
+    /** Stores an image, so that a draft need hold only its id. */
+    attach: method(
+      z.object({ data: z.string() }),
+      async ({ data }) => (await need(ctx, "attachments").saveImage({ data: Uint8Array.fromBase64(data) })).id,
     ),
-    /** Null if the line is for the model. After a rewind, `next` is the session to show and the text to offer. */
+    prompt: method(Written.extend({ steer: z.boolean().optional() }), async (written) => {
+      const agent = await open(written.id);
+      zones.set(agent, written.timeZone);
+      if (agent.session.latest("session/archived")?.data.archived) {
+        await need(ctx, "sessionQuery").archive(agent.id, false);
+      }
+      await conversation(ctx).submit(agent, await inputOf(written), { steer: written.steer });
+    }),
+    /** Sends a message in place of the one that began `turn`. That happens in a copy, whose id this gives. */
+    resend: method(Written.extend({ turn: z.int(), files: z.boolean() }), async (written) => {
+      const [agent, input] = [await open(written.id), await inputOf(written)];
+      const rewound = await need(ctx, "checkpoints").rewind(
+        agent,
+        written.turn,
+        written.files ? "both" : "conversation",
+      );
+      if (rewound.left.length) ctx.warn(rewound.text);
+      const copy = await follow(agent, rewound);
+      zones.set(copy, written.timeZone);
+      await conversation(ctx).submit(copy, input);
+      return copy.id;
+    }),
+    /** Null if the line is for the model. After a rewind, `next` is the session to show and the message to offer. */
     command: method(About.extend({ line: z.string() }), async ({ id, line }) => {
       const agent = await open(id);
       const result = await conversation(ctx).command(agent, line);
       const rewound = rewinds.get(agent);
       rewinds.delete(agent);
-      const copy = rewound?.open && await listing(conversation(ctx).open(rewound.open));
-      return result
-        ? { ...result, next: rewound && { id: copy?.id ?? id, text: textOf(rewound.message.content) } }
-        : null;
+      if (!result) return null;
+      return { ...result, next: rewound && { id: (await follow(agent, rewound)).id, message: rewound.message } };
     }),
     /** What was queued stays queued, so that nothing typed is lost. */
     stop: method(About, ({ id }) => {
@@ -154,8 +216,17 @@ export function sessionMethods(ctx: Context<["app"]>, feed: Feed) {
     ),
     kill: method(
       About.extend({ jobId: z.string() }),
-      async ({ id, jobId }) => await need(ctx, "jobs").kill(await open(id), jobId, "The user stopped it."),
+      async ({ id, jobId }) => await need(ctx, "jobs").stop(await open(id), jobId),
     ),
+    jobOutput: method(About.extend({ jobId: z.string() }), ({ id, jobId }) => {
+      const agent = ctx.get("agents")?.get(id);
+      return agent ? need(ctx, "jobs").tail(agent, jobId) : "";
+    }),
+    /** Its parent's turn goes on, and reads why. */
+    stopSubagent: method(About, ({ id }) => {
+      ctx.get("agents")?.get(id)?.cancel({ kind: "user", message: "The user stopped it." });
+    }),
+    dismiss: method(z.object({ warning: z.string() }), ({ warning }) => feed.warnings.dismiss(warning)),
 
     cost: method(About, async ({ id }) => (await ctx.get("costs")?.of(await need(ctx, "sessions").read(id)))?.text),
     /** The session's totals, with no patch. */

@@ -5,6 +5,7 @@ import type { Preview } from "../../core/conversation/mod.ts";
 import type { CallConfig } from "../../core/llm/mod.ts";
 import type { SessionEvent, SessionHeader } from "../../core/sessions/mod.ts";
 import type { Measurement } from "../../core/tokens/mod.ts";
+import type { SandboxMode } from "../../policy/sandbox/mod.ts";
 import type { Job } from "../../work/jobs/mod.ts";
 import type { Question } from "../../work/questions/mod.ts";
 
@@ -24,15 +25,23 @@ export interface Draft {
   tool?: string;
 }
 
-/** What the log does not say about a session. */
+/** What the log does not say about a session. A stored one has what it would have if it were opened now. */
 export interface Live {
   running: boolean;
+  /** No process of this host holds it, so nothing in it is at work. */
+  isStored?: boolean;
   asks: readonly Ask[];
   jobs: readonly Job[];
-  /** What running calls have reported, by their ids. */
+  /** Those that are at work. */
+  subagents?: readonly { id: string; label: string }[];
+  /** The goal's rounds start by themselves. */
+  isGoalArmed?: boolean;
+  /** What running calls have reported, with its colours, by their ids. */
   outputs?: Readonly<Record<string, string>>;
   inbox?: Agent["inbox"];
+  /** What its next request will use. */
   config?: CallConfig;
+  permission?: SandboxMode;
   context?: Measurement;
 }
 
@@ -50,6 +59,6 @@ export interface Frame {
   live?: Live;
   /** Why the session cannot be shown. */
   missing?: string;
-  /** For the person to read, such as why a reload failed. */
-  warning?: string;
+  /** For the person to read. */
+  warnings?: readonly string[];
 }

@@ -1,6 +1,7 @@
 /** The browser app's side of the host: its page, its API, its socket, and the plugins that other rows add to it. */
 import type { Context } from "tenon";
-import { pageScript } from "./_bundle.ts";
+import { scriptText } from "../../../lib/bundle/mod.ts";
+import { SCRIPTS } from "./_bundle.ts";
 import { Feed } from "./_feed.ts";
 import { refusal } from "./_gate.ts";
 import { Guests } from "./_guests.ts";
@@ -27,7 +28,6 @@ export function apply(ctx: Context<typeof inject>): void {
   const feed = new Feed(ctx);
   const guests = new Guests(ctx.app, feed);
   let api: Promise<Handler> | undefined;
-  let script: Promise<string> | undefined;
 
   ctx.on("agent/dormant", ({ agent }) => agent.session.release());
   webServer.registerUpgrade("/api/events", (socket, url) => feed.connect(socket, url.searchParams.get("session")));
@@ -40,7 +40,10 @@ export function apply(ctx: Context<typeof inject>): void {
     const image = await ctx.get("attachments")?.readImage({ id }).catch(() => undefined);
     return image ? typed(image.data as Uint8Array<ArrayBuffer>, image.mediaType) : refusal(404, "The image is gone.");
   });
-  webServer.register("/page.js", async () => typed(await (script ??= pageScript()), "text/javascript"));
+  for (const [path, script] of SCRIPTS) {
+    let text: string | undefined;
+    webServer.register(path, () => typed(text ??= scriptText(script), "text/javascript"));
+  }
   webServer.register("/plugins/", ({ url }) => {
     const code = guests.code(new URL(url).pathname);
     return code ? typed(code, "text/javascript") : refusal(404, "That plugin is not mounted.");

@@ -5,13 +5,21 @@ import { problemOf } from "../../core/agents/mod.ts";
 import type { ApprovalOutcome } from "../../core/approval/mod.ts";
 import type { CommandResult } from "../../core/commands/mod.ts";
 import type { Content, Message } from "../../core/llm/mod.ts";
-import { projection, type SessionEvent, type SessionEvents, type SessionView } from "../../core/sessions/mod.ts";
+import {
+  projection,
+  type SessionEvent,
+  type SessionEvents,
+  type SessionView,
+  type TurnEnd,
+} from "../../core/sessions/mod.ts";
 import { PROGRAM_TRAITS, RUN_CODE, type Traits } from "../../core/tools/mod.ts";
 import type {} from "../../execution/checkpoints/mod.ts";
 import { callOf, traitsIn } from "./mod.ts";
 
 /** How many of a program's calls, and of its edits, are kept besides their counts. */
 const RECENT = 50;
+
+const CUT_OFF = "Stopped, because Tenon or this session was closed.";
 
 export interface InnerCall {
   name: string;
@@ -27,12 +35,14 @@ export interface Call {
   traits: Traits;
   arguments: JsonObject;
   /** Absent while it runs. */
-  result?: { content: readonly Content[]; isError: boolean; meta?: JsonObject };
+  result?: { content: readonly Content[]; isError: boolean; code?: string; meta?: JsonObject };
   approval?: "pending" | ApprovalOutcome;
   /** The calls that a program has made so far. */
   inner?: { counts: Readonly<Record<string, number>>; failed: number; recent: readonly InnerCall[] };
   /** The latest of those that changed a file, unless a checkpoint tells what really changed. */
   edits?: readonly InnerCall[];
+  /** How many there were in all. */
+  editCount?: number;
   /** The subagents that it set to work. `status` is `running`, or why one stopped. */
   children?: readonly { id: string; label: string; status: string }[];
 }
@@ -41,7 +51,9 @@ export interface Call {
 export type Entry =
   & { seq: number }
   & (
-    | { kind: "user" | "context"; message: Message }
+    /** `turn` is set on the message that began one, which a rewind can go back to. */
+    | { kind: "user"; message: Message; turn?: number }
+    | { kind: "context"; message: Message }
     /** `turnEnd` is set on a turn's last answer: the seq to fork through. */
     | { kind: "answer"; message: Message; turnEnd?: number }
     | { kind: "call" } & Call
@@ -49,7 +61,8 @@ export type Entry =
     | { kind: "summary"; text: string }
     | { kind: "changes" } & SessionEvents["checkpoint/changed"]
     | { kind: "total"; isLatest: boolean } & SessionEvents["checkpoint/total"]
-    | { kind: "notice"; text: string; isError: boolean }
+    /** `end` is set where it says why a turn did not complete. */
+    | { kind: "notice"; text: string; isError: boolean; end?: TurnEnd }
   );
 
 export interface Transcript {
@@ -68,6 +81,8 @@ class Fold implements Transcript {
   /** Where the entry is that later events will name by this key. */
   #places = new Map<string, number>();
   #hasCheckpoint = false;
+  /** The turn whose first step has yet to end or to get a person's message. */
+  #opening?: number;
 
   add(event: SessionEvent, session: SessionView): void {
     if (event.surfaceOp && event.surfaceOp !== "append") return;
@@ -76,18 +91,28 @@ class Fold implements Transcript {
     switch (type) {
       case "user/message":
         if (data.source.kind === "plugin" && data.source.plugin === SUMMARY) return;
-        return this.#push({ kind: data.source.kind === "user" ? "user" : "context", seq, message: data });
+        if (data.source.kind !== "user") return this.#push({ kind: "context", seq, message: data });
+        this.#push({ kind: "user", seq, message: data, turn: this.#opening });
+        return this.#opening = undefined;
+      case "step/end":
+        return this.#opening = undefined;
       case "assistant/message":
         if (!data.message.content.some((block) => "text" in block && block.text.trim())) return;
         return this.#push({ kind: "answer", seq, message: data.message }, `answer ${data.turn}`);
       case "turn/end": {
         this.#amend<"answer">(`answer ${data.turn}`, () => ({ turnEnd: seq }));
-        const problem = problemOf(data.reason);
-        return problem ? notice(problem, data.reason.kind !== "aborted") : undefined;
+        const [end, text] = [data.reason, problemOf(data.reason)];
+        if (!text) return;
+        if (wasCutOff(end)) return this.#push({ kind: "notice", seq, text: CUT_OFF, isError: false, end });
+        return this.#push({ kind: "notice", seq, text, isError: end.kind !== "aborted", end });
       }
       case "turn/start":
+        this.#opening = data.turn;
+        return void (this.#hasCheckpoint = false);
       case "checkpoint/start":
-        return void (this.#hasCheckpoint = type === "checkpoint/start");
+        return void (this.#hasCheckpoint = true);
+      case "session/end-seed":
+        return this.entries.forEach((entry, place) => this.entries[place] = ended(entry));
       case "checkpoint/changed":
         return this.#push({ kind: "changes", seq, ...data });
       case "checkpoint/total":
@@ -131,17 +156,25 @@ class Fold implements Transcript {
       case "tool/result": {
         const [block] = data.message.content;
         if (block.type !== "tool-result") return;
-        const result = { content: block.content, isError: Boolean(block.isError), meta: data.meta };
+        const result = {
+          content: block.content,
+          isError: Boolean(block.isError),
+          ...data.error && { code: data.error.code },
+          meta: data.meta,
+        };
         return this.#amend(keyOf(block.toolCallId), () => ({ result }));
       }
       case "code/end": {
         const content = [{ type: "text", text: data.text } as const];
-        return this.#amend(keyOf(data.callId), () => ({ result: { content, isError: Boolean(data.error) } }));
+        return this.#amend(
+          keyOf(data.callId),
+          () => ({ result: { content, isError: Boolean(data.error), code: data.error?.code } }),
+        );
       }
       case "tool/code-dispatch":
         return this.#amend(
           keyOf(data.parentCallId),
-          ({ inner = { counts: {}, failed: 0, recent: [] }, edits = [] }) => {
+          ({ inner = { counts: {}, failed: 0, recent: [] }, edits = [], editCount = 0 }) => {
             const { name, error, failure, diff } = data;
             const counts = {
               ...inner.counts,
@@ -165,7 +198,8 @@ class Fold implements Transcript {
                 failed: inner.failed + Number(data.isError || failure !== undefined),
                 recent: add(inner.recent),
               },
-              ...!data.isError && call.traits.kind === "change" && !this.#hasCheckpoint && { edits: add(edits) },
+              ...!data.isError && call.traits.kind === "change" && !this.#hasCheckpoint &&
+                { edits: add(edits), editCount: editCount + 1 },
             };
           },
         );
@@ -198,3 +232,15 @@ class Fold implements Transcript {
 }
 
 type Of<K> = Extract<Entry, { kind: K }>;
+
+function wasCutOff(end: TurnEnd): boolean {
+  return end.kind === "interrupted" || (end.kind === "aborted" && end.reason.kind === "disposed");
+}
+
+/** The entry once the process that logged it has gone, and with it whatever was still at work. */
+export function ended(entry: Entry): Entry {
+  if (entry.kind === "command" && !entry.result) return { ...entry, result: { ok: true, text: CUT_OFF } };
+  if (entry.kind !== "call" || !entry.children?.some(({ status }) => status === "running")) return entry;
+  const children = entry.children.map((child) => child.status === "running" ? { ...child, status: "aborted" } : child);
+  return { ...entry, children };
+}

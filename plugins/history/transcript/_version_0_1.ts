@@ -1,6 +1,7 @@
-/** Logs from Tenon 0.1.0 do not say what a tool is, nor that a command failed. */
+/** Logs from Tenon 0.1.0 do not say what a tool is, that a command failed, nor what was answered. */
 import { type Content, textOf } from "../../core/llm/mod.ts";
 import type { Traits } from "../../core/tools/mod.ts";
+import type { Answer } from "../../work/questions/mod.ts";
 
 const path = "file_path";
 export const TRAITS = new Map<string, Traits>([
@@ -24,4 +25,8 @@ export const TRAITS = new Map<string, Traits>([
 
 export function failureIn(content: readonly Content[]): string | undefined {
   return /^\[(exit code: \d+|killed by \w+)\]$/m.exec(textOf(content))?.[1].replace(":", "");
+}
+
+export function answersIn({ answers = [] }: { answers?: readonly Answer[] }): string[][] {
+  return answers.map(({ selected, custom }) => [selected, custom ?? []].flat());
 }

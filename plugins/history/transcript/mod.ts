@@ -1,16 +1,16 @@
 /** A session as people read it. Pure and free of the host, so that the terminal and the browser share it. */
 import { isRecord, type Json, type JsonObject } from "tenon";
-import { oneLine } from "../../../lib/text/mod.ts";
+import { oneLine, withoutColours } from "../../../lib/text/mod.ts";
 import { textOf } from "../../core/llm/mod.ts";
 import type { LoggedCall } from "../../core/sessions/mod.ts";
 import { type ResultView, type Roles, textIn, type Traits, traitsOf } from "../../core/tools/mod.ts";
-import type { Answer, Question } from "../../work/questions/mod.ts";
+import type { Question } from "../../work/questions/mod.ts";
 import type { Call } from "./_entries.ts";
-import { failureIn, TRAITS } from "./_version_0_1.ts";
+import { answersIn, failureIn, TRAITS } from "./_version_0_1.ts";
 
-export { type Call, type Entry, type InnerCall, type Transcript, transcriptOf } from "./_entries.ts";
+export { type Call, ended, type Entry, type InnerCall, type Transcript, transcriptOf } from "./_entries.ts";
 export { type DiffLine, diffLines, editOf, type FileDiff, filesIn, splitPatch, tally } from "./_diffs.ts";
-export { highlight, isProgramming } from "./_syntax.ts";
+export { contextLabel, type Ending, endingOf, statusInWords } from "./_words.ts";
 
 const TELLING_ROLES = ["title", "command", "path", "url"] as const;
 /** For a tool that gives none of those roles: the argument that is likely to say most comes first. */
@@ -53,8 +53,7 @@ export function viewOf({ traits, result }: Pick<Call, "traits" | "result">): Res
 /** The text of a result. A command's loses its colours, which would show as symbols. */
 export function outputOf({ traits, result }: Call): string {
   const text = textOf(result?.content ?? []);
-  // deno-lint-ignore no-control-regex
-  return traits.kind === "run" ? text.replace(/\x1b\[[\d;]*[mK]/g, "") : text;
+  return traits.kind === "run" ? withoutColours(text) : text;
 }
 
 /** The list in the argument that plays `role`, of a call that worked. */
@@ -76,10 +75,12 @@ function parseObject(text: string): JsonObject {
 /** What a call asked the person, and what it was told. */
 export function answersOf(call: Call): { question: string; answer: string }[] {
   const questions = listIn<Question>("questions", call);
-  const { answers = [] } = (questions ? parseObject(textOf(call.result!.content)) : {}) as { answers?: Answer[] };
-  return answers.map(({ selected, custom }, index) => ({
-    question: questions?.[index]?.question ?? "",
-    answer: [selected, custom].flat().filter(Boolean).join(", ") || "(skipped)",
+  if (!questions) return [];
+  const { meta, content } = call.result!;
+  const answers = Array.isArray(meta?.answers) ? meta.answers : answersIn(parseObject(textOf(content)));
+  return answers.map((answer, index) => ({
+    question: questions[index]?.question ?? "",
+    answer: [answer].flat().join(", ") || "(skipped)",
   }));
 }
 

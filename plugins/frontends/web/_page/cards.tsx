@@ -2,19 +2,24 @@
 import type { VNode } from "preact";
 import { type Context, inert } from "tenon";
 import { counted } from "../../../../lib/text/mod.ts";
+import { textOf } from "../../../core/llm/mod.ts";
 import { textIn, type ToolKind } from "../../../core/tools/mod.ts";
 import {
   answersOf,
   type Call,
   diffLines,
   editOf,
+  endingOf,
   outputOf,
+  statusInWords,
   subjectOf,
   viewOf,
 } from "../../../history/transcript/mod.ts";
 import css from "./cards.css" with { type: "text" };
+import type { Host } from "./host.tsx";
 import { Markdown } from "./markdown.tsx";
-import { Code, Diff, FileDiffs, Fold, Icon, type IconName, Images, Tally } from "./parts.tsx";
+import { Printed } from "./output.tsx";
+import { Code, Diff, FileDiffs, Fold, Icon, IconButton, type IconName, Images, Tally } from "./parts.tsx";
 
 export const name = "cards";
 export const inject = ["host", "slots"] as const;
@@ -33,11 +38,6 @@ const ICONS: Partial<Record<ToolKind, IconName>> = {
   run: "terminal",
   delegate: "fork",
 };
-const LIVE_LINES = 8;
-const VERDICTS = { "allowed-once": "Allowed", rejected: "Denied", pending: "Waiting for you" } as Record<
-  string,
-  string
->;
 
 export function apply({ host, slots }: Context<typeof inject>): void {
   slots.style(css);
@@ -50,18 +50,20 @@ export function apply({ host, slots }: Context<typeof inject>): void {
     if (!output) return null;
     return (
       <div class="card">
-        <Output text={output.split("\n").slice(-LIVE_LINES).join("\n")} />
+        <Printed text={output} follows />
       </div>
     );
   }
 
   function Card({ entry: call }: { entry: Call }): VNode {
-    const { name, traits, result, approval = "", inner, children = [] } = call;
+    const { name, traits, result, approval, inner, children = [] } = call;
     const isGuest = slots.useFills("tool.call.toolview").some(({ key, owner }) => key === name && owner !== "cards");
     const { diff = "", failure } = viewOf(call);
     const lines = diffLines(diff);
     const output = outputOf(call);
     const isProgram = Boolean(traits.roles?.program);
+    const ending = endingOf(call);
+    const isAsking = !result && (approval === "pending" || Boolean(traits.roles?.questions ?? traits.roles?.markdown));
     const summary = (
       <>
         <Icon name={isProgram ? "code" : ICONS[traits.kind!] ?? "tool"} />
@@ -69,12 +71,12 @@ export function apply({ host, slots }: Context<typeof inject>): void {
         <span class="subject">{inert(subjectOf(call))}</span>
         <Tally lines={lines} />
         {inner && <span class="badge">{counted(Object.values(inner.counts).reduce((a, b) => a + b), "call")}</span>}
-        {VERDICTS[approval] && (
-          <span class={`badge ${approval === "pending" ? "accent" : ""}`}>{VERDICTS[approval]}</span>
-        )}
+        {Boolean(inner?.failed) && <span class="badge error">{inner!.failed} failed</span>}
+        {approval === "allowed-once" && <span class="badge">Allowed</span>}
         {failure && <span class="badge error">{inert(failure)}</span>}
-        {result?.isError && approval !== "rejected" && <span class="badge error">Failed</span>}
-        {!result && approval !== "pending" && <span class="spinner" role="img" aria-label="Running" />}
+        {ending && <span class={`badge ${ending.isError ? "error" : ""}`}>{ending.label}</span>}
+        {isAsking && <span class="badge accent">Waiting for you</span>}
+        {!result && !isAsking && <span class="spinner" role="img" aria-label="Running" />}
       </>
     );
     return (
@@ -85,7 +87,9 @@ export function apply({ host, slots }: Context<typeof inject>): void {
           open={lines.length > 0 || isGuest || children.length > 0 || isProgram || answersOf(call).length > 0}
         >
           <slots.Slot name="tool.call.toolview" pick={name} props={{ call, output }} />
-          {children.length > 0 && <ul class="calls">{children.map((child) => <Child key={child.id} {...child} />)}</ul>}
+          {children.length > 0 && (
+            <ul class="calls">{children.map((child) => <Child key={child.id} host={host} {...child} />)}</ul>
+          )}
           <Images host={host} content={result?.content ?? []} />
         </Fold>
         {!result && <Progress callId={call.callId} />}
@@ -94,11 +98,18 @@ export function apply({ host, slots }: Context<typeof inject>): void {
   }
 }
 
-export function Child({ id, label, status }: NonNullable<Call["children"]>[number]): VNode {
+export function Child({ host, id, label, status }: NonNullable<Call["children"]>[number] & { host: Host }): VNode {
   return (
     <li>
       <a class="subject" href={`#${id}`}>{inert(label)}</a>
-      <span class={`badge ${status === "running" ? "accent" : ""}`}>{status}</span>
+      <span class={`badge ${status === "running" ? "accent" : ""}`}>{statusInWords(status)}</span>
+      {status === "running" && (
+        <IconButton
+          icon="stop"
+          label={`Stop ${label}`}
+          onClick={() => host.send("stopSubagent", { id })}
+        />
+      )}
     </li>
   );
 }
@@ -108,26 +119,54 @@ function Body({ call, output }: ToolViewProps): VNode {
   const { traits, arguments: args } = call;
   const { diff } = viewOf(call);
   const [command, markdown] = [textIn("command", traits, args), textIn("markdown", traits, args)];
-  if (diff) return <Diff lines={diffLines(diff)} />;
+  if (diff) return <Diff lines={diffLines(diff)} path={textIn("path", traits, args)} />;
   if (traits.roles?.program) return <Program call={call} output={output} />;
   if (answersOf(call).length) return <Answers call={call} />;
   if (traits.kind === "read" || traits.kind === "search") return <Output text={output} />;
-  if (traits.kind === "fetch" || traits.kind === "delegate") return <Prose text={output} />;
+  if (traits.kind === "fetch") return <Prose text={output} />;
+  if (traits.kind === "delegate") return <Prose text={reportOf(call)} />;
+  if (markdown) return <Plan call={call} text={markdown} />;
   return (
     <>
-      {markdown
-        ? <Prose text={markdown} />
-        : <Code text={command ? `$ ${command}` : JSON.stringify(args, null, 2)} colour={!command} />}
-      <Output text={output} />
+      <Code text={command ? `$ ${command}` : JSON.stringify(args, null, 2)} language={command ? "bash" : "json"} />
+      {traits.kind === "run" ? <Printed text={textOf(call.result?.content ?? [])} /> : <Output text={output} />}
     </>
   );
 }
 
-function Program({ call: { traits, arguments: args, inner, edits = [] }, output }: ToolViewProps): VNode {
+/** What a subagent answered. Its id is for the model, and the list of subagents says how it ended. */
+function reportOf(call: Call): string {
+  const { result, children = [] } = call;
+  if (children.length && !result?.meta?.subagentId) return "";
+  const text = outputOf(call);
+  return children.reduce(
+    (text, { id, label }) => text.replace(`[subagent ${id}]`, "").replaceAll(id, `"${label}"`),
+    text,
+  );
+}
+
+function Plan({ call, text }: { call: Call; text: string }): VNode {
+  const note = call.result?.meta?.note;
+  return (
+    <>
+      <Prose text={text} />
+      {typeof note === "string" && (
+        <p class="prose">
+          You said: <b>{inert(note)}</b>
+        </p>
+      )}
+      {typeof note !== "string" && <Output text={outputOf(call)} />}
+    </>
+  );
+}
+
+function Program(
+  { call: { traits, arguments: args, inner, edits = [], editCount = 0 }, output }: ToolViewProps,
+): VNode {
   const counts = Object.entries(inner?.counts ?? {}).map(([name, count]) => `${name} × ${count.toLocaleString("en")}`);
   return (
     <>
-      <Code text={textIn("program", traits, args) ?? ""} colour />
+      <Code text={textIn("program", traits, args) ?? ""} language="typescript" />
       {inner && (
         <Fold class="inner" summary={[...counts, ...inner.failed ? [`${inner.failed} failed`] : []].join("  ·  ")}>
           <ul class="calls" tabIndex={0} aria-label="The latest calls">
@@ -141,6 +180,7 @@ function Program({ call: { traits, arguments: args, inner, edits = [] }, output 
           </ul>
         </Fold>
       )}
+      {editCount > edits.length && <p class="prose hint">The last {edits.length} of {counted(editCount, "edit")}:</p>}
       {edits.length > 0 && <FileDiffs files={edits.map(editOf)} />}
       <Output text={output} />
     </>

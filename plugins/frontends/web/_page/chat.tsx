@@ -1,14 +1,15 @@
 /** The conversation: one node for each entry of the transcript, then the reply that is arriving. */
 import type { VNode } from "preact";
 import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
-import { type Context, inert } from "tenon";
+import type { Context } from "tenon";
 import { textOf } from "../../../core/llm/mod.ts";
 import type { Feedback } from "../../../history/feedback/mod.ts";
-import { type Entry, filesIn, splitPatch, transcriptOf } from "../../../history/transcript/mod.ts";
+import { contextLabel, ended, type Entry, transcriptOf } from "../../../history/transcript/mod.ts";
 import { Cell } from "./cell.tsx";
 import css from "./chat.css" with { type: "text" };
 import { Markdown } from "./markdown.tsx";
-import { Code, CopyButton, FileDiffs, Fold, IconButton, Images, Logo } from "./parts.tsx";
+import { CopyButton, Fold, IconButton, Logo } from "./parts.tsx";
+import { picked } from "./unsent.tsx";
 
 export const name = "chat";
 export const inject = ["host", "slots", "layout"] as const;
@@ -16,14 +17,12 @@ export const inject = ["host", "slots", "layout"] as const;
 /** How many entries are rendered at first, and added by each request for earlier ones. */
 const WINDOW = 80;
 
-type Node<Kind> = { entry: Entry & { kind: Kind } };
+export type Node<Kind> = { entry: Entry & { kind: Kind } };
 
 export function apply(ctx: Context<typeof inject>): void {
   const { host, slots, layout } = ctx;
   /** Null where ratings cannot be kept. */
   const ratings = new Cell<readonly Feedback[] | null | undefined>(undefined);
-  const node = <Kind extends Entry["kind"]>(key: Kind, View: (props: Node<Kind>) => VNode) =>
-    slots.register("conversation.chat.node", { key }, View);
 
   slots.style(css);
   slots.register(
@@ -31,94 +30,98 @@ export function apply(ctx: Context<typeof inject>): void {
     { key: "chat", label: "Chat", children: { "conversation.chat.node": "keyed" } },
     () => <Chat key={host.id.use()} />,
   );
-  node("user", ({ entry: { message: { content } } }) => (
-    <div class="user">
-      <Images host={host} content={content} />
-      {textOf(content) && <p>{inert(textOf(content))}</p>}
-    </div>
-  ));
-  node("answer", Answer);
-  node(
-    "context",
-    ({ entry: { message: { source, content } } }) => (
-      <Fold class="aside" summary={`Context from ${source.kind === "plugin" ? source.plugin : source.kind}`}>
-        <Code text={textOf(content)} />
-        <Images host={host} content={content} />
-      </Fold>
-    ),
-  );
-  node("summary", ({ entry }) => (
-    <Fold class="aside" summary="Compacted: the model now sees a summary of the above">
-      <Markdown text={entry.text} />
-    </Fold>
-  ));
-  node("notice", ({ entry }) => <p class={`notice ${entry.isError ? "error" : ""}`}>{inert(entry.text)}</p>);
-  node("command", ({ entry: { name, input, result } }) => {
-    const [text, patch] = splitPatch(result?.text ?? "");
-    // Several lines may be a table, whose columns are made of spaces.
-    const output = <span class={text.trim().includes("\n") ? "lines" : ""}>{inert(text)}</span>;
-    return (
-      <>
-        <p class={`notice ${result?.ok === false ? "error" : ""}`}>
-          <code>{inert(`/${name} ${input}`.trim())}</code> {result ? output : <span class="spinner" />}
-        </p>
-        {patch && (
-          <div class="card">
-            <FileDiffs files={filesIn(patch)} />
-          </div>
-        )}
-      </>
-    );
-  });
+  slots.register("conversation.chat.node", { key: "answer" }, Answer);
 
   function Chat(): VNode {
     const [id, session] = [host.id.value, host.session.use()];
     const { value } = host.useCall("ratings", id ? { id } : undefined);
     useLayoutEffect(() => ratings.set(value), [value]);
     const entries = session ? transcriptOf(session).entries : [];
-    const [count, setCount] = useState(WINDOW);
+    const [match, [count, setCount]] = [host.match.use(), useState(WINDOW)];
     const scroller = useRef<HTMLDivElement>(null);
-    const view = useRef({ isAtEnd: true, first: 0, top: 0 }).current;
+    /** `fromEnd` is the distance to keep while entries are added above, and `match` the last that was brought into view. */
+    const view = useRef({ isAtEnd: true, first: 0, top: 0, fromEnd: 0, match: -1 }).current;
+    const found = match === undefined ? -1 : placeOf(entries, match);
+    const isNewMatch = found >= 0 && match !== view.match;
+    if (isNewMatch) view.isAtEnd = false;
     // Entries leave at the top only while the reader is at the end.
     const first = Math.max(0, entries.length - count);
-    view.first = view.isAtEnd ? first : Math.min(view.first, first);
+    if (isNewMatch) view.first = Math.max(0, Math.min(first, found - 3));
+    else view.first = view.isAtEnd ? first : Math.min(view.first, first);
 
     const follow = () => void (view.isAtEnd && scroller.current?.scrollTo(0, scroller.current.scrollHeight));
-    useLayoutEffect(follow);
+    useLayoutEffect(() => {
+      const box = scroller.current!;
+      if (view.fromEnd) box.scrollTop = box.scrollHeight - view.fromEnd;
+      if (isNewMatch) box.querySelector(".found")?.scrollIntoView({ block: "center" });
+      if (isNewMatch) view.match = match!;
+      view.fromEnd = 0;
+      follow();
+    });
     useLayoutEffect(() => {
       const observer = new ResizeObserver(follow);
       observer.observe(scroller.current!);
-      return () => observer.disconnect();
+      observer.observe(scroller.current!.querySelector(".column")!);
+      const unwatch = layout.sent.watch(() => {
+        view.isAtEnd = true;
+        follow();
+      });
+      return () => {
+        observer.disconnect();
+        unwatch();
+      };
     }, []);
-    function onScroll(): void {
-      const { scrollTop, scrollHeight, clientHeight } = scroller.current!;
+    function onScroll({ currentTarget }: Event): void {
+      const { scrollTop, scrollHeight, clientHeight } = currentTarget as HTMLElement;
       view.isAtEnd = scrollHeight - scrollTop - clientHeight < 24 || (view.isAtEnd && scrollTop >= view.top);
       view.top = scrollTop;
     }
+    function showEarlier(): void {
+      view.isAtEnd = false;
+      view.fromEnd = scroller.current!.scrollHeight - scroller.current!.scrollTop;
+      setCount(entries.length - view.first + WINDOW);
+    }
+    /** What a reader unfolds stays where it is, and is not pushed up by following the end. */
+    function onClick({ target }: Event): void {
+      if ((target as Element).closest(".fold-head") && !host.live.value.running) view.isAtEnd = false;
+    }
 
     return (
-      <div class="chat" ref={scroller} onScroll={onScroll} role="region" aria-label="Conversation" tabIndex={0}>
+      <div
+        class="chat"
+        ref={scroller}
+        onScroll={onScroll}
+        onClick={onClick}
+        role="region"
+        aria-label="Conversation"
+        tabIndex={0}
+      >
         {entries.length === 0 && (!id || session) && <Welcome />}
         <div class="column">
-          {view.first > 0 && (
-            <button
-              type="button"
-              class="button earlier"
-              onClick={() => setCount(entries.length - view.first + WINDOW)}
-            >
-              Show earlier
-            </button>
-          )}
-          {entries.slice(view.first).map((entry) => <Still key={entry.seq} entry={entry} />)}
+          {view.first > 0 && <button type="button" class="button earlier" onClick={showEarlier}>Show earlier</button>}
+          {entries.slice(view.first).map((entry, index) => (
+            <Still key={entry.seq} entry={entry} isFound={view.first + index === found} />
+          ))}
           <Arriving onGrowth={follow} />
         </div>
       </div>
     );
   }
 
-  /** Renders again only when its entry is replaced. */
-  function Still({ entry }: { entry: Entry }): VNode {
-    return useMemo(() => <slots.Slot name="conversation.chat.node" pick={entry.kind} props={{ entry }} />, [entry]);
+  /** Renders again only when its entry is replaced. Nothing in a stored session is at work, whatever its log says. */
+  function Still({ entry, isFound }: { entry: Entry; isFound: boolean }): VNode {
+    const { isStored } = host.live.value;
+    const node = useMemo(
+      () => (
+        <slots.Slot
+          name="conversation.chat.node"
+          pick={entry.kind}
+          props={{ entry: isStored ? ended(entry) : entry }}
+        />
+      ),
+      [entry, isStored],
+    );
+    return isFound ? <div class="found">{node}</div> : node;
   }
 
   function Arriving({ onGrowth }: { onGrowth(): void }): VNode {
@@ -180,7 +183,9 @@ export function apply(ctx: Context<typeof inject>): void {
   }
 
   function Welcome(): VNode {
-    const { missingKey, ready = [] } = host.info.use() ?? {};
+    const [info, { model }] = [host.info.use(), picked.use()];
+    const { ready = [] } = info ?? {};
+    const missingKey = !ready.includes(model?.split("/")[0] ?? "") && info?.missingKey;
     return (
       <div class="welcome">
         <Logo />
@@ -197,6 +202,13 @@ export function apply(ctx: Context<typeof inject>): void {
       </div>
     );
   }
+}
+
+/** The entry that shows an event: the last one that began by then, or else the first. */
+function placeOf(entries: readonly Entry[], seq: number): number {
+  const isShown = (entry: Entry) => entry.kind !== "context" || contextLabel(entry.message) !== undefined;
+  const place = entries.findLastIndex((entry) => entry.seq <= seq && isShown(entry));
+  return place < 0 ? entries.findIndex(isShown) : place;
 }
 
 function Said({ text, reasoning, isGrowing }: { text: string; reasoning: string; isGrowing?: boolean }): VNode {

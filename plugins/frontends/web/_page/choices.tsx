@@ -5,68 +5,53 @@ import { projection } from "../../../core/sessions/mod.ts";
 import { cacheHitRate, promptTokens, tokenUsage } from "../../../core/tokens/mod.ts";
 import { compactNumber } from "../../../history/transcript/mod.ts";
 import type { Choices } from "../_session_methods.ts";
-import type { Cell } from "./cell.tsx";
 import type { Host } from "./host.tsx";
 import { baseName, Icon } from "./parts.tsx";
+import { picked } from "./unsent.tsx";
 
-const PERMISSIONS = {
+export const PERMISSIONS = {
   "read-only": "Read only",
   "workspace-write": "Workspace write",
   "danger-full-access": "Full access",
 };
 
-interface Logged extends Choices {
-  /** Nothing has happened in it, not even a command. */
-  isBlank: boolean;
-  hasHadTurn?: boolean;
-}
+/** A session's preset, for as long as it can be changed. */
+const openPreset = projection<string | undefined>(({ header }) => header.agentPreset ?? "standard", (preset, event) => {
+  if (event.type === "turn/start") return undefined;
+  return preset && event.type === "agent-preset/selected" ? event.data.preset : preset;
+});
 
-const loggedChoices = projection(
-  ({ header }): Logged => ({ cwd: header.cwd, preset: header.agentPreset ?? "standard", isBlank: true }),
-  (choices, { type, data }) => {
-    if (type === "sandbox/mode") choices.permission = data.mode;
-    else if (type === "session/moved") choices.cwd = data.cwd;
-    else if (type === "agent-preset/selected") choices.preset = data.preset;
-    else if (type === "turn/start" || type === "command/run") choices.isBlank = false;
-    choices.hasHadTurn ||= type === "turn/start";
-    return choices;
-  },
-);
-
-export function Pickers({ host, picked }: { host: Host; picked: Cell<Choices> }): VNode | null {
-  const [info, session, { config }] = [host.info.use(), host.session.use(), host.live.use()];
-  const models = host.models.use();
-  const wanted = { permission: info?.permission, ...info?.defaults, ...picked.use() };
-  if (!info || (host.id.value && !session)) return null;
-  const model = config && { model: `${config.provider}/${config.model}`, effort: config.reasoningEffort };
-  const now = { ...wanted, isBlank: true, ...session && loggedChoices(session), ...model };
+export function Pickers({ host }: { host: Host }): VNode {
+  const [info, session, { config, permission }] = [host.info.use(), host.session.use(), host.live.use()];
+  const [models, id, wanted] = [host.models.use(), host.id.use(), picked.use()];
+  if (!info || (id && !(session && config))) return <div class="pickers" />;
+  const now: Choices = session && config
+    ? {
+      model: `${config.provider}/${config.model}`,
+      effort: config.reasoningEffort,
+      permission,
+      preset: openPreset(session),
+    }
+    : { permission: info.permission, ...info.defaults, preset: info.defaults.preset ?? "", ...wanted };
   const about = models.find(({ id }) => id === now.model);
-  const ids = [...models.map(({ id }) => id), now.model!];
-  const hasOneProvider = new Set(ids.map((id) => id.split("/")[0])).size === 1;
   const presets = Object.fromEntries(info.presets.map(({ id }) => [id, `Preset ${id}`]));
-
-  /** A session that is still blank is replaced. */
-  function pick(choices: Choices, line?: string): void {
-    if (!now.isBlank) return void host.send("command", { id: session!.id, line: line! });
-    picked.set({ ...picked.value, ...choices });
-    if (session) host.send("close", { id: session.id });
-    host.open();
-  }
+  const pick = (choices: Choices, line = "") =>
+    id ? host.send("command", { id, line }) : picked.set({ ...wanted, ...choices });
 
   return (
     <div class="pickers">
-      {now.isBlank && <Folder host={host} path={now.cwd!} onPick={(cwd) => pick({ cwd })} />}
+      {!id && <Folder host={host} path={now.cwd!} onPick={(cwd) => pick({ cwd })} />}
       <Picker
         label="Model"
         value={now.model}
-        options={Object.fromEntries(ids.map((id) => [id, hasOneProvider ? id.replace(/^.*?\//, "") : id]))}
-        onPick={(model) => pick({ model, effort: undefined }, `/model ${model}`)}
+        options={Object.fromEntries([...models.map(({ id }) => id), now.model!].map((id) => [id, id]))}
+        onPick={(model) => pick({ model, effort: "" }, `/model ${model}`)}
       />
       <Picker
         label="Effort"
-        value={now.effort ?? about?.reasoningEffort}
+        value={now.effort || about?.reasoningEffort}
         options={Object.fromEntries(about?.efforts?.map((effort) => [effort, `Effort ${effort}`]) ?? [])}
-        onPick={(effort) => pick({ effort }, `/model ${effort}`)}
+        onPick={(effort) => pick({ model: now.model, effort }, `/model ${effort}`)}
       />
       <Picker
         label="Permission"
@@ -74,14 +59,12 @@ export function Pickers({ host, picked }: { host: Host; picked: Cell<Choices> })
         options={PERMISSIONS}
         onPick={(permission) => pick({ permission } as Choices, `/permission ${permission}`)}
       />
-      {!now.hasHadTurn && (
-        <Picker
-          label="Preset"
-          value={now.preset ?? ""}
-          options={now.isBlank ? { "": "Default preset", ...presets } : presets}
-          onPick={(preset) => pick({ preset: preset || undefined }, `/preset ${preset}`)}
-        />
-      )}
+      <Picker
+        label="Preset"
+        value={now.preset}
+        options={id ? presets : { "": "Default preset", ...presets }}
+        onPick={(preset) => pick({ preset }, `/preset ${preset}`)}
+      />
     </div>
   );
 }
@@ -101,7 +84,12 @@ function Picker({ label, value, options, onPick }: PickerProps): VNode | null {
       title={label}
       value={value}
       data-value={value}
-      onChange={(event) => onPick(event.currentTarget.value)}
+      onChange={({ currentTarget }) => {
+        const choice = currentTarget.value;
+        // It shows what is in force, so it changes only once the choice has taken effect.
+        currentTarget.value = value;
+        onPick(choice);
+      }}
     >
       {Object.entries(options).map(([key, text]) => <option key={key} value={key}>{text}</option>)}
     </select>

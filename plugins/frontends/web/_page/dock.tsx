@@ -1,32 +1,30 @@
 /** What is under way, above the composer: the goal, todos, workflows, subagents, jobs, changed files and the queue. */
 import type { ComponentChildren, VNode } from "preact";
+import { useEffect, useState } from "preact/hooks";
 import { type Context, inert } from "tenon";
-import { counted } from "../../../../lib/text/mod.ts";
+import { counted, oneLine } from "../../../../lib/text/mod.ts";
 import { type Message, textOf } from "../../../core/llm/mod.ts";
 import { projection, type SessionView } from "../../../core/sessions/mod.ts";
-import { foldGoal, type Goal } from "../../../work/goal/mod.ts";
-import { isLive } from "../../../work/jobs/mod.ts";
+import { statusInWords } from "../../../history/transcript/mod.ts";
+import { foldGoal, type Goal, ROUND_LIMIT } from "../../../work/goal/mod.ts";
+import { isLive, type Job } from "../../../work/jobs/mod.ts";
 import { foldPlanMode } from "../../../work/plan/mod.ts";
 import { foldTodos, type Todo } from "../../../work/todo/mod.ts";
 import { Child } from "./cards.tsx";
 import css from "./dock.css" with { type: "text" };
+import { Printed } from "./output.tsx";
 import { Fold, Icon, IconButton } from "./parts.tsx";
+import { draftOf, restore, unsentIn } from "./unsent.tsx";
 
 export const name = "dock";
 export const inject = ["host", "slots", "composer"] as const;
 
 const LISTED_FILES = 200;
+const JOB_POLL_MS = 500;
 
 const goalOf = projection<Goal | undefined>(() => undefined, foldGoal);
 const todosOf = projection<readonly Todo[]>(() => [], foldTodos);
 const isPlanning = projection(() => false, foldPlanMode);
-
-const childrenOf = projection(() => new Map<string, string>(), (running, { type, data }) => {
-  if (type === "subagent/started") running.set(data.id, data.label);
-  else if (type === "subagent/ended") running.delete(data.id);
-  else if (type === "session/end-seed") running.clear();
-  return running;
-});
 
 const workflowsOf = projection(
   () => new Map<string, { name: string; phase?: string; started: number; ended: number }>(),
@@ -96,14 +94,17 @@ export function apply({ host, slots, composer }: Context<typeof inject>): void {
   );
   dock((session) => {
     const goal = goalOf(session);
+    const { isGoalArmed, running } = host.live.value;
+    const phase = goal?.phase !== "active" ? goal?.phase : !isGoalArmed ? "stopped" : running ? "active" : "waiting";
+    const why = goal?.blockedReason === ROUND_LIMIT ? "it has used all its rounds" : goal?.blockedReason;
     return goal && (
       <div class="line">
-        <Line label="Goal">{inert(goal.objective)}</Line>
-        <span class="badge" title={goal.blockedReason}>
-          {goal.phase}, round {goal.roundsStarted} of {goal.maxGoalRounds}
+        <Line label="Goal">{inert(why ? `${goal.objective} (${why})` : goal.objective)}</Line>
+        <span class="badge" title={why}>
+          {phase}, round {goal.roundsStarted} of {goal.maxGoalRounds}
         </span>
         {goal.phase !== "complete" &&
-          (host.live.value.running ? <Run line="/goal pause">Pause</Run> : <Run line="/goal resume">Resume</Run>)}
+          (isGoalArmed ? <Run line="/goal pause">Pause</Run> : <Run line="/goal resume">Resume</Run>)}
         <Run line="/goal clear">Clear</Run>
       </div>
     );
@@ -143,23 +144,34 @@ export function apply({ host, slots, composer }: Context<typeof inject>): void {
       </div>
     ))
   );
-  dock((session) => {
-    const children = [...childrenOf(session)];
-    return children.length > 0 && (
-      <Fold summary={<Line label="Agents">{counted(children.length, "subagent")} running</Line>}>
-        <ul>{children.map(([id, label]) => <Child key={id} id={id} label={label} status="running" />)}</ul>
+  dock(() => {
+    const { subagents = [] } = host.live.value;
+    return subagents.length > 0 && (
+      <Fold summary={<Line label="Agents">{counted(subagents.length, "subagent")} running</Line>}>
+        <ul>{subagents.map((child) => <Child key={child.id} host={host} {...child} status="running" />)}</ul>
       </Fold>
     );
   });
-  dock(({ id }) =>
-    host.live.value.jobs.filter(isLive).map((job) => (
-      <div key={job.id} class="line">
-        <Line label={job.id}>{inert(job.label)}</Line>
-        <span class="badge">{job.status}</span>
-        <IconButton icon="close" label={`Kill ${job.id}`} onClick={() => host.send("kill", { id, jobId: job.id })} />
-      </div>
-    ))
-  );
+  dock(({ id }) => {
+    const jobs = host.live.value.jobs.filter(({ kind }) => kind !== "subagent");
+    // The one that started last stays in sight when it ends.
+    const isInSight = (job: Job) => isLive(job) || job === jobs.at(-1);
+    const older = jobs.filter((job) => !isInSight(job));
+    const failed = older.filter(({ status }) => status === "failed").length;
+    const row = (job: Job) => <JobRow key={`${id} ${job.id}`} id={id} job={job} />;
+    const summary = (
+      <>
+        <Line label="Jobs">{counted(older.length, "earlier job")}</Line>
+        {failed > 0 && <span class="badge error">{failed} failed</span>}
+      </>
+    );
+    return (
+      <>
+        {older.length > 0 && <Fold summary={summary}>{older.map(row)}</Fold>}
+        {jobs.filter(isInSight).map(row)}
+      </>
+    );
+  });
   dock(() =>
     (["next-step", "next-turn"] as const).map((queue) =>
       host.live.value.inbox?.[queue].filter(({ source }) => source.kind === "user")
@@ -167,24 +179,59 @@ export function apply({ host, slots, composer }: Context<typeof inject>): void {
     )
   );
 
+  function JobRow({ id, job }: { id: string; job: Job }): VNode {
+    const { label, status, detail } = job;
+    const summary = (
+      <>
+        <Line label="Job">{inert(label)}</Line>
+        <span class={`badge ${status === "failed" ? "error" : isLive(job) ? "accent" : ""}`}>
+          {status === "failed" && detail ? `failed: ${inert(oneLine(detail, 40))}` : statusInWords(status)}
+        </span>
+      </>
+    );
+    return (
+      <div class="job">
+        <Fold summary={summary}>
+          <JobOutput id={id} job={job} />
+        </Fold>
+        {isLive(job) && (
+          <IconButton
+            icon="stop"
+            label={`Stop ${label}`}
+            onClick={() => host.send("kill", { id, jobId: job.id })}
+          />
+        )}
+      </div>
+    );
+  }
+
+  /** Asked for only while somebody looks, so that a job that prints much costs the page nothing. */
+  function JobOutput({ id, job }: { id: string; job: Job }): VNode {
+    const [round, setRound] = useState(0);
+    const answer = host.useCall("jobOutput", { id, jobId: job.id }, `${round} ${job.status}`);
+    useEffect(() => {
+      if (!isLive(job)) return;
+      const timer = setTimeout(() => setRound(round + 1), JOB_POLL_MS);
+      return () => clearTimeout(timer);
+    }, [answer]);
+    return <Printed text={answer.error ?? (answer.value || "No output.")} follows />;
+  }
+
   function Queued({ message, isSteering }: { message: Message; isSteering: boolean }): VNode {
     const text = textOf(message.content);
     const { running } = host.live.value;
     const unqueue = (steer: boolean) => host.send("unqueue", { id: host.id.value!, messageId: message.id, steer });
     async function edit(): Promise<void> {
-      const urls = message.content.flatMap((block) =>
-        block.type === "image" ? host.url(`images/${block.attachment.id}`) : []
-      );
-      const images = await Promise.all(urls.map(async (url) => (await fetch(url)).blob()));
+      const draft = draftOf(host.id.value);
       if (!await unqueue(false)) return;
-      composer.restore({ text, images: [] });
-      await composer.attach(images);
+      restore(draft, unsentIn(message));
+      composer.focus();
     }
     return (
       <div class="line queued">
         <Line label={isSteering ? "Steering" : "Queued"}>{inert(text) || "An image"}</Line>
         {!(isSteering && running) && <IconButton icon="send" label="Send it now" onClick={() => unqueue(true)} />}
-        <IconButton icon="edit" label="Edit the queued message" onClick={() => host.attempt(edit())} />
+        <IconButton icon="edit" label="Edit the queued message" onClick={edit} />
         <IconButton icon="close" label="Remove the queued message" onClick={() => unqueue(false)} />
       </div>
     );

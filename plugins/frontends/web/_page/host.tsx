@@ -13,6 +13,7 @@ type Params<Name extends keyof Methods> = z.input<Methods[Name]["params"]>;
 const IDLE: Live = { running: false, asks: [], jobs: [] };
 const NO_DRAFT: Draft = { reasoning: "", text: "" };
 const RETRY_MS = 1000;
+const UNREACHABLE = "Tenon cannot be reached, so that was not done.";
 
 declare module "tenon" {
   interface Services {
@@ -31,6 +32,8 @@ export function apply(ctx: Context<[]>): void {
 export class Host {
   /** The session that the address names; none for a new one. */
   readonly id = new Cell<string | undefined>(undefined);
+  /** The seq of the event that the address points at, as after a search. */
+  readonly match = new Cell<number | undefined>(undefined);
   /** Its id, header and events, which are all that a projection reads. The events grow in place. */
   readonly session = new Cell<SessionView | undefined>(undefined);
   readonly draft = new Cell(NO_DRAFT);
@@ -43,7 +46,10 @@ export class Host {
   readonly models = new Cell<Result<"models">>([]);
   /** Why nothing can be shown or sent for now. */
   readonly trouble = new Cell<string | undefined>(undefined);
+  /** What has just failed in this tab. */
   readonly warning = new Cell<string | undefined>(undefined);
+  /** The host's own, which all tabs show. */
+  readonly warnings = new Cell<readonly string[]>([]);
   #socket?: WebSocket;
 
   start(): () => void {
@@ -76,7 +82,8 @@ export class Host {
   /** Rejects with what the host said. */
   async call<Name extends keyof Methods>(name: Name, params: Params<Name>): Promise<Result<Name>> {
     const headers = { "content-type": "application/json" };
-    const response = await fetch(this.url(name), { method: "POST", headers, body: JSON.stringify(params) });
+    const response = await fetch(this.url(name), { method: "POST", headers, body: JSON.stringify(params) })
+      .catch(() => Promise.reject(new Error(UNREACHABLE)));
     if (!response.ok) throw new Error(await response.text(), { cause: response.status });
     return response.headers.get("content-type") === headers["content-type"]
       ? response.json()
@@ -91,6 +98,11 @@ export class Host {
   /** `call`, for a button. */
   send<Name extends keyof Methods>(name: Name, params: Params<Name>): Promise<Result<Name> | undefined> {
     return this.attempt(this.call(name, params));
+  }
+
+  /** Stops the open session's turn. */
+  stop(): void {
+    if (this.id.value) this.send("stop", { id: this.id.value });
   }
 
   /** A hook: the latest answer to a call, made again when `params` or `revision` change. */
@@ -118,7 +130,9 @@ export class Host {
       localStorage.setItem("key", key);
       history.replaceState(null, "", session ? `/#${session}` : "/");
     }
-    const id = location.hash.slice(1) || undefined;
+    const [named, seq] = location.hash.slice(1).split("/");
+    const id = named || undefined;
+    this.match.set(seq ? Number(seq) : undefined);
     if (this.#socket && id === this.id.value) return;
     this.id.set(id);
     this.session.set(undefined);
@@ -131,17 +145,24 @@ export class Host {
     this.#socket?.close();
     const socket = this.#socket = new WebSocket(this.url("events", { session: this.id.value ?? "" }));
     const isCurrent = () => socket === this.#socket;
-    socket.onopen = () => this.trouble.set(undefined);
+    socket.onopen = () => {
+      this.trouble.set(undefined);
+      if (this.warning.value === UNREACHABLE) this.warning.set(undefined);
+    };
     socket.onmessage = ({ data }) => isCurrent() && this.#receive(JSON.parse(data));
     socket.onclose = async () => {
       if (!isCurrent()) return;
+      // Whatever was asked or at work may be so no longer. The next connection tells.
+      this.live.set({ ...this.live.value, ...IDLE, subagents: [] });
+      this.activity.set({});
       const refused = await this.call("host", {}).then(() => undefined, (error) => error.cause && error.message);
+      if (!isCurrent()) return;
       this.trouble.set(refused ?? "The connection to Tenon is lost. Trying again…");
       setTimeout(() => isCurrent() && this.#connect(), RETRY_MS);
     };
   }
 
-  #receive({ log, draft, live, activity, plugins, revisions, missing, warning }: Frame): void {
+  #receive({ log, draft, live, activity, plugins, revisions, missing, warnings }: Frame): void {
     if (log?.header) this.session.set({ id: log.header.id, header: log.header, events: log.events } as SessionView);
     else if (log) {
       for (const event of log.events) (this.session.value!.events as SessionEvent[]).push(event);
@@ -155,7 +176,7 @@ export class Host {
     if (activity) this.activity.set(activity);
     if (plugins) this.plugins.set(plugins);
     if (missing) this.trouble.set(missing);
-    if (warning) this.warning.set(warning);
+    if (warnings) this.warnings.set(warnings);
     for (const name of ["sessions", "host"] as const) {
       if (revisions && revisions[name] !== this.revisions[name].value) this.revisions[name].set(revisions[name]);
     }

@@ -1,8 +1,8 @@
 /** The frame of the page, which declares the main slots. */
 import type { VNode } from "preact";
-import { useEffect, useState } from "preact/hooks";
-import type { Context } from "tenon";
-import { cwdOf, projection, titleOf } from "../../../core/sessions/mod.ts";
+import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
+import { type Context, inert } from "tenon";
+import { cwdOf, isUse, projection, titleOf } from "../../../core/sessions/mod.ts";
 import { Cell } from "./cell.tsx";
 import css from "./layout.css" with { type: "text" };
 import { baseName, Icon, IconButton } from "./parts.tsx";
@@ -12,6 +12,10 @@ export interface Layout {
   settings: Cell<string | undefined>;
   /** Whether the sidebar is out, at phone width. */
   drawer: Cell<boolean>;
+  /** The key of the session's view that is shown. */
+  view: Cell<string>;
+  /** Set whenever the person sends something, which brings the end of the conversation into view. */
+  sent: Cell<undefined>;
 }
 
 declare module "tenon" {
@@ -23,20 +27,36 @@ declare module "tenon" {
 export const name = "layout";
 export const inject = ["host", "slots"] as const;
 
-export const headingOf = projection(() => ({ title: "", archived: false }), (heading, { type, data }) => {
-  if (type === "session/title") heading.title = data.title;
-  else if (type === "subagent/descriptor") heading.title = data.label;
-  else if (type === "user/message") heading.title ||= titleOf([data]);
-  else if (type === "session/archived") heading.archived = data.archived;
-  return heading;
-});
+export const headingOf = projection(
+  () => ({ title: "", archived: false, isUsed: false }),
+  (heading, event, { header }) => {
+    const { type, data } = event;
+    if (type === "session/title") heading.title = data.title;
+    else if (type === "subagent/descriptor") heading.title = data.label;
+    else if (type === "user/message") heading.title ||= titleOf([data]);
+    else if (type === "session/archived") heading.archived = data.archived;
+    heading.isUsed ||= isUse(header, event);
+    return heading;
+  },
+);
 
 export function apply(ctx: Context<typeof inject>): void {
   const { host, slots, slots: { Slot } } = ctx;
-  const layout: Layout = { settings: new Cell<string | undefined>(undefined), drawer: new Cell(false) };
   const tab = new Cell("chat");
+  const layout: Layout = {
+    view: tab,
+    settings: new Cell<string | undefined>(undefined),
+    drawer: new Cell(false),
+    sent: new Cell(undefined),
+  };
   ctx.provide("layout", layout);
   ctx.effect(() => host.id.watch(() => (tab.set("chat"), layout.drawer.set(false))));
+  ctx.effect(() => layout.sent.watch(() => tab.set("chat")));
+  ctx.effect(() => {
+    const unload = new AbortController();
+    matchMedia("(max-width: 760px)").addEventListener("change", () => layout.drawer.set(false), unload);
+    return () => unload.abort();
+  });
   slots.style(css);
   slots.register("root", {
     children: {
@@ -44,14 +64,19 @@ export function apply(ctx: Context<typeof inject>): void {
       "overlay": "list",
       "conversation.view": "keyed",
       "conversation.composer": "chain",
+      "conversation.input.ask": "single",
       "conversation.input.dock": "list",
       "conversation.session.header.actions": "list",
     },
   }, Frame);
 
   function Frame(): VNode {
-    const [trouble, warning, view] = [host.trouble.use(), host.warning.use(), tab.use()];
-    const isOut = layout.drawer.use();
+    const [trouble, view, isOut] = [host.trouble.use(), tab.use(), layout.drawer.use()];
+    useLayoutEffect(() => {
+      if (!isOut) return;
+      document.querySelector<HTMLElement>(".sidebar button")?.focus();
+      return () => queueMicrotask(() => document.querySelector<HTMLElement>(".narrow button")?.focus());
+    }, [isOut]);
     return (
       <div class="frame" data-drawer={isOut}>
         <Slot name="sidebar" />
@@ -63,26 +88,43 @@ export function apply(ctx: Context<typeof inject>): void {
             onClick={() => layout.drawer.set(false)}
           />
         )}
-        <main>
+        <main inert={isOut}>
           <Header />
           {trouble && <p class="banner" role="alert">{trouble}</p>}
           <Slot name="conversation.view" pick={view} />
           <div class="input">
-            {warning && (
-              <div class="warning" role="alert">
-                <span>{warning}</span>
-                <IconButton icon="close" label="Dismiss" onClick={() => host.warning.set(undefined)} />
-              </div>
-            )}
+            <Warnings />
             {view === "chat" && (
               <div class="dock">
                 <Slot name="conversation.input.dock" />
               </div>
             )}
+            <Slot name="conversation.input.ask" />
             <Composer />
           </div>
         </main>
         <Slot name="overlay" />
+      </div>
+    );
+  }
+
+  function Warnings(): VNode {
+    const [own, shared] = [host.warning.use(), host.warnings.use()];
+    const dismiss = (warning: string) =>
+      warning === own ? host.warning.set(undefined) : host.send("dismiss", { warning });
+    return (
+      <div class="warnings">
+        {[...new Set([...shared, ...own ? [own] : []])].map((warning) => (
+          <div key={warning} class="warning" role="alert">
+            <span>{inert(warning)}</span>
+            <IconButton
+              icon="close"
+              label="Dismiss"
+              onClick={() =>
+                dismiss(warning)}
+            />
+          </div>
+        ))}
       </div>
     );
   }
@@ -95,7 +137,9 @@ export function apply(ctx: Context<typeof inject>): void {
     const session = host.session.use();
     const [view, views] = [tab.use(), slots.useFills("conversation.view")];
     const [isRenaming, setRenaming] = useState(false);
-    const { title = "" } = session ? headingOf(session) : {};
+    const { title = "", archived, isUsed } = session ? headingOf(session) : {};
+    const { parentSession, origin } = session?.header ?? {};
+    const actions = useRef<HTMLDivElement>(null);
     const isWaiting = Object.values(host.activity.use()).includes("waiting");
     useEffect(() => void (document.title = `${isWaiting ? "● " : ""}${title && `${title} · `}Tenon`), [
       title,
@@ -119,14 +163,18 @@ export function apply(ctx: Context<typeof inject>): void {
               defaultValue={title}
               ref={(input) => void (input !== document.activeElement && (input?.focus(), input?.select()))}
               onBlur={({ currentTarget }) => rename(currentTarget)}
-              onKeyDown={({ key, isComposing, currentTarget }) => {
-                if (key === "Escape") currentTarget.value = title;
-                if (!isComposing && (key === "Enter" || key === "Escape")) currentTarget.blur();
+              onKeyDown={(event) => {
+                if (event.isComposing || (event.key !== "Enter" && event.key !== "Escape")) return;
+                event.preventDefault();
+                if (event.key === "Escape") event.currentTarget.value = title;
+                actions.current!.querySelector("button")!.focus();
               }}
             />
           )
-          : <h1>{title || "New session"}</h1>}
-        {session && title && (
+          : <h1>{title || (isUsed ? "Untitled" : host.id.value && !session ? "" : "New session")}</h1>}
+        {parentSession && !origin && <a class="badge" href={`#${parentSession}`} title="Open the original">Fork</a>}
+        {archived && <span class="badge accent">Archived</span>}
+        {session && (isUsed || title) && (
           <>
             <span class="where" title={cwdOf(session)}>
               <Icon name="folder" />
@@ -144,7 +192,7 @@ export function apply(ctx: Context<typeof inject>): void {
                 </button>
               ))}
             </nav>
-            <div class="actions">
+            <div class="actions" ref={actions}>
               <IconButton icon="edit" label="Rename" onClick={() => setRenaming(true)} />
               <Slot name="conversation.session.header.actions" props={{ session }} />
             </div>

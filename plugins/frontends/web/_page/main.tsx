@@ -9,8 +9,12 @@ import * as chat from "./chat.tsx";
 import * as composer from "./composer.tsx";
 import * as dock from "./dock.tsx";
 import * as guests from "./guests.tsx";
+import * as help from "./help.tsx";
 import * as host from "./host.tsx";
+import * as keys from "./keys.tsx";
 import * as layout from "./layout.tsx";
+import * as markdown from "./markdown.tsx";
+import * as messages from "./messages.tsx";
 import * as pluginTree from "./plugin_tree.tsx";
 import * as settings from "./settings.tsx";
 import * as sidebar from "./sidebar.tsx";
@@ -23,10 +27,14 @@ for (
     slots,
     host,
     layout,
+    markdown,
     sidebar,
     chat,
     cards,
     composer,
+    messages,
+    help,
+    keys,
     changes,
     asks,
     dock,

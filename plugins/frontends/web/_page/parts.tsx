@@ -3,7 +3,8 @@ import type { ComponentChildren, VNode } from "preact";
 import { useState } from "preact/hooks";
 import { inert } from "tenon";
 import { type Block, isPdf } from "../../../core/llm/mod.ts";
-import { type DiffLine, type FileDiff, highlight, tally } from "../../../history/transcript/mod.ts";
+import { type DiffLine, type FileDiff, tally } from "../../../history/transcript/mod.ts";
+import { Highlighted, useHighlightedDiff } from "./highlight.tsx";
 import type { Host } from "./host.tsx";
 
 const ICONS = {
@@ -27,6 +28,7 @@ const ICONS = {
   search: "M11 4a7 7 0 1 0 .01 0M16 16l5 5",
   send: "M12 19V5M6 11l6-6 6 6",
   settings: "M4 7h10M18 7h2M4 17h2M10 17h10M16 5v4M8 15v4",
+  slash: "M15 4L9 20",
   stop: "M7 7h10v10H7z",
   terminal: "M5 7l5 5-5 5M13 18h6",
   tool: "M4 5h16v5h-5v9H9v-9H4z",
@@ -106,20 +108,17 @@ export function Fold({ summary, children, open = false, class: name = "" }: Fold
   );
 }
 
-/** Text as it is, with control characters shown as symbols. `colour` marks what most programming languages share. */
-export function Code({ text, colour }: { text: string; colour?: boolean }): VNode {
-  const shown = inert(text);
-  const parts = colour
-    ? highlight(shown).map(({ text, kind }, index) => kind ? <span key={index} class={kind}>{text}</span> : text)
-    : shown;
-  return <pre class="code" tabIndex={0}>{parts}</pre>;
+/** Text as it is, with control characters shown as symbols. `language` is a name or a path. */
+export function Code({ text, language }: { text: string; language?: string }): VNode {
+  return <pre class="code" tabIndex={0}><Highlighted text={text} language={language} /></pre>;
 }
 
-export function Diff({ lines }: { lines: readonly DiffLine[] }): VNode {
+export function Diff({ lines, path }: { lines: readonly DiffLine[]; path?: string }): VNode {
+  const texts = useHighlightedDiff(lines, path);
   return (
     <pre class="code diff" tabIndex={0}>
-      {lines.map(({ kind, number, text }, index) => ( <div key={index} class={kind} data-line={number}>
-          {kind === "added" ? "+ " : kind === "removed" ? "- " : "  "}{inert(text)}
+      {lines.map(({ kind, number }, index) => ( <div key={index} class={kind} data-line={number}>
+          {kind === "added" ? "+ " : kind === "removed" ? "- " : "  "}{texts[index]}
         </div>
       ))}
     </pre>
@@ -157,7 +156,7 @@ export function FileDiffs({ files }: { files: readonly FileDiff[] }): VNode {
             summary={summary}
             open={files.length <= OPEN_FILES && lines.length <= OPEN_LINES}
           >
-            {lines.length > 0 && <Diff lines={lines} />}
+            {lines.length > 0 && <Diff lines={lines} path={path} />}
           </Fold>
         );
       })}

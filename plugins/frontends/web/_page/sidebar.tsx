@@ -2,15 +2,19 @@
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
 import type { Context } from "tenon";
+import { counted } from "../../../../lib/text/mod.ts";
 import type { SessionSummary, SessionView } from "../../../core/sessions/mod.ts";
+import type { SearchHit } from "../../../history/sessions/mod.ts";
 import { headingOf } from "./layout.tsx";
-import { baseName, Fold, Icon, IconButton, Logo } from "./parts.tsx";
+import { Fold, Icon, IconButton, Logo } from "./parts.tsx";
 import css from "./sidebar.css" with { type: "text" };
 
 export const name = "sidebar";
 export const inject = ["host", "slots", "layout"] as const;
 
 const PAGE = 30;
+/** How many matching sessions are asked for at a time. */
+const HITS = 100;
 const AGES = [["d", 86_400_000], ["h", 3_600_000], ["m", 60_000]] as const;
 
 export function apply({ host, slots, layout }: Context<typeof inject>): void {
@@ -22,8 +26,10 @@ export function apply({ host, slots, layout }: Context<typeof inject>): void {
     const [phrase, setPhrase] = useState("");
     const revision = host.revisions.sessions.use();
     const { value = [], error } = host.useCall("list", revision ? {} : undefined, revision);
-    const found = host.useCall("search", phrase.trim() ? { phrase } : undefined);
+    const [count, setCount] = useState(HITS);
+    const found = host.useCall("search", phrase.trim() ? { phrase, count } : undefined);
     const sessions = value.toSorted((a, b) => b.updatedAt - a.updatedAt);
+    const folders = Map.groupBy(sessions.filter((each) => !each.archived), ({ cwd }) => cwd);
     const archived = sessions.filter((each) => each.archived);
     const titled = sessions.filter(({ title }) => title.toLowerCase().includes(phrase.trim().toLowerCase()));
     const hits = [...new Map([...titled, ...found.value?.hits ?? []].map((hit) => [hit.id, hit])).values()];
@@ -47,12 +53,26 @@ export function apply({ host, slots, layout }: Context<typeof inject>): void {
         <div class="sessions">
           {(error ?? found.error) && <p class="hint">{error ?? found.error}</p>}
           {phrase.trim()
-            ? hits.length ? <List sessions={hits} /> : found.value && <p class="hint">Nothing found.</p>
+            ? (
+              <>
+                {found.value && (
+                  <h2 aria-live="polite">
+                    {hits.length
+                      ? `${counted(hits.length, "session")}${found.value.more ? " so far" : ""}`
+                      : "Nothing found."}
+                  </h2>
+                )}
+                <List sessions={hits} page={Infinity} />
+                {found.value?.more && (
+                  <button type="button" class="row hint" onClick={() => setCount(count + HITS)}>Find more</button>
+                )}
+              </>
+            )
             : (
               <>
-                {[...Map.groupBy(sessions.filter((each) => !each.archived), ({ cwd }) => cwd)].map(([cwd, group]) => (
+                {[...folders].map(([cwd, group]) => (
                   <section key={cwd}>
-                    <h2 title={cwd}>{baseName(cwd)}</h2>
+                    <h2 title={cwd}>{shortName(cwd, [...folders.keys()])}</h2>
                     <List sessions={group} />
                   </section>
                 ))}
@@ -71,13 +91,31 @@ export function apply({ host, slots, layout }: Context<typeof inject>): void {
     );
   }
 
-  function List({ sessions }: { sessions: (SessionSummary & { matches?: { snippet: string }[] })[] }): VNode {
-    const [count, setCount] = useState(PAGE);
+  function List(
+    { sessions, page = PAGE }: { sessions: (SessionSummary & Partial<SearchHit>)[]; page?: number },
+  ): VNode {
+    const [count, setCount] = useState(page);
     const [current, activity] = [host.id.use(), host.activity.use()];
     return (
       <>
-        {sessions.slice(0, count).map(({ id, title, updatedAt, matches }) => (
-          <a key={id} class="row session" href={`#${id}`} aria-current={id === current ? "page" : undefined}>
+        {sessions.slice(0, count).map(({ id, title, updatedAt, matches, parentSession, archived }) => (
+          <a
+            key={id}
+            class="row session"
+            href={matches?.[0] ? `#${id}/${matches[0].seq}` : `#${id}`}
+            aria-current={id === current ? "page" : undefined}
+            onClick={() => layout.drawer.set(false)}
+          >
+            {parentSession && (
+              <span class="mark" role="img" aria-label="Fork" title="Fork">
+                <Icon name="fork" />
+              </span>
+            )}
+            {archived && (
+              <span class="mark" role="img" aria-label="Archived" title="Archived">
+                <Icon name="archive" />
+              </span>
+            )}
             <span class="title">{title || "Untitled"}</span>
             {activity[id] === "running" && <span class="spinner" role="img" aria-label="Running" />}
             {activity[id] === "waiting" && <span class="badge accent">Needs you</span>}
@@ -117,6 +155,14 @@ export function apply({ host, slots, layout }: Context<typeof inject>): void {
       </>
     );
   }
+}
+
+/** As much of the end of a path as tells it from the others. */
+function shortName(path: string, all: readonly string[]): string {
+  const end = (each: string, count: number) => each.split(/[\\/]/).slice(-count).join("/");
+  let count = 1;
+  while (count < path.length && all.some((other) => other !== path && end(other, count) === end(path, count))) count++;
+  return end(path, count) || path;
 }
 
 function ageOf(time: number): string {

@@ -175,7 +175,7 @@ function Sent({ host, session, step }: { host: Host; session: SessionView; step:
             </>
           }
         >
-          <Code text={JSON.stringify(tools, null, 2)} colour />
+          <Code text={JSON.stringify(tools, null, 2)} language="json" />
         </Fold>
       )}
       {messages.length > count && (
