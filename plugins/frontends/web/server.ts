@@ -3,7 +3,7 @@ import { type Context, messageOf, Registry, TenonError } from "tenon";
 import * as z from "zod";
 import { print } from "../../../kernel/boot/mod.ts";
 import { conversation, startOptions } from "../../core/conversation/mod.ts";
-import { inheritable } from "../../machines/subprocess/mod.ts";
+import { openBrowser } from "../../machines/subprocess/mod.ts";
 import { Gate, isLoopback, refusal } from "./_gate.ts";
 import type { Handler, WebServer } from "./mod.ts";
 
@@ -80,7 +80,7 @@ export function apply(ctx: Context<typeof inject>, config: z.infer<typeof Config
     const urlWith = (token: string) =>
       `http://${host}:${port}/?${new URLSearchParams({ token, ...session && { session } })}`;
     print(`${urlWith(gate.token)}\n`);
-    if (config.open && !hasOpened) openBrowser(ctx, urlWith(gate.issueTicket()));
+    if (config.open && !hasOpened) await openBrowser(ctx, urlWith(gate.issueTicket()));
     hasOpened = true;
     signal.addEventListener("abort", () => sockets.forEach((socket) => socket.close()));
     await server.finished;
@@ -105,18 +105,5 @@ function listen(
     const problem = cause instanceof Deno.errors.AddrInUse ? "it is in use" : messageOf(cause);
     const message = `Cannot listen on ${hostname}:${port}: ${problem}. Name another with --port N, or 0 for any.`;
     throw new TenonError("USAGE", message, { cause });
-  }
-}
-
-function openBrowser(ctx: Context<["app"]>, url: string): void {
-  const openers: Record<string, string[]> = { darwin: ["open"], windows: ["rundll32", "url.dll,FileProtocolHandler"] };
-  const [command, ...args] = openers[Deno.build.os] ?? ["xdg-open"];
-  try {
-    ctx.app.grants?.check("run", command);
-    const env = inheritable(Deno.env.toObject());
-    const silent = { stdin: "null", stdout: "null", stderr: "null" } as const;
-    new Deno.Command(command, { args: [...args, url], env, clearEnv: true, detached: true, ...silent }).spawn().unref();
-  } catch {
-    ctx.warn(`could not run ${command}; open the URL yourself.`);
   }
 }

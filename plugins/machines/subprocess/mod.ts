@@ -112,3 +112,8 @@ export interface LocalSpawner extends Spawner {
 export async function localSpawner(inherited: () => Record<string, string>): Promise<LocalSpawner> {
   return (await import("./_spawner.ts")).createSpawner(inherited);
 }
+
+/** Opens an http(s) address in this machine's browser, with no shell. Where there is none, the user is warned. */
+export async function openBrowser(ctx: Context<["app"]>, url: string): Promise<void> {
+  (await import("./_browser.ts")).open(ctx, url, inheritable(Deno.env.toObject()));
+}
