@@ -84,6 +84,7 @@ export const base: readonly Row[] = [
   // Bridges
   { id: "mcp", name: "mcp/client" },
   { id: "hooks", name: "hooks/bridge" },
+  { id: "project", name: "project/service" },
   {
     id: "skills",
     group: true,

@@ -1,8 +1,9 @@
 /** What the first argument chooses: a profile, and for a one-off job the row that runs in place of its front end. */
 import type { Command, Product } from "../kernel/boot/mod.ts";
+import { askAboutProject } from "../plugins/bridges/project/mod.ts";
 
 export const defaults: Product["defaults"] = {
-  bare: { usage: "", help: "Chat in the terminal", profile: "terminal" },
+  bare: { usage: "", help: "Chat in the terminal", profile: "terminal", prepare: askAboutProject },
   task: { usage: '"task"', help: "Run one task and print the answer; piped input is added to it", profile: "headless" },
 };
 
@@ -70,6 +71,13 @@ export const commands: Product["commands"] = {
     help: "Check the key, the endpoint, the sandbox and MCP servers",
     profile: "headless",
     frontEnd: { id: "doctor", name: "doctor/run" },
+  },
+  trust: {
+    usage: "trust [--revoke]",
+    help: "Show and trust this project's patch, hooks, MCP servers and allow rules, as they are now",
+    profile: "headless",
+    frontEnd: { id: "trust", name: "project/cli" },
+    standsAlone: true,
   },
   plugin: {
     usage: "plugin add|list|update|remove|new",

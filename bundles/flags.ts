@@ -173,6 +173,9 @@ export const flags: Product["flags"] = {
     help: "A Claude Code or Codex hooks file (repeatable)",
     set: (file, tree) => withFile(tree, "hooks", "configPath", file),
   },
+  // The project's layer reads this one itself.
+  "trust": { help: "Trust this project's files for one run", set: () => ({}) },
+  "revoke": { help: "With tenon trust: take the trust back", set: () => ({ trust: { revoke: true } }) },
   "yes": {
     help: "With tenon plugin or trust: show what is asked for, and agree without a question",
     set: (_, { frontEnd }) => ({ [frontEnd]: { yes: true } }),

@@ -1,6 +1,7 @@
 /** The bundles and profiles that make Tenon's plugins one product. */
 import type { Operation, Product, Row } from "../kernel/boot/mod.ts";
 import { packageLayers } from "../plugins/bridges/packages/mod.ts";
+import { projectLayers } from "../plugins/bridges/project/mod.ts";
 import { catalog } from "../plugins/catalog.ts";
 import { base } from "./base.ts";
 import { commands, defaults } from "./commands.ts";
@@ -17,7 +18,10 @@ const bundles: Product["bundles"] = {
   // Front ends
   "headless": adds({ id: "headless", name: "headless/run" }),
   "terminal": adds({ id: "terminal", name: "tui/chat" }),
-  "web": adds({ id: "web", name: "web/server" }, { id: "web-app", name: "web/app" }),
+  "web": adds({ id: "web", name: "web/server" }, { id: "web-app", name: "web/app" }, {
+    id: "project-question",
+    name: "project/question",
+  }),
   "sdk": adds({ id: "sdk", name: "sdk/server" }),
   "acp": adds({ id: "acp", name: "acp/server" }),
   "mcp": adds({ id: "mcp-server", name: "mcp/server" }),
@@ -59,6 +63,7 @@ export const product: Product = {
   defaults,
   flags,
   packages: packageLayers,
+  project: projectLayers,
   api: () => import("../plugins/api.ts"),
   confine: async () => (await import("../plugins/policy/confine/mod.ts")).confine,
 };

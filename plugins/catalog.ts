@@ -36,6 +36,8 @@ const NEEDS: Partial<Record<Name, BuiltIn["needs"]>> = {
   // What a server needs besides is checked when it starts, so that the others still work.
   "mcp/client": ({ files = [] }) => files.length ? { read: files } : {},
   "packages/cli": { read: true, write: ["$HOME", "$CWD"], net: true, run: true, env: true },
+  "project/cli": HOME,
+  "project/service": { read: ["$HOME", "$CWD"], env: ["HOME", "USERPROFILE"] },
   "presets/service": { read: ["$HOME"] },
   // Its driver looks for settings in many variables.
   "queue/postgres": ({ url = "" }) => {
@@ -78,6 +80,7 @@ const ESSENTIAL: Name[] = [
   "loop/budget",
   "mcp/client",
   "presets/tools",
+  "project/service",
   "prompt/service",
   "queue/embedded",
   "queue/postgres",
@@ -105,6 +108,7 @@ const FRONT_ENDS: Name[] = [
   "llm/list",
   "mcp/server",
   "packages/cli",
+  "project/cli",
   "sdk/server",
   "sessions/cli",
   "sessions/replay_run",

@@ -6,6 +6,7 @@ import type {} from "./bridges/dynamic/mod.ts";
 import type {} from "./bridges/hooks/mod.ts";
 import type {} from "./bridges/mcp/mod.ts";
 import type {} from "./bridges/packages/mod.ts";
+import type {} from "./bridges/project/mod.ts";
 import type {} from "./bridges/settings/mod.ts";
 import type {} from "./bridges/skills/mod.ts";
 import type {} from "./bridges/web_access/mod.ts";
@@ -70,6 +71,9 @@ export const loaders = {
   "mcp/server": () => import("./bridges/mcp/server.ts"),
   "packages/claude": () => import("./bridges/packages/claude.ts"),
   "packages/cli": () => import("./bridges/packages/cli.ts"),
+  "project/cli": () => import("./bridges/project/cli.ts"),
+  "project/question": () => import("./bridges/project/question.ts"),
+  "project/service": () => import("./bridges/project/service.ts"),
   "skills/folders": () => import("./bridges/skills/folders.ts"),
   "skills/service": () => import("./bridges/skills/service.ts"),
   "skills/tool": () => import("./bridges/skills/tool.ts"),

@@ -60,6 +60,7 @@ async function perform(product: Product, argv: readonly string[]): Promise<numbe
     }
     const isBounded = isUnlimited && !IS_WORKER && KINDS.some((kind) => has(`allow-${kind}`));
     const start = async (launch: Launch) => {
+      if (!IS_WORKER) await command.prepare?.(launch);
       const code = isBounded ? await (await import("./permissions.ts")).runBounded(product, launch) : undefined;
       if (code !== undefined) return code;
       clearVariables(command);

@@ -176,6 +176,8 @@ export interface Command {
   drains?: boolean;
   /** It runs without packages and the project's layer, so that it can mend them. */
   standsAlone?: boolean;
+  /** Runs before the layers are composed. */
+  prepare?(recipe: Recipe): Promise<void>;
 }
 
 /** A flag is sugar for a last patch layer that changes only the config keys it names. */

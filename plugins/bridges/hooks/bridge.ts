@@ -23,9 +23,13 @@ export async function apply(ctx: Context<typeof inject>, config: z.infer<typeof 
     starting ??= import("./_load.ts").then(({ createLoader }) => createLoader(ctx, config.env));
     return (await starting)(...args);
   };
-  ctx.provide("hooks", (caller): Hooks => ({ load: (file, options) => load(caller, file, options) }));
+  const files = [config.configPath].flat().map((file) => locate(ctx.app.cwd, file));
+  ctx.provide(
+    "hooks",
+    (caller): Hooks => ({ load: (file, options) => load(caller, file, options), files: () => files }),
+  );
 
-  for (const file of [config.configPath].flat().map((file) => locate(ctx.app.cwd, file))) {
+  for (const file of files) {
     await load(ctx, file, { dialect: config.dialect });
     const rules = await permissionsIn(file);
     if (rules) await ctx.inject(["approval"], async ({ approval }) => void await approval.addRules(rules));

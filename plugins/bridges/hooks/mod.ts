@@ -33,6 +33,8 @@ export interface HookOptions {
 export interface Hooks {
   /** Puts a file's hooks in force in the caller's scope, and keeps it and their scripts from the agent. */
   load(file: string, options?: HookOptions): Promise<Disposer>;
+  /** The files that the row's config names. */
+  files(): readonly string[];
 }
 
 /** A hook as its file has it, for somebody who is asked to trust it. */

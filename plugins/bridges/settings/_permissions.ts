@@ -9,53 +9,65 @@ type Rules = Omit<RuleSet, "origin" | "isForeign">;
 const Texts = z.array(z.string()).default([]);
 const Action = z.enum(["allow", "ask", "deny"]);
 const Actions = z.union([Action, z.record(z.string(), Action)]);
+const OpenCodeRule = z.object({ action: z.string(), resource: z.string(), effect: Action });
 const Settings = z.object({
-  permissions: z.object({ deny: Texts, ask: Texts, allow: Texts }).optional(),
+  permissions: z.union([z.object({ deny: Texts, ask: Texts, allow: Texts }), z.array(OpenCodeRule)]).nullish(),
+  /** Before OpenCode 2. */
   permission: z.union([Action, z.record(z.string(), Actions)]).optional(),
 });
 
+type OpenCodeRule = z.infer<typeof OpenCodeRule>;
+
 /** OpenCode's names for what a rule is about. */
-const OPENCODE_FORMS: Record<string, string> = { bash: "Bash", edit: "Edit", read: "Read" };
-const OPENCODE_TOOLS: Record<string, string> = {
+const OPENCODE_FORMS = new Map(Object.entries({ bash: "Bash", shell: "Bash", edit: "Edit", read: "Read" }));
+const OPENCODE_TOOLS = new Map([
   ...OPENCODE_FORMS,
-  webfetch: "WebFetch",
-  websearch: "WebSearch",
-  task: "Agent",
-  skill: "Skill",
-};
+  ...Object.entries({ webfetch: "WebFetch", websearch: "WebSearch", task: "Agent", subagent: "Agent", skill: "Skill" }),
+]);
 
 export async function permissionsIn(file: string): Promise<RuleSet | undefined> {
   const { data, error } = Settings.safeParse(await readSettings(file));
   if (error) throw new TenonError("INVALID_CONFIG", `${file}: ${describeIssues(error.issues)}.`);
-  const { permissions, permission } = data;
-  const rules = permission ? fromOpenCode(permission) : permissions && fromLists(permissions);
-  const isEmpty = !rules || Object.values(rules).flat().length === 0;
-  return isEmpty ? undefined : { ...rules, origin: file, isForeign: true };
+  const permissions = data.permissions ?? listOf(data.permission ?? {});
+  const rules = Array.isArray(permissions) ? fromOpenCode(permissions) : {
+    deny: permissions.deny.map(translated),
+    ask: permissions.ask.map(translated),
+    allow: permissions.allow.map(translated),
+  };
+  return Object.values(rules).flat().length ? { ...rules, origin: file, isForeign: true } : undefined;
 }
 
-/** Cursor's `Shell(git)` is Claude Code's `Bash(git *)`. */
-function fromLists({ deny, ask, allow }: Record<"deny" | "ask" | "allow", string[]>): Rules {
-  const translate = (rule: string) =>
-    rule.replace(/^Shell\(([^:]*)(?::(.*))?\)$/s, (_, program, rest = "*") => `Bash(${program} ${rest})`);
-  return { deny: deny.map(translate), ask: ask.map(translate), allow: allow.map(translate) };
+/** Cursor's forms, and what people write for a home folder and a site. */
+function translated(rule: string): string {
+  return rule
+    .replace(/^Shell\(([^:]*)(?::(.*))?\)$/s, (_, program, rest = "*") => `Bash(${program} ${rest})`)
+    .replace(/^(Read|Edit|Write)\(\$\{?HOME\}?\//, "$1(~/")
+    .replace(/^WebFetch\((?:https?:\/\/)?((?:\*\.)?[\w-]+(?:\.[\w-]+)+)(?:\/\**)?\)$/, "WebFetch(domain:$1)");
+}
+
+function listOf(permission: NonNullable<z.infer<typeof Settings>["permission"]>): OpenCodeRule[] {
+  const entriesOf = <T>(value: string | Record<string, T>) =>
+    Object.entries(typeof value === "string" ? { "*": value as T } : value);
+  return entriesOf(permission).flatMap(([action, effects]) =>
+    entriesOf(effects).map(([resource, effect]) => ({ action, resource, effect }))
+  );
 }
 
 /**
- * In OpenCode the last pattern that matches wins, and here the strictest. So an `allow` makes no exception, and a `*`
- * that has exceptions becomes a question, whose answer can be saved.
+ * In OpenCode the last rule that matches wins, and here the strictest. So an `allow` makes no exception, and a `*` that
+ * has exceptions becomes a question, whose answer can be saved.
  */
-function fromOpenCode(permission: NonNullable<z.infer<typeof Settings>["permission"]>): Rules {
+function fromOpenCode(list: readonly OpenCodeRule[]): Rules {
   const rules = { deny: [] as string[], ask: [] as string[], passedOver: [] as string[] };
-  for (const [tool, actions] of Object.entries(typeof permission === "string" ? { "*": permission } : permission)) {
-    const patterns = Object.entries(typeof actions === "string" ? { "*": actions } : actions);
-    for (const [index, [pattern, action]] of patterns.entries()) {
-      if (action === "allow") continue;
-      const name = (pattern === "*" ? OPENCODE_TOOLS : OPENCODE_FORMS)[tool];
-      const hasExceptions = pattern === "*" && patterns.slice(index).some(([, later]) => later === "allow");
-      if (name && !hasExceptions) rules[action].push(pattern === "*" ? name : `${name}(${pattern})`);
-      else if (name) rules.ask.push(name);
-      else rules.passedOver.push(`${action} for ${tool} ${pattern}`);
-    }
+  for (const [index, { action, resource, effect }] of list.entries()) {
+    const name = (resource === "*" ? OPENCODE_TOOLS : OPENCODE_FORMS).get(action);
+    const hasExceptions = list.slice(index).some((later) => later.action === action && later.effect === "allow");
+    if (effect === "allow") {
+      const isException = list.slice(0, index).some((rule) => rule.action === action && rule.effect !== "allow");
+      if (isException) rules.passedOver.push(`allow ${action} ${resource}`);
+    } else if (!name) rules.passedOver.push(`${effect} ${action} ${resource}`);
+    else if (resource !== "*") rules[effect].push(translated(`${name}(${resource})`));
+    else rules[hasExceptions ? "ask" : effect].push(name);
   }
   return rules;
 }

@@ -26,6 +26,8 @@ export function apply(ctx: Context<typeof inject>, config: z.infer<typeof Config
 /** In the order of the listeners, however their checks overlap. */
 async function examine(ctx: Context<typeof inject>, signal: AbortSignal): Promise<Finding[]> {
   const config = ctx.agents.defaultConfig();
+  // What a session here would load is checked too.
+  const unloadable = await ctx.get("project")?.mount().catch(messageOf);
   const byPlugin = await Promise.all(
     ctx.listeners("doctor/check").map(async ({ owner, callback }) => {
       const found: Finding[] = [];
@@ -39,6 +41,7 @@ async function examine(ctx: Context<typeof inject>, signal: AbortSignal): Promis
   );
   const { version, home } = ctx.app;
   const own: Finding[] = [{ subject: "tenon", status: "ok", message: `${version}, with its home in ${home}` }];
+  if (unloadable) own.push({ subject: "project", status: "fail", message: unloadable });
   if (!ctx.llm.providers().includes(config.provider)) {
     const fix = `Give --model PROVIDER/ID with one of ${ctx.llm.providers().join(", ")}.`;
     own.push({ subject: "model", status: "fail", message: `There is no provider "${config.provider}".`, fix });

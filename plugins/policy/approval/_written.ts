@@ -17,7 +17,7 @@ const EFFECTS: readonly Effect[] = ["deny", "ask", "allow"];
 
 export function parseRules(ctx: Context<[]>, set: RuleSet): Rule[] {
   const { origin, folder, isForeign, passedOver = [] } = set;
-  const unused = passedOver.map((what) => `Tenon has no rule like ${what}.`);
+  const unused = passedOver.length ? [`Tenon has no rules like these: ${passedOver.join(", ")}.`] : [];
   const parse = (effect: Effect, text: string): Rule[] => {
     try {
       const rule = parseRule(effect, text, origin);

@@ -1,0 +1,63 @@
+/** Puts a project's settings in force, in the scope of one session or of the whole process. */
+import type { Context } from "tenon";
+import type { Agent } from "../../core/agents/mod.ts";
+import type { Location } from "../../policy/sandbox/mod.ts";
+import { permissionsIn, protect } from "../settings/mod.ts";
+import type { ReviewedFile } from "./_review.ts";
+import type { Holding, Source } from "./_sources.ts";
+
+/** A file that cannot be read stops the session, since it may hold a `deny` rule. */
+export async function loadLimits(ctx: Context<[]>, files: readonly { path: string; folder?: string }[]): Promise<void> {
+  for (const { path, folder } of files) {
+    const rules = await permissionsIn(path);
+    if (!rules || [rules.deny, rules.ask, rules.passedOver].every((list) => !list?.length)) continue;
+    protect(ctx, [path], () => []);
+    await ctx.inject(["approval"], async ({ approval }) => {
+      await approval.addRules({ ...rules, allow: [], folder: placed(ctx, folder) });
+    });
+  }
+}
+
+export async function loadTrusted(
+  ctx: Context<["app"]>,
+  location: Location,
+  files: readonly ReviewedFile[],
+  agent?: Agent,
+): Promise<void> {
+  const { isUnchanged } = await import("./_review.ts");
+  /** A service that is reloaded reads its files again, so they are checked again. */
+  async function holding(what: Holding): Promise<Source[]> {
+    const sources: Source[] = [];
+    for (const file of files.filter(({ source }) => source.holds.includes(what))) {
+      if (await isUnchanged(location, file)) sources.push(file.source);
+      else ctx.warn(`${file.source.path} has changed since you trusted it, so it was passed over; see /trust.`);
+    }
+    return sources;
+  }
+
+  const covered = files.flatMap(({ fingerprint }) => Object.keys(fingerprint));
+  protect(ctx, covered.map((name) => `${location.top}/${name}`), () => []);
+  await ctx.inject(["approval"], async ({ approval }) => {
+    for (const { path, folder } of await holding("allow")) {
+      const { allow } = await permissionsIn(path) ?? {};
+      await approval.addRules({ origin: path, allow, folder: placed(ctx, folder), isForeign: true });
+    }
+  });
+  await ctx.inject(["hooks"], async ({ hooks }) => {
+    for (const { path, folder } of await holding("hooks")) await hooks.load(path, { folder });
+  });
+  // The host of `tenon mcp` starts the project's servers itself, and Tenon may be one of them.
+  if (agent && ctx.app.profile === "mcp") return;
+  await ctx.inject(["mcp"], async ({ mcp }) => {
+    // The first of a name stands, so the nearest folder goes first.
+    const folders = Map.groupBy(await holding("servers"), ({ folder }) => folder);
+    for (const [folder, sources] of [...folders].reverse()) {
+      await mcp.load(sources.map(({ path }) => path), { agent, folder });
+    }
+  });
+}
+
+/** A folder here means nothing on another machine. */
+function placed(ctx: Context<[]>, folder?: string): string | undefined {
+  return ctx.get("fs")?.remote ? undefined : folder;
+}

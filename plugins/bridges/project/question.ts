@@ -1,0 +1,24 @@
+/** Asks about a project before a session's first step in it. For a chat whose sessions are in any folder. */
+import type { Context } from "tenon";
+import type { Agent } from "../../core/agents/mod.ts";
+import { localFolder } from "./_sources.ts";
+
+export const name = "project/question";
+export const inject = ["app", "project"] as const;
+
+export function apply(ctx: Context<typeof inject>): void {
+  const seen = new WeakSet<Agent>();
+  const answered = new Set<string>();
+  ctx.on("agent/pre-step", async (step, next) => {
+    const { agent } = step;
+    if (seen.has(agent) || !ctx.get("userQuestions")?.canAsk(agent)) return next();
+    const folder = localFolder(ctx, agent);
+    const review = await ctx.project.review(folder);
+    if (review.isUndecided && !answered.has(review.digest)) {
+      await (await import("./_asking.ts")).askAbout(ctx.project, folder, review, step);
+      answered.add(review.digest);
+    }
+    seen.add(agent);
+    return next();
+  }, { prepend: true });
+}
