@@ -80,7 +80,7 @@ export const commands: Product["commands"] = {
     standsAlone: true,
   },
   plugin: {
-    usage: "plugin add|list|update|remove|new",
+    usage: "plugin add|list|update|remove|new|types",
     help: "Install a bundle or a Claude Code plugin from a folder, git or npm:NAME; or start your own",
     profile: "headless",
     frontEnd: { id: "plugin-cli", name: "packages/cli" },

@@ -6,7 +6,7 @@ import { FrontEnd } from "./front_end.ts";
 import { denoAllows, flagFor, grantsOf, SEE_PERMISSIONS } from "./grants.ts";
 import { composeProfile, readPatch, type Recipe } from "./layers.ts";
 import { Loader } from "./loader.ts";
-import type { App, Product, Subtree } from "./mod.ts";
+import type { App, Layer, Operation, Product, Row, Subtree } from "./mod.ts";
 import { HOME_VARIABLES, scopeOf } from "./needs.ts";
 import { isAbsolute, resolve } from "./paths.ts";
 import { type Host, plan } from "./rows.ts";
@@ -94,6 +94,8 @@ export async function boot(product: Product, launch: Launch): Promise<Booted> {
       }),
     isWhole: () => loader.isWhole,
     subtree: (source) => subtree(source, host, warn),
+    builtInIds: () => builtInIds(product),
+    checkPackages: (layers) => checkPackages(layers, host),
   }));
 
   try {
@@ -116,6 +118,26 @@ async function subtree(source: string, host: Host, warn: (message: string) => vo
     hasCrashed: () => planned.rows.some(({ node }) => loader?.status(node.id).state === "FAILED"),
     apply: async (ctx: Context) => void await (loader = new Loader(ctx, host)).update(planned),
   };
+}
+
+function builtInIds({ bundles, commands }: Product): string[] {
+  const ofCommands = Object.values(commands).flatMap(({ frontEnd, operations = [] }) => [frontEnd ?? [], operations]);
+  const idsOf = (item: Operation): string[] => {
+    if ("insert" in item) return item.insert.flatMap(idsOf);
+    return [item.id, ...item.group ? (item.config as Row[]).flatMap(idsOf) : []];
+  };
+  return [...Object.values(bundles), ...ofCommands].flat().flatMap(idsOf);
+}
+
+async function checkPackages(layers: Layer[], host: Host): Promise<void> {
+  const product = { ...host.product, packages: () => Promise.resolve(layers), project: undefined };
+  const { home, cwd } = host.app;
+  for (const command of [...Object.values(product.defaults), ...Object.values(product.commands)]) {
+    const { profile, frontEnd, operations: commandOperations } = command;
+    const recipe = { home, cwd, profile, frontEnd, commandOperations, patches: [], flags: [] };
+    const { tree } = await composeProfile(product, recipe, () => {});
+    if (command === product.defaults.task) await plan(tree, host);
+  }
 }
 
 /** `TENON_HOME`, else `.tenon` in the user's home folder. */

@@ -74,7 +74,8 @@ export async function composeProfile(
     if (recipe.operations) layers.push({ source: "boot options", operations: recipe.operations });
   }
 
-  const tree = compose(layers, warn);
+  // The home patch may change the rows of packages, which are not there for a command that stands alone.
+  const tree = compose(layers, recipe.standsAlone ? () => {} : warn);
   if (!recipe.bundlesOnly) applyFlags(tree, product, recipe);
   return { tree: tree.filter(({ standby }) => !standby), bundles };
 }

@@ -9,6 +9,8 @@ import type { Recipe } from "./layers.ts";
 import type { LinkOptions } from "./link.ts";
 
 export type { Layer, Recipe };
+export { compose, flatten } from "./compose.ts";
+export { expandEnv } from "./env_tag.ts";
 export { readPatch } from "./layers.ts";
 export { codeFolder, entryCommand, entryNeeds, entryUrl } from "./entry.ts";
 export { covers, denoAllows, KINDS } from "./grants.ts";
@@ -57,6 +59,10 @@ export interface App {
   isWhole(): boolean;
   /** A built-in bundle, or the patch file at an absolute path, as one plugin that fails unless all its rows start. */
   subtree(source: string): Promise<Subtree>;
+  /** The ids in every built-in bundle and command, those of rows that stand by included. */
+  builtInIds(): string[];
+  /** Rejects if, with these as the layers of packages, some command could not compose its rows. It runs no module. */
+  checkPackages(layers: Layer[]): Promise<void>;
 }
 
 export interface Subtree extends Plugin {
