@@ -46,10 +46,14 @@ export interface HookSummary {
   paths: string[];
 }
 
-/** It runs nothing. */
-export async function describeHooks(file: string, folder: string): Promise<HookSummary[]> {
+/** It runs nothing. `warn` hears of what in the file Tenon does not act on. */
+export async function describeHooks(
+  file: string,
+  folder: string,
+  warn: (problem: string) => void = () => {},
+): Promise<HookSummary[]> {
   const [{ readHooks }, { pathsIn }] = await Promise.all([import("./_file.ts"), import("./_command.ts")]);
-  return (await readHooks(file, {}, () => {})).map((hook) => ({
+  return (await readHooks(file, {}, warn)).map((hook) => ({
     event: hook.event,
     matcher: hook.matcherText,
     command: [hook.command, ...hook.args ?? []].join(" "),
