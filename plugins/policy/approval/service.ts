@@ -105,10 +105,7 @@ export async function apply(ctx: Context<[]>, config: z.infer<typeof Config>): P
       return runCommand(agent, input, rulesFor(agent), (await questions()).saved);
     },
   };
-  // For each agent, so that a command of the person's own keeps its name.
-  ctx.inject(["agents", "commands"], ({ agents, commands }) => {
-    agents.each((own, agent) => void (commands.find(command.name, agent) ?? own.get("commands")?.register(command)));
-  });
+  ctx.inject(["commands"], ({ commands }) => commands.register({ ...command, yields: true }));
 }
 
 function describeDeniedPaths(rules: readonly Rule[]): string | undefined {
