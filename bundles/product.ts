@@ -18,10 +18,12 @@ const bundles: Product["bundles"] = {
   // Front ends
   "headless": adds({ id: "headless", name: "headless/run" }),
   "terminal": adds({ id: "terminal", name: "tui/chat" }),
-  "web": adds({ id: "web", name: "web/server" }, { id: "web-app", name: "web/app" }, {
-    id: "project-question",
-    name: "project/question",
-  }),
+  "web": adds(
+    { id: "web", name: "web/server" },
+    { id: "web-app", name: "web/app" },
+    { id: "request-bodies", name: "sessions/bodies" },
+    { id: "project-question", name: "project/question" },
+  ),
   "sdk": adds({ id: "sdk", name: "sdk/server" }),
   "acp": adds({ id: "acp", name: "acp/server" }),
   "mcp": adds({ id: "mcp-server", name: "mcp/server" }),

@@ -47,6 +47,7 @@ const NEEDS: Partial<Record<Name, BuiltIn["needs"]>> = {
   "sandbox/backend": { run: true, env: ["PATH"] },
   "sandbox/policy": { env: ["HOME", "USERPROFILE", "TMPDIR"] },
   "secrets/mask": { read: ["$CWD"] },
+  "sessions/bodies": HOME,
   "sessions/commands": { write: ["$CWD"] },
   "sessions/jsonl": HOME,
   "sessions/query": HOME,

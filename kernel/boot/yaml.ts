@@ -1,4 +1,4 @@
-/** The only module that imports a YAML library. */
+/** YAML as values, and back. */
 import { messageOf, TenonError } from "tenon";
 import {
   type CollectionTag,
