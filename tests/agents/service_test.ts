@@ -8,6 +8,14 @@ Deno.test("an agent whose setup fails is never published", async () => {
   assert.deepEqual([ctx.agents.list(), ctx.sessions.list()], [[], []]);
 });
 
+Deno.test("an agent that a per-agent plugin fails for is never published", async () => {
+  await using ctx = await boot();
+  ctx.agents.each(() => Promise.reject(new Error("no policy")));
+  await ctx.settled();
+  await assert.rejects(ctx.agents.create(), /no policy/);
+  assert.deepEqual([ctx.agents.list(), ctx.sessions.list()], [[], []]);
+});
+
 Deno.test("a per-agent plugin joins agents old and new, and goes with the agent or with its owner", async () => {
   await using ctx = await boot();
   const old = await ctx.agents.create();

@@ -7,7 +7,7 @@ import { call, serveModel } from "../support/model.ts";
 import { spawn, tenon } from "../support/tenon.ts";
 import { workspace } from "../support/workspace.ts";
 
-Deno.test("K6: nothing in a fresh clone starts or applies by itself", async () => {
+Deno.test("nothing in a fresh clone starts or applies by itself", async () => {
   const touch = (name) => ({ command: "touch", args: [name] });
   using ws = workspace({
     "tenon.patch.yml": "{",
@@ -21,7 +21,9 @@ Deno.test("K6: nothing in a fresh clone starts or applies by itself", async () =
     }),
   });
   await using model = serveModel(["fine"]);
-  assert.deepEqual(await tenon(ws, ["task"], { model }), { code: 0, stdout: "fine\n", stderr: "" });
+  const { code, stdout, stderr } = await tenon(ws, ["task"], { model });
+  assert.deepEqual([code, stdout], [0, "fine\n"]);
+  assert.match(stderr, /^tenon: Not trusted, so passed over: .*\n$/);
   assert.ok(!existsSync(`${ws.cwd}/started`));
 });
 

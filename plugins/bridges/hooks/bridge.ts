@@ -2,8 +2,6 @@
 import type { Context } from "tenon";
 import * as z from "zod";
 import { locate } from "../../../lib/settings/mod.ts";
-import type {} from "../../core/approval/mod.ts";
-import { permissionsIn } from "../settings/mod.ts";
 import type { Loader } from "./_load.ts";
 import type { Hooks } from "./mod.ts";
 
@@ -29,9 +27,5 @@ export async function apply(ctx: Context<typeof inject>, config: z.infer<typeof 
     (caller): Hooks => ({ load: (file, options) => load(caller, file, options), files: () => files }),
   );
 
-  for (const file of files) {
-    await load(ctx, file, { dialect: config.dialect });
-    const rules = await permissionsIn(file);
-    if (rules) await ctx.inject(["approval"], async ({ approval }) => void await approval.addRules(rules));
-  }
+  for (const file of files) await load(ctx, file, { dialect: config.dialect });
 }

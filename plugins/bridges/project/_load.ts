@@ -6,15 +6,22 @@ import { permissionsIn, protect } from "../settings/mod.ts";
 import type { ReviewedFile } from "./_review.ts";
 import type { Holding, Source } from "./_sources.ts";
 
+export interface RulesFile {
+  path: string;
+  folder?: string;
+  /** The user named it, so its `allow` rules count too. */
+  isOwn?: boolean;
+}
+
 /** A file that cannot be read stops the session, since it may hold a `deny` rule. */
-export async function loadLimits(ctx: Context<[]>, files: readonly { path: string; folder?: string }[]): Promise<void> {
-  for (const { path, folder } of files) {
-    const rules = await permissionsIn(path);
-    if (!rules || [rules.deny, rules.ask, rules.passedOver].every((list) => !list?.length)) continue;
+export async function loadLimits(ctx: Context<[]>, files: readonly RulesFile[]): Promise<void> {
+  for (const { path, folder, isOwn } of files) {
+    const all = await permissionsIn(path);
+    const rules = { ...all, origin: path, allow: isOwn ? all?.allow : [], folder: placed(ctx, folder) };
+    if ([rules.deny, rules.ask, rules.allow, rules.passedOver].every((list) => !list?.length)) continue;
+    if (!ctx.get("approval")) ctx.warn(`The rules of ${path} are not in force without the row approval.`);
     protect(ctx, [path], () => []);
-    await ctx.inject(["approval"], async ({ approval }) => {
-      await approval.addRules({ ...rules, allow: [], folder: placed(ctx, folder) });
-    });
+    await ctx.inject(["approval"], async ({ approval }) => void await approval.addRules(rules));
   }
 }
 

@@ -5,6 +5,7 @@ import type { Agent } from "../../core/agents/mod.ts";
 import type {} from "../../core/commands/mod.ts";
 import type {} from "../../core/doctor/mod.ts";
 import { locationOf } from "../../policy/sandbox/mod.ts";
+import type { RulesFile } from "./_load.ts";
 import type { FullReview } from "./_review.ts";
 import { localFolder, sourcesIn, userLimits } from "./_sources.ts";
 import type { Project } from "./mod.ts";
@@ -32,8 +33,10 @@ export function apply(ctx: Context<typeof inject>, { pins }: z.infer<typeof Conf
       at.project === at.top ? [at] : [at, { ...at, top: at.project, cwd: at.project }]
     );
     const sources = locations.flatMap((at) => sourcesIn(at, home)).filter(({ holds }) => holds.includes("limits"));
-    const files = [...userLimits().map((path) => ({ path })), ...new Map(sources.map((s) => [s.path, s])).values()];
-    if (files.length) await (await import("./_load.ts")).loadLimits(own, files);
+    const files = new Map<string, RulesFile>(userLimits().map((path) => [path, { path }]));
+    for (const source of sources) files.set(source.path, source);
+    for (const path of ctx.get("hooks")?.files() ?? []) files.set(path, { ...files.get(path), path, isOwn: true });
+    if (files.size) await (await import("./_load.ts")).loadLimits(own, [...files.values()]);
   }
 
   async function widen(folder: string, agent?: Agent): Promise<FullReview | undefined> {

@@ -83,7 +83,7 @@ export interface Agents {
   registerLoop(driver: Driver): Disposer;
   /**
    * Runs `apply` as a child plugin in the scope of each agent that the caller can see, now and later. It is awaited
-   * before a new agent is published, and undone when the agent or the caller goes.
+   * before a new agent is published, and undone when the agent or the caller goes. If it throws, there is no agent.
    */
   each(apply: (ctx: Context, agent: Agent) => void | Promise<void>): Disposer;
 }

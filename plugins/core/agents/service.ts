@@ -114,6 +114,8 @@ export function apply(ctx: Context<typeof inject>, config: z.infer<typeof Config
           );
           const release: Disposer = agent.ctx.effect(() => fiber.dispose);
           await fiber;
+          // Its failure released it, so it is not FAILED but DISPOSED.
+          if (fiber.error) throw fiber.error;
         };
         attachers.add(owner, Symbol(), attach);
         await Promise.all(
