@@ -1,4 +1,5 @@
 /** Processes where the agent works, which may be another machine. */
+import type { Context } from "tenon";
 
 export interface SpawnSpec {
   /** The program, found on the PATH, and its arguments. No shell reads them. */
