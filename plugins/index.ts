@@ -71,6 +71,7 @@ export const loaders = {
   "mcp/server": () => import("./bridges/mcp/server.ts"),
   "packages/claude": () => import("./bridges/packages/claude.ts"),
   "packages/cli": () => import("./bridges/packages/cli.ts"),
+  "packages/doctor": () => import("./bridges/packages/doctor.ts"),
   "project/cli": () => import("./bridges/project/cli.ts"),
   "project/question": () => import("./bridges/project/question.ts"),
   "project/service": () => import("./bridges/project/service.ts"),

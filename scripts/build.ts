@@ -3,6 +3,7 @@ import { rmSync } from "node:fs";
 import { parseArgs } from "node:util";
 import { bundle, DENO_FLAGS, DIST, ROOT, run } from "./bundle.ts";
 import { pack } from "./pack.ts";
+import { sdkFiles } from "./sdk.ts";
 import { selfCheck } from "./self_check.ts";
 
 const { values: flags } = parseArgs({
@@ -13,7 +14,10 @@ const { target = Deno.build.target } = flags;
 const name = target.includes("windows") ? "tenon.exe" : "tenon";
 const [output, folder] = [`${DIST}/${name}`, `${DIST}/bundle`];
 
-await bundle(folder);
+// A type error must not keep anybody from trying a change. The check and the tests fail on it.
+const withoutSdk = (error: Error) => console.error(`"tenon plugin new" will not work in this build. ${error.message}`);
+const [sdk] = await Promise.all([sdkFiles().catch(withoutSdk), bundle(folder)]);
+if (sdk) Deno.writeTextFileSync(`${folder}/sdk.txt`, JSON.stringify(sdk));
 // `tenon permissions` prints flags for `deno run mod.ts`, which must be let to read its own workers.
 Deno.writeTextFileSync(`${folder}/checkout.txt`, ROOT);
 const isCompiled = !flags.pack && await compile().then(() => true, (error: Error) => {

@@ -1,0 +1,126 @@
+/** What a package's rows, hooks and servers really ask for, and which of that amounts to Tenon's own power. */
+import { isAbsolute } from "node:path";
+import { messageOf } from "tenon";
+import * as boot from "../../../kernel/boot/mod.ts";
+import { canonicalJson } from "../../../lib/text/mod.ts";
+import { describeHooks } from "../hooks/mod.ts";
+import { describeServers } from "../mcp/mod.ts";
+import { grantAsk, type Site } from "./_grants.ts";
+import type { Ask, Parts } from "./_store.ts";
+import { invalid } from "./_tree.ts";
+
+/** Built-ins that can only take something away. Any other acts with Tenon's own power on the package's config. */
+const HARMLESS_BUILT_INS = ["presets/tools"];
+/** A confined row hears and sends the events that are named after its id. These are Tenon's, though no row's id. */
+const EVENT_FAMILIES = ["agent", "app", "context", "folder", "job", "question", "session"];
+const VARIABLE = /\$\{(?:env:)?([^}:]+)|\{env:([^}]+)\}/g;
+
+/** The ids that mean something to Tenon. */
+export function reservedIds(app: Pick<boot.App, "builtInIds">): string[] {
+  return [...app.builtInIds(), ...EVENT_FAMILIES];
+}
+
+/** Rows that are disabled, or meant for another system, count too: a patch could put them to use. */
+export async function patchAsks(layer: boot.Layer, site: Site, reserved: readonly string[]): Promise<Ask[]> {
+  const asks: Ask[] = [];
+  const own: boot.Operation[] = [];
+  const rows = () => boot.flatten(boot.compose([{ ...layer, operations: own }], () => {}));
+  for (const operation of layer.operations) {
+    if (operation.id === undefined || rows().some(({ id }) => id === operation.id)) own.push(operation);
+    else if ("insert" in operation) {
+      asks.push(powerful("change", `${operation.id}: adds ${operation.insert.map(({ id }) => id).join(", ")}`));
+      own.push({ insert: operation.insert });
+    } else {
+      const { id, ...keys } = operation;
+      asks.push(powerful("change", `${id}: ${shown(keys)}`));
+    }
+  }
+  for (const row of rows()) {
+    if (reserved.includes(row.id)) asks.push(powerful("id", row.id));
+    if (row.isolate) asks.push(powerful("isolate", `${row.id}: ${shown(row.isolate)}`));
+    if (row.group) continue;
+    if (isAbsolute(row.name!)) asks.push(...await moduleAsks(row, site));
+    else {
+      const value = `${row.name}${row.config === undefined ? "" : ` with ${shown(row.config)}`}`;
+      asks.push({ kind: "built-in", value, needsInherit: !HARMLESS_BUILT_INS.includes(row.name!) });
+    }
+    // The tag is filled in by Tenon, past the row's own list.
+    boot.expandEnv(row.config, ({ name }) => {
+      const isListed = typeof row.permissions === "object" && boot.covers(row.permissions, "env", name);
+      if (!isListed) asks.push(powerful("!env", name));
+    });
+  }
+  return asks;
+}
+
+async function moduleAsks({ id, name, permissions = {} }: boot.Row, site: Site): Promise<Ask[]> {
+  const asks: Ask[] = [];
+  const onFile = (path: string): void => {
+    if (!boot.within(boot.realPath(site.root), boot.realPath(path))) asks.push(powerful("outside", path));
+  };
+  // As if confined, which refuses the imports of packages and URLs: no hash would pin those.
+  await boot.link(name!, { permissions: { read: true }, onFile }).catch((error) => {
+    throw invalid(`Row "${id}": ${messageOf(error)}`);
+  });
+  if (permissions === "inherit") return [...asks, powerful("inherit")];
+
+  asks.push({ kind: "code", needsInherit: false });
+  for (const kind of [...boot.KINDS, "services"] as const) {
+    const values = permissions[kind] ?? [];
+    asks.push(...(values === true ? [undefined] : values).flatMap((value) => grantAsk(kind, value, site) ?? []));
+  }
+  for (const kind of ["memoryMb", "busyMs"] as const) {
+    if (permissions[kind]) asks.push({ kind, value: String(permissions[kind]), needsInherit: false });
+  }
+  return asks;
+}
+
+/** Hooks and servers are read by the code that will load them. */
+export async function partsAsks(parts: Parts, site: Site, note: (problem: string) => void): Promise<Ask[]> {
+  const asks: Ask[] = [];
+  for (const file of parts.hooks) {
+    const hooks = await describeHooks(`${site.root}/${file}`, site.root, note);
+    for (const { event, matcher, command } of hooks) {
+      asks.push(powerful("hook", `${event}${matcher && ` (${matcher})`}: ${command}`));
+    }
+  }
+  for (const file of parts.mcp) {
+    for (const { name, command, reads, ...rest } of await describeServers(`${site.root}/${file}`, site.root)) {
+      const { url, cwd, env } = rest;
+      const settings = Object.entries(env).map(([key, value]) => `${key}=${boot.quote(value)} `).join("");
+      if (!command) asks.push({ kind: "remote server", value: `${name}: ${url}`, needsInherit: false });
+      else asks.push(powerful("server", `${name}: ${settings}${command.join(" ")}${cwd ? ` (in ${cwd})` : ""}`));
+      for (const path of reads) asks.push(powerful("server file", path));
+      const texts = command ? [] : [url, ...Object.values({ ...rest.oauth }), ...Object.values(rest.headers)];
+      for (const [, one, other] of texts.flatMap((text) => [...String(text).matchAll(VARIABLE)])) {
+        asks.push(grantAsk("env", one ?? other, site)!);
+      }
+    }
+  }
+  return asks;
+}
+
+/** Those of `asks` that go beyond what was agreed to before. */
+export function beyond(asks: readonly Ask[], agreed: readonly Ask[]): Ask[] {
+  const includes = (old: Ask, { kind, value, needsInherit }: Ask): boolean => {
+    const isGrant = boot.KINDS.includes(kind as boot.Kind);
+    if (old.kind === "inherit" && (isGrant || ["code", "services", "memoryMb", "busyMs"].includes(kind))) return true;
+    if (old.kind !== kind || (needsInherit && !old.needsInherit)) return false;
+    if (old.value === undefined || old.value === value) return true;
+    if (value === undefined) return false;
+    if (kind === "memoryMb" || kind === "busyMs") return Number(value) <= Number(old.value);
+    if (kind === "read" || kind === "write") return boot.within(old.value, value) && !value.includes("..");
+    return isGrant && boot.covers({ [kind]: [old.value] }, kind as boot.Kind, value);
+  };
+  return asks.filter((ask) => !agreed.some((old) => includes(old, ask)));
+}
+
+function powerful(kind: string, value?: string): Ask {
+  return { kind, value, needsInherit: true };
+}
+
+function shown(config: unknown): string {
+  return canonicalJson(
+    boot.expandEnv(config, ({ name, fallback }) => `!env ${name}${fallback === undefined ? "" : `, or ${fallback}`}`),
+  );
+}

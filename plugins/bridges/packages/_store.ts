@@ -1,0 +1,126 @@
+/** The list of installed packages and their copies, in `packages/` of Tenon's home. */
+import { describeIssues, TenonError } from "tenon";
+import * as z from "zod";
+import { denoAllows, quote, resolvePath } from "../../../kernel/boot/mod.ts";
+import { ignoreMissing, lockFile, replaceFile, unlessMissing } from "../../../lib/files/mod.ts";
+import { hashOfCopy } from "./_copy.ts";
+import { indexIn } from "./mod.ts";
+
+const Paths = z.array(z.string()).default([]);
+
+/** What a Claude Code plugin brings, as paths from its folder. */
+export const Parts = z.object({
+  skills: Paths.describe("Folders of skills"),
+  commands: Paths.describe("Files and folders of commands"),
+  agents: Paths.describe("Files and folders of agents"),
+  hooks: Paths.describe("Hooks files"),
+  mcp: Paths.describe("Files of MCP servers"),
+});
+export type Parts = z.infer<typeof Parts>;
+
+const Ask = z.object({ kind: z.string(), value: z.string().optional(), needsInherit: z.boolean() });
+/** One thing that a package wants. Without a value, it wants the whole kind. */
+export type Ask = z.infer<typeof Ask>;
+
+const Installed = z.object({
+  name: z.string(),
+  version: z.string().optional(),
+  /** What an update fetches, and which plugin it takes if that is a marketplace. */
+  source: z.string(),
+  plugin: z.string().optional(),
+  /** The commit, or the npm version with its integrity. */
+  revision: z.string().optional(),
+  hash: z.string().regex(/^[\da-f]{64}$/),
+  /** Names that may appear anywhere in the copy without counting as a change. */
+  unpinned: z.array(z.string()),
+  hasPatch: z.boolean(),
+  parts: Parts.optional(),
+  asks: z.array(Ask),
+  /** What it has that Tenon does not use. */
+  notes: z.array(z.string()),
+});
+export type Installed = z.infer<typeof Installed>;
+
+const VERSION = 1;
+const Index = z.object({ version: z.literal(VERSION), packages: z.array(Installed) });
+const STAGE = ".new-";
+const STALE_MS = 24 * 3600_000;
+
+export function readIndex(home: string): Installed[] {
+  const file = indexIn(home);
+  const invalid = (problem: string) => new TenonError("INVALID_CONFIG", `Cannot read ${file}${problem}.`);
+  if (!denoAllows("read", file)) throw invalid(` without --allow-read=${home}`);
+  const text = unlessMissing(() => Deno.readTextFileSync(file));
+  if (text === undefined) return [];
+  const wayOut = "delete it, and add the packages again";
+  let value;
+  try {
+    value = JSON.parse(text);
+  } catch {
+    throw invalid(`: it is not JSON; ${wayOut}`);
+  }
+  if (value?.version > VERSION) throw invalid(": a later Tenon wrote it; upgrade this one");
+  const { data, error } = Index.safeParse(value);
+  if (error) throw invalid(`: ${describeIssues(error.issues)}; ${wayOut}`);
+  return data.packages;
+}
+
+/** Each content has a folder of its own, so that replacing the list is the one step that changes what loads. */
+export function folderOf(home: string, { name, hash }: Installed): string {
+  return beside(home, `${slugOf(name)}-${hash.slice(0, 12)}`);
+}
+
+/** A package's name as part of a file's name, a row's id or a command. */
+export function slugOf(name: string): string {
+  return name.toLowerCase().replace(/[^\p{L}\p{N}]+/gu, "-").replace(/^-|-$/g, "");
+}
+
+export async function isIntact(home: string, installed: Installed): Promise<boolean> {
+  return await hashOfCopy(folderOf(home, installed), installed.unpinned).catch(ignoreMissing) === installed.hash;
+}
+
+export function changedCopy(home: string, installed: Installed): string {
+  const name = quote(installed.name);
+  return `The package ${name} has changed since it was installed in ${folderOf(home, installed)}. ` +
+    `Run "tenon plugin update ${name}" to fetch it again, or "tenon plugin remove ${name}".`;
+}
+
+/** A new folder beside the copies, so that a path which leaves it leads where it will lead once installed. */
+export function stage(home: string): { path: string } & Disposable {
+  const path = beside(home, STAGE + crypto.randomUUID());
+  Deno.mkdirSync(path, { recursive: true, mode: 0o700 });
+  return { path, [Symbol.dispose]: () => removeFolder(path) };
+}
+
+/** Replaces the list with what `change` makes of it, one process at a time. A throw changes nothing. */
+export async function changeIndex(
+  home: string,
+  change: (packages: Installed[]) => Installed[] | Promise<Installed[]>,
+): Promise<void> {
+  Deno.mkdirSync(beside(home, "."), { recursive: true, mode: 0o700 });
+  using _lock = await lockFile(beside(home, "lock"));
+  const before = readIndex(home);
+  const packages = await change(before);
+  await replaceFile(indexIn(home), `${JSON.stringify({ version: VERSION, packages }, null, 2)}\n`);
+  // Runs that are under way still use a copy that was just replaced, so that goes with the next change.
+  const replaced = before.filter((old) => packages.some(({ name }) => name === old.name));
+  sweep(home, [...packages, ...replaced].map((installed) => folderOf(home, installed)));
+}
+
+export function removeFolder(path: string): void {
+  unlessMissing(() => Deno.removeSync(path, { recursive: true }));
+}
+
+function sweep(home: string, kept: readonly string[]): void {
+  for (const { name, isDirectory } of Deno.readDirSync(beside(home, "."))) {
+    const path = beside(home, name);
+    if (!isDirectory || kept.includes(path)) continue;
+    // Another process may be asking its user about a staged one.
+    const modified = unlessMissing(() => Deno.statSync(path).mtime?.getTime()) ?? Date.now();
+    if (name.startsWith(STAGE) ? Date.now() - modified > STALE_MS : /-[\da-f]{12}$/.test(name)) removeFolder(path);
+  }
+}
+
+function beside(home: string, name: string): string {
+  return resolvePath(indexIn(home), `../${name}`);
+}
