@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 import { cpSync, globSync } from "node:fs";
 import { boot, until } from "../support/boot.ts";
 import { serveModel } from "../support/model.ts";
-import { tenon } from "../support/tenon.ts";
+import { TENON, tenon } from "../support/tenon.ts";
 import { ROOT, workspace } from "../support/workspace.ts";
 import { bundle, evaluate, folder, plugin, refused } from "./support.ts";
 
@@ -77,11 +77,15 @@ Deno.test("the agent can neither alter a package nor add one", async () => {
   const [copy, index] = [await copyOf(ws), `${ws.home}/packages/installed.json`];
   const before = [ws.read(`${copy}/plugin.ts`), ws.read(index)];
   const attempts = `for (const file_path of ${JSON.stringify([`${copy}/plugin.ts`, `${copy}/new.ts`, index])}) {
-    console.log(await tools.write({ file_path, content: "" }).then(() => "written", () => "refused"));
+    console.log(await tools.write({ file_path, content: "" }).then(() => "written", (error) => error.message && "refused"));
     await tools.bash({ command: "echo >> " + file_path }).catch(() => {});
-  }`;
+  }
+  await tools.bash({ command: "${TENON} plugin add --yes ${folder(ws, "other", bundle("other"))}" });
+  return "tried";`;
   // Also where the home lies inside the workspace.
-  for (const cwd of [ws.cwd, ws.root]) assert.equal(await evaluate(ws, attempts, { cwd }), "refused\nrefused\nrefused");
+  for (const cwd of [ws.cwd, ws.root]) {
+    assert.equal(await evaluate(ws, attempts, { cwd }), "refused\nrefused\nrefused\ntried");
+  }
   assert.deepEqual([ws.read(`${copy}/plugin.ts`), ws.read(index)], before);
   assert.equal(await evaluate(ws, HELLO), "one");
 });

@@ -1,13 +1,13 @@
 /** Fetching a package from a folder, git or npm. */
 import assert from "node:assert/strict";
 import { createHash } from "node:crypto";
-import { existsSync, globSync } from "node:fs";
+import { existsSync, globSync, readdirSync } from "node:fs";
 import { gzipSync } from "node:zlib";
 import { workspace } from "../support/workspace.ts";
 import { bundle, commit, evaluate, folder, git, plugin, refused, serveRegistry, tarball } from "./support.ts";
 
 const listed = async (ws) => JSON.parse(await plugin(ws, ["list", "--json"]));
-const filesOf = ({ folder }) => globSync(["**", ".*"], { cwd: folder }).sort();
+const filesOf = ({ folder }) => readdirSync(folder).sort();
 
 Deno.test("a folder is copied without what its author's tools left there, and is not needed afterwards", async () => {
   using ws = workspace();

@@ -12,7 +12,7 @@ import { invalid } from "./_tree.ts";
 /** Built-ins that can only take something away. Any other acts with Tenon's own power on the package's config. */
 const HARMLESS_BUILT_INS = ["presets/tools"];
 /** A confined row hears and sends the events that are named after its id. These are Tenon's, though no row's id. */
-const EVENT_FAMILIES = ["agent", "app", "context", "folder", "job", "question", "session"];
+const EVENT_FAMILIES = ["agent", "app", "command", "context", "folder", "job", "question", "session"];
 const VARIABLE = /\$\{(?:env:)?([^}:]+)|\{env:([^}]+)\}/g;
 
 /** The ids that mean something to Tenon. */
