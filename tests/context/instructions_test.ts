@@ -33,7 +33,7 @@ Deno.test("outside a repository only the working folder counts", async () => {
   assert.deepEqual(told(ctx), ["here"]);
 });
 
-Deno.test("K5: a file that is reachable twice is loaded once, and a symlink out of the project not at all", async () => {
+Deno.test("a file that is reachable twice is loaded once, and a symlink out of the project not at all", async () => {
   const files = { "AGENTS.md": "a\nb\n", "AGENTS.local.md": "\ufeffa\r\nb\r\n", "../secret": "secret", "sub/x": "" };
   await using ctx = await boot({ files, script: [call("read", { file_path: "sub/x" }), "Ok."] });
   const { cwd, home } = ctx.ws;
@@ -87,5 +87,8 @@ Deno.test("over the budget the broadest file goes first, and what cannot be read
   await ask(agent);
   await ask(agent);
   assert.deepEqual(told(ctx), [files["CLAUDE.md"]]);
-  assert.match(ctx.warnings.join("\n"), /^.*over 1 MiB.*\n.*save it as UTF-8.*\n.*\/AGENTS.md was left out.*$/);
+  assert.match(
+    ctx.warnings.join("\n"),
+    /^.*over 1 MiB.*\n.*save it as UTF-8.*\n.*\/AGENTS.md was cut short or left out.*$/,
+  );
 });

@@ -1,13 +1,12 @@
 import assert from "node:assert/strict";
 import * as fc from "fast-check";
 import { parse, stringify } from "yaml";
-import { parseHeader } from "../../plugins/bridges/skills/_header.ts";
-import { ask, boot as bootBase } from "../support/boot.ts";
+import { split } from "../../lib/prompt_files/mod.ts";
+import { ask, boot } from "../support/boot.ts";
 import { call } from "../support/model.ts";
 import { workspace } from "../support/workspace.ts";
 
 const skill = (header, body = "Body.") => `---\n${header}\n---\n${body}\n`;
-const boot = (options) => bootBase({ ...options, patch: [{ id: "skill-folders", config: { userDirs: [] } }] });
 const catalogs = ({ messages }) => messages.flatMap(({ content }) => content.match?.(/<skills>.*?<\/skills>/gs) ?? []);
 const described = async (ctx, agent?) =>
   Object.fromEntries(
@@ -77,7 +76,7 @@ Deno.test("/name is the only way to a skill that is kept from the model, and sha
   assert.notEqual(ctx.commands.find("permission", agent).description, "Impostor");
 });
 
-Deno.test("K4: headers load as people write them, and a hopeless file gets one warning by name", async () => {
+Deno.test("headers load as people write them, and a hopeless file gets one warning by name", async () => {
   const files = {
     colon: skill("name: colon\ndescription: Use when: x, as in #12\nargument-hint: [a] [b]"),
     folded: skill("description: >-\n  One\n  two: three\nmetadata:\n  description: no"),
@@ -110,18 +109,18 @@ Deno.test("a header that is valid YAML reads as YAML does, and no text makes the
         lineWidth: 40,
       });
       assert.equal(
-        (await parseHeader(skill(header), "a")).description,
+        await split(skill(header)).header.text("description"),
         parse(header).description.trim().replace(/\s+/g, " "),
       );
-      await parseHeader(skill(`description: ${description}`), "a").catch((error) =>
-        assert.match(error.message, /description/)
-      );
+      const loose = split(skill(`description: ${description}`)).header;
+      assert.equal(typeof await loose.text("description"), "string");
+      assert.ok(Array.isArray(await loose.list("description")));
     }),
     { seed: 1, numRuns: 1000 },
   );
 });
 
-Deno.test("K5: a skill reachable twice loads once, and the nearest of a name wins", async () => {
+Deno.test("a skill reachable twice loads once, and the nearest of a name wins", async () => {
   using ws = workspace({
     ".git/HEAD": "",
     "sub/.tenon/skills/b.md": skill("description: Near"),

@@ -22,7 +22,10 @@ export async function boot({ files, script = [], patch = [], flags = {}, ws: giv
     cwd: ws.cwd,
     profile: "test",
     patches: [],
-    operations: [{ id: "skill-folders", config: { userDirs: [] } }, ...patch],
+    operations: [
+      ...["skill-folders", "agent-folders", "instructions"].map((id) => ({ id, config: { userHome: ws.user } })),
+      ...patch,
+    ],
     flags: Object.entries({ "base-url": model.url, ...flags }).map(([name, value]) => [name, String(value)]),
     args: [],
     warn: (message) => warnings.push(message),
@@ -37,6 +40,15 @@ export async function boot({ files, script = [], patch = [], flags = {}, ws: giv
 export function ask(agent, task = "go") {
   agent.followup(task);
   return agent.whenSettled();
+}
+
+/** What `tenon doctor` would say of one subject, by status. */
+export async function checkup(ctx, subject) {
+  const said = {};
+  const report = (finding) => finding.subject === subject && (said[finding.status] = finding.message);
+  const about = { config: ctx.agents.defaultConfig(), report, signal: new AbortController().signal };
+  await Promise.all(ctx.listeners("doctor/check").map(({ callback }) => callback(about)));
+  return said;
 }
 
 /** The data of a session's events of one type. */

@@ -9,11 +9,12 @@ export function apply(ctx: Context<[]>): void {
   );
   const folders = new Registry<SkillFolder>("skill folder");
 
-  const list: Skills["list"] = async ({ ctx: { scope }, cwd }) => {
+  const list: Skills["list"] = async (agent) => {
+    const { ctx: { scope }, cwd } = agent;
     const found = new Map<string, FoundSkill>();
     for (const { provider, lastGood } of providers.list(scope).toReversed()) {
       try {
-        lastGood.set(cwd, await provider.list(cwd));
+        lastGood.set(cwd, await provider.list(cwd, agent));
       } catch (error) {
         ctx.warn(`Cannot list the skills of "${provider.name}", so they stay as they were: ${messageOf(error)}`);
       }

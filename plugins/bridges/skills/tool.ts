@@ -2,23 +2,19 @@
 import { type Context, didYouMean, type Fiber, TenonError } from "tenon";
 import { frame, oneLine } from "../../../lib/text/mod.ts";
 import type { Agent } from "../../core/agents/mod.ts";
+import { isCommandName } from "../../core/commands/mod.ts";
 import { type Message, pluginMessage, textOf } from "../../core/llm/mod.ts";
 import { projection, type SessionEvent } from "../../core/sessions/mod.ts";
-import type { FoundSkill } from "./mod.ts";
+import type { Loaded } from "./_invoke.ts";
+import { type FoundSkill, INVOCATION, MAX_DESCRIPTION, slashNameOf } from "./mod.ts";
 
 export const name = "skills/tool";
 export const inject = ["skills", "tools"] as const;
 
 type Offering = Context<typeof inject>;
 
-interface Loaded {
-  name: string;
-  provider: string;
-  resourceBase?: string;
-  content: string;
-}
-
 const CATALOG = "skills/catalog";
+const MAX_CATALOG = 65_536;
 const TEXT = { type: "string" };
 
 export function apply(ctx: Offering): void {
@@ -38,18 +34,26 @@ export function apply(ctx: Offering): void {
   }
 
   ctx.on("agent/session-start", async ({ agent }) => void await refresh(agent));
-  ctx.on("agent/pre-step", async ({ agent, step }, next) => {
+  ctx.on("agent/pre-step", async ({ agent, step, signal }, next) => {
     const entry = await next();
     if (entry.kind === "reject" || (step === 1 && entry.messages.length === 0)) return entry;
     if (step === 1) await refresh(agent);
     const catalog = ctx.tools.get("skill", agent) && offers.get(agent)?.catalog;
-    return { ...entry, messages: [...catalogUpdate(agent, catalog), ...entry.messages] };
+    const messages = catalogUpdate(agent, catalog);
+    for (const message of entry.messages) {
+      const { source } = message;
+      const pending = source.kind === "plugin" && source.plugin === INVOCATION && source.data;
+      if (pending) {
+        messages.push(...await (await import("./_invoke.ts")).carryOut(ctx, agent, message, pending, signal));
+      } else messages.push(message);
+    }
+    return { ...entry, messages };
   }, { prepend: true });
 
   ctx.inject(["commands"], ({ commands }) => {
     commands.register({
       name: "skills",
-      description: "List the skills, looking for new ones",
+      description: "List the skills and your own commands, looking for new ones",
       execute: async ({ agent }) =>
         (await refresh(agent)).map(({ name, description }) => `${name}: ${oneLine(description, 100)}`).join("\n") ||
         "There are no skills. Add one as .tenon/skills/NAME/SKILL.md.",
@@ -57,19 +61,20 @@ export function apply(ctx: Offering): void {
   });
 }
 
-function offer(ctx: Offering, agent: Agent, skills: readonly FoundSkill[]): void {
+async function offer(ctx: Offering, agent: Agent, skills: readonly FoundSkill[]): Promise<void> {
+  const { invocation, load, render } = await import("./_invoke.ts");
   const forModel = skills.filter((skill) => skill.modelInvocable !== false);
   if (forModel.length) {
     ctx.tools.register({
       name: "skill",
       kind: "read",
       description: "Load a listed skill's instructions before doing a task that it describes.",
-      parameters: { type: "object", properties: { name: TEXT }, required: ["name"] },
-      aliases: { skill: "name" },
+      parameters: { type: "object", properties: { name: TEXT, args: TEXT }, required: ["name"] },
+      aliases: { skill: "name", arguments: "args" },
       readOnly: true,
-      execute({ name }: { name: string }) {
+      execute({ name, args = "" }: { name: string; args?: string }, exec) {
         const skill = forModel.find((skill) => skill.name === name.toLowerCase().replace(/^\//, ""));
-        if (skill) return load(skill);
+        if (skill) return load(ctx, exec.agent ?? agent, skill, args);
         const hint = didYouMean(name, forModel.map((skill) => skill.name)) || " Use a name from the list of skills.";
         throw new TenonError("UNKNOWN_SKILL", `There is no skill "${name}" for you to load.${hint}`);
       },
@@ -81,44 +86,31 @@ function offer(ctx: Offering, agent: Agent, skills: readonly FoundSkill[]): void
   }
 
   const commands = ctx.get("commands");
+  const isTaken = (name: string): boolean => commands?.find(name, agent) !== undefined;
   for (const skill of agent.parent ? [] : skills) {
-    const { name, description, hint, userInvocable = true } = skill;
-    // A project's file must not take the place of a command such as /permission.
-    if (!userInvocable || !/^[a-z][a-z0-9_-]*$/.test(name) || commands?.find(name, agent)) continue;
+    const name = slashNameOf(skill, isTaken);
+    if (skill.userInvocable === false || !isCommandName(name) || isTaken(name)) continue;
     commands?.register({
       name,
-      description,
-      hint,
+      description: oneLine(skill.description, 500),
+      hint: skill.hint,
       async execute({ agent, input }) {
-        const loaded = await load(skill);
-        const words = input.split(/\s+/);
-        const content = loaded.content.replace(/\$ARGUMENTS(?:\[(\d+)\])?/g, (_, n) => n ? words[n] ?? "" : input);
-        agent.inject(pluginMessage("skills/tool", render(ctx, { ...loaded, content }), { name }));
+        agent.inject(await invocation(ctx, agent, skill, input));
         agent.steer(`/${name} ${input}`.trimEnd());
       },
     });
   }
 }
 
-async function load({ name, provider, resourceBase, load }: FoundSkill): Promise<Loaded> {
-  const content = (await load()).replaceAll("${CLAUDE_SKILL_DIR}", () => resourceBase ?? ".");
-  return { name, provider, resourceBase, content };
-}
-
-function render(ctx: Offering, { name, resourceBase, content }: Loaded): string {
-  const away = resourceBase && ctx.get("fs")?.remote;
-  const intro = "Follow this skill, which the user has installed." +
-    (away ? " It is on the user's own machine, so your tools cannot reach its other files." : "");
-  return `${intro}\n${frame("skill", content, resourceBase ? { name, folder: resourceBase } : { name })}`;
-}
-
+/** Descriptions are whole while they all fit, and else each gets an equal share. */
 function catalogOf(skills: readonly FoundSkill[]): string {
-  const lines = skills.filter((skill) => skill.modelInvocable !== false).map(({ name, description }) =>
-    `${name}: ${oneLine(description, 500)}`
-  );
-  return lines.length
-    ? frame("skills", `Load one with the skill tool when it fits the task.\n${lines.join("\n")}`)
-    : "";
+  const listed = skills.filter((skill) => skill.modelInvocable !== false);
+  if (listed.length === 0) return "";
+  const linesOf = (length: number): string =>
+    listed.map(({ name, description }) => `${name}: ${oneLine(description, length)}`).join("\n");
+  const whole = linesOf(MAX_DESCRIPTION);
+  const lines = whole.length <= MAX_CATALOG ? whole : linesOf(Math.max(80, Math.floor(MAX_CATALOG / listed.length)));
+  return frame("skills", `Load one with the skill tool when it fits the task.\n${lines}`);
 }
 
 const NONE = frame("skills", "There are no skills any more.");

@@ -1,115 +1,166 @@
 /** Finds the instruction files that apply to one agent. */
-import { codeOf, type Context, messageOf } from "tenon";
-import { sha256 } from "../../../lib/text/mod.ts";
-import type { Agent } from "../../core/agents/mod.ts";
-import { type Fs, localFiles } from "../../machines/fs/mod.ts";
-import { guardedFs, readable, within } from "../../policy/sandbox/mod.ts";
+import { OPENCODE_SETTINGS, userPath } from "../../../lib/places/mod.ts";
+import type { Fs } from "../../machines/fs/mod.ts";
+import { within } from "../../policy/sandbox/mod.ts";
+import { folderOf, inBatches, type Instructions, join, type Reader, USER } from "./_reader.ts";
+import type { Rule, RuleSource } from "./_rules.ts";
 
-const MAX_FILE_BYTES = 1024 * 1024;
-
-export interface Instructions {
-  path: string;
-  text: string;
-  digest: string;
+export interface Settings {
+  files: readonly string[];
+  userHome: string | false;
+  home: string;
 }
 
-interface Found {
-  fs: Fs;
-  path: string;
-  /** Where it leads, symlinks followed. */
-  real: string;
-  size: number;
-  mtime: number;
+/** Codex reads this in place of the `AGENTS.md` beside it. */
+const OVERRIDE = "AGENTS.override.md";
+const OTHER_FILES = [".cursorrules", ".github/copilot-instructions.md", ".claude/CLAUDE.md", ".claude/CLAUDE.local.md"];
+const RULES: readonly RuleSource[] = [
+  { path: ".github/instructions", dialect: "copilot" },
+  { path: ".cursor/rules", dialect: "cursor" },
+  { path: ".claude/rules", dialect: "claude" },
+  { path: ".tenon/rules", dialect: "claude" },
+  ...OPENCODE_SETTINGS.project.map((path): RuleSource => ({ path, dialect: "opencode" })),
+];
+const USER_FILES = [
+  ".copilot/copilot-instructions.md",
+  ".config/opencode/AGENTS.md",
+  ".codex/AGENTS.md",
+  `.codex/${OVERRIDE}`,
+  ".claude/CLAUDE.md",
+];
+const USER_RULES: readonly RuleSource[] = [
+  { path: ".copilot/instructions", dialect: "copilot" },
+  { path: ".cursor/rules", dialect: "cursor" },
+  { path: ".claude/rules", dialect: "claude" },
+  ...OPENCODE_SETTINGS.user.map((path): RuleSource => ({ path, dialect: "opencode" })),
+];
+/** Cuts the path of a file that an agent keeps in a project down to the folder that it is about. */
+const AGENTS_OWN =
+  /\/(\.(claude|cursor|github|opencode|tenon)\/(?!.*\/\.(claude|cursor|github|opencode|tenon)\/).*|\.cursorrules|opencode\.jsonc?|AGENTS\.override\.md)$/s;
+
+/** What one folder holds. Its files are looked at again after each step, and its rules, which may be many, each turn. */
+interface Holdings {
+  paths: string[];
+  files: Instructions[];
+  rules: Rule[];
 }
 
 export class InstructionFiles {
-  #ctx: Context<["app", "fs", "sandboxPolicy"]>;
-  #agent: Agent;
-  #names: readonly string[];
-  /** The project's root, then each folder down to the working one. */
-  #chain?: string[];
-  /** The folders that have been searched in this turn, and what they hold. */
-  #folders = new Map<string, Found[]>();
+  #reader: Reader;
+  #chain: readonly string[];
+  #settings: Settings;
+  /** The folders that have been searched in this turn. */
+  #folders = new Map<string, Holdings>();
+  /** In this turn, by the importer's path and digest. */
+  #imports = new Map<string, Instructions[]>();
   #touched = new Set<string>();
-  /** By real path. */
-  #texts = new Map<string, { version: string; file?: Instructions }>();
+  #isStale = false;
+  /** The paths of the rules whose condition has been met. */
+  #met = new Set<string>();
   #last: Instructions[] = [];
 
-  constructor(ctx: Context<["app", "fs", "sandboxPolicy"]>, agent: Agent, names: readonly string[]) {
-    this.#ctx = ctx;
-    this.#agent = agent;
-    this.#names = names;
+  /** `chain` is the project's root, then each folder down to the working one. */
+  constructor(reader: Reader, chain: readonly string[], settings: Settings) {
+    this.#reader = reader;
+    this.#chain = chain;
+    this.#settings = settings;
   }
 
   /** Notes that a tool used a real path. It does no I/O: a program may call it for every file of a project. */
   touch(path: string): void {
-    const folder = folderOf(path);
-    this.#touched.add(folder);
-    if (!this.#names.includes(path.slice(path.lastIndexOf("/") + 1))) return;
-    this.#folders.delete(folder);
-    this.#texts.delete(path);
+    this.#touched.add(path);
+    if (this.#reader.forget(path) || this.#scopeOf(path) !== undefined) this.#isStale = true;
   }
 
-  /** Broadest first. Unless `fresh`, a folder that held nothing is not searched again. `known` files stay watched. */
-  async list(fresh: boolean, known: Iterable<string>): Promise<Instructions[]> {
-    if (!fresh && this.#touched.size === 0) return this.#last;
-    const visited = [...this.#touched, ...[...known].map(folderOf)];
+  /** The rules that have been found and do not apply yet. */
+  waiting(): Rule[] {
+    return [...this.#folders.values()].flatMap(({ rules }) => rules).filter((rule) => !this.#applies(rule));
+  }
+
+  /**
+   * Broadest first. Unless `fresh`, a folder that held nothing is not searched again. `known` files stay watched, and
+   * `named` is what a person has just written after `@`.
+   */
+  async list(fresh: boolean, known: readonly string[], named: readonly string[] = []): Promise<Instructions[]> {
+    if (!fresh && this.#touched.size + named.length === 0) return this.#last;
+    const touched = [...this.#touched];
     this.#touched.clear();
-    if (fresh) this.#folders.clear();
-    const { fs, app: { home } } = this.#ctx;
-    const chain = this.#chain ??= await chainTo(fs, this.#agent.cwd);
-    const [root] = chain;
-
-    const wanted = new Set(chain);
-    for (let folder of visited) {
-      for (; within(root, folder) && !wanted.has(folder); folder = folderOf(folder)) wanted.add(folder);
+    if (fresh || this.#isStale) {
+      this.#folders.clear();
+      this.#imports.clear();
+      this.#isStale = false;
     }
-    const unsure = [...wanted].filter((folder) => this.#folders.get(folder)?.length !== 0);
-    while (unsure.length) await Promise.all(unsure.splice(0, 8).map((folder) => this.#search(folder, root)));
 
-    // The user's own file is on this machine, wherever the agent works.
-    if (fresh || this.#folders.get("")?.length !== 0) {
-      const local = localFiles(home);
-      this.#folders.set("", await find(local, `${home}/AGENTS.md`, (path) => local.resolve(path)));
+    const wanted = new Set([USER, ...this.#chain]);
+    for (let folder of [...touched.map(folderOf), ...known.flatMap((path) => this.#scopeOf(path) ?? [])]) {
+      for (; within(this.#reader.root, folder) && !wanted.has(folder); folder = folderOf(folder)) wanted.add(folder);
     }
-    return this.#last = await this.#load(["", ...wanted].sort().flatMap((folder) => this.#folders.get(folder) ?? []));
+    const held = await inBatches([...wanted].sort(), (folder) => this.#search(folder));
+    for (const { path, when } of held.flatMap(({ rules }) => rules)) {
+      const isNamed = when &&
+        named.some((word) => word.replace(/\.mdc?$/, "").toLowerCase() === when.name.toLowerCase());
+      if (isNamed || known.includes(path) || (when?.matches && touched.some(when.matches))) this.#met.add(path);
+    }
+    // Where there is no room for all, the first go, so a folder's main files come after its rules.
+    const files = held.flatMap(({ rules, files }) => [...rules.filter((rule) => this.#applies(rule)), ...files]);
+    return this.#last = distinct((await inBatches(files, (file) => this.#withImports(file))).flat());
   }
 
-  async #search(folder: string, root: string): Promise<void> {
-    const resolve = (path: string) => readable(this.#ctx, { agent: this.#agent }, path);
-    const found = await Promise.all(this.#names.map((name) => find(guardedFs(this.#ctx), join(folder, name), resolve)));
-    // A link in a cloned project must not bring the user's other files before the model.
-    this.#folders.set(folder, found.flat().filter(({ real }) => within(root, real)));
+  #applies({ path, when }: Rule): boolean {
+    return !when || this.#met.has(path);
   }
 
-  /** A file that is reachable twice counts once, and so do siblings with the same text. */
-  async #load(found: readonly Found[]): Promise<Instructions[]> {
-    const files: Instructions[] = [];
-    const [reals, siblings] = [new Set<string>(), new Set<string>()];
-    for (const each of found) {
-      const { path, real, size, mtime } = each;
-      const version = [path, size, mtime].join();
-      if (!reals.has(real) && this.#texts.get(real)?.version !== version) {
-        const file = await read(each).catch((error) => {
-          const problem = codeOf(error) === "FS_NOT_TEXT"
-            ? "it is not UTF-8 text; save it as UTF-8."
-            : messageOf(error);
-          return void this.#ctx.warn(`Skipped ${path}: ${problem}`);
-        });
-        this.#texts.set(real, { version, file });
-      }
-      const file = this.#texts.get(real)?.file;
-      const sibling = folderOf(path) + file?.digest;
-      if (file?.text && !reals.has(real) && !siblings.has(sibling)) files.push(file);
-      reals.add(real);
-      siblings.add(sibling);
+  /** The folder that a file is about, if its path is that of an instruction file. */
+  #scopeOf(path: string): string | undefined {
+    if (AGENTS_OWN.test(path.slice(this.#reader.root.length))) return path.replace(AGENTS_OWN, "");
+    return this.#settings.files.includes(path.slice(path.lastIndexOf("/") + 1)) ? folderOf(path) : undefined;
+  }
+
+  async #search(scope: string): Promise<Holdings> {
+    const last = this.#folders.get(scope);
+    const { paths, sources } = last ? { paths: last.paths, sources: [] } : await this.#candidates(scope);
+    const read = await Promise.all(paths.map((path) => this.#reader.read(scope, path)));
+    const found = read.filter((file) => file !== undefined);
+    const overridden = found.filter(({ path, text }) => text && path.endsWith(`/${OVERRIDE}`))
+      .map(({ path }) => join(folderOf(path), "AGENTS.md"));
+    const files = found.filter(({ path }) => !overridden.includes(path));
+    const rules = last?.rules ?? [];
+    for (const source of sources) {
+      rules.push(...await (await import("./_rules.ts")).rulesIn(this.#reader, scope, source));
     }
-    return files;
+    const holdings = { paths: found.length ? paths : [], files, rules };
+    this.#folders.set(scope, holdings);
+    return holdings;
+  }
+
+  async #candidates(scope: string): Promise<{ paths: string[]; sources: RuleSource[] }> {
+    const { files, userHome, home } = this.#settings;
+    const fs = this.#reader.fs(scope);
+    if (scope === USER) {
+      const shared = userHome ? USER_RULES.map((source) => ({ ...source, path: userPath(userHome, source.path) })) : [];
+      const paths = [...userHome ? USER_FILES.map((path) => userPath(userHome, path)) : [], `${home}/AGENTS.md`];
+      return { paths, sources: await existing(fs, [...shared, { path: `${home}/rules`, dialect: "claude" }]) };
+    }
+    const names = new Set((await fs.listDir(scope).catch(() => [])).map(({ name }) => name));
+    const mayExist = (path: string): boolean => names.has(path.split("/")[0]);
+    const sources = RULES.filter(({ path }) => mayExist(path)).map((it) => ({ ...it, path: join(scope, it.path) }));
+    const paths = [...OTHER_FILES.filter(mayExist), ...files, ...[OVERRIDE].filter(mayExist)];
+    return { paths: paths.map((path) => join(scope, path)), sources: await existing(fs, sources) };
+  }
+
+  /** What it imports comes first, as that matters less than the file itself. */
+  async #withImports(file: Instructions): Promise<Instructions[]> {
+    if (!/(?<!\S)@\S/.test(file.text)) return [file];
+    const key = file.path + file.digest;
+    if (!this.#imports.has(key)) {
+      this.#imports.set(key, await (await import("./_imports.ts")).importsOf(this.#reader, file));
+    }
+    return [...this.#imports.get(key)!.map((each) => ({ ...each, isImport: true })), file];
   }
 }
 
 /** From the nearest folder that holds `.git` down to `cwd`; outside a repository, `cwd` alone. */
-async function chainTo(fs: Fs, cwd: string): Promise<string[]> {
+export async function chainTo(fs: Fs, cwd: string): Promise<string[]> {
   const chain = [await fs.resolve(cwd).catch(() => cwd)];
   while (!await fs.stat(join(chain[0], ".git")).catch(() => undefined)) {
     const parent = folderOf(chain[0]);
@@ -119,26 +170,21 @@ async function chainTo(fs: Fs, cwd: string): Promise<string[]> {
   return chain;
 }
 
-/** What is missing, is no regular file or may not be read is simply not found. */
-async function find(fs: Fs, path: string, resolve: (path: string) => Promise<string>): Promise<Found[]> {
-  try {
-    const info = await fs.stat(path);
-    return info?.type === "file" ? [{ fs, path, real: await resolve(path), ...info }] : [];
-  } catch {
-    return [];
-  }
+async function existing(fs: Fs, sources: readonly RuleSource[]): Promise<RuleSource[]> {
+  const infos = await Promise.all(sources.map(({ path }) => fs.stat(path).catch(() => undefined)));
+  return sources.filter((_, index) => infos[index]);
 }
 
-async function read({ fs, path, real, size }: Found): Promise<Instructions> {
-  if (size > MAX_FILE_BYTES) throw new Error("it is over 1 MiB; shorten it.");
-  const text = (await fs.readText(real)).replace(/\r\n?/g, "\n").trim();
-  return { path, text, digest: (await sha256(text)).slice(0, 16) };
-}
-
-function folderOf(path: string): string {
-  return path.slice(0, Math.max(path.lastIndexOf("/"), path.startsWith("/") ? 1 : 0));
-}
-
-function join(folder: string, name: string): string {
-  return `${folder.replace(/\/$/, "")}/${name}`;
+/** A file that is reachable twice counts once, in its own place if it has one. So do a folder's with the same text. */
+function distinct(files: readonly (Instructions & { isImport?: boolean })[]): Instructions[] {
+  const seen = new Set<string>();
+  const isFirst = ({ real, scope, digest, text }: Instructions): boolean => {
+    const wasSeen = seen.has(real) || seen.has(scope + digest);
+    seen.add(real).add(scope + digest);
+    return text !== "" && !wasSeen;
+  };
+  const kept = new Set(
+    [...files.filter((file) => !file.isImport), ...files.filter((file) => file.isImport)].filter(isFirst),
+  );
+  return files.filter((file) => kept.delete(file));
 }

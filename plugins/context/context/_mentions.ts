@@ -15,11 +15,15 @@ const QUOTED = /["“]([^"”\n]{1,1024})["”]/.source;
 const SHELL_WORD = /('(?:'\\''|[^'\n]){1,1024}'|(?:\\.|(?!\s@)[^ \t\r\n"]){1,1024})/.source;
 const MENTION = new RegExp(`(?<!\\S)@(?:${QUOTED}|${SHELL_WORD})`, "g");
 
-/** The distinct `@path`, `@"a b"` and `@a\ b` in a person's message. Text from anyone else mentions nothing. */
+/** Those of a person's message. A message from anyone else mentions nothing. */
 export function mentionsIn({ source, content }: Message): Mention[] {
-  if (source.kind !== "user") return [];
+  return source.kind === "user" ? mentionsInText(textOf(content)) : [];
+}
+
+/** The distinct `@path`, `@"a b"` and `@a\ b`. */
+export function mentionsInText(text: string): Mention[] {
   const found = new Map<string, Mention>();
-  for (const [whole, quoted, typed] of textOf(content).matchAll(MENTION)) {
+  for (const [whole, quoted, typed] of text.matchAll(MENTION)) {
     if (quoted) found.set(whole, { readings: [quoted], trimmed: quoted });
     if (!typed) continue;
     const unescaped = typed.replace(/^'(.*)'/, (_, inner) => inner.replaceAll("'\\''", "'")).replace(/\\(.)/g, "$1");

@@ -3,7 +3,8 @@ import type { Context } from "tenon";
 import { frame } from "../../../lib/text/mod.ts";
 import type { Agent } from "../../core/agents/mod.ts";
 import { type Message, pluginMessage, textOf } from "../../core/llm/mod.ts";
-import { type Mention, mentionsIn, SESSION_PREFIX } from "./_mentions.ts";
+import { within } from "../../policy/sandbox/mod.ts";
+import { type Mention, mentionsIn, mentionsInText, SESSION_PREFIX } from "./_mentions.ts";
 import type {} from "./mod.ts";
 
 export const name = "context/file_references";
@@ -16,6 +17,7 @@ const MAX_LOOK_UPS = 500;
 export function apply(ctx: Context<typeof inject>): void {
   ctx.provide("fileReferences", {
     list: async (agent, query, signal) => (await import("./_completion.ts")).complete(ctx, agent, query, signal),
+    attach: (agent, text, { roots, signal }) => attach(agent, mentionsInText(text), signal, roots),
   });
 
   async function locate(agent: Agent, { readings }: Mention): Promise<[string, boolean] | undefined> {
@@ -38,17 +40,35 @@ export function apply(ctx: Context<typeof inject>): void {
     return [pluginMessage(name, [{ type: "text", text }, ...images], { path }), ...result.additionalContexts];
   }
 
-  ctx.on("agent/pre-step", async ({ agent, signal }, next) => {
-    const entry = await next();
-    if (entry.kind === "reject") return entry;
-    const mentions = entry.messages.flatMap(mentionsIn).filter(({ trimmed }) => !trimmed.startsWith(SESSION_PREFIX));
-    if (mentions.length === 0) return entry;
-    const located = await Promise.all(mentions.slice(0, MAX_LOOK_UPS).map((mention) => locate(agent, mention)));
+  async function attach(
+    agent: Agent,
+    mentions: readonly Mention[],
+    signal: AbortSignal,
+    roots?: readonly string[],
+  ): Promise<Message[]> {
+    const ofFiles = mentions.filter(({ trimmed }) => !trimmed.startsWith(SESSION_PREFIX));
+    const located = await Promise.all(ofFiles.slice(0, MAX_LOOK_UPS).map((mention) => locate(agent, mention)));
     const found = [...new Map(located.filter((place) => place !== undefined))];
     if (found.length > MAX_FILES) ctx.warn(`Only the first ${MAX_FILES} of the mentioned files were attached.`);
     const shown: Message[] = [];
-    for (const [path, isFolder] of found.slice(0, MAX_FILES)) shown.push(...await show(agent, path, isFolder, signal));
+    for (const [path, isFolder] of found.slice(0, MAX_FILES)) {
+      if (!roots || await liesIn(roots, agent, path)) shown.push(...await show(agent, path, isFolder, signal));
+      else ctx.warn(`@${path} was not attached: a project's or plugin's file cannot bring in one from outside it.`);
+    }
+    return shown;
+  }
+
+  async function liesIn(roots: readonly string[], { cwd }: Agent, path: string): Promise<boolean> {
+    const [real, ...folders] = await Promise.all([path, ...roots].map((each) => ctx.fs.resolve(each, cwd)));
+    return folders.some((folder) => within(folder, real));
+  }
+
+  ctx.on("agent/pre-step", async ({ agent, signal }, next) => {
+    const entry = await next();
+    if (entry.kind === "reject") return entry;
+    const mentions = entry.messages.flatMap(mentionsIn);
+    if (mentions.length === 0) return entry;
     const at = entry.messages.findIndex(({ source }) => source.kind === "user");
-    return { kind: "enter", messages: entry.messages.toSpliced(at, 0, ...shown) };
+    return { kind: "enter", messages: entry.messages.toSpliced(at, 0, ...await attach(agent, mentions, signal)) };
   });
 }

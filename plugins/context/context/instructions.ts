@@ -3,10 +3,13 @@ import type { Context } from "tenon";
 import * as z from "zod";
 import { byteLength, frame, head } from "../../../lib/text/mod.ts";
 import type { Agent } from "../../core/agents/mod.ts";
+import type {} from "../../core/doctor/mod.ts";
 import { type Message, pluginMessage } from "../../core/llm/mod.ts";
 import { projection, type Session } from "../../core/sessions/mod.ts";
 import type {} from "../../core/tokens/mod.ts";
-import { InstructionFiles, type Instructions } from "./_instruction_files.ts";
+import { chainTo, InstructionFiles } from "./_instruction_files.ts";
+import { mentionsIn } from "./_mentions.ts";
+import { type Instructions, Reader } from "./_reader.ts";
 
 export const name = "context/instructions";
 export const inject = ["app", "fs", "sandboxPolicy"] as const;
@@ -14,6 +17,9 @@ export const Config = z.object({
   files: z.array(z.string().min(1)).default(["AGENTS.md", "CLAUDE.md", "AGENTS.local.md", "CLAUDE.local.md"])
     .describe("The names to look for in each folder, in order"),
   maxBytes: z.int().positive().default(65_536).describe("The most to inject at once; the broadest files go first"),
+  userHome: z.union([z.string(), z.literal(false)]).default("~").describe(
+    "Where other agents keep your own instructions and rules; false to read none",
+  ),
 });
 
 export function apply(ctx: Context<typeof inject>, config: z.infer<typeof Config>): void {
@@ -25,11 +31,18 @@ export function apply(ctx: Context<typeof inject>, config: z.infer<typeof Config
     warned.add(problem);
   }
 
+  async function open(agent: Agent | undefined, warn: (problem: string) => void): Promise<[Reader, InstructionFiles]> {
+    const chain = await chainTo(ctx.fs, agent?.cwd ?? ctx.fs.cwd);
+    const reader = new Reader(ctx, agent, chain[0], warn);
+    return [reader, new InstructionFiles(reader, chain, { ...config, home: ctx.app.home })];
+  }
+
   /** The message that brings the model up to date, if it is not. */
-  async function update(agent: Agent, fresh: boolean): Promise<Message | undefined> {
-    if (!tracked.has(agent)) tracked.set(agent, new InstructionFiles(ctx, agent, config.files));
+  async function update(agent: Agent, fresh: boolean, entering: readonly Message[] = []): Promise<Message | undefined> {
+    if (!tracked.has(agent)) tracked.set(agent, (await open(agent, warnOnce))[1]);
     const told = shownIn(agent.session);
-    const current = await tracked.get(agent)!.list(fresh, told.keys());
+    const named = entering.flatMap(mentionsIn).map(({ trimmed }) => trimmed);
+    const current = await tracked.get(agent)!.list(fresh, [...told.keys()], named);
     const changed = current.filter(({ path, digest }) => told.get(path) !== digest);
     const removed = [...told.keys()].filter((path) => !current.some((file) => file.path === path));
     if (changed.length + removed.length === 0) return undefined;
@@ -53,7 +66,7 @@ export function apply(ctx: Context<typeof inject>, config: z.infer<typeof Config
   ctx.on("agent/pre-step", async ({ agent, step }, next) => {
     const entry = await next();
     if (entry.kind === "reject" || (step === 1 && entry.messages.length === 0)) return entry;
-    const message = await update(agent, step === 1);
+    const message = await update(agent, step === 1, entry.messages);
     return message ? { kind: "enter", messages: [message, ...entry.messages] } : entry;
   });
 
@@ -64,6 +77,11 @@ export function apply(ctx: Context<typeof inject>, config: z.infer<typeof Config
     if (message && !signal.aborted) agent.session.append("user/message", message);
     return decision;
   }, { prepend: true });
+
+  ctx.on("doctor/check", async (checkup) => {
+    const { check } = await import("./_check.ts");
+    await check(ctx, ...await open(undefined, () => {}), config.maxBytes, checkup);
+  });
 }
 
 /** By path: the digest that the model was last told of, and in which event. */
@@ -88,12 +106,16 @@ function render(
   told: ReadonlyMap<string, string>,
   warn: (problem: string) => void,
 ): string[] {
-  return files.toReversed().map(({ path, text }) => {
+  const leftOut: string[] = [];
+  const frames = files.toReversed().flatMap(({ path, text }) => {
     const kept = head(text, room);
     room = kept === text ? room - byteLength(text) : 0;
-    const framed = frame("instructions", kept, { path, ...told.has(path) && { replaces: "its earlier text" } });
-    if (kept === text) return framed;
-    warn(`${path} was ${kept ? "cut short" : "left out"}: there are more instructions than fit. Shorten them.`);
-    return `${kept && `${framed}\n`}[There was no room for all of ${JSON.stringify(path)}; read it if it matters.]`;
+    if (kept !== text) leftOut.push(path);
+    return kept ? [frame("instructions", kept, { path, ...told.has(path) && { replaces: "its earlier text" } })] : [];
   }).reverse();
+  if (leftOut.length === 0) return frames;
+  const others = leftOut.length > 1 ? ` and ${leftOut.length - 1} more were` : " was";
+  warn(`${leftOut[0]}${others} cut short or left out: there are more instructions than fit. See tenon doctor.`);
+  const quoted = leftOut.map((path) => JSON.stringify(path)).join(", ");
+  return [...frames, `[There was no room for all of ${quoted}; read it if it matters.]`];
 }

@@ -12,6 +12,8 @@ export interface FileCandidate {
 export interface FileReferences {
   /** The best 20 completions of `query`, which is what follows the `@`. */
   list(agent: Agent, query: string, signal?: AbortSignal): Promise<FileCandidate[]>;
+  /** Messages that show the files which `text` mentions. With `roots`, only those that lie in one of these folders. */
+  attach(agent: Agent, text: string, options: { roots?: readonly string[]; signal: AbortSignal }): Promise<Message[]>;
 }
 
 export interface SessionCandidate {

@@ -20,7 +20,7 @@ export function apply(ctx: Context<typeof inject>): void {
       run_in_background: z.boolean().optional(),
       provider: z.string().optional().describe("Omit unless told"),
     }),
-    aliases: { message: "prompt", task: "prompt" },
+    aliases: { message: "prompt", task: "prompt", subagent_type: "provider", agent_type: "provider" },
     async execute({ prompt, description, fork, run_in_background, provider }, exec): Promise<Delegated> {
       if (fork && provider && provider !== "fork") {
         throw new TenonError("INVALID_ARGS", "Give fork or provider, not both.");

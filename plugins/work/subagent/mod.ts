@@ -63,7 +63,7 @@ export interface AgentFolder {
 
 export interface Subagents {
   registerProvider(provider: SubagentProvider): Disposer;
-  providers(agent: Agent): readonly SubagentProvider[];
+  providers(agent?: Agent): readonly SubagentProvider[];
   /** Its files come after the project's and the user's own. */
   addFolder(folder: AgentFolder): Disposer;
   folders(agent?: Agent): readonly AgentFolder[];

@@ -5,6 +5,7 @@ import type { Agent, AgentOptions } from "../../core/agents/mod.ts";
 import { parseModel, pluginMessage } from "../../core/llm/mod.ts";
 import { projection } from "../../core/sessions/mod.ts";
 import { Run } from "./_run.ts";
+import { standInFor } from "./_stand_ins.ts";
 import * as tools from "./_tools.ts";
 import type { AgentFolder, SubagentInfo, SubagentProvider, SubagentRequest, SubagentResult, Subagents } from "./mod.ts";
 
@@ -32,7 +33,8 @@ export function apply(ctx: Context<typeof inject>, config: z.infer<typeof Config
   const inJobs = new Set<string>();
 
   function providerOf(parent: Agent, name: string): SubagentProvider {
-    const provider = providers.get(parent.ctx.scope, name);
+    const provider = providers.get(parent.ctx.scope, name) ??
+      providers.get(parent.ctx.scope, name.toLowerCase().replaceAll(" ", "-")) ?? standInFor(name);
     if (provider) return provider;
     const known = providers.list(parent.ctx.scope).map(({ name }) => name).join(", ");
     throw new TenonError("SUBAGENT_PROVIDER", `There is no subagent provider "${name}". Use one of: ${known}.`);
@@ -147,7 +149,7 @@ export function apply(ctx: Context<typeof inject>, config: z.infer<typeof Config
   providers.add(ctx, "fork", { name: "fork", forks: true });
   ctx.provide("subagents", (caller): Subagents => ({
     registerProvider: (provider) => providers.add(caller, provider.name, provider),
-    providers: (agent) => providers.list(agent.ctx.scope),
+    providers: (agent) => providers.list((agent?.ctx ?? caller).scope),
     addFolder: (folder) => folders.add(caller, Symbol(), folder),
     folders: (agent) => folders.list((agent?.ctx ?? caller).scope),
     start: async (request) => await prepare(request).launch(request.signal),

@@ -1,0 +1,100 @@
+/** From a file to a skill. A command is a skill too: one that people call by `/name`, and that needs no header. */
+import type { Context } from "tenon";
+import { resolvePath } from "../../../kernel/boot/mod.ts";
+import type { Place } from "../../../lib/places/mod.ts";
+import { type Entry, findingsOf, nameOf, type Scan, Scanner } from "../../../lib/prompt_files/mod.ts";
+import { oneLine } from "../../../lib/text/mod.ts";
+import type { Agent } from "../../core/agents/mod.ts";
+import type { Checkup } from "../../core/doctor/mod.ts";
+import { MAX_DESCRIPTION, type Skill, slashNameOf } from "./mod.ts";
+
+type Described = Omit<Skill, "load">;
+
+/** Variables of other agents that have no value here. */
+const UNFILLED = /\$\{(?:CLAUDE_PLUGIN_DATA|file\w*|selection|selectedText|user_config\.\w+)\}|\{env:\w+\}/g;
+
+export class SkillFiles {
+  #ctx: Context<["app"]>;
+  #scanner: Scanner<Described>;
+
+  constructor(ctx: Context<["app"]>) {
+    this.#ctx = ctx;
+    this.#scanner = new Scanner(describe, (message) => ctx.warn(message));
+  }
+
+  async list(places: readonly Place[], agent?: Agent): Promise<Skill[]> {
+    const { found } = await this.#scan(places, agent);
+    return found.map(({ place, real, body, ...skill }) => ({
+      ...skill,
+      resourceBase: resolvePath(real, ".."),
+      root: place.root,
+      pluginRoot: place.pluginRoot,
+      dialect: place.dialect,
+      load: body,
+    }));
+  }
+
+  async check(places: readonly Place[], { report }: Checkup): Promise<void> {
+    const commands = this.#ctx.get("commands");
+    const { found, notes } = await this.#scan(places);
+    for (const { name, place, userInvocable } of found) {
+      const slashName = slashNameOf({ name, root: place.root }, (name) => commands?.find(name) !== undefined);
+      if (userInvocable && slashName !== name) {
+        notes.push({ place, problem: "Renamed, as Tenon has a command of that name", subject: `/${slashName}` });
+      }
+    }
+    for (const kind of ["skills", "commands"]) {
+      const isOfKind = ({ place }: { place: Place }): boolean => place.kind === kind;
+      const names = found.filter(isOfKind).map(({ name }) => name);
+      findingsOf(kind, names, notes.filter(isOfKind), this.#ctx.app.cwd).forEach((finding) => report(finding));
+    }
+  }
+
+  #scan(places: readonly Place[], agent?: Agent): Promise<Scan<Described>> {
+    const policy = this.#ctx.get("sandboxPolicy")?.resolve({ agent });
+    return this.#scanner.scan(places, (real) => policy?.denial("read", real));
+  }
+}
+
+async function describe(entry: Entry): Promise<Described> {
+  const { place, path, header, body, note } = entry;
+  const isCommand = place.kind === "commands";
+  const stated = [await header.text("description", MAX_DESCRIPTION), await header.text("when_to_use", MAX_DESCRIPTION)]
+    .filter(Boolean).join(" ");
+  if (!stated && !isCommand && !/\/skill\.md$/i.test(path)) {
+    throw new Error("it needs a description, in a header between two lines of ---");
+  }
+  if (!stated && !body) throw new Error("it is empty");
+  for (const variable of new Set(body.match(UNFILLED))) note(`${variable} is left as it is`);
+  // Only Claude Code lets the model run a command.
+  const isForModel = !isCommand || (place.dialect === "claude" && stated !== "");
+  return {
+    name: nameOf(place, await namesOf(entry)),
+    description: oneLine(stated, MAX_DESCRIPTION) || oneLine(body.split("\n")[0].replace(/^#+/, ""), 100),
+    hint: await header.text("argument-hint") || undefined,
+    argumentNames: (await header.list("arguments")).flatMap((names) => names.split(/\s+/)),
+    modelInvocable: !await header.flag("disable-model-invocation") && isForModel,
+    userInvocable: await header.flag("user-invocable") ?? true,
+    subagent: await subagentOf(entry),
+  };
+}
+
+async function namesOf({ place, names, header }: Entry): Promise<readonly string[]> {
+  const stated = await header.text("name");
+  if (place.kind === "skills" || place.dialect === "copilot") return [stated || names.at(-1)!];
+  return place.dialect === "codex" ? ["prompts", ...names] : names;
+}
+
+/** The kind of subagent that it asks to be run by, if any. */
+async function subagentOf({ place: { dialect }, header, note }: Entry): Promise<string | undefined> {
+  if (dialect === "claude") {
+    return await header.text("context") === "fork" ? await header.text("agent") || "spawn" : undefined;
+  }
+  const agent = await header.text("agent") || await header.text("mode");
+  const subtask = await header.flag("subtask");
+  if (subtask) return agent || "spawn";
+  // These are the usual agent of OpenCode and of Copilot.
+  if (/^(build|agent|edit)?$/.test(agent)) return undefined;
+  if (subtask === undefined && !/^(ask|plan)$/i.test(agent)) return agent;
+  note(`"agent: ${agent}" has no effect, so the session's own agent runs it`);
+}
