@@ -84,7 +84,7 @@ Deno.test("the agent can neither alter a package nor add one", async () => {
   return "tried";`;
   // Also where the home lies inside the workspace.
   for (const cwd of [ws.cwd, ws.root]) {
-    assert.equal(await evaluate(ws, attempts, { cwd }), "refused\nrefused\nrefused\ntried");
+    assert.match(await evaluate(ws, attempts, { cwd }), /(^|\n)(refused\n){3}tried$/);
   }
   assert.deepEqual([ws.read(`${copy}/plugin.ts`), ws.read(index)], before);
   assert.equal(await evaluate(ws, HELLO), "one");

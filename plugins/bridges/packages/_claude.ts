@@ -60,8 +60,10 @@ export function layoutOf(files: Files, manifests: Manifest[]): { parts: Parts; n
       notes.push(`${JSON.stringify(given)} under "${key}" is not a file or folder of the plugin that Tenon can read`);
       return [];
     });
-    // A list takes the place of the usual folder. Plugins that share one source are told apart by nothing else.
-    const isReplaced = !isSettings && named.length > 0 && (part !== "skills" || manifests.at(-1)?.strict === false);
+    // A list takes the place of the usual folder, but skills add to it unless plugins share that folder.
+    const { strict, source } = manifests.at(-1) ?? {};
+    const isShared = strict === false || source === "./" || source === ".";
+    const isReplaced = !isSettings && named.length > 0 && (part !== "skills" || isShared);
     const all = [...new Set([...has(usual) && !isReplaced ? [usual] : [], ...named])];
     if (part === "skills" && all.length === 0 && files.has("SKILL.md")) return [""];
     return all.filter((path) => !all.some((other) => other !== path && isUnder(other, path)));
