@@ -16,8 +16,11 @@ const MAX_LOOK_UPS = 500;
 
 export function apply(ctx: Context<typeof inject>): void {
   ctx.provide("fileReferences", {
-    list: async (agent, query, signal) => (await import("./_completion.ts")).complete(ctx, agent, query, signal),
     attach: (agent, text, { roots, signal }) => attach(agent, mentionsInText(text), signal, roots),
+    list(agent, query, signal) {
+      const files = async () => (await import("./_completion.ts")).complete(ctx, agent, query, signal);
+      return agent.ctx.waterfall("context/completions", { agent, query }, files);
+    },
   });
 
   async function locate(agent: Agent, { readings }: Mention): Promise<[string, boolean] | undefined> {

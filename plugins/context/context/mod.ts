@@ -2,6 +2,8 @@
 import type { Agent } from "../../core/agents/mod.ts";
 import type { Message } from "../../core/llm/mod.ts";
 
+export { type Mention, mentionOf, mentionsIn } from "./_mentions.ts";
+
 export interface FileCandidate {
   /** Relative to the agent's folder. A folder's ends in `/`. */
   path: string;
@@ -37,6 +39,8 @@ declare module "tenon" {
     sessionReferenceResolver: SessionReferenceResolver;
   }
   interface Waterfalls {
+    /** What `@query` may be completed to; by default, files. */
+    "context/completions": (about: { agent: Agent; query: string }) => FileCandidate[];
     /** The IANA zone of the person at an agent, for a front end that knows it, as a browser does. */
     "context/time-zone": (about: { agent: Agent }) => string | undefined;
   }

@@ -38,6 +38,10 @@ declare module "tenon" {
   interface Services {
     commands: Commands;
   }
+  interface Events {
+    /** Each listener is awaited before a name counts as unknown, for commands that are still on their way. */
+    "command/missing": { agent: Agent; signal: AbortSignal };
+  }
 }
 
 declare module "../sessions/mod.ts" {

@@ -35,6 +35,7 @@ export function apply(ctx: Context<[]>): void {
       async execute(agent, line, signal = new AbortController().signal) {
         const [, typed, input = ""] = /^\/(\S+)(?:\s+(.*))?$/s.exec(line.trimEnd()) ?? [];
         if (!typed) return undefined;
+        if (meantBy(typed, list(agent)).length === 0) await agent.ctx.announce("command/missing", { agent, signal });
         const meant = meantBy(typed, list(agent));
         if (meant.length !== 1) return SURELY_A_COMMAND.test(typed) ? unknown(typed, meant, list(agent)) : undefined;
         const [command] = meant;
@@ -51,9 +52,9 @@ export function apply(ctx: Context<[]>): void {
   });
 }
 
-/** OpenCode writes `/git/push` for `/git:push`. */
+/** For `/git:push`, OpenCode writes `/git/push`, and Claude Code `/mcp__git__push` if it is a server's prompt. */
 function meantBy(typed: string, commands: readonly Command[]): Command[] {
-  const wanted = typed.toLowerCase().replaceAll("/", ":");
+  const wanted = typed.toLowerCase().replaceAll("/", ":").replace(/^mcp__(.+?)__/, "$1:");
   const exact = commands.filter(({ name }) => name === wanted);
   return exact.length ? exact : commands.filter(({ name }) => name.endsWith(`:${wanted}`));
 }
