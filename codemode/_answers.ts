@@ -1,8 +1,11 @@
 /** What a model's answer cost need not be paid again: it is logged, and an equal call of a later run can take it. */
-import type { Context, Json } from "tenon";
+import { type Context, type Json, TenonError } from "tenon";
 import { canonicalJson, sha256 } from "../lib/text/mod.ts";
-import type { SessionEvent } from "../plugins/core/sessions/mod.ts";
+import type { SessionEvent, SessionEvents } from "../plugins/core/sessions/mod.ts";
 import type { Execution } from "../plugins/core/tools/mod.ts";
+
+type Body = () => Promise<{ value: unknown }>;
+type Effect = SessionEvents["code/answered"]["effect"];
 
 /** Logs each answer as it comes, and not with the call's result, which waits for those of earlier calls. */
 export function logAnswers(ctx: Context<[]>): void {
@@ -14,16 +17,46 @@ export class Answers {
   #values = new Map<string, Json[]>();
 
   constructor(events: readonly SessionEvent[]) {
+    // What a run saw after its last change is looked at afresh: it may be why the run failed, and have been mended.
+    let isBuiltOn = false;
     for (const { type, data } of events.toReversed()) {
-      if (type === "code/answered") this.#values.getOrInsert(data.key, []).push(data.value);
+      if (type === "code/start") isBuiltOn = false;
+      if (type !== "code/answered" || (data.effect === "none" && !isBuiltOn)) continue;
+      isBuiltOn ||= data.effect === "change";
+      this.#values.getOrInsert(data.key, []).push(data.value);
     }
   }
 
   /** In place of the body of a call. Policy has seen the call by then, and sees the result afterwards. */
   async take(ctx: Context<[]>, exec: Execution): Promise<{ value: Json } | undefined> {
-    const value = this.#values.size && isReusable(ctx, exec) ? this.#values.get(await keyOf(exec))?.pop() : undefined;
+    return isReusable(ctx, exec) ? await this.#take(exec) : undefined;
+  }
+
+  /**
+   * For a task, in which no call of the program is made twice. Reads are logged too, so that the next run comes to the
+   * same calls though the files have changed.
+   */
+  async once(ctx: Context<[]>, exec: Execution, run: Body): ReturnType<Body> {
+    const tool = ctx.get("tools")!.get(exec.name, exec.agent);
+    if (!exec.parent || exec.parent.parent || isReusable(ctx, exec) || endsWithProcess(exec)) return run();
+    const effectOf = (value: unknown) => tool?.readOnly || Object(value).exitCode ? "none" : "change";
+    const earlier = await this.#take(exec);
+    if (!earlier) return logged(exec, run, effectOf);
+    const [placeholder] = ctx.get("secrets")?.placeholdersIn(JSON.stringify(earlier.value)) ?? [];
+    if (!placeholder) return earlier;
+    const problem = `This call's earlier result held ${placeholder}, whose value the log does not keep`;
+    throw new TenonError("NOT_REPEATABLE", `${problem}. Change the task's line to run it afresh.`);
+  }
+
+  async #take(exec: Execution): Promise<{ value: Json } | undefined> {
+    const value = this.#values.size ? this.#values.get(await keyOf(exec))?.pop() : undefined;
     return value === undefined ? undefined : { value };
   }
+}
+
+/** Jobs and terminals, whose ids would mean nothing to a later run. */
+function endsWithProcess({ name, arguments: args }: Execution): boolean {
+  return args.run_in_background === true || /^(job|terminal)_/.test(name);
 }
 
 function isReusable(ctx: Context<[]>, { name, agent, parent, arguments: args }: Execution): boolean {
@@ -33,10 +66,11 @@ function isReusable(ctx: Context<[]>, { name, agent, parent, arguments: args }: 
   return isScripts && !args.run_in_background && !ctx.get("fs")?.isStaged;
 }
 
-async function logged(exec: Execution, run: () => Promise<{ value: unknown }>): Promise<{ value: unknown }> {
+async function logged(exec: Execution, run: Body, effectOf?: (value: unknown) => Effect): ReturnType<Body> {
   const key = await keyOf(exec);
   const result = await run();
-  exec.agent?.session.append("code/answered", { subCallId: exec.callId, key, value: result.value as Json });
+  const value = (result.value ?? null) as Json;
+  exec.agent?.session.append("code/answered", { subCallId: exec.callId, key, value, effect: effectOf?.(value) });
   return result;
 }
 

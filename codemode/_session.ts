@@ -19,17 +19,16 @@ export interface Ending {
   problem?: string;
 }
 
-/** Gives it the answers of its earlier runs, and keeps it from taking steps. */
-export function readyForPrograms(ctx: Ctx, agent: Agent): void {
+/** Gives it the answers of its earlier runs, or with `once` all their results, and keeps it from taking steps. */
+export function readyForPrograms(ctx: Ctx, agent: Agent, { once = false }: { once?: boolean } = {}): void {
   const { ctx: own, session } = agent;
   // A job's notice may wake the agent, but this session takes no steps.
   own.on("agent/pre-step", (step, next) => step.agent === agent ? { kind: "reject" } : next(), { prepend: true });
   const answers = new Answers(session.events);
-  own.on(
-    "tools/execute",
-    async (exec, next) => (exec.agent === agent && await answers.take(ctx, exec)) || next(),
-    { prepend: true },
-  );
+  own.on("tools/execute", async (exec, next) => {
+    if (exec.agent !== agent) return next();
+    return await answers.take(ctx, exec) ?? (once ? answers.once(ctx, exec, next) : next());
+  }, { prepend: true });
   // With no step, no request's header would tell a later run which model this one used.
   const isLogged = JSON.stringify(session.latest("request/selected")?.data) === JSON.stringify(agent.config);
   const stop = own.on("llm/request", () => {

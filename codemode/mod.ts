@@ -110,8 +110,8 @@ declare module "../plugins/core/sessions/mod.ts" {
     "code/start": { callId: string; code: string; args?: readonly string[] };
     /** What a program that succeeded changed in its `store`. */
     "code/stored": { set: readonly (readonly [key: string, value: Json])[]; deleted: readonly string[] };
-    /** The value of a call that a model answered. `key` is a hash of the call's tool and arguments. */
-    "code/answered": { subCallId: string; key: string; value: Json };
+    /** The value of a call that a model answered, or with `effect` of a task's. `key` hashes its tool and arguments. */
+    "code/answered": { subCallId: string; key: string; value: Json; effect?: "none" | "change" };
     /** What `tenon code` printed. */
     "code/end": { callId: string; text: string; error?: { code: string; message: string } };
   }

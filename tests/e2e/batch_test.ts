@@ -12,6 +12,7 @@ import {
   resultsIn,
   toolResultOf,
 } from "../support/batch.ts";
+import { until } from "../support/boot.ts";
 import { call, refusal, serveModel } from "../support/model.ts";
 import { environment, finished, spawn, TENON, tenon } from "../support/tenon.ts";
 import { ROOT, workspace } from "../support/workspace.ts";
@@ -176,6 +177,43 @@ Deno.test("a result that was cut short is taken from its session, with no reques
   ws.write("results.jsonl", whole.slice(0, 40));
   assert.equal((await tenon(ws, BATCH, { model })).code, 0);
   assert.deepEqual([ws.read("results.jsonl"), model.requests.length, ws.read("count")], [whole, 1, "x\n"]);
+});
+
+Deno.test("a program that was killed, and then failed, goes on with no call made twice", async () => {
+  const code = `
+    const { text } = await tools.read({ file_path: "count" });
+    await tools.write({ file_path: "count", content: text + "written\\n" });
+    await tools.bash({ command: "echo ran >> count" });
+    const { exitCode } = await tools.bash({ command: "test -e waited || { touch waited; sleep 600; }; test -e ready" });
+    if (exitCode) throw new Error("not ready");
+    const input = JSON.parse((await tools.read({ file_path: "input.json" })).text);
+    await tools.bash({ command: "echo ran >> count" });
+    return input`;
+  using ws = withTasks([{ code }], { count: "", "input.json": "{" });
+  const killed = spawn(ws, BATCH);
+  await until(() => existsSync(`${ws.cwd}/waited`));
+  killed.kill("SIGKILL");
+  await finished(killed);
+  const again = async () => (await tenon(ws, BATCH), resultsIn(ws)[0]);
+  assert.match(JSON.stringify((await again()).error), /not ready/);
+  ws.write("ready", "");
+  assert.match(JSON.stringify((await again()).error), /SyntaxError/);
+  ws.write("input.json", "42");
+  assert.equal((await again()).text, "42");
+  assert.equal(ws.read("count"), "written\nran\nran\n");
+});
+
+Deno.test("a program that goes on is never handed a masked secret for the real one", async () => {
+  const code = `
+    const { text } = await tools.read({ file_path: ".env" });
+    await tools.write({ file_path: "length", content: String(text.length) });
+    throw new Error("not yet")`;
+  using ws = withTasks([{ code }], { ".env": "API_TOKEN=x9Fq27LmZp04TtRw58Kd\n" });
+  for (const problem of [/not yet/, /earlier result held \[secret API_TOKEN\]/]) {
+    await tenon(ws, BATCH);
+    assert.match(JSON.stringify(resultsIn(ws)[0].error), problem);
+    assert.equal(ws.read("length"), "31");
+  }
 });
 
 Deno.test("a full disk stops the batch, and with room again the same command finishes it", async () => {

@@ -10,9 +10,10 @@ import { passedOver } from "./_words.ts";
 
 /** By path, what it holds and what to use in its place. */
 const UNREAD: Record<string, string> = {
-  ".cursorignore": "paths to hide; write deny rules such as Read(./private/**)",
-  ".aiderignore": "paths to hide; write deny rules such as Read(./private/**)",
-  ".geminiignore": "paths to hide; write deny rules such as Read(./private/**)",
+  ...Object.fromEntries(["aider", "claude", "cursor", "gemini"].map((agent) => [
+    `.${agent}ignore`,
+    "paths to hide; write deny rules such as Read(./private/**)",
+  ])),
   ".codex/rules": "rules for commands; write them as Bash(git push *)",
   ".cursor/hooks.json": "Cursor's hooks; Tenon runs Claude Code's and Codex's",
   ".github/hooks": "Copilot's hooks; Tenon runs Claude Code's and Codex's",

@@ -31,7 +31,7 @@ export async function openSession(ctx: Ctx, { task, earlier }: Order, id: string
       );
     }
     if (!task.code) return;
-    readyForPrograms(ctx, agent);
+    readyForPrograms(ctx, agent, { once: true });
     if (!session.latest("session/title")) session.append("session/title", { title: nameOf(task) });
   };
   try {
