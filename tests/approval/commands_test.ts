@@ -1,7 +1,6 @@
 import assert from "node:assert/strict";
 import * as fc from "fast-check";
-import { commandsIn, plainCommandsIn } from "../../lib/commands/mod.ts";
-import { admits, stops } from "../../plugins/policy/approval/_commands.ts";
+import { admits, commandsIn, plainCommandsIn, stops } from "../../lib/commands/mod.ts";
 import { workspace } from "../support/workspace.ts";
 
 const isStopped = (pattern, line) => stops(pattern, commandsIn(line));

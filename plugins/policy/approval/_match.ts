@@ -1,12 +1,18 @@
 /** Which rules are about a call. */
 import type { Context } from "tenon";
 import { resolvePath } from "../../../kernel/boot/mod.ts";
-import { commandsIn, type PlainCommand, plainCommandsIn } from "../../../lib/commands/mod.ts";
+import {
+  admits,
+  commandsIn,
+  matchesWildcard,
+  type PlainCommand,
+  plainCommandsIn,
+  stops,
+} from "../../../lib/commands/mod.ts";
 import { hostAndPort, matchesHost, parseHost } from "../../../lib/hosts/mod.ts";
 import { type Agent, rootOf } from "../../core/agents/mod.ts";
 import { type Arguments, textIn, type ToolKind } from "../../core/tools/mod.ts";
 import type {} from "../../machines/fs/mod.ts";
-import { admits, matchesWildcard, stops } from "./_commands.ts";
 import { holds, regionOf, regionsOf } from "./_paths.ts";
 import { type Place, placeOf } from "./_project.ts";
 import type { Rule } from "./_syntax.ts";

@@ -6,7 +6,7 @@ import type { Effect, RuleSet } from "../../core/approval/mod.ts";
 import type { Finding } from "../../core/doctor/mod.ts";
 import type { SessionEvents } from "../../core/sessions/mod.ts";
 import type { Execution, PreDecision } from "../../core/tools/mod.ts";
-import { whyNeverAdmits } from "./_commands.ts";
+import { whyNeverAdmits } from "../../../lib/commands/mod.ts";
 import { callOf, isForHost, isForTool, placeFor, stopping } from "./_match.ts";
 import { looksAbsolute } from "./_paths.ts";
 import { deniedBy, nameOf, parseRule, type Rule, stopsNothing } from "./_syntax.ts";
