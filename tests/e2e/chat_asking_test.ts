@@ -107,11 +107,11 @@ Deno.test("questions take one choice, several, or the person's own words", async
   await using t = await chat([call("ask_user_question", { questions }), "Noted"]);
   t.type("go\r");
   await t.waitFor(/Which wood\? \(1 of 3\)\n\n› 1. Oak\n {5}Hard[^]*enter answers/);
-  t.type("2");
+  t.type("2\r");
   await t.waitFor("Which others?");
   t.type(" 3\r");
   await t.waitFor("Why?");
-  t.type("it is 1 tree\r");
+  t.type(`\rwrong\x03it is 1 tree\r`);
   await t.settled("│ Which wood? Ash\n  │ Which others? Oak, Elm");
   assert.deepEqual(JSON.parse(result(t.model)).answers, [
     { id: "a", selected: ["Ash"] },
@@ -130,7 +130,8 @@ Deno.test("a plan is shown whole, sent back with feedback, and approved", async 
   t.type("\r1. measure first\r");
   await t.waitFor(/│ 1. Measure[^]*enter answers/);
   assert.match(result(t.model), /1\. measure first/);
-  t.type("1\r");
+  t.type(`and sand it${DOWN}\r`);
   await t.settled("Under way");
+  assert.match(result(t.model), /approved.*and sand it/);
   assert.doesNotMatch(t.screen().split("\n").at(-2), /plan mode/);
 });

@@ -69,7 +69,9 @@ Deno.test("while it works Enter steers, Tab queues, and Up takes a message back"
   await using t = await chat([reply, "Steered", "Queued"]);
   t.type("go\r");
   await t.waitFor("Looking");
-  t.type("left\rlater\tmistake\t");
+  t.type("left\r");
+  await t.waitFor("steering left");
+  t.type("later\tmistake\t");
   await t.waitFor("steering left\n  queued later\n  queued mistake");
   t.type(UP);
   await t.waitFor(/queued later\n\n─.*\n› mistake/);
@@ -189,12 +191,12 @@ Deno.test("todos, jobs, subagents and the goal are shown while they last", async
     held("On it"),
   ]);
   t.type("go\r");
-  await t.waitFor(/esc to stop\n {2}✓ Measure\n {2}● Cut\n {2}subagent Survey the wood\n {2}bash-1 sleep 600\n\n─/);
+  await t.waitFor(/esc to stop\n {2}✓ Measure\n {2}● Cut\n {2}subagent Survey the wood\n {2}job sleep 600\n {2}ctrl\+t/);
   child.release();
   await t.settled("All done");
-  await t.waitFor(/All done\n\n {2}bash-1 sleep 600\n\n─/);
+  await t.waitFor(/All done\n\n {2}✓ Measure\n {2}● Cut\n {2}job sleep 600\n/);
   t.type(`${ESC}[27u/goal a sound joint\r`);
-  await t.waitFor(/goal \(active, round 1 of \d+\) a sound joint\n {2}bash-1/);
+  await t.waitFor(/goal \(active, round 1 of \d+\) a sound joint\n {2}job/);
 });
 
 Deno.test("a failed request is shown, and the chat goes on", async () => {

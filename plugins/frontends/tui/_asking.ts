@@ -20,28 +20,36 @@ export async function ask(
       ]);
     }
     const place = questions.length > 1 ? ` (${index + 1} of ${questions.length})` : "";
-    const open = (answer: (value: Answer) => void) => questionDialog(question, place, answer, () => controls.stop());
+    const open = (answer: (value?: Answer) => void) => questionDialog(question, place, index === 0, answer);
     const answer = await dialogs.show(open, { signal, unbidden: index === 0 });
     signal.throwIfAborted();
-    if (answer) answers.push(answer);
+    if (!answer) {
+      controls.stop();
+      // What asks outside a turn is not stopped by that, and takes the rest as skipped.
+      signal.throwIfAborted();
+      break;
+    }
+    answers.push(answer);
   }
   return answers;
 }
 
 /** The last row is for an answer in the person's own words. Typing goes there, and a plan's review starts there. */
-function questionDialog(question: Question, place: string, answer: (value: Answer) => void, stop: () => void): Dialog {
+function questionDialog(question: Question, place: string, isFirst: boolean, answer: (value?: Answer) => void): Dialog {
   const { id, options = [], multiSelect, plan } = question;
   const [choice, editor, ticked] = [new Choice(), new Editor(), new Set<string>()];
   const isWriting = () => choice.index === options.length;
-  if (plan) choice.index = options.length;
+  // An Enter too many for one question must not answer the next.
+  choice.index = plan || !options.length ? options.length : isFirst || multiSelect ? 0 : -1;
 
   function finish(): void {
-    if (plan && isWriting()) {
-      const text = editor.text.trim();
-      if (!text) return;
-      if (/^\d$/.test(text) && options[Number(text) - 1]) choice.index = Number(text) - 1;
+    let custom = editor.text.trim() || undefined;
+    const isUnchosen = choice.index < 0 || (multiSelect && !isFirst && choice.index === 0) || (plan && isWriting());
+    if (isUnchosen && !custom && !ticked.size) return;
+    if (plan && isWriting() && /^\d$/.test(custom!) && options[Number(custom) - 1]) {
+      choice.index = Number(custom) - 1;
+      custom = undefined;
     }
-    const custom = (multiSelect || isWriting()) && editor.text.trim() || undefined;
     const labels = options.map(({ label }) => label);
     answer({ id, custom, selected: labels.filter((label, n) => ticked.size ? ticked.has(label) : n === choice.index) });
   }
@@ -60,15 +68,21 @@ function questionDialog(question: Question, place: string, answer: (value: Answe
       }
       return choice.view([...rows, hang(options.length ? `${options.length + 1}. ` : "", own)], height);
     },
-    hint: `${multiSelect ? "space ticks · " : ""}enter answers · esc stops the turn`,
+    get hint() {
+      if (isWriting() && editor.text) {
+        return `enter answers${options.length ? " · ↑ adds a choice to your words" : ""} · esc clears`;
+      }
+      return `${multiSelect ? "space ticks · " : ""}enter answers · esc stops the turn`;
+    },
     press(key) {
       const isCommand = key.name === "text" && !plan && !isWriting();
       const numbered = isCommand && Number(key.text) >= 1 && Number(key.text) <= options.length + 1;
       if (numbered) choice.index = Number(key.text) - 1;
-      if (STOP_KEYS.includes(key.name)) stop();
+      if (STOP_KEYS.includes(key.name) && isWriting() && editor.text) editor.kill();
+      else if (STOP_KEYS.includes(key.name)) answer();
       else if (key.name === "enter") finish();
       else if (numbered || (isCommand && key.text === " ")) {
-        if (isWriting()) return;
+        if (!options[choice.index]) return;
         const { label } = options[choice.index];
         if (multiSelect) ticked.delete(label) || ticked.add(label);
         else if (numbered) finish();

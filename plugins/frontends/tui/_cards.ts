@@ -7,15 +7,17 @@ import {
   type Call,
   diffLines,
   editOf,
+  endingOf,
   listIn,
   outputOf,
+  statusInWords,
   subjectOf,
   viewOf,
 } from "../../history/transcript/mod.ts";
 import type { Todo } from "../../work/todo/mod.ts";
 import { coloured } from "./_code.ts";
 import { diffView, fileLines, folded, FOLDED_LINES, tallyOf } from "./_diffs.ts";
-import { fit, hang, wrap, wrapExactly } from "./_layout.ts";
+import { fit, hang, widthOf, wrap, wrapExactly } from "./_layout.ts";
 import { todoLines } from "./_status.ts";
 import { accent, bold, dim, dotted, plain, red, type Style } from "./_style.ts";
 
@@ -29,25 +31,40 @@ const FOLDED = { output: 4, program: 8 };
 /** Their output is for the model. A person needs to know only how much there was. */
 const QUIET: unknown[] = ["read", "search", "fetch"];
 
-/** `live` is for a call that is still running: its mark, and the end of its output so far. */
-export function card(call: Call, look: Look, live?: { mark: string; output?: string }): string[] {
+/** For what is still running: its mark, and the end of its output so far. */
+export interface Live {
+  mark: string;
+  output?: string;
+}
+
+export function card(call: Call, look: Look, live?: Live): string[] {
   const inside = { ...look, width: look.width - 4 };
   const { name, traits, arguments: args, result } = call;
   const { diff, failure } = viewOf(call);
   const output = result && outputOf(call).trimEnd();
   const isQuiet = QUIET.includes(traits.kind) && !result?.isError && !look.details;
-  const note = diff
+  const ending = endingOf(call);
+  // What the person chose is no failure.
+  const isChosen = ending?.isError === false;
+  const note = isChosen
+    ? dim(ending.label)
+    : diff
     ? tallyOf(diffLines(diff))
     : isQuiet && output
     ? dim(counted(output.split("\n").length, "line"))
     : "";
   const subject = subjectOf(sourceOf(call) ? { traits: {}, arguments: { title: args.description ?? "" } } : call);
-  const title = fit(`${bold(plain(name))} ${plain(subject)}`.trimEnd(), look.width - 2 - (note ? 12 : 0));
-  const mark = live?.mark ?? (result?.isError || failure ? red("✗") : accent("●"));
+  const title = fit(
+    `${bold(plain(name))} ${plain(subject)}`.trimEnd(),
+    look.width - 2 - (note ? widthOf(note) + 2 : 0),
+  );
+  const mark = live?.mark ?? (isChosen || !result ? dim("○") : result.isError || failure ? red("✗") : accent("●"));
   const [todos, answers] = [listIn<Todo>("checklist", call), answersOf(call)];
 
   const limit = look.details ? Infinity : FOLDED_LINES;
   const edits = fileLines(result && call.edits?.map(editOf) || [], inside.width, limit);
+  const unlisted = result && call.edits ? (call.editCount ?? 0) - call.edits.length : 0;
+  if (unlisted > 0) edits.unshift(dim(`… ${counted(unlisted, "earlier edit")}`));
   const body = [...inputOf(call, inside), ...progressOf(call, inside), ...edits];
   if (diff) body.push(...folded(diffView(diff, textIn("path", traits, args), inside.width, limit)));
   else if (todos) body.push(...todoLines(todos, inside.width));
@@ -55,14 +72,15 @@ export function card(call: Call, look: Look, live?: { mark: string; output?: str
     body.push(
       ...answers.flatMap(({ question, answer }) => wrap(`${dim(plain(question))} ${plain(answer)}`, inside.width)),
     );
-  } else if (output && !isQuiet) body.push(...excerpt(output, FOLDED.output, inside, result.isError ? red : dim));
-  else if (live?.output) {
-    const latest = live.output.split("\n").slice(-FOLDED.output);
-    body.push(...latest.map((line) => fit(dim(plain(line)), inside.width)));
-  }
+  } else if (output && !isQuiet) body.push(...excerpt(output, FOLDED.output, inside, ending?.isError ? red : dim));
+  else body.push(...latest(live?.output, FOLDED.output, inside));
   // A tool's own text need not say what failed.
   if (failure && !output?.replaceAll(":", "").includes(failure)) body.push(fit(red(plain(failure)), inside.width));
   return [`${mark} ${title}${note && `  ${note}`}`, ...body.map((line) => `  ${dim("│")} ${line}`)];
+}
+
+export function latest(output: string | undefined, count: number, { width }: Look): string[] {
+  return output ? output.split("\n").slice(-count).map((line) => fit(dim(plain(line)), width)) : [];
 }
 
 /** A program, or a command of several lines, which a title cannot hold. */
@@ -86,7 +104,7 @@ function progressOf({ inner, children = [] }: Call, { width, details }: Look): s
   const running = children.filter(({ status }) => status === "running").length;
   const lines = children.length > 3
     ? [dotted(counted(children.length, "subagent"), running && `${running} running`)]
-    : children.map(({ label, status }) => dim(plain(dotted(label, status))));
+    : children.map(({ label, status }) => dim(plain(dotted(label, statusInWords(status)))));
   if (inner) {
     const counts = Object.entries(inner.counts);
     const total = counts.reduce((sum, [, count]) => sum + count, 0);

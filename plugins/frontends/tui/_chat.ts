@@ -3,6 +3,8 @@ import { codeOf, type Context, messageOf } from "tenon";
 import { sleep } from "../../../lib/abort/mod.ts";
 import type { Agent, AgentOptions } from "../../core/agents/mod.ts";
 import { conversation } from "../../core/conversation/mod.ts";
+import { isLive } from "../../work/jobs/mod.ts";
+import type { Notify } from "./_attention.ts";
 import { loadGrammars } from "./_code.ts";
 import { Composer } from "./_composer.ts";
 import { Controls } from "./_controls.ts";
@@ -11,13 +13,17 @@ import type { Feed } from "./_feed.ts";
 import { loadLayout } from "./_layout.ts";
 import { begin, lacksKey } from "./_login.ts";
 import type { Screen } from "./_screen.ts";
+import { isShellRunning } from "./_shell.ts";
 import { SPINNER_MS } from "./_status.ts";
 import { Tty } from "./_tty.ts";
 import { banner, liveLines } from "./_view.ts";
 
 const FRAME_MS = 16;
+/** How often the output of jobs is looked at. */
+const OUTPUT_MS = 300;
 
 export class Chat implements Disposable {
+  readonly tty: Tty;
   readonly screen: Screen;
   readonly dialogs: Dialogs;
   readonly controls: Controls;
@@ -29,7 +35,6 @@ export class Chat implements Disposable {
   cost?: string;
   #stopWatchingCost?: () => unknown;
   #ctx: Context<["app"]>;
-  #tty: Tty;
   #feeds?: typeof import("./_feed.ts");
   #notices: { text: string; isError: boolean }[] = [];
   #quit = new AbortController();
@@ -38,11 +43,11 @@ export class Chat implements Disposable {
   #frame?: { timer: ReturnType<typeof setTimeout>; due: number };
   #paintedAt = 0;
 
-  constructor(ctx: Context<["app"]>, agent: Agent) {
+  constructor(ctx: Context<["app"]>, agent: Agent, notify: Notify) {
     this.#ctx = ctx;
-    this.#tty = new Tty({ redraw: this.redraw, warning: (message) => this.tell(message) });
-    this.screen = this.#tty.screen;
-    this.dialogs = new Dialogs(this.screen, this.redraw);
+    this.tty = new Tty({ redraw: this.redraw, warning: (message) => this.tell(message) });
+    this.screen = this.tty.screen;
+    this.dialogs = new Dialogs(this.screen, this.redraw, () => this.tty.alert(notify, "Tenon needs your answer"));
     this.controls = new Controls(ctx, this);
     this.agent = agent;
     this.composer = new Composer(ctx, agent, this.redraw);
@@ -62,7 +67,7 @@ export class Chat implements Disposable {
     if (needsKey) this.composer.text = task;
     else this.controls.send(task, "followup");
     this.#paint();
-    for await (const key of this.#tty.keys(ended)) {
+    for await (const key of this.tty.keys(ended)) {
       await this.#switching;
       if (ended.aborted) break;
       await this.controls.press(key).catch(this.#fail);
@@ -78,10 +83,10 @@ export class Chat implements Disposable {
   redraw = (): void => this.#schedule(Math.max(0, this.#paintedAt + FRAME_MS - performance.now()));
 
   /** Prints what is not in the log. */
-  tell(text: string, isError = false): void {
+  tell = (text: string, isError = false): void => {
     this.#notices.push({ text, isError });
     this.redraw();
-  }
+  };
 
   /** Prints the conversation again on an empty screen, since the scrollback cannot be changed. */
   drawAnew(togglesDetails: boolean): void {
@@ -90,10 +95,6 @@ export class Chat implements Disposable {
     if (togglesDetails) feed.details = !feed.details;
     this.screen.clear();
     feed.replay();
-  }
-
-  suspend(): void {
-    this.#tty.suspend();
   }
 
   quit(): void {
@@ -126,8 +127,7 @@ export class Chat implements Disposable {
       const agent = await open({ resume: id })
         .catch((error) => codeOf(error) === "SESSION_NOT_FOUND" ? open({ cwd }) : Promise.reject(error));
       this.feed!.frame("");
-      const { text } = this.composer;
-      this.composer = Object.assign(new Composer(this.#ctx, agent, this.redraw), { text });
+      this.composer = new Composer(this.#ctx, agent, this.redraw, this.composer);
       this.#follow(agent);
     })().catch(this.#fail).finally(() => this.#switching = undefined);
   }
@@ -136,7 +136,7 @@ export class Chat implements Disposable {
     this.quit();
     clearTimeout(this.#frame?.timer);
     this.#printNotices();
-    this.#tty[Symbol.dispose]();
+    this.tty[Symbol.dispose]();
   }
 
   #follow(agent: Agent): Feed {
@@ -171,6 +171,8 @@ export class Chat implements Disposable {
     this.#printNotices();
     this.screen.paint(lines);
     this.#paintedAt = performance.now();
-    if (this.agent.status === "running" && !this.dialogs.isOpen) this.#schedule(SPINNER_MS);
+    const isWorking = this.agent.status === "running" || isShellRunning(this.agent);
+    if (isWorking && !this.dialogs.isOpen) this.#schedule(SPINNER_MS);
+    else if (this.dialogs.isLive || this.#ctx.get("jobs")?.list(this.agent).some(isLive)) this.#schedule(OUTPUT_MS);
   }
 }

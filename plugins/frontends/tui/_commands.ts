@@ -4,19 +4,7 @@ import type { Agent } from "../../core/agents/mod.ts";
 import type { Command } from "../../core/commands/mod.ts";
 import type { Chat } from "./_chat.ts";
 import { login } from "./_login.ts";
-
-const KEYS = [
-  ["enter", "Send. While it works: steer the next step"],
-  ["tab", "Complete. While it works: queue for the next turn"],
-  ["ctrl+j", "New line; also shift+enter, alt+enter, or \\ then enter"],
-  ["esc", "Stop"],
-  ["↑ ↓", "History; ↑ first takes back a message that waits"],
-  ["@", "Mention a file, or a conversation with @session:"],
-  ["shift+tab", "Plan mode on or off"],
-  ["ctrl+o", "Unfold or fold reasoning, output and context"],
-  ["ctrl+l", "Draw the conversation anew"],
-  ["ctrl+c", "Clear the message, or stop; twice to quit"],
-];
+import { shell } from "./_shell.ts";
 
 export function commandsOf(ctx: Context<["app"]>, chat: Chat): Command[] {
   async function choose(agent: Agent, signal: AbortSignal): Promise<string | undefined> {
@@ -30,11 +18,18 @@ export function commandsOf(ctx: Context<["app"]>, chat: Chat): Command[] {
     {
       name: "help",
       description: "Show the commands and the keys",
-      execute({ agent }) {
-        const commands = ctx.get("commands")!.list(agent).map(({ name, description }) => [`/${name}`, description]);
-        const table = (rows: string[][]) => rows.map(([left, right]) => `${left.padEnd(12)} ${right}`).join("\n");
-        return `${table(commands)}\n\n${table(KEYS)}`;
-      },
+      execute: async ({ agent }) => (await import("./_help.ts")).help(ctx.get("commands")!.list(agent)),
+    },
+    shell,
+    {
+      name: "copy",
+      description: "Copy the last answer, or a block of its code",
+      execute: async ({ signal }) => (await import("./_copy.ts")).copyAnswer(ctx, chat, signal),
+    },
+    {
+      name: "jobs",
+      description: "Watch background jobs and subagents, or stop one",
+      execute: async ({ signal }) => (await import("./_jobs.ts")).showJobs(ctx, chat, signal),
     },
     {
       name: "new",

@@ -3,11 +3,14 @@ import type { Context } from "tenon";
 import { counted } from "../../../lib/text/mod.ts";
 import { openMention } from "../../context/context/mod.ts";
 import type { Agent } from "../../core/agents/mod.ts";
+import type { Message } from "../../core/llm/mod.ts";
 import { Editor } from "./_editor.ts";
 import { History } from "./_history.ts";
+import { Images } from "./_images.ts";
 import type { Key } from "./_keys.ts";
 import { around, fit, hang, pad, widthOf } from "./_layout.ts";
-import { accent, bold, dim, plain } from "./_style.ts";
+import { commandIn } from "./_shell.ts";
+import { accent, bold, dim, magenta, plain } from "./_style.ts";
 
 /** A paste with more lines or characters stands in the editor as a label. */
 const PASTE = { lines: 10, chars: 2000 };
@@ -23,19 +26,23 @@ interface Completion {
 }
 
 export class Composer {
+  readonly history: History;
+  readonly images: Images;
   #ctx: Context<[]>;
   #agent: Agent;
   #redraw: () => void;
-  #history: History;
   #editor = new Editor();
   #pastes = new Map<string, string>();
   #menu: Completion[] = [];
   #chosen = 0;
   #search?: AbortController;
 
-  constructor(ctx: Context<[]>, agent: Agent, redraw: () => void) {
+  /** It takes over what is written in `earlier`. */
+  constructor(ctx: Context<[]>, agent: Agent, redraw: () => void, earlier?: Composer) {
     [this.#ctx, this.#agent, this.#redraw] = [ctx, agent, redraw];
-    this.#history = new History(ctx, agent);
+    this.history = new History(ctx, agent);
+    this.images = earlier?.images ?? new Images(ctx);
+    this.text = earlier?.text ?? "";
   }
 
   /** With its pastes in full. */
@@ -48,10 +55,23 @@ export class Composer {
     this.#close();
   }
 
+  get isCommand(): boolean {
+    return commandIn(this.#editor.text) !== undefined;
+  }
+
+  /** Puts messages back in front of what is being written. */
+  restore(messages: readonly Message[]): void {
+    this.text = [...messages.map((message) => this.images.restore(message)), this.text].filter(Boolean).join("\n");
+  }
+
+  insert(text: string): void {
+    this.#editor.replace(this.#editor.cursor, text);
+  }
+
   /** Empties it. Up brings the text back. */
   take(): string {
     const { text } = this;
-    if (text.trim()) this.#history.add(text);
+    if (text.trim()) this.history.add(text);
     this.text = "";
     return text;
   }
@@ -61,12 +81,16 @@ export class Composer {
     const editor = this.#editor;
     const name = key.name === "ctrl+p" ? "up" : key.name === "ctrl+n" ? "down" : key.name;
     if (this.#menu.length && ["up", "down", "tab", "enter", "escape"].includes(name)) return this.#choose(name);
-    const label = name === "backspace" && [...this.#pastes.keys()].find((label) => editor.before.endsWith(label));
+    const labels = name === "backspace" ? [...this.#pastes.keys(), ...this.images.labels] : [];
+    const label = labels.find((label) => editor.before.endsWith(label));
+    // After `!` or a slash command, a path is an argument.
+    const images = name === "paste" && !/^[!/]/.test(editor.text) && await this.images.inPaste(key.text);
     if (label) editor.replace(editor.cursor - label.length, "");
+    else if (images) this.insert(`${images} `);
     else if (name === "enter" && editor.before.endsWith("\\")) editor.replace(editor.cursor - 1, "\n");
     else if (!editor.press({ name, text: name === "paste" ? this.#fold(key.text) : key.text })) {
       if (name !== "up" && name !== "down") return false;
-      this.text = await this.#history.step(name === "up" ? 1 : -1, this.text) ?? this.text;
+      this.text = await this.history.step(name === "up" ? 1 : -1, this.text) ?? this.text;
       return true;
     }
     this.#complete();
@@ -75,7 +99,10 @@ export class Composer {
 
   view(width: number, height: number, placeholder: string): string[] {
     const rows = this.#editor.view(width - 2, height);
-    return hang(accent("› "), this.#editor.text ? rows : [rows[0] + dim(fit(placeholder, width - 2))]);
+    return hang(
+      this.isCommand ? magenta("› ") : accent("› "),
+      this.#editor.text ? rows : [rows[0] + dim(fit(placeholder, width - 2))],
+    );
   }
 
   menu(width: number): string[] {
@@ -119,8 +146,8 @@ export class Composer {
   #complete(): void {
     const { before, text } = this.#editor;
     this.#close();
-    if (text === before && /^\/[\w-]*$/.test(text)) return void (this.#menu = this.#commands(text.slice(1)));
-    const mention = openMention(before);
+    if (text === before && /^\/[^\s/]*$/.test(text)) return void (this.#menu = this.#commands(text.slice(1)));
+    const mention = !this.isCommand && openMention(before);
     if (!mention) return;
     const { signal } = this.#search = new AbortController();
     this.#mentions(mention, signal).then((found) => {
@@ -131,7 +158,9 @@ export class Composer {
   }
 
   #commands(query: string): Completion[] {
-    const commands = this.#ctx.get("commands")?.list(this.#agent).filter(({ name }) => name.startsWith(query)) ?? [];
+    const all = this.#ctx.get("commands")?.list(this.#agent) ?? [];
+    const starting = all.filter(({ name }) => name.startsWith(query));
+    const commands = [...new Set([...starting, ...all.filter(({ name }) => name.includes(`:${query}`))])];
     return commands.map(({ name, description, hint }) => ({
       label: `/${name}`,
       detail: commands.length === 1 && hint ? `${hint}  ${description}` : description,

@@ -1,23 +1,24 @@
 /** What keys do to the conversation. A dialog has the first say, then the composer. */
-import { type Context, messageOf } from "tenon";
+import { type Context, messageOf, TenonError } from "tenon";
 import { conversation } from "../../core/conversation/mod.ts";
-import { textOf } from "../../core/llm/mod.ts";
 import { isLive } from "../../work/jobs/mod.ts";
 import type { Chat } from "./_chat.ts";
 import { loadGrammars } from "./_code.ts";
 import type { Key } from "./_keys.ts";
+import { commandIn, isShellRunning, SHELL, shell } from "./_shell.ts";
 import { waiting } from "./_status.ts";
 
 /** Names that people bring from other tools. */
-const ALIASES = new Map([["clear", "new"], ["exit", "quit"]]);
+const ALIASES = new Map([["clear", "new"], ["exit", "quit"], ["tasks", "jobs"], ["permissions", "permission"]]);
+const AGAIN = { quit: "Press ctrl+c again to quit", rewind: "Press esc again to go back to an earlier message" };
 
 export class Controls {
-  #ctx: Context<[]>;
+  #ctx: Context<["app"]>;
   #chat: Chat;
   /** How many slash commands and messages are on their way. */
   #sending = 0;
 
-  constructor(ctx: Context<[]>, chat: Chat) {
+  constructor(ctx: Context<["app"]>, chat: Chat) {
     [this.#ctx, this.#chat] = [ctx, chat];
   }
 
@@ -26,12 +27,12 @@ export class Controls {
     const { agent, composer, tip } = chat;
     const { name } = key;
     chat.tip = undefined;
-    if (name === "ctrl+z") return chat.suspend();
+    if (name === "ctrl+z") return chat.tty.suspend();
     if (name === "ctrl+o" || name === "ctrl+l") return chat.drawAnew(name === "ctrl+o");
     if (chat.dialogs.press(key)) return;
     if (name === "ctrl+d" && !composer.text) return chat.quit();
     const last = name === "up" && !composer.text && waiting(agent).at(-1);
-    if (last && agent.discard(last.id)) return void (composer.text = textOf(last.content));
+    if (last && agent.discard(last.id)) return composer.restore([last]);
     if (await composer.press(key)) return;
 
     const isRunning = agent.status === "running";
@@ -41,8 +42,34 @@ export class Controls {
     else if (name === "shift+tab") plan?.set(agent, !plan.get(agent));
     else if (name === "ctrl+c" && composer.text) composer.take();
     else if ((name === "escape" || name === "ctrl+c") && this.#isBusy()) this.stop();
-    else if (name === "ctrl+c" && tip) chat.quit();
-    else if (name === "ctrl+c") chat.tip = "Press ctrl+c again to quit";
+    else if (name === "ctrl+c" && tip === AGAIN.quit) chat.quit();
+    else if (name === "ctrl+c") chat.tip = AGAIN.quit;
+    else if (name === "escape" && tip === AGAIN.rewind) this.send("/rewind", "followup");
+    else if (name === "escape" && !composer.text && agent.session.surface.length) chat.tip = AGAIN.rewind;
+    else await this.#open(name);
+  }
+
+  /** Keys wait until the editor has closed, or a view has opened, so that none goes astray. */
+  async #open(name: string): Promise<void> {
+    const [ctx, chat] = [this.#ctx, this.#chat];
+    const { composer, dialogs } = chat;
+    if (name === "ctrl+g") {
+      const { edit } = await import("./_desktop.ts");
+      composer.text = await chat.tty.lend(() => edit(ctx, composer.text));
+    } else if (name === "ctrl+v" || name === "alt+v") {
+      const { pastedImage } = await import("./_desktop.ts");
+      composer.insert(`${composer.images.add(await pastedImage(ctx))} `);
+    } else if (name === "ctrl+r" && !dialogs.isOpen) {
+      const [{ pickTyped }, typed] = await Promise.all([import("./_pickers.ts"), composer.history.all()]);
+      pickTyped(dialogs, typed).then((text) => {
+        if (text === undefined) return;
+        composer.take();
+        composer.text = text;
+      });
+    } else if (name === "ctrl+t" && !dialogs.isOpen) {
+      const [{ showJobs }] = await Promise.all([import("./_jobs.ts"), loadGrammars()]);
+      showJobs(ctx, chat);
+    }
   }
 
   /** Runs a command, or gives the model a message. Keys do not wait for either. */
@@ -53,9 +80,13 @@ export class Controls {
     try {
       await loadGrammars();
       const result = await conversation(this.#ctx).command(agent, this.#lineOf(text));
-      if (!result) await conversation(this.#ctx).submit(agent, text.trimEnd(), { steer: how === "steer" });
       // A command that exists is in the log, and is shown from there.
-      else if (result.unknown) throw new Error(result.text);
+      if (result?.unknown) throw new Error(result.text);
+      if (result) return;
+      await conversation(this.#ctx).submit(agent, await composer.images.inputOf(text.trimEnd()), {
+        steer: how === "steer",
+      });
+      for (const label of composer.images.missingIn(text)) this.#chat.tell(`${label} was sent as text, with no image.`);
     } catch (error) {
       // A command that leaves the conversation ends after its log has closed.
       if (this.#ctx.get("agents")?.get(agent.id) !== agent) return;
@@ -69,9 +100,9 @@ export class Controls {
   /** Stops the turn and any command. Messages that were waiting go back into the composer. */
   stop(): void {
     const { agent, composer } = this.#chat;
-    const unsent = waiting(agent).map(({ content }) => textOf(content));
+    const unsent = waiting(agent);
     conversation(this.#ctx).stop(agent);
-    if (unsent.length) composer.text = [...unsent, composer.text].filter(Boolean).join("\n");
+    if (unsent.length) composer.restore(unsent);
   }
 
   /** Stopping ends jobs too, and a stray Esc must not take down a server. */
@@ -84,9 +115,16 @@ export class Controls {
   #lineOf(text: string): string {
     // What follows a command is logged, and after this one it would be a key.
     if (/^\/login\s/.test(text)) return "/login";
+    const { agent } = this.#chat;
+    const command = commandIn(text) ?? /^\/shell\s(.*)/s.exec(text)?.[1];
+    if (command !== undefined && isShellRunning(agent)) {
+      throw new TenonError("USAGE", "Your last command is still running. Wait for it, or press esc to stop it.");
+    }
+    if (commandIn(text) !== undefined) {
+      if (this.#ctx.get("commands")?.find(SHELL, agent)?.execute === shell.execute) return `/${SHELL} ${command}`;
+      throw new TenonError("USAGE", `! stands for /${SHELL}, and another command has that name. Rename that one.`);
+    }
     const name = text.startsWith("/") ? text.slice(1).trimEnd() : "";
-    return ALIASES.has(name) && !this.#ctx.get("commands")?.find(name, this.#chat.agent)
-      ? `/${ALIASES.get(name)}`
-      : text;
+    return ALIASES.has(name) && !this.#ctx.get("commands")?.find(name, agent) ? `/${ALIASES.get(name)}` : text;
   }
 }

@@ -10,6 +10,8 @@ export interface Dialog {
   view(width: number, height: number): string[];
   /** The keys that answer it. */
   hint: string;
+  /** What it shows changes with no event to say so. */
+  isLive?: boolean;
   press(key: Key): void;
   /** Whether the key shows that the person is writing a message. It goes to the composer, and the focus with it. */
   isStray?(key: Key): boolean;
@@ -27,6 +29,7 @@ export interface DialogOptions {
 interface Shown {
   dialog: Dialog;
   hasFocus: boolean;
+  unbidden?: boolean;
   isQuiet?: boolean;
   /** The person pressed Tab, to answer before finishing a message. */
   isWanted?: boolean;
@@ -43,9 +46,17 @@ export class Dialogs {
   #timer?: ReturnType<typeof setTimeout>;
   #screen: Screen;
   #redraw: () => void;
+  #alert: () => void;
 
-  constructor(screen: Screen, redraw: () => void) {
-    [this.#screen, this.#redraw] = [screen, redraw];
+  /** `alert` is called when the person becomes needed. */
+  constructor(screen: Screen, redraw: () => void, alert: () => void) {
+    this.#screen = screen;
+    this.#redraw = redraw;
+    this.#alert = alert;
+  }
+
+  get isLive(): boolean {
+    return this.#queue[0]?.dialog.isLive ?? false;
   }
 
   get isOpen(): boolean {
@@ -69,8 +80,9 @@ export class Dialogs {
       this.#redraw();
     };
     const withdraw = () => close();
-    const item: Shown = { dialog: open(close), hasFocus: !unbidden };
+    const item: Shown = { dialog: open(close), hasFocus: !unbidden, unbidden };
     signal?.addEventListener("abort", withdraw);
+    if (unbidden && !this.#queue.some((other) => other.unbidden)) this.#alert();
     this.#queue.push(item);
     this.#redraw();
     return promise;
@@ -95,7 +107,10 @@ export class Dialogs {
     item.hasFocus ||= Boolean(item.isQuiet && (item.isWanted || !isTyping));
     const advice = isTyping && !item.isWanted ? "Send your message first, or press tab to answer" : "";
     const hint = item.hasFocus ? item.dialog.hint : advice;
-    const lines = [...item.dialog.view(width, height - 4), "", dim(fit(`  ${hint}`, width))];
+    const more = this.#queue.length > 1
+      ? accent(fit(`  ${this.#queue.length - 1} more to answer after this`, width))
+      : "";
+    const lines = [...item.dialog.view(width, height - 4), more, dim(fit(`  ${hint}`, width))];
     const above = dim(fit("  This began above: scroll up to read all of it.", width));
     if (item.isPrinted) return [above, "", ...lines];
     const subject = item.dialog.subject?.(width) ?? [];
@@ -122,7 +137,7 @@ export class Choice {
 
   /** Whether the key moved the choice. */
   press({ name }: Key, count: number): boolean {
-    const by = ["up", "ctrl+p"].includes(name) ? -1 : ["down", "ctrl+n"].includes(name) ? 1 : 0;
+    const by = ["up", "ctrl+p"].includes(name) ? -1 : ["down", "ctrl+n", "ctrl+r"].includes(name) ? 1 : 0;
     if (by && count) this.index = (Math.max(this.index + by, -1) + count) % count;
     return by !== 0;
   }

@@ -52,6 +52,12 @@ export class Editor {
     [this.text, this.cursor] = [text, text.length];
   }
 
+  /** Empties it. Ctrl-Y brings the text back. */
+  kill(): void {
+    this.#killed = this.text;
+    this.set("");
+  }
+
   /** Puts `text` in place of what lies between the cursor and `to`, and returns that. */
   replace(to: number, text: string): string {
     const [start, end] = [Math.min(to, this.cursor), Math.max(to, this.cursor)];

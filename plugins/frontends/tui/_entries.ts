@@ -2,15 +2,18 @@
 import { counted } from "../../../lib/text/mod.ts";
 import type { CommandResult } from "../../core/commands/mod.ts";
 import { type Message, textOf } from "../../core/llm/mod.ts";
-import { type Entry, filesIn, splitPatch } from "../../history/transcript/mod.ts";
-import { card, excerpt, type Look } from "./_cards.ts";
+import { contextLabel, type Entry, filesIn, splitPatch } from "../../history/transcript/mod.ts";
+import { card, excerpt, latest, type Live, type Look } from "./_cards.ts";
 import { fileLines, FOLDED_LINES } from "./_diffs.ts";
 import { fit, hang, wrap, wrapExactly } from "./_layout.ts";
+import { SHELL } from "./_shell.ts";
 import { markdown } from "./_stream.ts";
-import { accent, bold, dim, dotted, italic, plain, red } from "./_style.ts";
+import { accent, bold, dim, dotted, italic, magenta, plain, red } from "./_style.ts";
 
 /** A message with more lines, as after a paste, is folded. */
 const MESSAGE_LINES = 20;
+/** The person asked for this output, so more of it is shown than of the model's commands. */
+const SHELL_LINES = 40;
 
 export function entryLines(entry: Entry, look: Look): string[] {
   const inside = { ...look, width: look.width - 2 };
@@ -25,9 +28,10 @@ export function entryLines(entry: Entry, look: Look): string[] {
     case "call":
       return ["", ...card(entry, look)];
     case "command":
+      if (entry.name === SHELL) return shellLines(entry, look);
       return section(accent("› "), wrap(bold(plain(`/${entry.name} ${entry.input}`.trimEnd())), inside.width));
     case "context":
-      return look.details ? section(dim("+ "), excerpt(textOf(entry.message.content), 0, inside, dim)) : [];
+      return contextLines(entry.message, inside);
     case "summary":
       return aside("The conversation so far was replaced by a summary", entry.text, look);
     case "changes": {
@@ -67,6 +71,27 @@ export function commandResult({ ok, text }: CommandResult, width: number): strin
   return lines.length || files.length ? hang("  ", [...lines, ...files, ...again]) : [];
 }
 
+/** `live` is for one that is still running. */
+export function shellLines({ input, result }: Extract<Entry, { kind: "command" }>, look: Look, live?: Live): string[] {
+  const inside = { ...look, width: look.width - 4 };
+  const output = result
+    ? excerpt(result.text, SHELL_LINES, inside, String)
+    : latest(live?.output, SHELL_LINES / 4, inside);
+  const mark = live?.mark ?? (result?.ok === false ? red("✗") : magenta("›"));
+  return [
+    ...section(`${mark} `, wrapExactly(bold(plain(`!${input}`)), look.width - 2)),
+    ...output.map((line) => `  ${dim("│")} ${line}`),
+  ];
+}
+
+function contextLines(message: Message, look: Look): string[] {
+  if (look.details) return section(dim("+ "), excerpt(textOf(message.content), 0, look, dim));
+  // The chat has shown these as they happened.
+  const isShown = message.source.kind === "plugin" && [SHELL, "jobs"].includes(message.source.plugin);
+  const label = !isShown && contextLabel(message);
+  return label ? section(dim("+ "), [fit(dim(plain(label)), look.width)]) : [];
+}
+
 export function thought(text: string, look: Look): string[] {
   return text.trim() ? aside("Reasoning", text, look) : [];
 }
@@ -77,7 +102,9 @@ function aside(title: string, text: string, { width, details }: Look): string[] 
 }
 
 function said({ content }: Message, look: Look): string[] {
-  const text = content.map((block) => block.type === "image" ? "[image]" : textOf([block])).join("\n");
+  const words = textOf(content);
+  const unnamed = content.filter(({ type }) => type === "image").slice(words.split("[image ").length - 1);
+  const text = [words, ...unnamed.map(() => "[image]")].filter(Boolean).join("\n");
   const isShort = text.length < MESSAGE_LINES * look.width && text.split("\n").length <= MESSAGE_LINES;
   return section(accent("› "), excerpt(text, MESSAGE_LINES, { ...look, details: look.details || isShort }, bold));
 }

@@ -4,9 +4,10 @@ import type { Chunk } from "../../core/llm/mod.ts";
 import type { SessionEvent, SessionView } from "../../core/sessions/mod.ts";
 import { type Entry, transcriptOf } from "../../history/transcript/mod.ts";
 import { card, type Look } from "./_cards.ts";
-import { commandResult, entryLines, notice, thought } from "./_entries.ts";
+import { commandResult, entryLines, notice, shellLines, thought } from "./_entries.ts";
 import { hang, wrap } from "./_layout.ts";
 import type { Screen } from "./_screen.ts";
+import { SHELL } from "./_shell.ts";
 import { MarkdownStream } from "./_stream.ts";
 import { dim, italic, plain } from "./_style.ts";
 
@@ -47,7 +48,7 @@ export class Feed {
     let index = this.#seen;
     for (let count = 0; index > 0 && count < REPLAY_LINES * (this.details ? 10 : 1);) {
       const entry = this.#entries[--index];
-      parts.push([...entry.kind === "call" ? [] : entryLines(entry, this.#look), ...this.#outcome(entry) ?? []]);
+      parts.push([...isCard(entry) ? [] : entryLines(entry, this.#look), ...this.#outcome(entry) ?? []]);
       count += parts.at(-1)!.length;
     }
     const more = `For what came before: tenon sessions show ${this.#session.id}`;
@@ -91,11 +92,13 @@ export class Feed {
   /** Prints what has been finished since the last frame, and returns the live lines. */
   frame(spinner: string): string[] {
     this.#printEntries();
-    const calls = this.#waiting.map((index) => this.#entries[index]).filter((entry) => entry.kind === "call");
+    const running = this.#waiting.map((index) => this.#entries[index]).filter(isCard);
     const look = { ...this.#look, details: false };
-    if (!calls.length) this.#outputs.clear();
-    const cards = calls.filter(({ approval }) => approval !== "pending")
-      .flatMap((call) => ["", ...card(call, look, { mark: spinner, output: this.#outputs.get(call.callId) })]);
+    const cards = running.flatMap((entry) => {
+      const live = { mark: spinner, output: this.#outputs.get(idOf(entry)) };
+      if (entry.kind === "command") return shellLines(entry, look, live);
+      return entry.approval === "pending" ? [] : ["", ...card(entry, look, live)];
+    });
     return [...this.#printReply(false), ...cards];
   }
 
@@ -116,15 +119,18 @@ export class Feed {
     this.#waiting = this.#waiting.filter((index) => !isPrinted(index));
     for (const entries = this.#entries; this.#seen < entries.length; this.#seen++) {
       const entry = entries[this.#seen];
-      if (entry.kind !== "call" && entry.seq !== except) this.#screen.print(entryLines(entry, this.#look));
+      if (!isCard(entry) && entry.seq !== except) this.#screen.print(entryLines(entry, this.#look));
       if (!isPrinted(this.#seen)) this.#waiting.push(this.#seen);
     }
   }
 
   /** The part of an entry that has to wait for its result, once that is there. */
   #outcome(entry: Entry): string[] | undefined {
-    if (entry.kind === "command") return entry.result && commandResult(entry.result, this.#screen.width);
-    return entry.kind === "call" ? entry.result && entryLines(entry, this.#look) : [];
+    if (!isCard(entry)) {
+      return entry.kind === "command" ? entry.result && commandResult(entry.result, this.#screen.width) : [];
+    }
+    if (entry.result) this.#outputs.delete(idOf(entry));
+    return entry.result && entryLines(entry, this.#look);
   }
 
   #printReply(isOver: boolean): string[] {
@@ -147,4 +153,15 @@ export class Feed {
     reply.hasPrinted ||= final.length > 0;
     return isOver ? [] : placed(reply.stream.peek(width));
   }
+}
+
+type Card = Extract<Entry, { kind: "call" }> | (Extract<Entry, { kind: "command" }> & { name: typeof SHELL });
+
+/** It is live until it has its result, and only then printed. */
+function isCard(entry: Entry): entry is Card {
+  return entry.kind === "call" || (entry.kind === "command" && entry.name === SHELL);
+}
+
+function idOf(entry: Card): string {
+  return entry.kind === "call" ? entry.callId : SHELL;
 }

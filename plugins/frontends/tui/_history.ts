@@ -3,6 +3,7 @@ import type { Context } from "tenon";
 import type { Agent } from "../../core/agents/mod.ts";
 import { textOf } from "../../core/llm/mod.ts";
 import type { SessionView } from "../../core/sessions/mod.ts";
+import { SHELL } from "./_shell.ts";
 
 const SESSIONS = 20;
 
@@ -20,6 +21,12 @@ export class History {
   add(text: string): void {
     this.#entries = [text, ...this.#entries.filter((entry) => entry !== text)];
     this.#index = -1;
+  }
+
+  /** Newest first. */
+  async all(): Promise<readonly string[]> {
+    const older = await Array.fromAsync({ [Symbol.asyncIterator]: () => this.#older });
+    return this.#entries = [...new Set([...this.#entries, ...older])];
   }
 
   /** The entry before or after the one in view. Past the newest lies the text that was being written. */
@@ -50,6 +57,7 @@ async function* typedBefore(ctx: Context<[]>, agent: Agent): AsyncGenerator<stri
 /** A command on its own, such as the `/quit` that ended it, is not worth recalling. */
 function typedIn({ events }: SessionView): string[] {
   return events.flatMap(({ type, data }) => {
+    if (type === "command/run" && data.name === SHELL) return `!${data.input}`;
     if (type === "command/run") return data.input ? `/${data.name} ${data.input}` : [];
     return type === "user/message" && data.source.kind === "user" && textOf(data.content) || [];
   }).reverse();

@@ -13,9 +13,17 @@ const KEY = /\x1b(?<alt>\x1b)?[[O](?<numbers>[0-?]*)(?<final>[@-~])|\x1b(?<meta>
 // deno-lint-ignore no-control-regex
 const UNFINISHED = /\x1b\x1b?(?:[[O][0-?]*)?$/y;
 
+/**
+ * Lines that come in one read were pasted, in a terminal that does not say so: nobody types that fast. A slash command
+ * or the one key of an answer, with more after it, was typed ahead.
+ */
+const LINES = /^(?!\/[a-z][\w-]*[ \r])(?:[yn\d]?\r)*(?![yn\d]?\r)[^\r]+\r[\r\n]*[^\r\n]/;
+const TEXT = /^[\P{Cc}\t\r\n]+$/u;
+
 /** By the last letter of a sequence, or by its number if that is `~`. */
 const SEQUENCES: Record<string, string> = {
   ...{ A: "up", B: "down", C: "right", D: "left", H: "home", F: "end", M: "enter", Z: "shift+tab" },
+  ...{ I: "focus", O: "blur" },
   ...{ 1: "home", 3: "delete", 4: "end", 7: "home", 8: "end" },
 };
 const CODES: Record<number, string> = {
@@ -31,15 +39,20 @@ const CODES: Record<number, string> = {
 export class KeyDecoder {
   #rest = "";
   #pasted?: string[];
+  #burst = "";
 
-  /** Whether it holds what is either the Esc key or the start of a sequence. Only time tells them apart. */
+  /** Whether only time can tell what it holds: Esc or the start of a sequence, a whole paste or a part. */
   get isUndecided(): boolean {
-    return !this.#pasted && this.#rest !== "";
+    return !this.#pasted && this.#rest + this.#burst !== "";
   }
 
   decode(chunk: string): Key[] {
+    if (this.#burst ? TEXT.test(chunk) : !this.#pasted && !this.#rest && TEXT.test(chunk) && LINES.test(chunk)) {
+      this.#burst += chunk;
+      return [];
+    }
+    const keys = this.#burst ? this.decide() : [];
     const input = this.#rest + chunk;
-    const keys: Key[] = [];
     let at = 0;
     while (at < input.length) {
       if (this.#pasted) {
@@ -48,7 +61,7 @@ export class KeyDecoder {
         this.#pasted.push(input.slice(at, through));
         at = through;
         if (end < 0) break;
-        keys.push({ name: "paste", text: this.#pasted.join("").replace(/\r\n?/g, "\n") });
+        keys.push(pasteOf(this.#pasted.join("")));
         [this.#pasted, at] = [undefined, end + PASTE_END.length];
         continue;
       }
@@ -65,10 +78,15 @@ export class KeyDecoder {
 
   /** Nothing more came. */
   decide(): Key[] {
-    const rest = this.#rest;
-    this.#rest = "";
-    return rest.endsWith(ESC) ? [{ name: "escape", text: "" }] : [];
+    const [rest, burst] = [this.#rest, this.#burst];
+    this.#rest = this.#burst = "";
+    if (burst) return [pasteOf(burst)];
+    return rest.endsWith(ESC) ? Array.from(rest, () => ({ name: "escape", text: "" })) : [];
   }
+}
+
+function pasteOf(text: string): Key {
+  return { name: "paste", text: text.replace(/\r\n?/g, "\n") };
 }
 
 function keyOf({ 0: whole, groups }: RegExpExecArray): Key {

@@ -1,4 +1,4 @@
-/** Choosing a stored conversation, a message to go back to, or a model. */
+/** Choosing a stored conversation, something typed before, a message to go back to, or a model. */
 import { oneLine } from "../../../lib/text/mod.ts";
 import type { ModelInfo, Offer } from "../../core/llm/mod.ts";
 import type { SessionSummary } from "../../core/sessions/mod.ts";
@@ -31,6 +31,11 @@ export function pickSession(
       return { value: id, text: title + place, line: pad(ago(updatedAt), 9) + plain(title || id) + dim(plain(place)) };
     });
   return dialogs.show(menu({ title: "Resume a conversation", verb: "resumes", options }), { signal });
+}
+
+export function pickTyped(dialogs: Dialogs, typed: readonly string[]): Promise<string | undefined> {
+  const options = typed.map((text) => ({ value: text, text, line: plain(oneLine(text, 300)) }));
+  return dialogs.show(menu({ title: "Search what you typed before", verb: "edits it", options }));
 }
 
 export async function pickRewind(

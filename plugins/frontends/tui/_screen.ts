@@ -21,6 +21,8 @@ export interface Size {
 export class Screen {
   /** While the window is being dragged, nothing that is drawn would fit for long. `resize` ends it. */
   isResizing = false;
+  /** Another program has the terminal. */
+  isLent = false;
   #write: (text: string) => void;
   #size: Size;
   #finished: string[] = [];
@@ -50,7 +52,7 @@ export class Screen {
 
   /** One write, which terminals that can are asked to show at once. */
   paint(lines: readonly string[]): void {
-    if (this.isResizing) return;
+    if (this.isResizing || this.isLent) return;
     const marked = lines.findIndex((line) => line.includes(CURSOR));
     const first = Math.max(0, Math.min(lines.length - this.height, marked < 0 ? Infinity : marked));
     const live = lines.slice(first, first + this.height).map((line) => line.replace(CURSOR, ""));

@@ -1,18 +1,21 @@
 /** The lines above the composer: the work in hand, and the session's settings and costs. */
 import type { Context } from "tenon";
-import { oneLine } from "../../../lib/text/mod.ts";
+import { oneLine, withoutColours } from "../../../lib/text/mod.ts";
 import type { Agent } from "../../core/agents/mod.ts";
 import { type Message, textOf } from "../../core/llm/mod.ts";
+import { projection } from "../../core/sessions/mod.ts";
 import { cacheHitRate, promptTokens, tokenUsage } from "../../core/tokens/mod.ts";
 import { callOf, compactNumber, subjectOf } from "../../history/transcript/mod.ts";
 import { isLive } from "../../work/jobs/mod.ts";
-import type { Todo } from "../../work/todo/mod.ts";
+import { foldTodos, type Todo } from "../../work/todo/mod.ts";
 import { around, fit, hang, widthOf } from "./_layout.ts";
 import { accent, bold, dim, dotted, plain, red } from "./_style.ts";
 
 export const SPINNER_MS = 100;
 const SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏";
 const LIST_ROWS = 5;
+
+const todosOf = projection<readonly Todo[]>(() => [], foldTodos);
 
 export function spinner(): string {
   return accent(SPINNER[Math.floor(Date.now() / SPINNER_MS) % SPINNER.length]);
@@ -25,12 +28,10 @@ export function workingLine({ session }: Agent, activity: string, width: number)
   return fit(`${spinner()} ${isCompacting ? "Summarising" : activity} ${dim(dotted(time, "esc to stop"))}`, width);
 }
 
-/** The checklist of the running turn, the goal, subagents, jobs, and messages that wait. */
+/** A checklist that is not done, the goal, subagents, jobs, and messages that wait. */
 export function workLines(ctx: Context<[]>, agent: Agent, width: number): string[] {
   const { session } = agent;
-  const written = session.latest("todo/write");
-  const isCurrent = agent.status === "running" && written && written.seq > (session.latest("turn/start")?.seq ?? 0);
-  const todos = isCurrent ? written.data.todos : [];
+  const todos = todosOf(session);
   const next = todos.findIndex(({ status }) => status !== "completed");
   const goal = session.latest("goal/change")?.data.goal;
   const children = ctx.get("agents")?.list().filter(({ parent }) => parent === agent) ?? [];
@@ -50,13 +51,20 @@ export function workLines(ctx: Context<[]>, agent: Agent, width: number): string
       const doing = call && `${call.name} ${subjectOf(callOf(call))}`;
       return row("subagent", session.latest("subagent/descriptor")?.data.label ?? "", doing);
     })),
-    ...few(jobs.map(({ id, label }) => row(id, label))),
+    ...few(
+      jobs.map(({ id, label }) => row("job", oneLine(label, width >> 1), lastLine(ctx.get("jobs")!.tail(agent, id)))),
+    ),
+    ...children.length || jobs.length ? [dim(fit("ctrl+t to watch or stop them", width - 2))] : [],
     ...few(
       waiting(agent).map((message) => {
         return row(agent.inbox["next-step"].includes(message) ? "steering" : "queued", textOf(message.content));
       }),
     ),
   ]);
+}
+
+function lastLine(output: string): string {
+  return withoutColours(output.slice(output.lastIndexOf("\n") + 1));
 }
 
 /** What the person has sent and the model has not seen yet. */
@@ -77,8 +85,14 @@ export function statusLine(ctx: Context<[]>, agent: Agent, width: number, cost?:
   const { provider, model, reasoningEffort } = agent.config;
   const mode = ctx.get("sandboxPolicy")?.mode(agent);
   const settings = [
-    dim(plain(`${provider === "deepseek" ? "" : `${provider}/`}${model} ${reasoningEffort ?? ""}`.trimEnd())),
-    mode && (mode === "danger-full-access" ? red : dim)(mode),
+    dim(
+      plain(
+        `${provider === "deepseek" && model.startsWith(provider) ? "" : `${provider}/`}${model} ${
+          reasoningEffort ?? ""
+        }`.trimEnd(),
+      ),
+    ),
+    mode && (mode === "danger-full-access" ? red("full access") : dim(mode)),
     ctx.get("planMode")?.get(agent) && accent("plan mode"),
   ].filter(Boolean).join(dim(" · "));
 

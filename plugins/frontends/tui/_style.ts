@@ -14,7 +14,7 @@ export const struck = style(9, 29);
 export const accent = colour(36);
 export const red = colour(31);
 export const green = colour(32);
-export const magenta = colour(35);
+export const magenta = colour(95);
 
 /** Every text from a person, a model, a tool or a file passes through here before it is styled. */
 export function plain(text: string): string {

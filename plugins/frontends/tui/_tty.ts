@@ -1,11 +1,12 @@
 /** The terminal device: raw mode for as long as the chat runs, and the modes that it found however that ends. */
 import { divertErrors, print } from "../../../kernel/boot/mod.ts";
+import { callFor, type Notify } from "./_attention.ts";
 import { type Key, KeyDecoder } from "./_keys.ts";
 import { Screen } from "./_screen.ts";
 
-/** Bracketed paste, and kitty's key codes, without which Shift-Enter is Enter. */
-const MODES_ON = "\x1b[?2004h\x1b[>1u";
-const MODES_OFF = "\x1b[<u\x1b[?2004l\x1b[?25h";
+/** Bracketed paste, reports of focus, and kitty's key codes, without which Shift-Enter is Enter. */
+const MODES_ON = "\x1b[?2004h\x1b[?1004h\x1b[>1u";
+const MODES_OFF = "\x1b[<u\x1b[?1004l\x1b[?2004l\x1b[?25h";
 /** How long the rest of a sequence may take to follow its Esc. */
 const ESCAPE_MS = 30;
 /** How long a new size must last. */
@@ -27,6 +28,8 @@ export class Tty implements Disposable {
   readonly screen = new Screen(write, Deno.consoleSize());
   #undo = new DisposableStack();
   #isTaken = false;
+  /** Not every terminal says, so it is false until one does. */
+  #hasFocus = false;
 
   constructor({ redraw, warning }: TtyEvents) {
     this.#take();
@@ -53,6 +56,7 @@ export class Tty implements Disposable {
     this.#onSignal("SIGWINCH", resize);
     if (Deno.build.os === "windows") return;
     this.#onSignal("SIGCONT", () => {
+      if (this.screen.isLent) return;
       // After a stop from outside, the shell has put its own modes back.
       write(MODES_OFF);
       unlessGone(() => this.#take());
@@ -75,7 +79,10 @@ export class Tty implements Disposable {
       signal.removeEventListener("abort", giveUp);
       if (chunk === undefined) return;
       if (chunk) reading = undefined;
-      yield* chunk ? keys.decode(chunk) : keys.decide();
+      for (const key of chunk ? keys.decode(chunk) : keys.decide()) {
+        if (key.name === "focus" || key.name === "blur") this.#hasFocus = key.name === "focus";
+        else yield key;
+      }
     }
   }
 
@@ -87,6 +94,28 @@ export class Tty implements Disposable {
     } finally {
       this.#take();
     }
+  }
+
+  /** Leaves the terminal to another program. Call it while a key is handled, when no read is waiting to take its input. */
+  async lend<T>(use: () => Promise<T>): Promise<T> {
+    this.#release();
+    this.screen.isLent = true;
+    try {
+      return await use();
+    } finally {
+      this.screen.isLent = false;
+      unlessGone(() => this.#take());
+      this.#measure();
+    }
+  }
+
+  /** Rings or notifies, unless the person is known to be looking. */
+  alert(notify: Notify, text: string): void {
+    if (!this.#hasFocus) write(callFor(notify, text));
+  }
+
+  setClipboard(text: string): void {
+    write(`\x1b]52;c;${new TextEncoder().encode(text).toBase64()}\x07`);
   }
 
   [Symbol.dispose](): void {
@@ -107,7 +136,7 @@ export class Tty implements Disposable {
   }
 
   #measure(): void {
-    unlessGone(() => this.screen.resize(Deno.consoleSize()));
+    if (!this.screen.isLent) unlessGone(() => this.screen.resize(Deno.consoleSize()));
   }
 
   #onSignal(signal: Deno.Signal, listener: () => void): void {

@@ -1,6 +1,7 @@
 /** The live region from top to bottom: the reply and calls under way, the work in hand, the status, the composer. */
 import type { Context } from "tenon";
 import type { Agent } from "../../core/agents/mod.ts";
+import { variable } from "./_attention.ts";
 import type { Composer } from "./_composer.ts";
 import type { Dialogs } from "./_dialog.ts";
 import type { Feed } from "./_feed.ts";
@@ -26,7 +27,9 @@ export function liveLines(ctx: Context<[]>, { screen, dialogs, agent, composer, 
   const isRunning = agent.status === "running";
   const underWay = feed?.frame(spinner()) ?? [];
   const rule = "─".repeat(width);
-  const placeholder = isRunning ? "Enter steers, tab queues" : "Ask anything; / for commands, @ for files";
+  const placeholder = isRunning
+    ? "Enter steers, tab queues"
+    : "Ask anything; / for commands, @ for files, ! for the shell";
   const input = composer.view(width, Math.max(1, Math.floor(height / 3)), placeholder);
 
   if (dialogs.isOpen) {
@@ -36,7 +39,8 @@ export function liveLines(ctx: Context<[]>, { screen, dialogs, agent, composer, 
     return ["", (dialogs.hasFocus ? accent : dim)(rule), ...lines];
   }
   const menu = composer.menu(width);
-  const footer = menu.length ? menu : [tip ? dim(fit(`  ${tip}`, width)) : ""];
+  const advice = tip ?? (composer.isCommand && "Enter runs it, and the model sees its output");
+  const footer = menu.length ? menu : [advice ? dim(fit(`  ${advice}`, width)) : ""];
   const work = [...isRunning ? [workingLine(agent, feed?.activity ?? "", width)] : [], ...workLines(ctx, agent, width)];
   return [
     ...underWay,
@@ -50,8 +54,7 @@ export function liveLines(ctx: Context<[]>, { screen, dialogs, agent, composer, 
 }
 
 export function banner({ app }: Context<["app"]>, { cwd }: Agent): string[] {
-  const user = Deno.permissions.querySync({ name: "env", variable: "HOME" }).state === "granted" &&
-    Deno.env.get("HOME");
+  const user = variable("HOME");
   const folder = user && `${cwd}/`.startsWith(`${user}/`) ? `~${cwd.slice(user.length)}` : cwd;
   return ["", `${accent("■")} ${bold("Tenon")} ${dim(dotted(app.version, plain(folder)))}`];
 }
