@@ -110,7 +110,7 @@ Deno.test("Ctrl-T shows each job's output and stops one, which the model is told
   const calls = [job("echo serving; sleep 600", "Server"), job(`${WAIT}; echo broke; exit 2`, "Build")];
   await using t = await chat([{ calls }, "Started", "It failed", "Noted"]);
   t.type("go\r");
-  await t.settled("job Server serving");
+  await t.settled("job Server · serving");
   t.ws.write("go", "");
   assert.match(await t.settled("It failed"), /Build failed \(exit code 2\)/);
   t.type("next\x14");

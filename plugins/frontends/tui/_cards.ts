@@ -41,13 +41,17 @@ export function card(call: Call, look: Look, live?: Live): string[] {
   const inside = { ...look, width: look.width - 4 };
   const { name, traits, arguments: args, result } = call;
   const { diff, failure } = viewOf(call);
-  const output = result && outputOf(call).trimEnd();
+  // What the model is told of work that goes on, with its ids, is nothing to a person.
+  const goesOn = args.run_in_background === true && result?.isError === false && !look.details;
+  const output = result && !goesOn ? outputOf(call).trimEnd() : "";
   const isQuiet = QUIET.includes(traits.kind) && !result?.isError && !look.details;
   const ending = endingOf(call);
   // What the person chose is no failure.
   const isChosen = ending?.isError === false;
   const note = isChosen
     ? dim(ending.label)
+    : goesOn
+    ? dim("in the background")
     : diff
     ? tallyOf(diffLines(diff))
     : isQuiet && output
@@ -65,7 +69,7 @@ export function card(call: Call, look: Look, live?: Live): string[] {
   const edits = fileLines(result && call.edits?.map(editOf) || [], inside.width, limit);
   const unlisted = result && call.edits ? (call.editCount ?? 0) - call.edits.length : 0;
   if (unlisted > 0) edits.unshift(dim(`… ${counted(unlisted, "earlier edit")}`));
-  const body = [...inputOf(call, inside), ...progressOf(call, inside), ...edits];
+  const body = [...inputOf(call, inside), ...goesOn ? [] : progressOf(call, inside), ...edits];
   if (diff) body.push(...folded(diffView(diff, textIn("path", traits, args), inside.width, limit)));
   else if (todos) body.push(...todoLines(todos, inside.width));
   else if (answers.length) {
@@ -75,7 +79,7 @@ export function card(call: Call, look: Look, live?: Live): string[] {
   } else if (output && !isQuiet) body.push(...excerpt(output, FOLDED.output, inside, ending?.isError ? red : dim));
   else body.push(...latest(live?.output, FOLDED.output, inside));
   // A tool's own text need not say what failed.
-  if (failure && !output?.replaceAll(":", "").includes(failure)) body.push(fit(red(plain(failure)), inside.width));
+  if (failure && !output.replaceAll(":", "").includes(failure)) body.push(fit(red(plain(failure)), inside.width));
   return [`${mark} ${title}${note && `  ${note}`}`, ...body.map((line) => `  ${dim("│")} ${line}`)];
 }
 

@@ -38,7 +38,10 @@ export function workLines(ctx: Context<[]>, agent: Agent, width: number): string
   const jobs = ctx.get("jobs")?.list(agent).filter((job) => isLive(job) && job.kind !== "subagent") ?? [];
 
   const row = (label: string, text: string, note?: string) =>
-    fit(`${dim(plain(label))} ${plain(oneLine(text, 200))} ${dim(plain(note ?? ""))}`.trimEnd(), width - 2);
+    fit(
+      `${dim(plain(label))} ${plain(oneLine(text, 200))} ${dim(plain(note ? `· ${note}` : ""))}`.trimEnd(),
+      width - 2,
+    );
   const few = (rows: string[]) =>
     rows.length > LIST_ROWS ? [...rows.slice(0, LIST_ROWS - 1), dim(`and ${rows.length - LIST_ROWS + 1} more`)] : rows;
   return hang("  ", [
