@@ -60,7 +60,8 @@ export async function askQuestions(
   const answers: Answer[] = [];
   for (const question of request.questions) {
     const ask = canFillForms && !question.plan ? askByForm : askByChoice;
-    answers.push({ id: question.id, ...await ask(client, question, request) });
+    const text = question.url ? `${question.question}\n${question.url}` : question.question;
+    answers.push({ id: question.id, ...await ask(client, { ...question, question: text }, request) });
   }
   return answers;
 }

@@ -4,6 +4,7 @@ import type { Chat } from "./_chat.ts";
 import { Choice, type Dialog, STOP_KEYS, titleLines } from "./_dialog.ts";
 import { Editor } from "./_editor.ts";
 import { fit, hang, wrap } from "./_layout.ts";
+import { CURSOR } from "./_screen.ts";
 import { markdown } from "./_stream.ts";
 import { accent, dim, plain } from "./_style.ts";
 
@@ -19,6 +20,8 @@ export async function ask(
         ...markdown(question.plan, screen.width - 4).map((l) => `  ${accent("│")} ${l}`),
       ]);
     }
+    // Left for the terminal to wrap, so that it is copied as one line.
+    if (question.url) screen.print(["", plain(question.url)]);
     const place = questions.length > 1 ? ` (${index + 1} of ${questions.length})` : "";
     const open = (answer: (value?: Answer) => void) => questionDialog(question, place, index === 0, answer);
     const answer = await dialogs.show(open, { signal, unbidden: index === 0 });
@@ -36,7 +39,7 @@ export async function ask(
 
 /** The last row is for an answer in the person's own words. Typing goes there, and a plan's review starts there. */
 function questionDialog(question: Question, place: string, isFirst: boolean, answer: (value?: Answer) => void): Dialog {
-  const { id, options = [], multiSelect, plan } = question;
+  const { id, options = [], multiSelect, plan, secret } = question;
   const [choice, editor, ticked] = [new Choice(), new Editor(), new Set<string>()];
   const isWriting = () => choice.index === options.length;
   // An Enter too many for one question must not answer the next.
@@ -62,7 +65,9 @@ function questionDialog(question: Question, place: string, isFirst: boolean, ans
         const room = width - 2 - mark.length;
         return hang(mark, [...wrap(plain(label), room), ...description ? wrap(plain(description), room).map(dim) : []]);
       });
-      const own = isWriting() || editor.text ? editor.view(width - 5, 4) : [""];
+      const typed = () =>
+        secret ? ["•".repeat(Math.min(editor.text.length, width - 6)) + CURSOR] : editor.view(width - 5, 4);
+      const own = isWriting() || editor.text ? typed() : [""];
       if (!editor.text) {
         own[0] += dim(fit(plan ? "Type 1 to approve, or what to change" : "Type your own answer", width - 5));
       }

@@ -12,6 +12,10 @@ export interface Question {
   multiSelect?: boolean;
   /** Makes it a plan review: Markdown to show whole. The first option approves, and custom text is a note or feedback. */
   plan?: string;
+  /** An http(s) address that the question is about. It is shown whole, in a form that can be opened or copied. */
+  url?: string;
+  /** What the person types is not shown. */
+  secret?: boolean;
 }
 
 /** Custom text stands alone, or adds to what is selected. With neither, the question was skipped. */

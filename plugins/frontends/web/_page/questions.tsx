@@ -1,5 +1,6 @@
 /** The forms for questions and for a plan. */
 import type { VNode } from "preact";
+import { useState } from "preact/hooks";
 import { inert } from "tenon";
 import type { Question } from "../../../work/questions/mod.ts";
 import type { Ask } from "../_wire.ts";
@@ -18,7 +19,10 @@ interface Reply {
 }
 
 export function Questions({ host, ask: { id, questions } }: Props): VNode {
-  const [replies, setReplies] = useReply<Reply[]>(host, id, questions.map(() => ({ selected: [], custom: "" })));
+  const blank = questions.map((): Reply => ({ selected: [], custom: "" }));
+  const [kept, fleeting] = [useReply(host, id, blank), useState(blank)];
+  // A secret must not reach the browser's storage.
+  const [replies, setReplies] = questions.some(({ secret }) => secret) ? fleeting : kept;
   const answer = () =>
     host.send("answer", { askId: id, answers: questions.map(({ id }, index) => ({ id, ...replies[index] })) });
 
@@ -82,7 +86,7 @@ interface FieldProps {
 }
 
 function Field(
-  { question: { id, question, header, options = [], multiSelect }, reply, onChange, onEnter }: FieldProps,
+  { question: { id, question, header, options = [], multiSelect, url, secret }, reply, onChange, onEnter }: FieldProps,
 ) {
   /** A second click takes a choice back, a single one too. */
   function toggle(label: string): void {
@@ -94,6 +98,11 @@ function Field(
     <fieldset>
       <legend>{header && <span class="badge">{inert(header)}</span>} {title}</legend>
       {details.length > 0 && <p class="details">{details.join("\n").trim()}</p>}
+      {url && /^https?:/.test(url) && (
+        <p class="details">
+          <a href={url} target="_blank" rel="noreferrer">{inert(url)}</a>
+        </p>
+      )}
       {options.map(({ label, description = "" }) => (
         <label key={label} class="option">
           <input
@@ -111,6 +120,7 @@ function Field(
       <Text
         label={options.length ? "Add to that, or write your own answer" : "Your answer"}
         value={reply.custom}
+        secret={secret}
         onChange={(custom) => onChange({ ...reply, custom })}
         onEnter={onEnter}
       />
@@ -121,25 +131,18 @@ function Field(
 interface TextProps {
   label: string;
   value: string;
+  secret?: boolean;
   onChange(value: string): void;
   onEnter(from: HTMLElement): void;
 }
 
-function Text({ label, value, onChange, onEnter }: TextProps): VNode {
+function Text({ label, value, secret, onChange, onEnter }: TextProps): VNode {
   function onKeyDown(event: KeyboardEvent): void {
     if (event.key !== "Enter" || event.shiftKey || event.isComposing) return;
     event.preventDefault();
     onEnter(event.currentTarget as HTMLElement);
   }
-  return (
-    <textarea
-      class="field"
-      rows={1}
-      aria-label={label}
-      placeholder={label}
-      value={value}
-      onInput={(event) => onChange(event.currentTarget.value)}
-      onKeyDown={onKeyDown}
-    />
-  );
+  const onInput = (event: Event) => onChange((event.currentTarget as HTMLInputElement).value);
+  const field = { class: "field", "aria-label": label, placeholder: label, value, onInput, onKeyDown };
+  return secret ? <input type="password" autocomplete="off" {...field} /> : <textarea rows={1} {...field} />;
 }
