@@ -51,6 +51,7 @@ import type {} from "./models/wire/mod.ts";
 import type {} from "./policy/confine/mod.ts";
 import type {} from "./policy/sandbox/mod.ts";
 import type {} from "./policy/secrets/mod.ts";
+import type {} from "./policy/tool_limits/mod.ts";
 import type {} from "./work/goal/mod.ts";
 import type {} from "./work/jobs/mod.ts";
 import type {} from "./work/plan/mod.ts";

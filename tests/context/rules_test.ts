@@ -36,7 +36,7 @@ Deno.test("every agent's instructions load from where it keeps them, and a copy 
   await ask(agent);
   assert.deepEqual(told(ctx), [
     ...["user rule", "home rule", "user claude", "user codex", "copilot rule", "cursor rule", "claude rule"],
-    ...["main", "opencode", "cursorrules", "copilot", "claude"],
+    ...["opencode", "cursorrules", "copilot", "claude", "main"],
   ]);
   assert.equal((await checkup(ctx, "instructions")).warn, "Not fetched: https://example.com/a.md");
 });
@@ -75,7 +75,7 @@ Deno.test("a rule with only a description is listed for the model, and one with 
   assert.doesNotMatch(ctx.model.bodies[0], /db rule|release/);
   await ask(agent, "Do it by @release.");
   assert.deepEqual(told(ctx).slice(1), ["release rule"]);
-  assert.match((await checkup(ctx, "rules")).ok, /: @db, @release$/);
+  assert.match((await checkup(ctx, "rule files")).ok, /: @db, @release$/);
 });
 
 Deno.test("imports are followed from their file, four deep and once, but not out of code, and their changes are told", async () => {
@@ -129,4 +129,18 @@ Deno.test("where rules do not all fit, the main file stays, with one warning, an
   await ask(await ctx.agents.create());
   assert.deepEqual([told(ctx), ctx.warnings.length], [["d".repeat(40), "main"], 1]);
   assert.match((await checkup(ctx, "instructions")).warn, /44 bytes.*c\.md, .*b\.md, .*a\.md\nNot read: GEMINI\.md$/);
+});
+
+Deno.test("the doctor names the files above the project and below the working folder that are not read", async () => {
+  const files = {
+    ".git/HEAD": "",
+    "../CLAUDE.md": "",
+    "web/.claude/skills/a/SKILL.md": "",
+    "web/.claude/skills/b.md": "",
+  };
+  await using ctx = await boot({ files });
+  assert.deepEqual((await checkup(ctx, "instructions")).warn.split("\n"), [
+    `Not read, as it lies above the project: ${ctx.ws.root}/CLAUDE.md`,
+    "Read only by a session that starts in that folder: web/.claude/skills",
+  ]);
 });

@@ -133,6 +133,36 @@ Deno.test("a command that names an agent is carried out by it", async () => {
   assert.match(ctx.model.bodies[0], /You audit\..*Audit it\.\\n\\nARGUMENTS: src/);
 });
 
+Deno.test("the tools that a command or a skill gives up stay out of reach until its turn ends", async () => {
+  const files = {
+    ".github/prompts/look.prompt.md": headed("tools: ['search']", "Look."),
+    ".opencode/commands/think.md": headed("agent: plan", "Think."),
+    ".claude/skills/calm/SKILL.md": headed("description: Calm\ndisallowed-tools: Bash(touch *) Edit", "Be calm."),
+  };
+  const touch = (name) => call("bash", { command: `touch ${name}` });
+  const script = [
+    touch("a"),
+    "Ok.",
+    touch("b"),
+    "Ok.",
+    call("skill", { name: "calm" }),
+    touch("c"),
+    "Ok.",
+    touch("d"),
+    "Ok.",
+  ];
+  await using ctx = await boot({ files, script });
+  const agent = await ctx.agents.create();
+  for (const line of ["/look", "/think"]) {
+    await ctx.commands.execute(agent, line);
+    await agent.whenSettled();
+  }
+  await ask(agent);
+  await ask(agent);
+  assert.match(ctx.model.bodies[1], /Until this turn ends, \/look does not allow this bash call/);
+  assert.deepEqual([..."abcd"].filter((name) => existsSync(`${ctx.ws.cwd}/${name}`)), ["d"]);
+});
+
 Deno.test("a plugin's folders are offered under its name until it goes", async () => {
   const files = {
     "../user/.tenon/kit/commands/go.md": "Go to ${CLAUDE_PLUGIN_ROOT}",
@@ -158,7 +188,7 @@ Deno.test("the doctor names what loads, and gives each thing that is not honoure
     ".claude/skills/hollow/notes.md": "",
     ".cursor/skills/b/SKILL.md": headed("description: B", "B"),
     ".github/skills/a/SKILL.md": headed("description: Another", "Another"),
-    ".github/prompts/c.prompt.md": headed("tools: [search]", "${selection}"),
+    ".github/prompts/c.prompt.md": headed("effort: high", "${selection}"),
     ".github/prompts/run.sh": "",
   };
   await using ctx = await boot({ files });
@@ -172,5 +202,5 @@ Deno.test("the doctor names what loads, and gives each thing that is not honoure
       "Left out, as it has no SKILL.md: .claude/skills/hollow",
     ].join("\n"),
   });
-  assert.match((await checkup(ctx, "commands")).warn, /^"tools" has no effect: c\n\$\{selection\} .*: c\n.*run\.sh$/);
+  assert.match((await checkup(ctx, "commands")).warn, /^"effort" has no effect: c\n\$\{selection\} .*: c\n.*run\.sh$/);
 });

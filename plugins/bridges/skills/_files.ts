@@ -6,6 +6,7 @@ import { type Entry, findingsOf, nameOf, type Scan, Scanner } from "../../../lib
 import { oneLine } from "../../../lib/text/mod.ts";
 import type { Agent } from "../../core/agents/mod.ts";
 import type { Checkup } from "../../core/doctor/mod.ts";
+import { allowListOf, denyListOf } from "../../policy/tool_limits/mod.ts";
 import { MAX_DESCRIPTION, type Skill, slashNameOf } from "./mod.ts";
 
 type Described = Omit<Skill, "load">;
@@ -66,6 +67,11 @@ async function describe(entry: Entry): Promise<Described> {
   }
   if (!stated && !body) throw new Error("it is empty");
   for (const variable of new Set(body.match(UNFILLED))) note(`${variable} is left as it is`);
+  const rules = [
+    ...isCommand && place.dialect === "copilot" ? await allowListOf(entry) : [],
+    ...await denyListOf(entry),
+  ];
+  const { subagent, isReadOnly = false } = await runnerOf(entry);
   // Only Claude Code lets the model run a command.
   const isForModel = !isCommand || (place.dialect === "claude" && stated !== "");
   return {
@@ -75,7 +81,8 @@ async function describe(entry: Entry): Promise<Described> {
     argumentNames: (await header.list("arguments")).flatMap((names) => names.split(/\s+/)),
     modelInvocable: !await header.flag("disable-model-invocation") && isForModel,
     userInvocable: await header.flag("user-invocable") ?? true,
-    subagent: await subagentOf(entry),
+    subagent,
+    limits: rules.length || isReadOnly ? { rules, isReadOnly } : undefined,
   };
 }
 
@@ -85,16 +92,17 @@ async function namesOf({ place, names, header }: Entry): Promise<readonly string
   return place.dialect === "codex" ? ["prompts", ...names] : names;
 }
 
-/** The kind of subagent that it asks to be run by, if any. */
-async function subagentOf({ place: { dialect }, header, note }: Entry): Promise<string | undefined> {
-  if (dialect === "claude") {
-    return await header.text("context") === "fork" ? await header.text("agent") || "spawn" : undefined;
+/** Who it asks to be run by: a subagent, or the session's own agent, perhaps in a mode that changes nothing. */
+async function runnerOf({ place, header, note }: Entry): Promise<{ subagent?: string; isReadOnly?: boolean }> {
+  if (place.dialect === "claude" || place.kind === "skills") {
+    return await header.text("context") === "fork" ? { subagent: await header.text("agent") || "spawn" } : {};
   }
   const agent = await header.text("agent") || await header.text("mode");
   const subtask = await header.flag("subtask");
-  if (subtask) return agent || "spawn";
-  // These are the usual agent of OpenCode and of Copilot.
-  if (/^(build|agent|edit)?$/.test(agent)) return undefined;
-  if (subtask === undefined && !/^(ask|plan)$/i.test(agent)) return agent;
-  note(`"agent: ${agent}" has no effect, so the session's own agent runs it`);
+  // These are built into OpenCode and Copilot.
+  if (/^(build|agent|edit)?$/i.test(agent)) return subtask ? { subagent: "spawn" } : {};
+  if (/^(ask|plan)$/i.test(agent) && !subtask) return { isReadOnly: true };
+  if (subtask !== false) return { subagent: agent };
+  note('"agent" has no effect with "subtask: false"');
+  return {};
 }

@@ -1,10 +1,11 @@
 /** Loading a skill for the model, and carrying out a person's `/name`. */
-import type { Context, JsonObject } from "tenon";
+import type { Context, Fiber, JsonObject } from "tenon";
 import { projectFolders } from "../../../lib/places/mod.ts";
 import { withoutCode } from "../../../lib/prompt_files/mod.ts";
 import { frame } from "../../../lib/text/mod.ts";
 import type { Agent } from "../../core/agents/mod.ts";
 import { type Message, pluginMessage, textOf } from "../../core/llm/mod.ts";
+import { enforce, type ToolLimits } from "../../policy/tool_limits/mod.ts";
 import { fill, type Filled } from "./_template.ts";
 import { type FoundSkill, INVOCATION } from "./mod.ts";
 
@@ -26,13 +27,15 @@ type Pending = {
   /** The folders that those files must lie in, unless the skill is the user's own. */
   roots?: string[];
   subagent?: string;
+  limits?: ToolLimits;
 };
 
 const RUN_THEM = "Its !`commands` that have no output here have not been run. Run them with bash first.";
 
 /** For the `skill` tool, which runs nothing: what the skill would run, the model is asked to. */
 export async function load(ctx: Offering, agent: Agent, skill: FoundSkill, input: string): Promise<Loaded> {
-  const { name, provider, resourceBase, subagent } = skill;
+  const { name, provider, resourceBase, subagent, limits } = skill;
+  if (limits) await limitTurn(agent, name, limits);
   const { text, commands, hasOtherCommands, usesInput } = await filled(ctx, agent, skill, input);
   const parts = [
     text,
@@ -52,7 +55,7 @@ export function render(ctx: Offering, { name, resourceBase, content }: Omit<Load
 
 /** The message that goes ahead of a person's `/name input`. */
 export async function invocation(ctx: Offering, agent: Agent, skill: FoundSkill, input: string): Promise<Message> {
-  const { name, root, subagent } = skill;
+  const { name, root, subagent, limits } = skill;
   const { text, commands, hasOtherCommands, usesInput } = await filled(ctx, agent, skill, input);
   // A subagent does not see what the person typed.
   const parts = [text, subagent && input && !usesInput && `ARGUMENTS: ${input}`, hasOtherCommands && RUN_THEM];
@@ -63,6 +66,7 @@ export async function invocation(ctx: Offering, agent: Agent, skill: FoundSkill,
     ...mentions && { mentions },
     ...mentions && root && { roots: [root, projectOf(ctx, agent)] },
     ...subagent && { subagent },
+    ...limits && { limits },
   };
   return pluginMessage(INVOCATION, render(ctx, { ...skill, content: parts.filter(Boolean).join("\n\n") }), pending);
 }
@@ -78,7 +82,7 @@ export async function carryOut(
   data: JsonObject,
   signal: AbortSignal,
 ): Promise<Message[]> {
-  const { name, commands = [], mentions, roots, subagent } = data as Pending;
+  const { name, commands = [], mentions, roots, subagent, limits } = data as Pending;
   const call = async (tool: string, args: object, about: Record<string, string>): Promise<Message[]> => {
     const result = await ctx.tools.execute(tool, args, { agent, signal, direct: true, byUser: true });
     if (result.error && !signal.aborted) ctx.warn(`/${name}: ${result.error.message}`);
@@ -89,6 +93,7 @@ export async function carryOut(
   const messages = [message];
   for (const command of commands) messages.push(...await call("bash", { command }, { command }));
   if (mentions) messages.push(...await ctx.get("fileReferences")?.attach(agent, mentions, { roots, signal }) ?? []);
+  if (limits) await limitTurn(agent, name, limits);
   if (!subagent) return messages;
 
   const prompt = messages.map(({ content }) => textOf(content)).join("\n\n");
@@ -97,6 +102,18 @@ export async function carryOut(
     pluginMessage("skills/output", `/${name} was given to a subagent. Tell the user what came of it.`),
     ...answer,
   ];
+}
+
+async function limitTurn(agent: Agent, name: string, limits: ToolLimits): Promise<void> {
+  const fiber: Fiber = agent.ctx.plugin({
+    apply(own: Context<[]>) {
+      enforce(own, `Until this turn ends, /${name}`, limits);
+      own.on("session/event", ({ session, event }) => {
+        if (session === agent.session && event.type === "turn/end") return fiber.dispose();
+      });
+    },
+  });
+  await fiber;
 }
 
 async function filled(ctx: Offering, agent: Agent, skill: FoundSkill, input: string): Promise<Filled> {

@@ -2,6 +2,7 @@
 import type { Disposer } from "tenon";
 import type { Dialect } from "../../../lib/places/mod.ts";
 import type { Agent } from "../../core/agents/mod.ts";
+import type { ToolLimits } from "../../policy/tool_limits/mod.ts";
 
 export interface Skill {
   /** Lowercase words joined by hyphens, after any `namespace:`. */
@@ -23,6 +24,8 @@ export interface Skill {
   dialect?: Dialect;
   /** `$name` for each of these stands for the argument at its position. */
   argumentNames?: readonly string[];
+  /** They hold from when it is loaded to the end of that turn. */
+  limits?: ToolLimits;
   /** The provider of a subagent that carries it out. */
   subagent?: string;
   /** Its text as it is now. */

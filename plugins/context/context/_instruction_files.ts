@@ -103,7 +103,13 @@ export class InstructionFiles {
     }
     // Where there is no room for all, the first go, so a folder's main files come after its rules.
     const files = held.flatMap(({ rules, files }) => [...rules.filter((rule) => this.#applies(rule)), ...files]);
-    return this.#last = distinct((await inBatches(files, (file) => this.#withImports(file))).flat());
+    const all = (await inBatches(files, (file) => this.#withImports(file))).flat();
+    const main = held.flatMap(({ files }) => files).filter(({ path }) => this.#isMain(path));
+    return this.#last = distinct(all, [...main, ...files]);
+  }
+
+  #isMain(path: string): boolean {
+    return this.#settings.files.includes(path.slice(path.lastIndexOf("/") + 1));
   }
 
   #applies({ path, when }: Rule): boolean {
@@ -113,7 +119,7 @@ export class InstructionFiles {
   /** The folder that a file is about, if its path is that of an instruction file. */
   #scopeOf(path: string): string | undefined {
     if (AGENTS_OWN.test(path.slice(this.#reader.root.length))) return path.replace(AGENTS_OWN, "");
-    return this.#settings.files.includes(path.slice(path.lastIndexOf("/") + 1)) ? folderOf(path) : undefined;
+    return this.#isMain(path) ? folderOf(path) : undefined;
   }
 
   async #search(scope: string): Promise<Holdings> {
@@ -155,7 +161,7 @@ export class InstructionFiles {
     if (!this.#imports.has(key)) {
       this.#imports.set(key, await (await import("./_imports.ts")).importsOf(this.#reader, file));
     }
-    return [...this.#imports.get(key)!.map((each) => ({ ...each, isImport: true })), file];
+    return [...this.#imports.get(key)!, file];
   }
 }
 
@@ -175,16 +181,14 @@ async function existing(fs: Fs, sources: readonly RuleSource[]): Promise<RuleSou
   return sources.filter((_, index) => infos[index]);
 }
 
-/** A file that is reachable twice counts once, in its own place if it has one. So do a folder's with the same text. */
-function distinct(files: readonly (Instructions & { isImport?: boolean })[]): Instructions[] {
+/** A file that is reachable twice counts once, and so do a folder's with the same text: the first of `preferred`. */
+function distinct(files: readonly Instructions[], preferred: readonly Instructions[]): Instructions[] {
   const seen = new Set<string>();
-  const isFirst = ({ real, scope, digest, text }: Instructions): boolean => {
-    const wasSeen = seen.has(real) || seen.has(scope + digest);
+  const kept = new Set<Instructions>();
+  for (const file of [...preferred, ...files]) {
+    const { real, scope, digest, text } = file;
+    if (text && !seen.has(real) && !seen.has(scope + digest)) kept.add(file);
     seen.add(real).add(scope + digest);
-    return text !== "" && !wasSeen;
-  };
-  const kept = new Set(
-    [...files.filter((file) => !file.isImport), ...files.filter((file) => file.isImport)].filter(isFirst),
-  );
+  }
   return files.filter((file) => kept.delete(file));
 }

@@ -80,7 +80,7 @@ export function apply(ctx: Context<typeof inject>, config: z.infer<typeof Config
 
   ctx.on("doctor/check", async (checkup) => {
     const { check } = await import("./_check.ts");
-    await check(ctx, ...await open(undefined, () => {}), config.maxBytes, checkup);
+    await check(ctx, ...await open(undefined, () => {}), config, checkup);
   });
 }
 

@@ -6,8 +6,7 @@ import { oneLine } from "../../../lib/text/mod.ts";
 import type { Agent } from "../../core/agents/mod.ts";
 import type { Checkup } from "../../core/doctor/mod.ts";
 import { type CallConfig, pluginMessage, textOf } from "../../core/llm/mod.ts";
-import { makeReadOnly } from "./_stand_ins.ts";
-import { enforce, type ToolRule, toolRulesOf, unmatched } from "./_tool_rules.ts";
+import { allowListOf, confine, denyListOf, type ToolLimits, unmatched } from "../../policy/tool_limits/mod.ts";
 import type { SubagentProvider } from "./mod.ts";
 
 export type Host = Context<["app", "subagents", "tools"]>;
@@ -15,8 +14,7 @@ export type Host = Context<["app", "subagents", "tools"]>;
 interface Definition {
   name: string;
   description: string;
-  rules: ToolRule[];
-  isReadOnly: boolean;
+  limits: ToolLimits;
   model?: string;
   maxSteps?: number;
   /** It starts with their text. */
@@ -43,7 +41,7 @@ export class AgentFiles {
 
   async check(places: readonly Place[], { config, report }: Checkup): Promise<void> {
     const { found, notes } = await this.#scan(places);
-    for (const { name: subject, place, model, rules } of found) {
+    for (const { name: subject, place, model, limits } of found) {
       if (model && !this.#modelOf(model, config)) {
         notes.push({
           place,
@@ -51,7 +49,7 @@ export class AgentFiles {
           problem: `"model" is none of ${config.provider}'s, so the session's model answers`,
         });
       }
-      for (const tool of unmatched(rules, this.#ctx.tools.names())) {
+      for (const tool of unmatched(limits, this.#ctx.tools.names())) {
         notes.push({ place, subject: tool, problem: "Matches no tool, unless an MCP server adds one" });
       }
     }
@@ -70,24 +68,16 @@ export class AgentFiles {
   }
 
   async #setUp(child: Agent, definition: Found<Definition>): Promise<void> {
-    const { name, place, rules, maxSteps } = definition;
+    const { name, limits, maxSteps } = definition;
     const parent = child.parent!;
-    const values: Record<string, string | undefined> = {
-      PLUGIN_ROOT: place.pluginRoot,
-      PROJECT_DIR: place.pluginRoot || !place.root ? child.cwd : place.root,
-    };
-    const prompt = definition.body().replace(
-      /\$\{CLAUDE_(PLUGIN_ROOT|PROJECT_DIR)\}/g,
-      (whole, key) => values[key] ?? whole,
-    );
+    const prompt = promptOf(definition, child);
     // Its own subagents lie inside its scope, and are bound by its tools, but have their own task.
     child.ctx.get("systemPrompt")?.section({
       name: "agent",
       order: 200,
       text: (it) => it === child ? prompt : undefined,
     });
-    enforce(child, name, rules);
-    if (definition.isReadOnly) makeReadOnly(child);
+    confine(child, `The agent "${name}"`, limits);
     const model = definition.model && this.#modelOf(definition.model, parent.config);
     if (model) child.configure({ model });
     if (maxSteps) {
@@ -119,6 +109,12 @@ export class AgentFiles {
   }
 }
 
+function promptOf({ body, place: { root, pluginRoot } }: Found<Definition>, { cwd }: Agent): string {
+  const project = pluginRoot || !root ? cwd : root;
+  return body().replaceAll("${CLAUDE_PROJECT_DIR}", () => project)
+    .replaceAll("${CLAUDE_PLUGIN_ROOT}", (variable) => pluginRoot ?? variable);
+}
+
 async function describe(entry: Entry): Promise<Definition | undefined> {
   const { place, names, header, body, note } = entry;
   const stated = await header.text("name");
@@ -139,8 +135,10 @@ async function describe(entry: Entry): Promise<Definition | undefined> {
   return {
     name: nameOf(place, [...folders, stated || names.at(-1)!]),
     description: description || oneLine(body.split("\n")[0].replace(/^#+/, ""), 100),
-    rules: await toolRulesOf(entry),
-    isReadOnly: await header.flag("readonly") === true || narrowing.length > 0,
+    limits: {
+      rules: [...await allowListOf(entry), ...await denyListOf(entry)],
+      isReadOnly: await header.flag("readonly") === true || narrowing.length > 0,
+    },
     model: model === "inherit" ? undefined : model,
     maxSteps: Number(steps) || undefined,
     skills: place.dialect === "codex" ? [] : await header.list("skills"),

@@ -1,4 +1,5 @@
 /** What Claude Code, OpenCode and Copilot call each of Tenon's tools, or a set that holds it. All in lowercase. */
+import { matchesWildcard } from "../../../lib/commands/mod.ts";
 
 const READ = ["read", "view", "readfile", "notebookread", "read/readfile", "search/readfile"];
 const SEARCH = ["search", "codebase", "search/codebase"];
@@ -24,7 +25,11 @@ const NAMES: readonly [RegExp, readonly string[]][] = [
   [/^exit_plan_mode$/, ["exitplanmode"]],
 ];
 
-export function namesOf(tool: string): string[] {
+export function isAbout(written: string, tool: string): boolean {
+  return namesOf(tool).some((name) => matchesWildcard(written.toLowerCase(), name));
+}
+
+function namesOf(tool: string): string[] {
   const own = tool.toLowerCase();
   const [, server, name] = /^mcp__(.+?)__(.+)$/.exec(own) ?? [];
   if (server) return [own, `mcp__${server}`, `${server}_${name}`, `${server}/${name}`, server];
