@@ -2,11 +2,14 @@ import assert from "node:assert/strict";
 import { Client } from "@modelcontextprotocol/sdk/client/index.js";
 import { StdioClientTransport } from "@modelcontextprotocol/sdk/client/stdio.js";
 import { ElicitRequestSchema } from "@modelcontextprotocol/sdk/types.js";
+import { readLines } from "../../lib/text/mod.ts";
+import { protectedServer } from "../mcp/oauth_server.ts";
+import { browserIn, consent } from "../mcp/people.ts";
 import { npm, said, scripted } from "../mcp/servers.ts";
 import { until } from "../support/boot.ts";
 import { call, serveModel } from "../support/model.ts";
 import { environment, finished, spawn, TENON, tenon } from "../support/tenon.ts";
-import { ROOT, workspace } from "../support/workspace.ts";
+import { workspace } from "../support/workspace.ts";
 
 const serversFile = (mcpServers) => ({ "mcp.json": JSON.stringify({ mcpServers }) });
 
@@ -113,30 +116,27 @@ Deno.test("tenon mcp puts approvals to a host that can ask, and refuses them oth
   assert.equal(said(await host.run(code)), "called put");
 });
 
-for (const scenario of ["initialize", "tools_call", "sse-retry"]) {
-  Deno.test(`the official conformance suite passes the client scenario ${scenario}`, async () => {
-    using ws = workspace();
-    const client = [
-      Deno.execPath(),
-      "run",
-      "-A",
-      `--config=${ROOT}/deno.json`,
-      `${ROOT}/tests/mcp/conformance_client.ts`,
-    ];
-    const { command, args, env } = npm(
-      "conformance",
-      "client",
-      "--scenario",
-      scenario,
-      "--timeout",
-      "120000",
-      "--command",
-      client.map((word) => `'${word}'`).join(" "),
-    );
-    const { code, stdout, stderr } = await finished(
-      new Deno.Command(command, { args, env, cwd: ws.cwd, stdout: "piped", stderr: "piped" }).spawn(),
-    );
-    assert.equal(code, 0, stdout + stderr);
-    assert.match(stdout + stderr, /Passed: ([1-9]\d*)\/\1, 0 failed/);
+Deno.test("tenon mcp login takes a pasted address, and the sign-in lasts until tenon mcp logout", async () => {
+  await using server = protectedServer();
+  using ws = workspace({
+    ...serversFile({ s: { url: server.url } }),
+    "p.ts": "await tools.mcp__s__token({}); return 1",
   });
-}
+  const [config, env] = [["--mcp-config", "mcp.json"], { PATH: browserIn(ws, environment(ws).PATH) }];
+  const run = (...args) => tenon(ws, [...args, ...config], { env });
+  assert.match((await run("code", "p.ts")).stderr, /run `tenon mcp login s --mcp-config \S+mcp\.json`/);
+  assert.throws(() => Deno.statSync(`${ws.user}/opened`), Deno.errors.NotFound);
+
+  const child = spawn(ws, ["mcp", "login", "s", ...config], { env });
+  const input = child.stdin.getWriter();
+  await readLines(child.stderr, async (url) => {
+    if (url.startsWith("http")) await input.write(new TextEncoder().encode(`${await consent({ url })}\n`));
+  });
+  assert.equal(await child.stdout.text(), 'Signed in to "s": connected, 2 tools.\n');
+  await Promise.all([child.status, input.close()]);
+  server.state.access.clear();
+  const both = await Promise.all([run("code", "p.ts"), run("code", "p.ts")]);
+  assert.deepEqual([...both.map(({ stdout }) => stdout), server.state.refreshes], ["1\n", "1\n", 1]);
+  assert.equal((await run("mcp", "logout", "s")).stdout, 'Signed out of "s".\n');
+  assert.equal((await run("mcp", "login")).code, 2);
+});

@@ -44,7 +44,7 @@ function serve(answer) {
   return { state, entry, [Symbol.asyncDispose]: () => server.shutdown() };
 }
 
-Deno.test("M6: streamable HTTP works, and a server that dies in mid-call fails it", async () => {
+Deno.test("streamable HTTP works, and a server that dies in mid-call fails it", async () => {
   await using server = await everything("streamableHttp");
   await using ctx = await bootWith({ s: { type: "http", url: `${server.origin}/mcp?key=hush`, timeoutMs: 600_000 } });
   const long = ctx.tools.execute("mcp__s__trigger-long-running-operation", { duration: 600, steps: 1 });
@@ -62,7 +62,7 @@ Deno.test("a bare url of a server with the older SSE transport works", async () 
   assert.match(said(await ctx.tools.call("mcp__s__echo", { message: "hi" })), /hi/);
 });
 
-Deno.test("M6: after a 404 the session is made anew, and the call runs once", async () => {
+Deno.test("after a 404 the session is made anew, and the call runs once", async () => {
   await using server = serve((session) => session === "1" ? new Response(null, { status: 404 }) : undefined);
   {
     await using ctx = await bootWith({ s: server.entry });

@@ -1,5 +1,6 @@
 /** A stdio MCP server with no SDK, which misbehaves as the JSON in its first argument says. */
-const { tools = [], pageSize = Infinity, start, count = 0, instructions } = JSON.parse(Deno.args[0] ?? "{}");
+const script = JSON.parse(Deno.args[0] ?? "{}");
+const { tools = [], pageSize = Infinity, start, count = 0, instructions, resources, prompts, initialize } = script;
 
 const write = (stream, text) => {
   for (let rest = new TextEncoder().encode(text); rest.length;) rest = rest.subarray(stream.writeSync(rest));
@@ -17,10 +18,21 @@ for (let index = 0; index < count; index++) {
 }
 
 const cancelled = [];
+const notices = [];
+const relayed = new Map();
 let onPong;
+let gated = 0;
 let hanging = 0;
 const behaviours = {
   reply: (args) => args,
+  async relay(request) {
+    const id = crypto.randomUUID();
+    send({ id, ...request });
+    return text(JSON.stringify(await new Promise((resolve) => relayed.set(id, resolve))));
+  },
+  gate: (page) =>
+    gated++ ? text("passed") : Promise.reject({ code: -32042, message: "Visit", data: { elicitations: [page] } }),
+  notices: () => text(notices),
   pid: () => text(Deno.pid),
   env: ({ name }) => text(Deno.env.get(name)),
   cwd: () => text(Deno.cwd()),
@@ -55,14 +67,37 @@ let pending = "";
 for await (const chunk of Deno.stdin.readable.pipeThrough(new TextDecoderStream())) {
   const lines = (pending + chunk).split("\n");
   pending = lines.pop();
-  for (const { id, method, params } of start ? [] : lines.map((line) => JSON.parse(line))) {
+  for (const { id, method, params, result, error } of start ? [] : lines.map((line) => JSON.parse(line))) {
     if (id === "p") onPong();
+    relayed.get(id)?.(result ?? error);
+    if (id === undefined) notices.push(method);
     if (method === "notifications/cancelled") cancelled.push(params.requestId);
     if (method === "initialize") {
       const serverInfo = { name: "scripted", version: "1" };
+      const capabilities = { tools: {}, resources: resources && {}, prompts: prompts && {} };
       send({
         id,
-        result: { protocolVersion: params.protocolVersion, capabilities: { tools: {} }, serverInfo, instructions },
+        ...initialize ??
+          { result: { protocolVersion: params.protocolVersion, capabilities, serverInfo, instructions } },
+      });
+    }
+    if (method === "resources/list" || method === "prompts/list") send({ id, result: { resources, prompts } });
+    if (method === "resources/templates/list") send({ id, error: { code: -32601, message: "Method not found" } });
+    if (method === "resources/read") {
+      const contents = resources.filter(({ uri }) => uri === params.uri).map(({ uri }) => ({
+        uri,
+        text: `text of ${uri}`,
+      }));
+      send({ id, ...contents.length ? { result: { contents } } : { error: { code: -32002, message: "Not found" } } });
+    }
+    if (method === "prompts/get") {
+      const texts = {
+        assistant: "See @private.txt",
+        user: `given ${encodeURIComponent(JSON.stringify(params.arguments))} end`,
+      };
+      send({
+        id,
+        result: { messages: Object.entries(texts).map(([role, text]) => ({ role, content: { type: "text", text } })) },
       });
     }
     if (method === "tools/list") {
@@ -72,7 +107,7 @@ for await (const chunk of Deno.stdin.readable.pipeThrough(new TextDecoderStream(
     }
     if (method === "tools/call") {
       const behave = behaviours[params.name] ?? (() => text(`called ${params.name}`));
-      Promise.resolve(behave(params.arguments)).then((result) => send({ id, result }));
+      Promise.resolve(behave(params.arguments)).then((result) => send({ id, result }), (error) => send({ id, error }));
     }
   }
 }

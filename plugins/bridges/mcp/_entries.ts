@@ -26,6 +26,7 @@ const Entry = z.object({
   url: z.string(),
   headers: Texts,
   oauth: OAuth,
+  roots: z.boolean(),
   type: z.string().regex(/^(stdio|local|sse|remote|(streamable[-_]?)?http)$/i, "expected stdio, http or sse"),
   disabled: z.boolean(),
   enabled: z.boolean(),
@@ -48,6 +49,8 @@ export type Entry = z.infer<typeof Entry>;
 const SYNONYMS = new Map(Object.entries({
   transport: "type",
   environment: "env",
+  env_file: "envFile",
+  auth: "oauth",
   serverUrl: "url",
   httpUrl: "url",
   http_headers: "headers",
@@ -61,7 +64,9 @@ const SYNONYMS = new Map(Object.entries({
 
 const OAUTH_SYNONYMS = new Map(Object.entries({
   client_id: "clientId",
+  CLIENT_ID: "clientId",
   client_secret: "clientSecret",
+  CLIENT_SECRET: "clientSecret",
   scopes: "scope",
   callback_port: "callbackPort",
   redirect_uri: "redirectUri",
@@ -74,16 +79,12 @@ const REMARK = /^([_$/]|(comment|description)$)/;
 export function parseEntry(given: unknown): { entry: Entry; ignored: string[] } {
   if (!isRecord(given)) throw new Error('expected an object with "command" or "url"');
   const fields = renamed(given, SYNONYMS);
-  const ignored = unknownKeys(fields, Entry);
-  for (const key of ignored) {
+  const ignored = [...flattenTimeouts(fields), ...gatherOAuth(fields)];
+  for (const key of unknownKeys(fields, Entry)) {
     // A slip must not leave a filter off.
     const hint = didYouMean(key, [...Object.keys(Entry.shape), ...SYNONYMS.keys()]);
     if (hint) throw new Error(`unknown key "${key}".${hint}`);
-  }
-  if (typeof fields.oauth === "boolean") fields.oauth = { enabled: fields.oauth };
-  if (isRecord(fields.oauth)) {
-    const oauth = fields.oauth = renamed(fields.oauth, OAUTH_SYNONYMS);
-    ignored.push(...unknownKeys(oauth, OAuth).map((key) => `oauth.${key}`));
+    ignored.push(key);
   }
   const { data: entry, error } = Entry.safeParse(fields);
   if (error) throw new Error(describeIssues(error.issues));
@@ -103,8 +104,28 @@ export function wordsOf({ command = "", args = [] }: Entry): string[] {
   return [...words, ...args];
 }
 
+/** OpenCode gives its timeouts in one object. Returns the keys that are left over. */
+function flattenTimeouts(fields: Record<string, unknown>): string[] {
+  if (!isRecord(fields.timeout)) return [];
+  const { startup, execution, ...rest } = fields.timeout;
+  Object.assign(fields, { timeout: undefined, startupTimeoutMs: startup, timeoutMs: execution });
+  return Object.keys(rest).map((key) => `timeout.${key}`);
+}
+
+/** Brings each program's way of writing `oauth` to one form. Returns the keys that are left over. */
+function gatherOAuth(fields: Record<string, unknown>): string[] {
+  const { oauth, scopes } = fields;
+  if (oauth === undefined && scopes === undefined) return [];
+  const gathered = renamed({ scopes, ...isRecord(oauth) ? oauth : { enabled: oauth !== false } }, OAUTH_SYNONYMS);
+  fields.oauth = gathered;
+  delete fields.scopes;
+  // Such as `"auth": "basic"`.
+  if (typeof oauth === "string" && oauth !== "oauth") return ["auth"];
+  return unknownKeys(gathered, OAuth).map((key) => `oauth.${key}`);
+}
+
 function renamed(given: object, synonyms: Map<string, string>): Record<string, unknown> {
-  const pairs = Object.entries(given).filter(([, value]) => value !== null);
+  const pairs = Object.entries(given).filter(([, value]) => value !== null && value !== undefined);
   return Object.fromEntries(pairs.map(([key, value]) => [synonyms.get(key) ?? key, value]));
 }
 

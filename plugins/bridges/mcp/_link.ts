@@ -3,24 +3,39 @@
 import { Client } from "@modelcontextprotocol/sdk/client/index.js";
 // @ts-types="@modelcontextprotocol/sdk/client/streamableHttp"
 import { StreamableHTTPClientTransport, StreamableHTTPError } from "@modelcontextprotocol/sdk/client/streamableHttp.js";
-import type { FetchLike } from "@modelcontextprotocol/sdk/shared/transport";
 // @ts-types="@modelcontextprotocol/sdk/types"
-import { McpError } from "@modelcontextprotocol/sdk/types.js";
-import { messageOf } from "tenon";
-import { trustingFetch } from "../../../kernel/boot/mod.ts";
-import type { App } from "../../../kernel/boot/mod.ts";
+import {
+  type ElicitRequestParams,
+  ElicitRequestSchema,
+  type ElicitResult,
+  ErrorCode,
+  LATEST_PROTOCOL_VERSION,
+  ListRootsRequestSchema,
+  McpError,
+  type Root,
+} from "@modelcontextprotocol/sdk/types.js";
+import { type Context, messageOf } from "tenon";
 import { atMost } from "../../../lib/abort/mod.ts";
-import type { Spawner } from "../../machines/subprocess/mod.ts";
+import { hostAndPort } from "../../../lib/hosts/mod.ts";
 import { oneLine, tail } from "../../../lib/text/mod.ts";
-import { LineTransport, MAX_MESSAGE_BYTES, TOO_LARGE } from "./_lines.ts";
-import type { HttpEndpoint, StdioEndpoint } from "./mod.ts";
+import type { Spawner } from "../../machines/subprocess/mod.ts";
+import { boundedFetch } from "./_fetch.ts";
+import { LineTransport, TOO_LARGE } from "./_lines.ts";
+import { Authorization, Refusal, usesOAuth } from "./_oauth.ts";
+import type { HttpEndpoint, McpServer, StdioEndpoint } from "./mod.ts";
 
 /** How long a server has to end its session by itself. */
 const FAREWELL_MS = 500;
 
+/** Tenon's side of a link. */
 export interface Host extends Pick<Spawner, "spawn"> {
-  app: App;
+  ctx: Context<["app"]>;
   warn(message: string): void;
+  /** How the user signs in to the server, as a clause. */
+  howToSignIn: string;
+  elicit(request: ElicitRequestParams, withdrawn: AbortSignal): Promise<ElicitResult>;
+  /** Nothing if the server is not to be told any. */
+  roots(server: McpServer): Promise<Root[] | undefined>;
 }
 
 export class Link {
@@ -29,23 +44,46 @@ export class Link {
   readonly lost: Promise<string>;
   /** Set from that moment on. */
   problem?: string;
+  /** For a server that may ask for OAuth. */
+  readonly authorization?: Authorization;
   #host: Host;
+  #server: McpServer;
+  #hasRoots = false;
   #announce: (problem: string) => void;
   #opening?: Promise<void>;
   #release?: () => Promise<void>;
   #closing?: Promise<void>;
   #stderr = "";
 
-  constructor(host: Host) {
+  constructor(host: Host, server: McpServer) {
     this.#host = host;
-    this.client = new Client({ name: "tenon", version: host.app.version });
+    this.#server = server;
+    const capabilities = { elicitation: { form: {}, url: {} } };
+    this.client = new Client({ name: "tenon", version: host.ctx.app.version }, { capabilities });
+    this.client.setRequestHandler(ElicitRequestSchema, ({ params }, { signal }) => host.elicit(params, signal));
     ({ promise: this.lost, resolve: this.#announce } = Promise.withResolvers<string>());
+    if (usesOAuth(server)) this.authorization = new Authorization(host.ctx, server, host.howToSignIn);
   }
 
   /** It has no deadline of its own: `close` ends the wait. */
-  async open(endpoint: StdioEndpoint | HttpEndpoint): Promise<void> {
-    if (endpoint.transport !== "stdio") return await this.#dial(endpoint);
-    await (this.#opening = this.#spawn(endpoint));
+  async open(): Promise<void> {
+    const server = this.#server;
+    if (await this.#host.roots(server)) {
+      this.#hasRoots = true;
+      this.client.registerCapabilities({ roots: { listChanged: true } });
+      this.client.setRequestHandler(
+        ListRootsRequestSchema,
+        async () => ({ roots: await this.#host.roots(server) ?? [] }),
+      );
+    }
+    if (this.problem) return;
+    const opened = server.transport === "stdio" ? this.#opening = this.#spawn(server) : this.#dial(server);
+    await opened.catch((error) => Promise.reject(laterRevision(error) ?? error));
+  }
+
+  rootsChanged(): void {
+    // A server that does not hear it is one that is going, and its successor asks.
+    if (this.#hasRoots) this.client.sendRootsListChanged().catch(() => {});
   }
 
   /** Fails every request under way, and resolves once the server's process is gone. The first `problem` stands. */
@@ -62,7 +100,7 @@ export class Link {
     })();
   }
 
-  async #spawn({ command, args = [], env, cwd = this.#host.app.cwd }: StdioEndpoint): Promise<void> {
+  async #spawn({ command, args = [], env, cwd = this.#host.ctx.app.cwd }: StdioEndpoint): Promise<void> {
     const child = await this.#host.spawn({ argv: [command, ...args], cwd, env, stdin: "piped" });
     if (this.problem) return await child.terminate();
 
@@ -97,8 +135,9 @@ export class Link {
   async #dial({ transport: kind, url: href, headers }: HttpEndpoint): Promise<void> {
     const url = URL.parse(href);
     if (!url || !/^https?:$/.test(url.protocol)) throw new Error("its url must start with http:// or https://");
-    this.#host.app.grants?.check("net", `${url.hostname}:${url.port || (url.protocol === "https:" ? 443 : 80)}`);
-    const options = { requestInit: { headers: headersOf(headers) }, fetch: this.#fetch };
+    this.#host.ctx.app.grants?.check("net", hostAndPort(url));
+    const send = boundedFetch(() => this.close(TOO_LARGE));
+    const options = { requestInit: { headers: headersOf(headers) }, fetch: this.authorization?.around(send) ?? send };
     const connectSse = async (): Promise<void> => {
       const { SSEClientTransport } = await import("@modelcontextprotocol/sdk/client/sse.js");
       await this.client.close();
@@ -113,7 +152,7 @@ export class Link {
       };
       await this.client.connect(transport, NO_TIMEOUT).catch(async (error) => {
         // Entries seldom say which HTTP transport they mean, and this is how a server of the older one answers.
-        if (![400, 404, 405].includes(statusOf(error)!)) throw error;
+        if (![400, 404, 405].includes(statusOf(error)!) || laterRevision(error)) throw error;
         await connectSse().catch(() => Promise.reject(error));
       });
     }
@@ -122,30 +161,12 @@ export class Link {
     let probe: Promise<unknown> | undefined;
     this.client.onerror = () => {
       probe ??= this.client.ping()
-        .catch((error) => error instanceof McpError ? undefined : this.close(explain(error)))
+        .catch((error) =>
+          error instanceof McpError || error instanceof Refusal ? undefined : this.close(explain(error))
+        )
         .finally(() => probe = undefined);
     };
   }
-
-  /** Errors name only the origin, as a URL may hold a secret, and no message may fill the memory. */
-  #fetch: FetchLike = async (url, init) => {
-    const response = await trustingFetch(url, init).catch((error) => {
-      if (init?.signal?.aborted) throw error;
-      throw new Error(`cannot reach ${new URL(url).origin}: ${messageOf(error.cause ?? error).split(": ").at(-1)}`);
-    });
-    if (!response.ok || !response.body) return response;
-    let size = 0;
-    const limit = new TransformStream<Uint8Array, Uint8Array>({
-      transform: (chunk, stream) => {
-        // The stream of a GET lasts as long as the session, and holds any number of messages.
-        size = init?.method !== "POST" && chunk.includes(10) ? 0 : size + chunk.length;
-        if (size <= MAX_MESSAGE_BYTES) return stream.enqueue(chunk);
-        this.close(TOO_LARGE);
-        stream.terminate();
-      },
-    });
-    return new Response(response.body.pipeThrough(limit), response);
-  };
 }
 
 export const NO_TIMEOUT = { timeout: 2 ** 31 - 1 };
@@ -158,10 +179,21 @@ export function statusOf(error: unknown): number | undefined {
 export function explain(error: unknown): string {
   const status = statusOf(error) ?? 0;
   if (status === 401 || status === 403) {
-    return `it refused access (HTTP ${status}); put a token in its "headers", as Tenon does not sign in with OAuth`;
+    return `it refused access (HTTP ${status}); check the token in its "headers"`;
   }
   const message = oneLine(messageOf(error).replace(/^Streamable HTTP error: (Error POSTing to endpoint:)?/, ""), 500);
   return (status > 0 ? `it answered HTTP ${status} ${message}` : message).replace(/[.\s]+$/, "");
+}
+
+/** Later revisions have no `initialize`. Their servers should name those that they speak when they refuse it. */
+function laterRevision(error: unknown): Error | undefined {
+  const said = `${messageOf(error)} ${JSON.stringify(Object(error).data ?? "")}`;
+  const dates = /version|revision/i.test(said) ? said.match(/\d{4}-\d\d-\d\d\b/g) ?? [] : [];
+  const later = [...new Set(dates)].filter((date) => date > LATEST_PROTOCOL_VERSION);
+  const ours = `Tenon speaks ${LATEST_PROTOCOL_VERSION} and earlier. Use a release or a mode of it that does too`;
+  if (later.length) return new Error(`it speaks only a later revision of MCP (${later.join(", ")}), and ${ours}`);
+  if (!said.includes(String(ErrorCode.MethodNotFound))) return undefined;
+  return new Error(`it does not know "initialize", so it may speak only a later revision of MCP. ${ours}`);
 }
 
 function headersOf(given: HttpEndpoint["headers"]): Headers {

@@ -4,6 +4,7 @@ import { canonicalJson } from "../../../lib/text/mod.ts";
 import type { Execution } from "../../core/tools/mod.ts";
 
 type Block = Record<string, unknown>;
+type Receiver = Pick<Execution, "name" | "attachImage">;
 
 export interface McpValue {
   content: Block[];
@@ -27,7 +28,7 @@ export function valueSchema(structuredContent?: JsonSchema): JsonSchema {
 }
 
 /** Images become attachments. No base64 stays in the value, from where it could reach the model as text. */
-export async function valueOf(ctx: Context<[]>, result: Block, exec: Execution): Promise<McpValue> {
+export async function valueOf(ctx: Context<[]>, result: Block, exec: Receiver): Promise<McpValue> {
   const notes = new Map<unknown, string>();
   const content: Block[] = [];
   for (const block of [result.content].flat().filter(isRecord)) {
@@ -52,7 +53,7 @@ export async function valueOf(ctx: Context<[]>, result: Block, exec: Execution):
   return value;
 }
 
-async function attach(ctx: Context<[]>, base64: string, exec: Execution): Promise<string> {
+async function attach(ctx: Context<[]>, base64: string, exec: Receiver): Promise<string> {
   const attachments = ctx.get("attachments");
   if (!attachments) return "not shown";
   try {

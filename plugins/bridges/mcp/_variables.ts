@@ -38,6 +38,7 @@ export function resolve(written: Written, places: Places, answers?: ReadonlyMap<
     timeoutMs: entry.timeoutMs ?? (entry.timeout && entry.timeout * (entry.timeout <= 3600 ? 1000 : 1)),
     startupTimeoutMs: entry.startupTimeoutMs ?? (entry.startup_timeout_sec && entry.startup_timeout_sec * 1000),
     reconnectDelayMs: entry.reconnectDelayMs,
+    roots: entry.roots,
     failOnStartupError: entry.failOnStartupError,
     unusable: mistake ? `its entry has a mistake: ${mistake}` : [...expansion.problems].join(", and ") || undefined,
   };

@@ -1,6 +1,7 @@
-/** MCP servers, whose tools become ordinary tools named `mcp__SERVER__TOOL`. */
+/** MCP servers: their tools become tools named `mcp__SERVER__TOOL`, their prompts commands, their resources mentions. */
 import type { Disposer } from "tenon";
 import type { Agent } from "../../core/agents/mod.ts";
+import type { Answer, Question } from "../../work/questions/mod.ts";
 
 /** A process on this machine, even when the agent's files and commands are on another. */
 export interface StdioEndpoint {
@@ -39,6 +40,8 @@ export type McpServer = (StdioEndpoint | HttpEndpoint) & {
   name: string;
   /** By the server's own tool names, in which `*` stands for anything. `deny` wins. */
   tools?: { allow?: readonly string[]; deny?: readonly string[] };
+  /** Whether it is told the folders that agents work in. By default, if it is on this machine and names none itself. */
+  roots?: boolean;
   /** For one call. */
   timeoutMs?: number;
   startupTimeoutMs?: number;
@@ -57,6 +60,13 @@ export interface McpStatus {
   tools: readonly string[];
   /** Why it is not connected. */
   problem?: string;
+}
+
+/** Somebody who can be asked, until `signal` aborts. */
+export interface Person {
+  /** One answer for each question, in order. `withdrawn` takes the questions back. */
+  ask(questions: readonly Question[], withdrawn?: AbortSignal): Promise<Answer[]>;
+  signal: AbortSignal;
 }
 
 export interface LoadOptions {
@@ -85,6 +95,10 @@ export interface Mcp {
   ready(agent?: Agent): Promise<void>;
   /** The servers that `agent`, or else the caller, can see. */
   status(agent?: Agent): McpStatus[];
+  /** Signs in to a server with OAuth, and connects to it anew. Resolves to what to tell the person. */
+  login(name: string, person: Person, agent?: Agent): Promise<string>;
+  /** Forgets a server's tokens and the answers to its inputs. Resolves to what to tell the person. */
+  logout(name: string, agent?: Agent): Promise<string>;
 }
 
 declare module "tenon" {

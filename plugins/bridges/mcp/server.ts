@@ -26,7 +26,7 @@ type FrontEnd = Context<typeof inject>;
 
 export function apply(ctx: FrontEnd): void {
   ctx.app.run(async (signal) => {
-    if (ctx.app.args.length) throw new TenonError("USAGE", "tenon mcp takes only flags, such as --mcp-config FILE.");
+    if (ctx.app.args.length) return await (await import("./_login.ts")).run(ctx, signal);
     const agent = await ctx.agents.create({ origin: "mcp" });
     // A job's notice may wake the agent, but this session has no model.
     ctx.on("agent/pre-step", (step, next) => step.agent === agent ? { kind: "reject" } : next(), { prepend: true });

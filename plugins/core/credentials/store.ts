@@ -2,16 +2,22 @@
 import { type Context, isRecord, TenonError } from "tenon";
 import { parseYaml, stringifyYaml } from "../../../kernel/boot/mod.ts";
 import { lockFile, replaceFile, unlessMissing } from "../../../lib/files/mod.ts";
-import { type Credentials, isKey } from "./mod.ts";
+import { type CredentialRecord, type Credentials, isKey } from "./mod.ts";
 
 export const name = "credentials/store";
 export const inject = ["app"] as const;
+
+type Text = string | undefined;
+type Masking = Context["secrets"];
 
 export async function apply(ctx: Context<typeof inject>): Promise<void> {
   const file = `${ctx.app.home}/credentials.yml`;
   const atStart = await read(file);
   ctx.inject(["secrets"], ({ secrets }) => {
-    for (const [name, value] of atStart) secrets.add(name, value?.trim() ?? "");
+    for (const [name, value] of atStart) {
+      if (name.includes("/")) maskRecord(secrets, parseRecord(value));
+      else secrets.add(name, value?.trim() ?? "");
+    }
   });
 
   const find: Credentials["resolve"] = async (name) => {
@@ -35,10 +41,23 @@ export async function apply(ctx: Context<typeof inject>): Promise<void> {
       );
     }
     if (value) admit(name, value);
+    await rewrite(name, () => value);
+  };
+
+  async function rewrite(name: string, change: (stored?: string | null) => Text | Promise<Text>): Promise<void> {
     await Deno.mkdir(ctx.app.home, { recursive: true, mode: 0o700 });
     using _lock = await lockFile(`${file}.lock`);
-    await replaceFile(file, await stringifyYaml({ ...Object.fromEntries(await read(file)), [name]: value }));
-  };
+    const stored = await read(file);
+    const value = await change(stored.get(name));
+    if (value === stored.get(name)) return;
+    await replaceFile(file, await stringifyYaml({ ...Object.fromEntries(stored), [name]: value }));
+  }
+
+  function admitRecord<T extends CredentialRecord>(text: Text | null, version: number): T | undefined {
+    const record = parseRecord(text);
+    maskRecord(ctx.get("secrets"), record);
+    return record?.version === version ? record as T : undefined;
+  }
 
   ctx.provide("credentials", {
     async resolve(name) {
@@ -52,7 +71,26 @@ export async function apply(ctx: Context<typeof inject>): Promise<void> {
     },
     set: (name, value) => change(name, value.trim()),
     unset: (name) => change(name, undefined),
+    record: async (name, version) => admitRecord((await read(file)).get(name), version),
+    async update(name, version, change) {
+      let text: Text;
+      await rewrite(name, async (stored) => text = JSON.stringify(await change(admitRecord(stored, version))));
+      return admitRecord(text, version);
+    },
   });
+}
+
+function parseRecord(text: Text | null): CredentialRecord | undefined {
+  try {
+    const record = JSON.parse(text ?? "");
+    return isRecord(record.secrets) ? record : undefined;
+  } catch {
+    return undefined; // Absent, or spoilt by hand. Its owner asks for it again.
+  }
+}
+
+function maskRecord(secrets: Masking | undefined, record?: CredentialRecord): void {
+  for (const [name, value] of Object.entries(record?.secrets ?? {})) secrets?.add(name, String(value));
 }
 
 function checkKey(name: string, value: string): void {

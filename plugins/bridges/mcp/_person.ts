@@ -1,0 +1,32 @@
+/** Who answers when a server needs a person. */
+import type { Context } from "tenon";
+import { type Agent, rootOf } from "../../core/agents/mod.ts";
+import type { Question } from "../../work/questions/mod.ts";
+import type { Person } from "./mod.ts";
+
+/** The person at `agent`, or at the agent that it works for, if there is one. */
+export function personAt(ctx: Context<[]>, at: Agent | undefined, signal: AbortSignal): Person | undefined {
+  const [service, agent] = [ctx.get("userQuestions"), at && rootOf(at)];
+  if (!agent || !service?.canAsk(agent)) return undefined;
+  return {
+    signal,
+    ask: (questions, withdrawn = signal) =>
+      service.ask({ agent, questions, signal: AbortSignal.any([signal, withdrawn]) }),
+  };
+}
+
+/** The label that the person picks, if they pick one. */
+export async function choose(
+  person: Person,
+  question: Pick<Question, "question" | "url">,
+  labels: readonly string[],
+): Promise<string | undefined> {
+  const options = labels.map((label) => ({ label }));
+  const [answer] = await person.ask([{ id: "choice", header: "MCP", ...question, options }]);
+  return answer.selected[0];
+}
+
+/** For a `catch`. A front end may find out only on being asked that its client answers no questions. */
+export function ifNobodyAnswers(error: unknown): undefined {
+  if (Object(error).code !== "NO_PROVIDER") throw error;
+}

@@ -1,0 +1,166 @@
+/** Requests to one server, with whatever it needs of a person on the way: an answer, a visit to a page, a sign-in. */
+// @ts-types="@modelcontextprotocol/sdk/types"
+import {
+  type ElicitRequestParams,
+  type ElicitResult,
+  ErrorCode,
+  McpError,
+  ResultSchema,
+} from "@modelcontextprotocol/sdk/types.js";
+import { type Context, type JsonObject, TenonError } from "tenon";
+import { setDeadline, unlessAborted } from "../../../lib/abort/mod.ts";
+import { oneLine } from "../../../lib/text/mod.ts";
+import type { Agent } from "../../core/agents/mod.ts";
+import type { Connection } from "./_connection.ts";
+import { explain, type Link, NO_TIMEOUT, statusOf } from "./_link.ts";
+import { Refusal } from "./_oauth.ts";
+import { choose, ifNobodyAnswers, personAt } from "./_person.ts";
+import type { Person } from "./mod.ts";
+
+export interface Caller {
+  agent?: Agent;
+  signal: AbortSignal;
+}
+
+type Result = Record<string, unknown>;
+
+export class Requests {
+  #ctx: Context<["app"]>;
+  #connection: Connection;
+  /** Those under way, oldest first, each with a signal that aborts when it ends. */
+  #open = new Set<Caller>();
+  /** A person is asked one thing at a time. */
+  #turns: Promise<unknown> = Promise.resolve();
+  #asking = 0;
+  #askedAt = 0;
+
+  constructor(ctx: Context<["app"]>, connection: Connection) {
+    this.#ctx = ctx;
+    this.#connection = connection;
+  }
+
+  /** A request is repeated only when the server has said that it did not take it, and once for each reason. */
+  async send(method: string, params: JsonObject, caller: Caller): Promise<Result> {
+    const mended = new Set<string>();
+    while (true) {
+      const link = await this.#link(caller.signal);
+      const began = performance.now();
+      try {
+        const result = await this.#sendOnce(link, { method, params }, caller);
+        // The call may have changed the list, and a program's next call may rely on that.
+        await unlessAborted(this.#connection.settled, caller.signal);
+        return result;
+      } catch (error) {
+        caller.signal.throwIfAborted();
+        const [reason, mend] = this.#remedy(error, link, caller, began) ?? [];
+        if (!reason || mended.has(reason) || !await mend!()) throw this.#failure(error, link);
+        mended.add(reason);
+      }
+    }
+  }
+
+  /** Nothing says which request a question belongs to, so it goes to whoever made the latest. */
+  async elicit(request: ElicitRequestParams, withdrawn: AbortSignal): Promise<ElicitResult> {
+    const { name } = this.#connection.server;
+    const { agent, signal = withdrawn } = [...this.#open].at(-1) ?? {};
+    const person = personAt(this.#ctx, agent, AbortSignal.any([signal, withdrawn]));
+    const { elicit } = await import("./_elicit.ts");
+    const result = person &&
+      await this.#inTurn(() => elicit(this.#ctx, name, request, person)).catch((error) =>
+        person.signal.aborted ? { action: "cancel" as const } : ifNobodyAnswers(error)
+      );
+    if (!result) this.#ctx.warn(`MCP server "${name}" asked, with nobody to answer: ${oneLine(request.message, 200)}`);
+    return result ?? { action: "cancel" };
+  }
+
+  async #link(signal: AbortSignal): Promise<Link> {
+    const connection = this.#connection;
+    if (connection.link?.problem) await connection.link.lost; // Lets `state` catch up.
+    if (connection.state === "connecting") await unlessAborted(connection.connect(), signal);
+    if (connection.state === "connected") return connection.link!;
+    throw this.#error("MCP_UNAVAILABLE", `is not connected: ${connection.problem}`);
+  }
+
+  /** The time is kept here and not by the SDK, so that it can stand still while a person answers. */
+  async #sendOnce(link: Link, request: { method: string; params: JsonObject }, caller: Caller): Promise<Result> {
+    const timeout = this.#connection.server.timeoutMs ?? 60_000;
+    // The SDK never removes its listener, and would later cancel calls that have long ended.
+    const [own, ended] = [new AbortController(), new AbortController()];
+    const cancel = () => own.abort("The call was cancelled.");
+    const giveUp = () => own.abort("The call timed out.");
+    const excused = () => this.#asking ? performance.now() : this.#askedAt;
+    const clearTotal = setDeadline(giveUp, 10 * timeout, excused);
+    let clearSilence = setDeadline(giveUp, timeout, excused);
+    const onprogress = (): void => {
+      clearSilence();
+      clearSilence = setDeadline(giveUp, timeout, excused);
+    };
+    const open = { agent: caller.agent, signal: ended.signal };
+    this.#open.add(open);
+    caller.signal.addEventListener("abort", cancel);
+    try {
+      caller.signal.throwIfAborted();
+      return await link.client.request(request, ResultSchema, { ...NO_TIMEOUT, signal: own.signal, onprogress });
+    } catch (error) {
+      if (!own.signal.aborted) throw error;
+      const problem = `did not answer in time; its "timeoutMs" is ${timeout}. The call may have had effects.`;
+      throw this.#error("TOOL_TIMEOUT", problem);
+    } finally {
+      caller.signal.removeEventListener("abort", cancel);
+      this.#open.delete(open);
+      ended.abort();
+      clearTotal();
+      clearSilence();
+    }
+  }
+
+  /** Why the server did not take a request, and what may change that. */
+  #remedy(error: unknown, link: Link, caller: Caller, began: number): [string, () => Promise<unknown>] | undefined {
+    const person = personAt(this.#ctx, caller.agent, caller.signal);
+    if (statusOf(error) === 404) return ["session", () => link.close("its session expired").then(() => true)];
+    if (error instanceof Refusal) return ["access", () => this.#inTurn(() => this.#signIn(link, person, began))];
+    if (!(error instanceof McpError) || error.code !== ErrorCode.UrlElicitationRequired) return undefined;
+    const visit = async () =>
+      (await import("./_elicit.ts")).visitFirst(this.#ctx, this.#connection.server.name, error.data, person);
+    return ["visit", () => this.#inTurn(visit)];
+  }
+
+  #signedIn = { at: 0, worked: false };
+
+  async #signIn(link: Link, person: Person | undefined, began: number): Promise<boolean> {
+    // Calls that were refused together share one question.
+    if (this.#signedIn.at > began) return this.#signedIn.worked;
+    const authorization = link.authorization!;
+    const scope = authorization.challenge?.scope;
+    const question = `The MCP server "${authorization.server.name}" asks you to sign in${
+      scope ? ` for: ${scope}` : ""
+    }.`;
+    const picked = person && await choose(person, { question }, ["Sign in", "Not now"]).catch(ifNobodyAnswers);
+    this.#signedIn = { at: performance.now(), worked: false };
+    if (picked === "Sign in") await (await import("./_oauth_login.ts")).signIn(authorization, person!);
+    else await authorization.remember();
+    this.#signedIn = { at: performance.now(), worked: picked === "Sign in" };
+    return this.#signedIn.worked;
+  }
+
+  #inTurn<T>(ask: () => Promise<T>): Promise<T> {
+    this.#asking++;
+    const asked = this.#turns.then(ask).finally(() => {
+      this.#asking--;
+      this.#askedAt = performance.now();
+    });
+    this.#turns = asked.catch(() => {});
+    return asked;
+  }
+
+  #failure(error: unknown, link: Link): TenonError {
+    if (error instanceof TenonError) return error;
+    if (error instanceof Refusal) return this.#error("MCP_SIGN_IN", `did not take the call: ${error.message}.`);
+    if (!link.problem) return this.#error("MCP_ERROR", `failed: ${explain(error)}.`);
+    return this.#error("MCP_DISCONNECTED", `was lost during the call, which may have had effects: ${link.problem}`);
+  }
+
+  #error(code: string, problem: string): TenonError {
+    return new TenonError(code, `MCP server "${this.#connection.server.name}" ${problem}`);
+  }
+}
