@@ -45,3 +45,21 @@ Deno.test("K3: a key pasted with quotes, its name or a full-width character is n
     assert.equal((await ctx.credentials.resolve("A_KEY")).value, key);
   }
 });
+
+Deno.test("stored records open, only their secrets are masked, and changes to one do not overlap", async () => {
+  using ws = workspace();
+  ws.write(`${ws.home}/credentials.yml`, Deno.readTextFileSync(new URL("records_v1.yml", import.meta.url)), {
+    mode: 0o600,
+  });
+  await using ctx = await boot({ ws });
+  assert.equal(ctx.secrets.mask("rt-7Qx2-Lm90-bb42 eu-west-somewhere"), "[secret MCP_REFRESH_TOKEN] eu-west-somewhere");
+  const name = "mcp/oauth/0f3c6f4b1f0b4c5e9d7a2b8c6e1d3f5a";
+  assert.equal((await ctx.credentials.record(name, 1)).grant.client.client_id, "tenon");
+  assert.equal(await ctx.credentials.record(name, 2), undefined);
+
+  const count = () =>
+    ctx.credentials.update("a/count", 1, (stored) => ({ version: 1, secrets: {}, n: (stored?.n ?? 0) + 1 }));
+  await Promise.all([count(), count(), count()]);
+  assert.equal((await ctx.credentials.record("a/count", 1)).n, 3);
+  assert.equal((await ctx.credentials.resolve("A_KEY")).value, "sk-plain");
+});

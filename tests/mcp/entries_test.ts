@@ -1,12 +1,11 @@
 import assert from "node:assert/strict";
-import { isEnabled } from "../../plugins/bridges/mcp/_entries.ts";
 import { readOwn } from "../../plugins/bridges/mcp/_files.ts";
 import { resolve } from "../../plugins/bridges/mcp/_variables.ts";
 import { ROOT, workspace } from "../support/workspace.ts";
 
-async function read(text, name = "mcp.json") {
-  using ws = workspace({ [name]: typeof text === "string" ? text : JSON.stringify(text) });
-  const written = (await readOwn([`${ws.cwd}/${name}`], {})).filter(({ entry }) => isEnabled(entry));
+async function read(text, name = "mcp.json", beside = {}) {
+  using ws = workspace({ ...beside, [name]: typeof text === "string" ? text : JSON.stringify(text) });
+  const written = (await readOwn([`${ws.cwd}/${name}`], {})).filter(({ entry }) => !entry.disabled);
   return JSON.parse(JSON.stringify(written.map((each) => resolve(each, { folder: "/project" }).server)));
 }
 
@@ -27,6 +26,9 @@ Deno.test("other programs' layouts and keys give the same server", async () => {
       {
         mcpServers: { s: { command: 'npx -y "a server"', env: { PORT: 80 }, autoApprove: [], comment: "", url: null } },
       },
+      {
+        mcp: { s: { type: "local", command: ["npx", ...entry.args], environment: entry.env }, off: { enabled: false } },
+      },
       { mcpServers: { s: { ...entry, env: { PORT: "${TENON_TEST_UNSET:-80}" } } } },
     ]
   ) assert.deepEqual(await read(file), clean);
@@ -43,6 +45,41 @@ Deno.test("variables expand, and one that is not set stops only its server", asy
   assert.match(unset.unusable, /TENON_TEST_UNSET/);
   const [own] = await read({ s: { command: "proxy", args: ["Authorization:${AUTH}", "${1}"], env: { AUTH: "x" } } });
   assert.deepEqual([own.args, own.unusable], [["Authorization:${AUTH}", "${1}"], undefined]);
+});
+
+Deno.test("OpenCode's variables, an envFile and a plugin's root are filled in, and a missing file is named", async () => {
+  const env = { A: "{env:PATH}", B: "{file:./key}", C: "the entry's" };
+  const [s, missing, editors] = await read(
+    {
+      s: { command: "${CLAUDE_PLUGIN_ROOT}/run", env, envFile: "${CLAUDE_PLUGIN_ROOT}/my vars" },
+      missing: { command: "x", envFile: ".env" },
+      editors: { command: "${config:python.path}" },
+    },
+    "plugin/.mcp.json",
+    { "plugin/key": "peg\n", "plugin/my vars": '\ufeffD="a b" # why\r\nexport E=é\r\nC=lost\r\n' },
+  );
+  assert.match(s.command, /\/plugin\/run$/);
+  assert.deepEqual(s.env, { A: Deno.env.get("PATH"), B: "peg", C: "the entry's", D: "a b", E: "é" });
+  assert.match(missing.unusable, /cannot read \/project\/\.env/);
+  assert.match(editors.unusable, /only VS Code/);
+});
+
+Deno.test("each program's way of writing OAuth and timeouts is read", async () => {
+  const url = "https://h";
+  const servers = await read({
+    mcp: {
+      timeout: { startup: 1, execution: 2 },
+      servers: {
+        claude: { url, oauth: { clientId: "id", scopes: "a b" } },
+        cursor: { url, auth: { CLIENT_ID: "id", scopes: ["a", "b"] } },
+        codex: { url, oauth: { client_id: "id" }, scopes: ["a", "b"] },
+        off: { url, oauth: false },
+      },
+    },
+  });
+  const oauth = { clientId: "id", scope: "a b" };
+  assert.deepEqual(servers.map((server) => server.oauth), [oauth, oauth, oauth, false]);
+  assert.deepEqual([servers[0].startupTimeoutMs, servers[0].timeoutMs], [1, 2]);
 });
 
 Deno.test("a mistake names the file and the line or key, and quotes no value", async () => {

@@ -58,3 +58,26 @@ Deno.test("a file is described as it is written, and one with no servers gives n
   ]);
   assert.deepEqual(await describeServers(`${ws.cwd}/config.toml`, ws.cwd), []);
 });
+
+Deno.test("doctor covers one agent's servers, and names the keys that Tenon does not act on", async () => {
+  const s = { ...scripted({ tools: ["t"] }), autoApprove: ["t"], headers: { A: "b" }, description: "Mine" };
+  await using ctx = await boot({ files: { "opencode.json": JSON.stringify({ mcp: { s }, tools: { "s*": false } }) } });
+  await ctx.mcp.load("opencode.json", { agent: await ctx.agents.create() });
+  const found = [];
+  const checks = ctx.listeners("doctor/check").filter(({ owner }) => owner.startsWith("mcp"));
+  await Promise.all(checks.map(({ callback }) => callback({ report: ({ message }) => found.push(message) })));
+  assert.deepEqual(found, [
+    "connected, 1 tool",
+    `Tenon does not act on autoApprove, headers, the file's tools in ${ctx.ws.cwd}/opencode.json.`,
+  ]);
+});
+
+Deno.test("a server that an editor names takes the place of the project's, and an envFile's keys are masked", async () => {
+  const theirs = { ...scripted({ tools: ["theirs"] }), envFile: "vars" };
+  await using ctx = await boot({ files: { ".mcp.json": file({ s: theirs }), vars: "API_KEY=zq81-Xk20-pp47" } });
+  const agent = await ctx.agents.create();
+  await ctx.mcp.load(".mcp.json", { agent });
+  await ctx.mcp.mount([{ name: "s", transport: "stdio", ...scripted({ tools: ["editors"] }) }], agent);
+  assert.deepEqual(states(ctx, agent), ["s connected mcp__s__editors"]);
+  assert.equal(ctx.secrets.mask("zq81-Xk20-pp47"), "[secret API_KEY]");
+});

@@ -72,12 +72,16 @@ const OAUTH_SYNONYMS = new Map(Object.entries({
   redirect_uri: "redirectUri",
 }));
 
+const FOR_PROGRAMS = ["args", "env", "envFile", "cwd", "env_vars"] as const;
+const FOR_URLS = ["headers", "oauth", "env_http_headers", "bearer_token_env_var"] as const;
+
 /** Keys that only explain an entry to people. */
 const REMARK = /^([_$/]|(comment|description)$)/;
 
 /** `ignored` are the keys that Tenon does not act on. Throws a clause that says what is wrong. */
 export function parseEntry(given: unknown): { entry: Entry; ignored: string[] } {
   if (!isRecord(given)) throw new Error('expected an object with "command" or "url"');
+  if (given.disabled === true || given.enabled === false) return { entry: { disabled: true }, ignored: [] };
   const fields = renamed(given, SYNONYMS);
   const ignored = [...flattenTimeouts(fields), ...gatherOAuth(fields)];
   for (const key of unknownKeys(fields, Entry)) {
@@ -88,12 +92,9 @@ export function parseEntry(given: unknown): { entry: Entry; ignored: string[] } 
   }
   const { data: entry, error } = Entry.safeParse(fields);
   if (error) throw new Error(describeIssues(error.issues));
-  if (isEnabled(entry) && !wordsOf(entry)[0]?.trim() === !entry.url) throw new Error('give either "command" or "url"');
-  return { entry, ignored };
-}
-
-export function isEnabled({ disabled, enabled = true }: Entry): boolean {
-  return enabled && !disabled;
+  if (!wordsOf(entry)[0]?.trim() === !entry.url) throw new Error('give either "command" or "url"');
+  const misplaced = (entry.url ? FOR_PROGRAMS : FOR_URLS).filter((key) => Object.keys(entry[key] ?? {}).length > 0);
+  return { entry, ignored: [...ignored, ...misplaced] };
 }
 
 /** `"command": "npx -y some-server"` is common. A path may hold spaces, so it is never split. */

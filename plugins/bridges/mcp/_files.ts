@@ -3,6 +3,9 @@ import { isRecord, messageOf, TenonError } from "tenon";
 import { readSettings } from "../../../lib/settings/mod.ts";
 import { type Entry, parseEntry } from "./_entries.ts";
 
+/** Keys beside the servers with which other programs limit them. */
+const ABOUT_SERVERS = ["tools", "sandbox"];
+
 export interface Written {
   name: string;
   /** None for an entry of the row's own. */
@@ -44,11 +47,18 @@ async function readFile(file: string): Promise<Written[] | undefined> {
   const { mcpServers, mcp_servers, servers, mcp } = settings;
   const nested = isRecord(mcp) ? mcp : {};
   const inputs = [settings.inputs ?? nested.inputs].flat().filter(isRecord);
-  const entries = mcpServers ?? mcp_servers ?? servers ?? (isServer(nested.servers) ? undefined : nested.servers);
-  if (isRecord(entries)) return parseAll(entries, file, inputs);
-  // OpenCode's first format. Gemini keeps settings under the same key.
-  if (Object.values(nested).some(isServer)) return parseAll(nested, file, inputs);
-  return Object.values(settings).every(isServer) ? parseAll(settings, file) : undefined;
+  const listed = mcpServers ?? mcp_servers ?? servers ?? (isServer(nested.servers) ? undefined : nested.servers);
+  // OpenCode's first format has them right under `mcp`, where its second and Gemini keep settings.
+  const entries = isRecord(listed) ? listed : Object.values(nested).some(isServer) ? nested : undefined;
+  if (!entries) return Object.values(settings).every(isServer) ? parseAll(settings, file) : undefined;
+
+  const { servers: _servers, inputs: _inputs, timeout, ...others } = entries === nested ? {} : nested;
+  const unread = [...ABOUT_SERVERS.filter((key) => key in settings), ...Object.keys(others).map((key) => `mcp.${key}`)];
+  const withDefaults = Object.entries(entries).map((
+    [name, given],
+  ) => [name, isRecord(given) ? { timeout, ...given } : given]);
+  return parseAll(Object.fromEntries(withDefaults), file, inputs)
+    .map((written) => ({ ...written, ignored: [...written.ignored, ...unread.map((key) => `the file's ${key}`)] }));
 }
 
 function isServer(entry: unknown): boolean {

@@ -15,6 +15,7 @@ export async function run(ctx: Context<["app"]>, signal: AbortSignal): Promise<n
   }
   const mcp = ctx.get("mcp");
   if (!mcp) throw new TenonError("USAGE", `tenon mcp ${action} needs the row "mcp"; enable it.`);
+  await ctx.get("project")?.mount();
   const done = new AbortController();
   try {
     const said = action === "login" ? mcp.login(name, atTerminal(signal, done.signal)) : mcp.logout(name);

@@ -7,7 +7,6 @@ import { type Agent, rootOf } from "../../core/agents/mod.ts";
 import { RUN_CODE } from "../../core/tools/mod.ts";
 import { launcher, protect } from "../settings/mod.ts";
 import { offerCommands } from "./_commands.ts";
-import { isEnabled } from "./_entries.ts";
 import type { Written } from "./_files.ts";
 import { answersFor } from "./_inputs.ts";
 import { personAt } from "./_person.ts";
@@ -63,7 +62,7 @@ export class Servers {
     places: Places,
     owners: Context<[]>[],
   ): Promise<Disposer> {
-    const resolved = entries.filter(({ entry }) => isEnabled(entry)).map((written) => ({
+    const resolved = entries.filter(({ entry }) => !entry.disabled).map((written) => ({
       written,
       ...resolve(written, places),
     }));
@@ -72,7 +71,12 @@ export class Servers {
         ? [server.command, ...server.args ?? []].map((word) => locate(server.cwd!, word))
         : []
     );
-    const guard = (own: Client) => protect(own, [...files, ...resolved.flatMap(({ reads }) => reads)], () => named);
+    const guard = (own: Client): void => {
+      protect(own, [...files, ...resolved.flatMap(({ reads }) => reads)], () => named);
+      own.inject(["secrets"], ({ secrets }) => {
+        for (const [name, value] of resolved.flatMap((each) => each.secrets)) secrets.add(name, value);
+      });
+    };
     const planned = resolved.map(({ server, written, inputs }) => ({ server, source: { written, places, inputs } }));
     return this.#mount(planned, owners, guard);
   }

@@ -3,12 +3,16 @@ import { parseEnv } from "node:util";
 import { messageOf } from "tenon";
 import { readUpTo, resolvePath } from "../../../kernel/boot/mod.ts";
 import { locate, userHome } from "../../../lib/settings/mod.ts";
-import { isEnabled, wordsOf } from "./_entries.ts";
+import { looksSecret } from "../../machines/subprocess/mod.ts";
+import { wordsOf } from "./_entries.ts";
 import { readFound, type Written } from "./_files.ts";
 import type { HttpEndpoint, McpServer, ServerDescription, StdioEndpoint } from "./mod.ts";
 
 /** The `${...}` of most programs, then OpenCode's `{env:NAME}` and `{file:PATH}`. */
-const VARIABLE = /\$\{(?:env:)?(input:[^}]+|[A-Za-z_]\w*|\/)(?::-([^}]*))?\}|\{(env|file):([^}]+)\}/g;
+const VARIABLE =
+  /\$\{(?:env:)?((?:input:|user_config\.|config:|command:|workspaceFolder:(?!-))[^}]+|[A-Za-z_]\w*|\/)(?::-([^}]*))?\}|\{(env|file):([^}]+)\}/g;
+/** As VS Code and the plugins of Claude Code write what the user is to be asked for. */
+const INPUT = /^(?:input:|user_config\.)(.+)/;
 const MAX_FILE_BYTES = 2 ** 20;
 
 export interface Places {
@@ -22,6 +26,8 @@ export interface Resolved {
   inputs: string[];
   /** The files that it reads. */
   reads: string[];
+  /** The secrets in those files, by name. */
+  secrets: [string, string][];
 }
 
 /** An input that `answers` lacks is taken as empty. */
@@ -42,11 +48,11 @@ export function resolve(written: Written, places: Places, answers?: ReadonlyMap<
     failOnStartupError: entry.failOnStartupError,
     unusable: mistake ? `its entry has a mistake: ${mistake}` : [...expansion.problems].join(", and ") || undefined,
   };
-  return { server, inputs: [...expansion.inputs], reads: [...expansion.reads] };
+  return { server, inputs: [...expansion.inputs], reads: [...expansion.reads], secrets: expansion.secrets };
 }
 
 export async function describeServers(file: string, folder: string): Promise<ServerDescription[]> {
-  const usable = (await readFound([file])).filter(({ entry, mistake }) => !mistake && isEnabled(entry));
+  const usable = (await readFound([file])).filter(({ entry, mistake }) => !mistake && !entry.disabled);
   return usable.map(({ name, entry }) => {
     const named = (keys: [string, string][], prefix = "") => keys.map(([key, from]) => [key, `${prefix}\${${from}}`]);
     const bearer: [string, string][] = entry.bearer_token_env_var
@@ -95,7 +101,7 @@ function stdioEndpoint({ entry }: Written, expansion: Expansion, { folder, plugi
   const env = {
     ...pluginRoot && { CLAUDE_PLUGIN_ROOT: pluginRoot },
     ...Object.fromEntries(entry.env_vars?.map((key) => [key, expansion.variable(key, "")]) ?? []),
-    ...entry.envFile && parseEnv(expansion.read(locate(folder, expansion.text(entry.envFile)))),
+    ...entry.envFile && expansion.envFile(locate(folder, expansion.text(entry.envFile))),
     ...expansion.texts(entry.env),
   };
   return { transport: "stdio", command, args, env, cwd: locate(folder, expansion.text(entry.cwd ?? ".")) };
@@ -106,6 +112,7 @@ class Expansion {
   readonly problems = new Set<string>();
   readonly inputs = new Set<string>();
   readonly reads = new Set<string>();
+  readonly secrets: [string, string][] = [];
   #base: string;
   #given: Map<string, string | undefined>;
   #answers?: ReadonlyMap<string, string>;
@@ -129,10 +136,10 @@ class Expansion {
   /** The variables that are keys of `kept` stay as they are. */
   text(text: string, kept: object = {}): string {
     return text.replace(VARIABLE, (whole, key, fallback, kind, argument) => {
-      if (kind === "file") return this.read(locate(this.#base, argument)).trim();
+      if (kind === "file") return this.#include(locate(this.#base, argument));
       if (kind === "env") return this.variable(argument);
-      if (!key.startsWith("input:")) return Object.hasOwn(kept, key) ? whole : this.variable(key, fallback);
-      const id = key.slice("input:".length);
+      const id = INPUT.exec(key)?.[1];
+      if (!id) return Object.hasOwn(kept, key) ? whole : this.variable(key, fallback);
       this.inputs.add(id);
       return this.#answers?.get(id) ?? "";
     });
@@ -143,12 +150,27 @@ class Expansion {
   }
 
   variable(name: string, fallback?: string): string {
-    const value = this.#given.get(name) ?? Deno.env.get(name);
-    if ((value ?? fallback) === undefined) this.problems.add(`it needs ${name}, which is not set in the environment`);
+    const isEditors = name.includes(":");
+    const value = isEditors ? undefined : this.#given.get(name) ?? Deno.env.get(name);
+    const why = isEditors ? "only VS Code can give" : "is not set in the environment";
+    if ((value ?? fallback) === undefined) this.problems.add(`it needs ${name}, which ${why}`);
     return value || fallback || "";
   }
 
-  read(path: string): string {
+  envFile(path: string): Record<string, string> {
+    const env = parseEnv(this.#read(path)) as Record<string, string>;
+    this.secrets.push(...Object.entries(env).filter(([name, value]) => looksSecret(name, value)));
+    return env;
+  }
+
+  /** A file of one long word is nearly always a key. */
+  #include(path: string): string {
+    const text = this.#read(path).trim();
+    if (/^\S{16,}$/.test(text)) this.secrets.push(["MCP_FILE", text]);
+    return text;
+  }
+
+  #read(path: string): string {
     this.reads.add(path);
     try {
       const bytes = readUpTo(path, MAX_FILE_BYTES);
