@@ -177,12 +177,11 @@ export class Servers {
     const mounted = () => [...group].map((member) => member.mounted);
     const settle = ({ agent, signal }: { agent?: Agent; signal: AbortSignal }) =>
       unlessAborted(this.settle([...group], personAt(own, agent, signal)), signal);
-    own.on("agent/session-start", () => {
-      for (const member of group) {
-        // One that lacks an input waits for the first step, where a person can be asked.
-        this.complete(member).then((server) => server.unusable && !member.server.unusable || this.settle([member]));
-      }
-    });
+    // One that lacks an input waits for the first step, where a person can be asked.
+    const startEarly = async (member: Member): Promise<void> => {
+      if ((await this.complete(member)).unusable === member.server.unusable) await this.settle([member]);
+    };
+    own.on("agent/session-start", () => void Promise.allSettled([...group].map(startEarly)));
     own.on("command/missing", settle);
     own.on("tools/execute", (exec, next) => exec.name === RUN_CODE ? settle(exec).then(next) : next());
     own.on("agent/pre-step", async (step, next) => {
