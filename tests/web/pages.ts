@@ -65,3 +65,28 @@ export const holds = (page, text) =>
 export const hasFocus = (locator) => locator.and(locator.page().locator(":focus")).waitFor();
 export const attach = (page) =>
   page.locator("[type=file]").setInputFiles({ name: "dot.png", mimeType: "image/png", buffer: Buffer.from(PNG) });
+
+export const region = (page, name) => page.getByRole("region", { name, exact: true });
+export const link = (page, name) => page.getByRole("link", { name });
+
+/** Two clicks in one place, the second once `between` has happened: on whatever is there by then. */
+export async function doubleClick(locator, between) {
+  await locator.click({ trial: true });
+  const { x, y, width, height } = await locator.boundingBox();
+  const { mouse } = locator.page();
+  await mouse.click(x + width / 2, y + height / 2);
+  const target = await between?.();
+  if (target) await target.hover();
+  await mouse.down({ clickCount: 2 });
+  await mouse.up({ clickCount: 2 });
+}
+
+/** It is wholly in the window, and nothing covers it. */
+export async function assertInSight(locator) {
+  const isInSight = await locator.evaluate((element) => {
+    const { left, right, top, bottom } = element.getBoundingClientRect();
+    const isInside = left >= 0 && top >= 0 && right <= innerWidth && bottom <= innerHeight;
+    return isInside && element.contains(document.elementFromPoint((left + right) / 2, (top + bottom) / 2));
+  });
+  assert.ok(isInSight, `${locator} is not in sight`);
+}

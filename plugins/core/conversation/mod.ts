@@ -4,7 +4,7 @@ import { type Agent, type AgentOptions, type Outcome, workingFolder } from "../a
 import type { ApprovalPrompt } from "../approval/mod.ts";
 import type { CommandResult } from "../commands/mod.ts";
 import type { Message, TextBlock } from "../llm/mod.ts";
-import type { TurnEnd } from "../sessions/mod.ts";
+import { projection, type SessionView, type TurnEnd } from "../sessions/mod.ts";
 import { type Traits, traitsOf } from "../tools/mod.ts";
 
 /** Said where the streamed text of an `assistant/attempt` cannot be taken off the screen. */
@@ -60,6 +60,25 @@ export function conversation(ctx: Context<[]>): Conversation {
   const service = ctx.get("conversation");
   if (service) return service;
   throw new TenonError("INVALID_CONFIG", 'A conversation needs the rows "conversation" and "agents"; enable them.');
+}
+
+const claimsOf = projection(
+  () => ({ "next-turn": [] as Message[], "next-step": [] as Message[], "unheard": [] as Message[] }),
+  (state, { type, seq, data }, { header }) => {
+    if (type === "turn/start" || type === "step/start") state.unheard = [];
+    if (type !== "agent/inbox/spliced" || seq < (header.seedLength ?? 0)) return state;
+    const removed = state[data.target].splice(data.start, data.removedCount ?? 0, ...data.inserted);
+    if (!data.outcome) state.unheard.push(...removed.filter(({ source }) => source.kind === "user"));
+    return state;
+  },
+);
+
+/**
+ * A person's messages that the latest turn took from the inbox, and that no step has begun with: it waits, as for an
+ * answer about trust, or it ended first.
+ */
+export function unheardIn(session: SessionView): readonly Message[] {
+  return claimsOf(session).unheard;
 }
 
 /** What a person should see of a call before approving it. */

@@ -4,7 +4,7 @@ import { type Agent, type AgentOptions, currentAgent, problemOf } from "../agent
 import { checkSchema } from "../answers/mod.ts";
 import type { Command } from "../commands/mod.ts";
 import { type Content, pluginMessage, textOf, userMessage } from "../llm/mod.ts";
-import { checkFolder, type Conversation, type Input, type Result } from "./mod.ts";
+import { checkFolder, type Conversation, type Input, type Result, unheardIn } from "./mod.ts";
 
 export const name = "conversation/service";
 export const inject = ["agents"] as const;
@@ -117,7 +117,9 @@ const RETRY: Command = {
     if (agent.status === "running" || !end || end.kind === "completed") {
       throw new TenonError("NOTHING_TO_RETRY", "The last turn did not fail, so there is nothing to try again.");
     }
-    goOn(agent);
+    const unheard = unheardIn(agent.session);
+    if (unheard.length === 0) goOn(agent);
+    for (const { content } of unheard) agent.steer(userMessage(content));
   },
 };
 

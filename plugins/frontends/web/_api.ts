@@ -1,7 +1,7 @@
 /** What a page can ask of the host: each method is `POST /api/<name>` with JSON. */
 import { codeOf, type Context, describeIssues, messageOf, type Services, TenonError } from "tenon";
 import type * as z from "zod";
-import type { Feed } from "./_feed.ts";
+import { type Feed, reloaded } from "./_feed.ts";
 import { refusal } from "./_gate.ts";
 import { paneMethods } from "./_pane_methods.ts";
 import { sessionMethods } from "./_session_methods.ts";
@@ -18,6 +18,9 @@ export type Methods =
   & ReturnType<typeof paneMethods>
   & ReturnType<typeof settingsMethods>;
 
+/** A reload may be waiting for one of these. */
+const ANSWERS = ["answer", "approve"];
+
 export function serveApi(ctx: Context<["app"]>, feed: Feed): Handler {
   const settings = settingsMethods(ctx, feed);
   const methods = new Map<string, Method>(
@@ -32,7 +35,7 @@ export function serveApi(ctx: Context<["app"]>, feed: Feed): Handler {
     try {
       const parsed = method.params.safeParse(await request.json());
       if (!parsed.success) return refusal(400, describeIssues(parsed.error.issues));
-      await ctx.settled();
+      if (!ANSWERS.includes(name)) await reloaded(ctx);
       const result = await method.run(parsed.data);
       return result instanceof Response ? result : Response.json(result ?? null);
     } catch (error) {

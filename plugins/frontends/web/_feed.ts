@@ -31,7 +31,7 @@ export class Feed {
   /** The ids of sessions that are being made. No page can show one yet, so what they ask goes to the blank pages. */
   readonly starting = new Set<string>();
   #plugins: readonly string[] = [];
-  #ctx: Context<[]>;
+  #ctx: Context<["app"]>;
   #pages = new Set<Page>();
   #drafts = new WeakMap<SessionView, Draft>();
   #outputs = new WeakMap<SessionView, Live["outputs"]>();
@@ -69,7 +69,7 @@ export class Feed {
   async connect(socket: WebSocket, sessionId: string | null): Promise<void> {
     const page: Page = { socket, sent: { events: 0, shown: NO_DRAFT, json: {} } };
     try {
-      await this.#ctx.settled();
+      await reloaded(this.#ctx);
       if (sessionId) await currentAgent(this.#ctx, sessionId);
       if (sessionId) page.session = await this.#ctx.get("sessions")!.read(sessionId);
     } catch (error) {
@@ -178,6 +178,11 @@ export class Feed {
       context: ctx.get("tokenMeter")?.measure(session, config),
     };
   }
+}
+
+/** Waits out a reload. It does not wait for a session that is opening, which may itself be waiting for a person. */
+export async function reloaded(ctx: Context<["app"]>): Promise<void> {
+  if (!ctx.app.isWhole()) await ctx.settled();
 }
 
 /** A program may pass a tool far more than a page could take in or show. */

@@ -234,8 +234,10 @@ export function sessionMethods(ctx: Context<["app"]>, feed: Feed) {
       About,
       async ({ id }) => await ctx.get("checkpoints")?.diff(await need(ctx, "sessions").read(id), { maxLength: 0 }),
     ),
-    commands: method(About.partial(), ({ id = "" }) => {
-      const commands = ctx.get("commands")?.list(ctx.get("agents")?.get(id)) ?? [];
+    commands: method(About.partial(), async ({ id }) => {
+      // One that another process holds still has those that all sessions have.
+      const agent = id ? await open(id).catch(() => undefined) : undefined;
+      const commands = ctx.get("commands")?.list(agent) ?? [];
       return commands.map(({ name, description, hint }) => ({ name, description, hint }));
     }),
     mentions: method(About.extend({ query: z.string() }), async ({ id, query }) => {

@@ -195,7 +195,8 @@ class Fold implements Transcript {
             return {
               inner: {
                 counts,
-                failed: inner.failed + Number(data.isError || failure !== undefined),
+                failed: inner.failed +
+                  Number((data.isError && !error?.code.startsWith("ABORTED")) || failure !== undefined),
                 recent: add(inner.recent),
               },
               ...!data.isError && call.traits.kind === "change" && !this.#hasCheckpoint &&

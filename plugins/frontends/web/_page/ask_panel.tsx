@@ -43,7 +43,9 @@ export function useReply<Reply>(host: Host, askId: string, initial: Reply): [Rep
   const cell = kept<{ askId: string; reply: Reply }>(`reply/${host.id.value ?? "new"}`);
   const saved = cell.use();
   const sessionId = host.id.value;
-  // It is forgotten once the host has stopped asking, and not when the person looks elsewhere.
-  useLayoutEffect(() => () => void (host.id.value === sessionId && cell.set({})), []);
+  // It is forgotten once the host has stopped asking, and not when the person looks elsewhere or the connection drops.
+  useLayoutEffect(() => () => {
+    if (host.id.value === sessionId && !host.trouble.value && cell.value.askId === askId) cell.set({});
+  }, []);
   return [saved.askId === askId ? saved.reply! : initial, (reply) => cell.set({ askId, reply })];
 }

@@ -8,6 +8,7 @@ import { contextLabel, ended, type Entry, transcriptOf } from "../../../history/
 import { Cell } from "./cell.tsx";
 import css from "./chat.css" with { type: "text" };
 import { Markdown } from "./markdown.tsx";
+import { Unheard } from "./messages.tsx";
 import { CopyButton, Fold, IconButton, Logo } from "./parts.tsx";
 import { picked } from "./unsent.tsx";
 
@@ -96,7 +97,7 @@ export function apply(ctx: Context<typeof inject>): void {
         aria-label="Conversation"
         tabIndex={0}
       >
-        {entries.length === 0 && (!id || session) && <Welcome />}
+        {entries.length === 0 && (!id || session?.events.every(({ type }) => type !== "turn/start")) && <Welcome />}
         <div class="column">
           {view.first > 0 && <button type="button" class="button earlier" onClick={showEarlier}>Show earlier</button>}
           {entries.slice(view.first).map((entry, index) => (
@@ -130,6 +131,7 @@ export function apply(ctx: Context<typeof inject>): void {
     const doing = tool ? `Writing a call to ${tool}` : reasoning && !text ? "Thinking" : "Working";
     return (
       <>
+        {running && <Unheard host={host} />}
         {(text || reasoning) && <Said text={text} reasoning={reasoning} isGrowing />}
         <p class="status" role="status">
           {running && !asks.length && (

@@ -21,6 +21,8 @@ export interface Composer {
   /** Runs a slash command in the open session, as if it had been typed. */
   run(line: string): void;
   focus(): void;
+  /** The open session, or else the one that the first message will begin. */
+  sessionId(): Promise<string>;
   /** Adds a command of the page's own, which comes before the host's of that name. */
   register(command: PageCommand): Disposer;
   commands(): PageCommand[];
@@ -45,7 +47,7 @@ export function apply(ctx: Context<typeof inject>): void {
   let sending: Promise<unknown> = Promise.resolve();
   let attaching: Promise<unknown> | undefined;
 
-  const composer: Omit<Composer, "register"> = {
+  const composer: Composer = {
     restore: (unsent) => restore(draftOf(host.id.value), unsent),
     attach(files) {
       const draft = draftOf(host.id.value);
@@ -58,16 +60,17 @@ export function apply(ctx: Context<typeof inject>): void {
     submit: (steer) => submit(host.id.value, steer),
     run: (text) => void host.attempt(deliver(host.id.value, { text, images: [] }, false)),
     focus: () => document.querySelector<HTMLElement>(".composer textarea")?.focus(),
+    sessionId: async () => host.id.value ?? await next.id(),
+    register(command) {
+      commands.set(command.name, command);
+      return () => Promise.resolve(void commands.delete(command.name));
+    },
     commands: () => [...commands.values()],
   };
 
   ctx.provide("composer", (caller): Composer => ({
     ...composer,
-    register: (command) =>
-      caller.effect(() => {
-        commands.set(command.name, command);
-        return () => commands.delete(command.name);
-      }),
+    register: (command) => caller.effect(() => composer.register(command)),
   }));
   ctx.effect(() => {
     const unload = new AbortController();
@@ -85,7 +88,7 @@ export function apply(ctx: Context<typeof inject>): void {
   slots.register(
     "conversation.composer",
     { order: 100 },
-    ({ live }: { live: Live }) => <Editor host={host} composer={composer} next={next} live={live} />,
+    ({ live }: { live: Live }) => <Editor host={host} composer={composer} live={live} />,
   );
 
   function submit(id: string | undefined, steer: boolean): void {

@@ -7,24 +7,23 @@ import { type Completion, useCompletions } from "./completions.tsx";
 import type { Composer } from "./composer.tsx";
 import type { Host } from "./host.tsx";
 import { Icon, IconButton } from "./parts.tsx";
-import { draftOf, type NextSession, write } from "./unsent.tsx";
+import { draftOf, write } from "./unsent.tsx";
 
 interface Props {
   host: Host;
-  composer: Omit<Composer, "register">;
-  next: NextSession;
+  composer: Composer;
   live: Live;
 }
 
 const CLOSED = { caret: 0, at: 0 };
 
-export function Editor({ host, composer, next, live: { running, asks } }: Props): VNode {
+export function Editor({ host, composer, live: { running, asks } }: Props): VNode {
   const [id, session] = [host.id.use(), host.session.use()];
   const draft = draftOf(id);
   const { text = "", images = [] } = draft.use();
   const [field, chooser] = [useRef<HTMLTextAreaElement>(null), useRef<HTMLInputElement>(null)];
   const [menu, setMenu] = useState(CLOSED);
-  const completions = useCompletions(host, text.slice(0, menu.caret), next, composer.commands());
+  const completions = useCompletions(host, composer, text.slice(0, menu.caret));
   const isEmpty = !text.trim() && images.length === 0;
   useLayoutEffect(() => void (document.activeElement?.matches("input, dialog *") || field.current?.focus()), [id]);
   useLayoutEffect(() => document.getElementById(`completion-${menu.at}`)?.scrollIntoView({ block: "nearest" }), [

@@ -47,7 +47,7 @@ export function apply({ host, slots, layout, composer }: Context<typeof inject>)
           <h2>Commands and keys</h2>
           <IconButton icon="close" label="Close" onClick={() => dialog.current!.close()} />
         </header>
-        {useCommands(host, composer.commands(), true).map(({ name, hint, description }) => (
+        {useCommands(host, composer, true).map(({ name, hint, description }) => (
           <button
             type="button"
             key={name}

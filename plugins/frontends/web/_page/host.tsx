@@ -13,6 +13,7 @@ type Params<Name extends keyof Methods> = z.input<Methods[Name]["params"]>;
 const IDLE: Live = { running: false, asks: [], jobs: [] };
 const NO_DRAFT: Draft = { reasoning: "", text: "" };
 const RETRY_MS = 1000;
+const LOST = "The connection to Tenon is lost. Trying again…";
 const UNREACHABLE = "Tenon cannot be reached, so that was not done.";
 
 declare module "tenon" {
@@ -152,12 +153,13 @@ export class Host {
     socket.onmessage = ({ data }) => isCurrent() && this.#receive(JSON.parse(data));
     socket.onclose = async () => {
       if (!isCurrent()) return;
+      this.trouble.set(this.trouble.value ?? LOST);
       // Whatever was asked or at work may be so no longer. The next connection tells.
       this.live.set({ ...this.live.value, ...IDLE, subagents: [] });
       this.activity.set({});
       const refused = await this.call("host", {}).then(() => undefined, (error) => error.cause && error.message);
       if (!isCurrent()) return;
-      this.trouble.set(refused ?? "The connection to Tenon is lost. Trying again…");
+      this.trouble.set(refused ?? LOST);
       setTimeout(() => isCurrent() && this.#connect(), RETRY_MS);
     };
   }

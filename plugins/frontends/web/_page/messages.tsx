@@ -3,11 +3,13 @@ import type { VNode } from "preact";
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import { type Context, inert } from "tenon";
 import { clip, counted } from "../../../../lib/text/mod.ts";
+import { unheardIn } from "../../../core/conversation/mod.ts";
 import { textOf } from "../../../core/llm/mod.ts";
 import { projection } from "../../../core/sessions/mod.ts";
 import { contextLabel, type Entry, filesIn, splitPatch } from "../../../history/transcript/mod.ts";
 import type { Node } from "./chat.tsx";
 import { PERMISSIONS } from "./choices.tsx";
+import type { Host } from "./host.tsx";
 import { kept } from "./kept.tsx";
 import { Markdown } from "./markdown.tsx";
 import { Code, CopyButton, FileDiffs, Fold, IconButton, Images } from "./parts.tsx";
@@ -149,25 +151,42 @@ export function apply({ host, slots, layout, composer }: Context<typeof inject>)
       ? "This model's provider has no API key. Add one, or choose another model."
       : text;
     return (
-      <div class={`notice ended ${isError ? "error" : ""}`}>
-        <span>{inert(said)}</span>
-        {canGoOn && KEY_PROBLEMS.includes(code) && (
-          <button
-            type="button"
-            class="button"
-            onClick={() => layout.settings.set("providers")}
-          >
-            Open the keys
-          </button>
-        )}
-        {canGoOn && (
-          <button type="button" class="button" onClick={() => composer.run("/retry")}>
-            {isError ? "Retry" : "Go on"}
-          </button>
-        )}
-      </div>
+      <>
+        {canGoOn && <Unheard host={host} />}
+        <div class={`notice ended ${isError ? "error" : ""}`}>
+          <span>{inert(said)}</span>
+          {canGoOn && KEY_PROBLEMS.includes(code) && (
+            <button
+              type="button"
+              class="button"
+              onClick={() => layout.settings.set("providers")}
+            >
+              Open the keys
+            </button>
+          )}
+          {canGoOn && (
+            <button type="button" class="button" onClick={() => composer.run("/retry")}>
+              {isError ? "Retry" : "Go on"}
+            </button>
+          )}
+        </div>
+      </>
     );
   }
+}
+
+/** What a turn has taken from the queue, and the model has not been sent. */
+export function Unheard({ host }: { host: Host }): VNode[] {
+  const session = host.session.use();
+  return (session ? unheardIn(session) : []).map(({ id, content }) => (
+    <div key={id} class="user">
+      <Images host={host} content={content} />
+      {textOf(content) && <p>{inert(clip(textOf(content), SHOWN_LENGTH))}</p>}
+      <div class="actions">
+        <CopyButton text={textOf(content)} />
+      </div>
+    </div>
+  ));
 }
 
 function Notice({ text, isError }: { text: string; isError: boolean }): VNode {

@@ -53,14 +53,17 @@ export async function attach(host: Host, draft: Cell<Partial<Unsent>>, file: Blo
 export class NextSession {
   #host: Host;
   #made?: { choices: string; id: Promise<string> };
+  #beginning?: Promise<string>;
 
   constructor(host: Host) {
     this.#host = host;
   }
 
   /** Made anew if the choices have changed. */
-  id(): Promise<string> {
-    const choices = { ...this.#host.info.value?.defaults, ...picked.value };
+  async id(): Promise<string> {
+    // Without the defaults, a message that is sent as the page loads would go to another model.
+    const { defaults } = this.#host.info.value ?? await this.#host.call("host", {});
+    const choices = { ...defaults, ...picked.value };
     if (this.#made?.choices === JSON.stringify(choices)) return this.#made.id;
     this.#made?.id.then((id) => this.#host.call("close", { id })).catch(() => {});
     const made = this.#made = { choices: JSON.stringify(choices), id: this.#host.call("create", choices) };
@@ -69,10 +72,11 @@ export class NextSession {
   }
 
   /** Shows it, with what has been typed meanwhile. The one after it starts from the defaults. */
-  async begin(): Promise<string> {
-    const making = this.id();
-    const id = await making;
-    if (this.#made?.id !== making) return id;
+  begin(): Promise<string> {
+    return this.#beginning ??= this.id().then((id) => this.#show(id)).finally(() => this.#beginning = undefined);
+  }
+
+  #show(id: string): string {
     this.#made = undefined;
     picked.set({});
     if (this.#host.id.value) return id;
