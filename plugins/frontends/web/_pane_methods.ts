@@ -16,7 +16,8 @@ export function paneMethods(ctx: Context<["app"]>) {
   };
 
   return {
-    review: method(Scope, async ({ id, turn }) => await ctx.get("checkpoints")?.review(await read(id), turn)),
+    /** Null if no changes are kept. */
+    review: method(Scope, async ({ id, turn }) => await ctx.get("checkpoints")?.review(await read(id), turn) ?? null),
     /** Empty if it is too long to show. */
     filePatch: method(Scope.extend({ path: z.string() }), async ({ id, ...options }) => {
       const diff = await need(ctx, "checkpoints").diff(await read(id), { ...options, maxLength: MAX_PATCH_LENGTH });

@@ -1,13 +1,15 @@
 /** What a turn has changed, file by file, and the ways to take it back. */
 import type { VNode } from "preact";
 import { useLayoutEffect, useRef } from "preact/hooks";
-import { type Context, inert } from "tenon";
+import { type Context, inert, type Services } from "tenon";
 import { counted, oneLine } from "../../../../lib/text/mod.ts";
 import { REWIND_LABELS, rewindPoints } from "../../../execution/checkpoints/mod.ts";
 import { type Entry, filesIn } from "../../../history/transcript/mod.ts";
 import { Cell } from "./cell.tsx";
 import css from "./changes.css" with { type: "text" };
+import { Action } from "./pane_parts.tsx";
 import { FileDiffs, Fold, Icon } from "./parts.tsx";
+import * as review from "./review.tsx";
 
 declare module "tenon" {
   interface Services {
@@ -24,26 +26,22 @@ export function apply(ctx: Context<typeof inject>): void {
   const isPicking = new Cell(false);
 
   ctx.provide("rewind", { pick: () => isPicking.set(true) });
+  ctx.plugin(review);
+  ctx.inject(["review", "slots"], ({ review, slots }) => {
+    slots.register("conversation.chat.node", { key: "total" }, ({ entry }) => <Total entry={entry} pane={review} />);
+  });
   slots.style(css);
   slots.register("conversation.chat.node", { key: "changes" }, Changes);
-  slots.register("conversation.chat.node", { key: "total" }, Total);
   slots.register("overlay", {}, () => isPicking.use() && <Rewind />);
 
-  function Total({ entry: { turn, summary, isLatest } }: { entry: Entry & { kind: "total" } }): VNode {
-    const button = (label: string, line: string) => (
-      <button
-        type="button"
-        class="button"
-        onClick={() => composer.run(line)}
-      >
-        {label}
-      </button>
-    );
+  function Total(
+    { entry: { turn, summary }, pane }: { entry: Entry & { kind: "total" }; pane: Services["review"] },
+  ): VNode {
     return (
       <p class="notice total">
         <span>Turn {turn}: {inert(summary)}</span>
-        {button("Diff", `/diff ${turn}`)}
-        {isLatest && button("Undo", "/undo")}
+        <Action label={`Review turn ${turn}`} onClick={() => pane.open(turn)}>Review</Action>
+        {pane.undoable.use() === turn && <Action onClick={() => composer.run(`/undo turn ${turn}`)}>Undo</Action>}
       </p>
     );
   }
@@ -95,7 +93,7 @@ function Changes({ entry: { summary, count, patch } }: { entry: Entry & { kind: 
   return (
     <Fold class="card" summary={head} open={count > 0}>
       <FileDiffs files={files} />
-      {more > 0 && <p class="prose hint">{counted(more, "more file")}; /diff has them.</p>}
+      {more > 0 && <p class="prose hint">{counted(more, "more file")}; Review has them.</p>}
     </Fold>
   );
 }

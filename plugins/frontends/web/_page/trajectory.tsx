@@ -1,69 +1,67 @@
-/** Each request of a session, rebuilt from its log: exactly what the model was sent, what it said, and what it cost. */
+/** Each request of a session: exactly what the server was sent, what it said, and what that cost. */
 import type { VNode } from "preact";
-import { useMemo, useState } from "preact/hooks";
 import { type Context, inert } from "tenon";
-import { counted, oneLine } from "../../../../lib/text/mod.ts";
-import type { Block, Message, Usage } from "../../../core/llm/mod.ts";
-import { digestRequest, projection, requestsIn, type SessionView } from "../../../core/sessions/mod.ts";
+import type { Usage } from "../../../core/llm/mod.ts";
+import { projection, type SessionView } from "../../../core/sessions/mod.ts";
 import { cacheHitRate, promptTokens } from "../../../core/tokens/mod.ts";
 import { compactNumber } from "../../../history/transcript/mod.ts";
-import type { Host } from "./host.tsx";
-import { Code, CopyButton, Fold, Images } from "./parts.tsx";
+import { Cell } from "./cell.tsx";
+import type { Host, Result } from "./host.tsx";
+import { Problem, remember } from "./pane_parts.tsx";
+import { Received, RequestBody } from "./request_body.tsx";
 import css from "./trajectory.css" with { type: "text" };
 
 export const name = "trajectory";
 export const inject = ["host", "slots"] as const;
 
-interface Step {
-  seq: number;
-  label: string;
-  sentAt: number;
-  ms?: number;
-  usage?: Usage;
-  reply?: readonly Block[];
-  failure?: string;
-}
+type Step = Result<"requests">[number];
 
-/** How many requests the chart shows at once, and how many of a request's messages are listed at first. */
-const [BARS, MESSAGES] = [60, 40];
+/** How many requests the chart shows at once. */
+const BARS = 60;
 const NOTHING: Usage = { inputTokens: 0, outputTokens: 0 };
 
-const stepsOf = projection(() => ({ label: "", steps: [] as Step[] }), (state, { type, seq, time, data }) => {
-  const last = state.steps.at(-1);
-  const end = (outcome: Partial<Step>) =>
-    last && !last.reply && Object.assign(last, { ms: time - last.sentAt }, outcome);
-  if (type === "step/start") state.label = `Turn ${data.turn}, step ${data.step}`;
-  else if (type === "request/sent") state.steps.push({ seq, label: state.label, sentAt: time });
-  else if (type === "assistant/message") end({ usage: data.usage, reply: data.message.content });
-  else if (type === "assistant/attempt") end({ reply: data.content, failure: data.failure.message });
-  return state;
-});
+/** The seq of the last event that tells of a request. */
+const askedAt = projection(
+  () => 0,
+  (last, { type, seq }) =>
+    /^(request\/sent|assistant\/|cost\/added|compaction\/|step\/end|turn\/end)/.test(type) ? seq : last,
+);
 
-export function apply({ host, slots }: Context<typeof inject>): void {
+export function apply(ctx: Context<typeof inject>): void {
+  const { host, slots } = ctx;
+  /** With none, it follows the latest. */
+  const chosen = new Cell<number | undefined>(undefined);
+  remember(ctx, "trajectory", chosen);
+  ctx.effect(() => host.id.watch(() => chosen.set(undefined)));
   slots.style(css);
   slots.register("conversation.view", { key: "trajectory", label: "Trajectory", order: 1 }, () => {
     const session = host.session.use();
-    const steps = session ? stepsOf(session).steps : [];
-    const [chosen, choose] = useState<number>();
-    const at = chosen ?? steps.length - 1;
     return (
       <div class="trajectory" role="region" aria-label="Trajectory" tabIndex={0}>
-        <div class="column">
-          {steps[at]
-            ? (
-              <>
-                <Chart steps={steps} at={at} choose={choose} />
-                <Sent key={at} host={host} session={session!} step={steps[at]} />
-              </>
-            )
-            : <p class="hint">Nothing has been sent to the model yet.</p>}
-        </div>
+        <div class="column">{session && <Requests key={session.id} session={session} />}</div>
       </div>
     );
   });
+
+  function Requests({ session }: { session: SessionView }): VNode {
+    // A step's body is kept just after the step is logged, and is there for sure once its reply has begun.
+    const { text, reasoning, tool } = host.draft.use();
+    const revision = `${askedAt(session)} ${Boolean(text || reasoning || tool)} ${host.revisions.host.use()}`;
+    const { value: steps, error } = host.useCall("requests", { id: session.id }, revision);
+    const wanted = chosen.use();
+    if (!steps) return <Problem text={error} />;
+    if (steps.length === 0) return <p class="hint">Nothing has been sent to the model yet.</p>;
+    const at = Math.min(wanted ?? Infinity, steps.length - 1);
+    return (
+      <>
+        <Chart steps={steps} at={at} choose={(index) => chosen.set(index === steps.length - 1 ? undefined : index)} />
+        <Sent host={host} id={session.id} index={at} step={steps[at]} />
+      </>
+    );
+  }
 }
 
-function Chart({ steps, at, choose }: { steps: Step[]; at: number; choose(at: number): void }): VNode {
+function Chart({ steps, at, choose }: { steps: readonly Step[]; at: number; choose(at: number): void }): VNode {
   const first = Math.max(0, Math.min(at - at % BARS, steps.length - BARS));
   const shown = steps.slice(first, first + BARS);
   const most = Math.max(1, ...shown.map(({ usage = NOTHING }) => promptTokens(usage) + usage.outputTokens));
@@ -81,12 +79,18 @@ function Chart({ steps, at, choose }: { steps: Step[]; at: number; choose(at: nu
         <span>
           <i class="written" />Output
         </span>
+        {shown.some(({ usage }) => usage?.estimated) && (
+          <span>
+            <i class="estimated" />Estimated
+          </span>
+        )}
       </figcaption>
       <div class="bars" data-most={compactNumber(most)} aria-hidden="true">
         {shown.map(({ seq, label, usage = NOTHING }, index) => (
           <div
             key={seq}
             title={label}
+            data-estimated={usage.estimated}
             data-chosen={first + index === at}
             onClick={() => choose(first + index)}
           >
@@ -101,6 +105,7 @@ function Chart({ steps, at, choose }: { steps: Step[]; at: number; choose(at: nu
         <input
           type="range"
           aria-label="Request"
+          aria-valuetext={steps[at].label}
           min={1}
           max={steps.length}
           value={at + 1}
@@ -111,48 +116,22 @@ function Chart({ steps, at, choose }: { steps: Step[]; at: number; choose(at: nu
   );
 }
 
-function Sent({ host, session, step }: { host: Host; session: SessionView; step: Step }): VNode {
-  const { header, messages, isExact } = useMemo(() => {
-    const request = requestsIn(session.events).find(({ sent }) => sent.seq === step.seq)!;
-    return { ...request, isExact: digestRequest(request.header, request.messages) === request.sent.data.digest };
-  }, [session, step.seq]);
-  const [count, setCount] = useState(MESSAGES);
-  const { config, system, tools = [] } = header;
-  const { usage, ms, reply, failure } = step;
+function Sent({ host, id, index, step }: { host: Host; id: string; index: number; step: Step }): VNode {
+  const { label, model, usage, ms, failure, kept } = step;
+  const { value, error } = host.useCall("request", { id, index }, `${kept?.id} ${ms}`);
+  const { sent, logged, reply } = value?.index === index ? value : {} as Partial<Result<"request">>;
+  const count = (tokens: number) => `${usage?.estimated ? "~" : ""}${tokens.toLocaleString("en")}`;
   const figures = {
-    "Input": usage && promptTokens(usage).toLocaleString("en"),
-    "Cache hits": usage && `${Math.round(100 * cacheHitRate(usage))}%`,
-    "Output": usage?.outputTokens.toLocaleString("en"),
+    "Input": usage && count(promptTokens(usage)),
+    "Cache hits": usage && !usage.estimated ? `${Math.round(100 * cacheHitRate(usage))}%` : undefined,
+    "Output": usage && count(usage.outputTokens),
     "Time": ms === undefined ? undefined : `${(ms / 1000).toFixed(1)} s`,
   };
-  const Row = useMemo(
-    () => ({ role, text, content = [] }: { role: string; text: string; content?: readonly Block[] }) => (
-      <Fold
-        class="card"
-        summary={
-          <>
-            <b>{inert(role)}</b>
-            <span class="subject">{inert(oneLine(text, 200))}</span>
-          </>
-        }
-      >
-        <Code text={text} />
-        <Images
-          host={host}
-          content={content.flatMap<Block>((block) => block.type === "tool-result" ? block.content : block)}
-        />
-      </Fold>
-    ),
-    [],
-  );
   return (
     <section class="sent">
       <h2>
-        {step.label}
-        <span class={`badge ${isExact ? "" : "error"}`}>
-          {isExact ? "Matches" : "Does not match"} the digest logged when it was sent
-        </span>
-        <CopyButton text={useMemo(() => JSON.stringify({ ...config, system, tools, messages }, null, 2), [messages])} />
+        {label}
+        <span class="badge">{inert(model)}</span>
       </h2>
       <dl class="figures">
         {Object.entries(figures).map(([label, value]) => (
@@ -162,44 +141,20 @@ function Sent({ host, session, step }: { host: Host; session: SessionView; step:
           </div>
         ))}
       </dl>
-      <h3>Sent</h3>
-      <Row role="settings" text={Object.entries(config).map(([key, value]) => `${key}: ${value}`).join("\n")} />
-      {system && <Row role="system" text={system} />}
-      {tools.length > 0 && (
-        <Fold
-          class="card"
-          summary={
-            <>
-              <b>{counted(tools.length, "tool")}</b>
-              <span class="subject">{tools.map(({ name }) => name).join(", ")}</span>
-            </>
-          }
-        >
-          <Code text={JSON.stringify(tools, null, 2)} language="json" />
-        </Fold>
+      {usage?.estimated && <p class="hint">The server counted no tokens, so these are estimates.</p>}
+      <Problem text={error ?? failure} />
+      {sent && <RequestBody key={index} heading={`Sent to ${kept?.url}`} text={sent} />}
+      {logged && (
+        <>
+          <p class="hint">
+            No body was kept for this request, so this is what the log has. A provider may have left parts of it out.
+          </p>
+          {!logged.isIntact && <Problem text="The log has changed since: this is not what was asked." />}
+          <RequestBody key={index} heading="From the log" text={logged.text} />
+        </>
       )}
-      {messages.length > count && (
-        <button type="button" class="button earlier" onClick={() => setCount(count * 4)}>Show earlier</button>
-      )}
-      {messages.slice(-count).map((message) => (
-        <Row key={message.id} role={roleOf(message)} text={spell(message.content)} content={message.content} />
-      ))}
-      {reply && <h3>Received</h3>}
-      {reply && reply.length > 0 && <Row role="assistant" text={spell(reply)} />}
-      {failure && <p class="notice error">{inert(failure)}</p>}
+      {value?.index === index && !sent && !logged && <p class="hint">Only the cost of this request was kept.</p>}
+      {reply && reply.length > 0 && <Received key={`reply ${index}`} reply={reply} />}
     </section>
   );
-}
-
-function roleOf({ role, source }: Message): string {
-  return source.kind === "plugin" ? "context" : source.kind === "tool" ? "result" : role;
-}
-
-function spell(content: readonly Block[]): string {
-  return content.map((block) => {
-    if (block.type === "tool-call") return `${block.name}(${block.arguments})`;
-    if (block.type === "tool-result") return spell(block.content);
-    if (block.type === "image") return `[image, ${block.attachment.width} × ${block.attachment.height}]`;
-    return block.type === "reasoning" ? `[reasoning] ${block.text}` : block.text;
-  }).join("\n\n");
 }
