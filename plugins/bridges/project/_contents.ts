@@ -74,7 +74,7 @@ async function servers({ path, folder }: Source): ReturnType<Reader> {
   };
 }
 
-function serverLines({ name, command, cwd, url, env, headers, reads }: ServerDescription): string[] {
+function serverLines({ name, command, cwd, url, env, headers, oauth, reads }: ServerDescription): string[] {
   return [
     command
       ? `The MCP server ${name} runs, outside the sandbox: ${command.map(quote).join(" ")}`
@@ -82,6 +82,7 @@ function serverLines({ name, command, cwd, url, env, headers, reads }: ServerDes
     ...cwd ? [`  in ${cwd}`] : [],
     ...Object.entries(env).map(([key, value]) => `  with ${key}=${value}`),
     ...Object.entries(headers).map(([key, value]) => `  with the header ${key}: ${value}`),
+    ...Object.entries(oauth ?? {}).map(([key, value]) => `  with OAuth's ${key}: ${value}`),
     ...reads.map((file) => `  with what is in ${file}`),
   ];
 }
