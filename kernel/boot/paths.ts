@@ -1,4 +1,7 @@
 /** The little of `node:path` that a boot needs, which would otherwise pay 5 ms to load it. */
+import { comparableOnWindows, splitOnWindows } from "./windows_paths.ts";
+
+const IS_WINDOWS = Deno.build.os === "windows";
 
 export function isAbsolute(path: string): boolean {
   return /^([A-Za-z]:)?[\\/]/.test(path);
@@ -6,7 +9,7 @@ export function isAbsolute(path: string): boolean {
 
 /** `path` as seen from the folder `base`, with no `.` or `..` left. */
 export function resolve(base: string, path: string): string {
-  const [root, ...names] = (isAbsolute(path) ? path : `${base}/${path}`).split(SEPARATOR);
+  const { root, names } = (IS_WINDOWS ? splitOnWindows : split)(base, path);
   const kept: string[] = [];
   for (const name of names) {
     if (name === "..") kept.pop();
@@ -15,9 +18,14 @@ export function resolve(base: string, path: string): string {
   return `${root}/${kept.join("/")}`;
 }
 
+function split(base: string, path: string): { root: string; names: string[] } {
+  const [root, ...names] = (isAbsolute(path) ? path : `${base}/${path}`).split("/");
+  return { root, names };
+}
+
 /** Whether `path` is `folder` or lies under it. Neither may hold `.` or `..`, as no real or resolved path does. */
 export function within(folder: string, path: string): boolean {
-  if (Deno.build.os === "windows") [path, folder] = [path, folder].map((each) => each.replaceAll("\\", "/"));
+  if (IS_WINDOWS) [path, folder] = [path, folder].map(comparableOnWindows);
   return path.startsWith(folder) &&
     (path.length === folder.length || folder.endsWith("/") || path[folder.length] === "/");
 }
@@ -33,17 +41,19 @@ export function realPath(path: string): string {
   }
 }
 
+/** The server of a share is the URL's host. */
 export function fileUrl(path: string): URL {
-  return new URL(`file://${resolve("/", path).replace(/^\/?/, "/").replace(/[%#?\\\s]/g, encodeURIComponent)}`);
+  const encoded = resolve("/", path).replace(/[%#?\\\s]/g, encodeURIComponent);
+  return new URL(`file:${encoded.startsWith("//") ? encoded : encoded.replace(/^\/?/, "///")}`);
 }
 
 export function pathOf(url: string | URL): string {
-  return resolve("/", decodeURIComponent(new URL(url).pathname).replace(/^\/(?=[A-Za-z]:)/, ""));
+  const { host, pathname } = new URL(url);
+  const path = decodeURIComponent(pathname).replace(/^\/(?=[A-Za-z]:)/, "");
+  return resolve("/", host && IS_WINDOWS ? `//${host}${path}` : path);
 }
 
 /** One word for sh, zsh or fish, quoted only if it has to be. */
 export function quote(word: string): string {
   return /^[\w\p{L}@%+=:,./-]+$/u.test(word) ? word : `'${word.replaceAll("'", `'\\''`)}'`;
 }
-
-const SEPARATOR = Deno.build.os === "windows" ? /[\\/]/ : "/";
