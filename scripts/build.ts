@@ -41,6 +41,8 @@ async function compile(): Promise<void> {
     await run(Deno.execPath(), [
       "compile",
       ...options,
+      // It would be read from the shared temp folder, where another user could plant one.
+      "--no-code-cache",
       `--include=${folder}`,
       `--output=${staged}`,
       `${folder}/mod.js`,

@@ -36,6 +36,11 @@ export function checkout(): string | undefined {
   }
 }
 
+/** What to tell another process. The compiled file roots its modules under `TMPDIR`, which may differ there. */
+export function fileNameOf(entry: URL): string {
+  return entry.pathname.slice(entry.pathname.lastIndexOf("/") + 1);
+}
+
 /** The first argument with which the compiled file runs another entry in place of the program. */
 export const RUN_ENTRY = "--run-entry";
 
@@ -44,7 +49,9 @@ export const RUN_ENTRY = "--run-entry";
  * arrive at the end of `Deno.args`. The compiled file takes no Deno flags, so it uses a scoped worker instead.
  */
 export function entryCommand(entry: URL, permissions?: Permissions): string[] {
-  if (Deno.build.standalone) return [Deno.execPath(), RUN_ENTRY, JSON.stringify({ entry, permissions })];
+  if (Deno.build.standalone) {
+    return [Deno.execPath(), RUN_ENTRY, JSON.stringify({ name: fileNameOf(entry), permissions })];
+  }
   const granted = KINDS.filter((kind) => permissions?.[kind] === true || permissions?.[kind]?.length);
   return [
     ...[Deno.execPath(), "run", "--quiet", "--no-prompt", "--no-remote", "--unstable-raw-imports"],

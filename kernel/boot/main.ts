@@ -17,7 +17,8 @@ const warn = (message: string) => printError(`tenon: ${message}`);
 
 export async function main(product: Product): Promise<void> {
   if (Deno.args[0] !== RUN_ENTRY) exit(await perform(product, Deno.args).finally(tidyCodeCache));
-  const { entry, permissions } = JSON.parse(Deno.args.splice(0, 2)[1]);
+  const { name, permissions } = JSON.parse(Deno.args.splice(0, 2)[1]);
+  const entry = new URL(name, Deno.mainModule).href;
   if (permissions) (await import("./scoped.ts")).runScoped(entry, permissions).then(exit);
   else await import(entry);
 }

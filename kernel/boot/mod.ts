@@ -12,7 +12,7 @@ export type { Layer, Recipe };
 export { compose, flatten } from "./compose.ts";
 export { expandEnv } from "./env_tag.ts";
 export { readPatch } from "./layers.ts";
-export { codeFolder, entryCommand, entryNeeds, entryUrl } from "./entry.ts";
+export { codeFolder, entryCommand, entryNeeds, entryUrl, fileNameOf } from "./entry.ts";
 export { covers, denoAllows, KINDS } from "./grants.ts";
 export { divertErrors, isPipedFromCommand, print, printError } from "./stdio.ts";
 export { quote, realPath, resolve as resolvePath, within } from "./paths.ts";

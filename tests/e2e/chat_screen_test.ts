@@ -19,7 +19,10 @@ Deno.test("escape codes are inert in answers, reasoning, arguments, output, appr
     },
     call("write", { file_path: codes, content: codes }),
     "Over",
-  ], { files: { f: codes }, patch: "- { id: approval, config: { ask: [bash] } }\n- { id: terminal, config: { notify: 'off' } }" });
+  ], {
+    files: { f: codes },
+    patch: "- { id: approval, config: { ask: [bash] } }\n- { id: terminal, config: { notify: 'off' } }",
+  });
   t.type(`${paste(codes)}\r`);
   await t.waitFor("enter confirms");
   t.type("y\r");

@@ -191,7 +191,9 @@ Deno.test("todos, jobs, subagents and the goal are shown while they last", async
     held("On it"),
   ]);
   t.type("go\r");
-  await t.waitFor(/esc to stop\n {2}✓ Measure\n {2}● Cut\n {2}subagent Survey the wood\n {2}job sleep 600\n {2}ctrl\+t/);
+  await t.waitFor(
+    /esc to stop\n {2}✓ Measure\n {2}● Cut\n {2}subagent Survey the wood\n {2}job sleep 600\n {2}ctrl\+t/,
+  );
   child.release();
   await t.settled("All done");
   await t.waitFor(/All done\n\n {2}✓ Measure\n {2}● Cut\n {2}job sleep 600\n/);

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { existsSync } from "node:fs";
-import { BACKENDS } from "../../plugins/policy/sandbox/_backends.ts";
+import { BACKENDS, MKTEMP } from "../../plugins/policy/sandbox/_backends.ts";
 import { backend, session } from "../shell/support.ts";
 import { until } from "../support/boot.ts";
 import { workspace } from "../support/workspace.ts";
@@ -317,4 +317,17 @@ Deno.test("no file name becomes part of a Seatbelt profile", () => {
   const [, , profile, ...rest] = BACKENDS.find(({ name }) => name === "seatbelt").wrap(plan);
   assert.deepEqual(rest, [`-DP1=${root}`, `-DP2=${root}/b`, `-DP3=${root}/a`, "--", "supervisor"]);
   assert.deepEqual([profile.includes("/work"), profile.split("(").length], [false, profile.split(")").length]);
+});
+
+Deno.test("of the user's temp folder, Seatbelt opens only what mktemp makes", () => {
+  const opened = [
+    "tmp.k3Jd82Lq0Z",
+    "tmp.k3Jd82Lq0Z/a/b",
+    "build.Xy12Ab34",
+    "com.apple.Terminal/a",
+    "TemporaryItems",
+    "",
+  ]
+    .filter((name) => new RegExp(MKTEMP).test(`/private/var/folders/ab/cdef0000gn/T/${name}`));
+  assert.deepEqual(opened, ["tmp.k3Jd82Lq0Z", "tmp.k3Jd82Lq0Z/a/b", "build.Xy12Ab34"]);
 });

@@ -171,7 +171,11 @@ async function commandOf(confinement: Confinement, tag: string): Promise<string[
     });
   } catch (error) {
     if (codeOf(error) !== "SANDBOX_UNAVAILABLE" || has("run")) throw error;
-    if (needsSandbox) ctx.warn(`"${name}" can reach its files only through ctx.fs, as there is no OS sandbox here.`);
+    if (Deno.build.standalone) {
+      const ways = 'Use the packed form, or if you trust the module write "permissions: inherit".';
+      throw new TenonError("SANDBOX_UNAVAILABLE", `The compiled file needs an OS sandbox to confine it. ${ways}`);
+    }
+    ctx.warn(`"${name}" can reach its files only through ctx.fs, as there is no OS sandbox here.`);
     return commandWith(withoutFiles);
   }
 }

@@ -9,7 +9,7 @@ export interface Plan {
   layout: Layout;
   /** The command line of a supervisor with these options. */
   supervisor(options: SupervisorOptions): string[];
-  /** The URL of the broker, which the supervisor cannot work out for itself. */
+  /** The name of the broker's file, beside the supervisor's. */
   broker: string;
   /** What to run in place of serving requests. */
   argv?: readonly string[];
@@ -110,6 +110,11 @@ const landlock: Backend = {
   ],
 };
 
+/** Eight to ten letters and digits, with no braces, which Seatbelt's patterns may lack. */
+const RANDOM = "[A-Za-z0-9]".repeat(8) + "[A-Za-z0-9]?".repeat(2);
+/** What macOS's `mktemp` makes, and all under it. It takes no notice of `TMPDIR`. */
+export const MKTEMP = `^/private/var/folders/[^/]+/[^/]+/T/[^/.]+[.]${RANDOM}(/|$)`;
+
 const seatbelt: Backend = {
   name: "seatbelt",
   os: "darwin",
@@ -139,6 +144,7 @@ const seatbelt: Backend = {
       '(deny file-read-data (regex #"^/dev/ttys"))(allow pseudo-tty)',
       '(allow file-read-data file-write* (require-all (regex #"^/dev/ttys") (extension "com.apple.sandbox.pty")))',
       ...rule("allow file-write*", bounds.writable),
+      ...bounds.writable.length ? [`(allow file-write* file-read-data (regex #"${MKTEMP}"))`] : [],
       ...rule("deny file-read-data file-write*", bounds.hidden),
       ...rule("allow file-read-data", openings),
       ...rule("allow file-write*", bounds.writable.filter(isOpening)),
@@ -152,7 +158,7 @@ const seatbelt: Backend = {
     const definitions = parameters.map((path, index) => `-DP${index + 1}=${path}`);
     return ["/usr/bin/sandbox-exec", "-p", profile, ...definitions, "--", ...argv ?? supervisor({})];
   },
-  gaps: () => ["commands share this machine's loopback, and can reach most system services"],
+  gaps: () => ["commands share this machine's loopback and what mktemp makes, and can reach most system services"],
 };
 
 /** In the order that they are tried. */

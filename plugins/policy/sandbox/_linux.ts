@@ -100,8 +100,8 @@ export async function become(argv: readonly string[]): Promise<never> {
   throw new Error(`Cannot start ${argv[0]}.`);
 }
 
-function startBroker(url: string): Promise<Worker> {
-  const worker = new Worker(url, { type: "module" });
+function startBroker(fileName: string): Promise<Worker> {
+  const worker = new Worker(new URL(fileName, import.meta.url), { type: "module" });
   return new Promise((resolve) => {
     worker.onmessage = ({ data }) => {
       if (data === "ready") return resolve(worker);

@@ -1,10 +1,11 @@
 /** Finds a backend, and keeps a running sandbox for each agent and set of bounds that is in use. */
 import { type Context, messageOf, TenonError } from "tenon";
-import { entryCommand, entryNeeds, entryUrl, realPath } from "../../../kernel/boot/mod.ts";
+import { entryCommand, entryNeeds, entryUrl, fileNameOf, realPath } from "../../../kernel/boot/mod.ts";
 import { isHostPattern } from "../../../lib/hosts/mod.ts";
 import type { Agent } from "../../core/agents/mod.ts";
 import type {} from "../../core/home/mod.ts";
 import { localSpawner, type Process, type Spawner } from "../../machines/subprocess/mod.ts";
+import { bubblewrapAdvice } from "./_advice.ts";
 import { type Backend, BACKENDS, type Plan, SYSTEM } from "./_backends.ts";
 import { withBans } from "./_bounds.ts";
 import { cachesOf, cacheVariables, canOverlay, removeCaches } from "./_caches.ts";
@@ -27,6 +28,8 @@ export class Sandboxes {
   #maxAbi?: number;
   #needs = entryNeeds();
   #host = localSpawner(() => ({ ...this.#needs.env, PATH: trustedPath(this.#ctx.app).join(":") }));
+  /** Why each backend that was tried does not work. */
+  #problems = new Map<Backend["name"], string>();
   #backend?: Promise<Backend>;
   #abi?: number;
   #running = new WeakMap<object, Map<string, Running>>();
@@ -44,6 +47,12 @@ export class Sandboxes {
     );
     this.#maxAbi = config.landlockAbi;
     this.#needs.read = this.#needs.read.map(realPath);
+  }
+
+  /** If bubblewrap was tried and failed. */
+  advice(): string | undefined {
+    const problem = this.#problems.get("bubblewrap");
+    return problem && bubblewrapAdvice(problem);
   }
 
   async enforcement(): Promise<Enforcement> {
@@ -147,20 +156,20 @@ export class Sandboxes {
 
   #choose(): Promise<Backend> {
     return this.#backend ??= (async () => {
-      const problems = [];
       for (const backend of this.#candidates) {
         try {
           await (backend.probe ? this.#succeed(backend.probe) : this.#tryOut(backend));
           return backend;
         } catch (error) {
-          problems.push(` ${backend.name}: ${messageOf(error)}`);
+          this.#problems.set(backend.name, messageOf(error));
         }
       }
-      const fix = Deno.build.os === "linux" ? "Install bubblewrap" : "Use WSL or a remote machine";
+      const problems = Array.from(this.#problems, ([name, problem]) => ` ${name}: ${problem}`).join("");
+      const fix = Deno.build.os === "linux" ? this.advice() ?? "Allow bubblewrap." : "Use WSL or a remote machine.";
       throw new TenonError(
         "SANDBOX_UNAVAILABLE",
-        `Cannot run commands: no sandbox works here.${problems.join("")} ${fix}, or run them unconfined with ` +
-          "--sandbox danger-full-access.",
+        `Cannot run commands: no sandbox works here.${problems} ${fix}\n` +
+          "Or run them unconfined, with --sandbox danger-full-access.",
       );
     })();
   }
@@ -210,7 +219,7 @@ export class Sandboxes {
     ];
     const layout = layOut(bounds, this.#placeholders, (root) => repositories?.get(root) ?? []);
     for (const path of this.#placeholders) this.#ctx.get("leftovers")?.note({ kind: "empty", path });
-    const broker = entryUrl("plugins/policy/sandbox/_broker.ts").href;
+    const broker = fileNameOf(entryUrl("plugins/policy/sandbox/_broker.ts"));
     return { bounds, layout, supervisor, broker };
   }
 

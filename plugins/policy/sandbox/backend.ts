@@ -43,8 +43,7 @@ export function apply(ctx: Context<typeof inject>, config: z.infer<typeof Config
     try {
       const { backend, gaps } = await (await sandboxes()).enforcement();
       if (gaps.length === 0) return report({ subject, status: "ok", message: `${backend}, full` });
-      const isFallback = backend === "landlock" && (config.backends?.includes("bubblewrap") ?? true);
-      const fix = isFallback ? "Install bubblewrap, and allow it user namespaces." : undefined;
+      const fix = (await sandboxes()).advice();
       report({ subject, status: "warn", message: `${backend}, partial: ${gaps.join("; ")}`, fix });
     } catch (error) {
       if (!(error instanceof TenonError)) throw error;

@@ -67,7 +67,7 @@ export interface Policy {
   /** What the call was granted on top of its session's, as one text. Only such a call may use what is built for it. */
   readonly opened?: string;
   readonly bans: readonly PathBan[];
-  /** Whether a call that needs more may ask for it. */
+  /** Whether its mode is capped, so that a call which needs more cannot ask for it. */
   readonly isCapped: boolean;
   /** Why the real path may not be read or written, with the way out; `undefined` if it may. For a read, it does no I/O. */
   denial(access: "read" | "write", realPath: string): string | undefined;
