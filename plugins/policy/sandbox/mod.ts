@@ -8,7 +8,7 @@ import type {} from "../../machines/fs/mod.ts";
 import type { Spawner } from "../../machines/subprocess/mod.ts";
 export { denier, guardedFs, permitted, readable } from "./_files.ts";
 export { list, look } from "./_entries.ts";
-export { withBans } from "./_bounds.ts";
+export { HIDDEN, withBans } from "./_bounds.ts";
 export { type Checkout, checkoutOf, type Location, locationOf, otherWorkTrees, workTreeAt } from "./_repositories.ts";
 
 export { within };
