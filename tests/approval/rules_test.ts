@@ -101,7 +101,7 @@ Deno.test("a malformed rule stops the boot, and says how to write it", async () 
 });
 
 Deno.test("a rule that can match nothing is warned of, once", async () => {
-  const idle = ["Bash(a && b)", "Bash(sudo *)", "Raed", "mcp__gone", "Agent(Explore)", "Read(/usr/**)", "wirte"];
+  const idle = ["Bash(a && b)", "Bash(sudo *)", "Raed", "mcp__gone", "Wrote", "Read(/usr/**)", "wirte"];
   await using ctx = await ruled({
     allow: [idle[0], idle[1], idle[6], "Bash(sudo ls)", "write"],
     deny: [idle[2], idle[3], idle[4], idle[5], "curl", "WebFetch"],
@@ -205,4 +205,15 @@ Deno.test("a file that a wildcard denies is found when it appears in a folder th
     ctx.ws.write(`a/b/${name}`, "key");
     assert.equal((await ctx.sh("cat a/b/*")).stdout, "open");
   }
+});
+
+Deno.test("a rule about one kind of subagent stops that kind, however its name is written", async () => {
+  await using ctx = await boot({
+    script: () => "Ok.",
+    patch: [{ id: "approval", config: { deny: ["Agent(Explore)"] } }],
+  });
+  const agent = await ctx.agents.create();
+  const start = (args) => ctx.tools.execute("subagent", { prompt: "go", ...args }, { agent });
+  assert.match((await start({ subagent_type: "EXPLORE" })).error.message, /deny rule/);
+  assert.equal((await start({})).isError, false);
 });

@@ -31,7 +31,7 @@ const TRANSLATIONS: Record<Dialect, Map<string, Translation>> = {
     ["web_fetch", [["WebFetch"]]],
     ["web_search", [["WebSearch"], ({ queries }) => ({ query: queries.join("\n") })]],
     ["todo_write", [["TodoWrite"]]],
-    ["subagent", [["Agent", "Task"], (args) => ({ subagent_type: "general-purpose", ...args })]],
+    ["subagent", [["Agent", "Task"], (args) => ({ subagent_type: args.provider || "general-purpose", ...args })]],
     ["ask_user_question", [["AskUserQuestion"], ({ questions }) => ({
       questions: questions.map(({ multi_select = false, ...rest }: Arguments) => ({
         ...rest,

@@ -5,7 +5,7 @@ import type { Agent } from "../../core/agents/mod.ts";
 import { textOf } from "../../core/llm/mod.ts";
 import type {} from "../../work/questions/mod.ts";
 import type {} from "../../work/subagent/mod.ts";
-import { AGENT_TYPE, contextMessage, type Ruling, type Runner } from "./_runner.ts";
+import { contextMessage, type Ruling, type Runner, typeOf } from "./_runner.ts";
 import type { HookEvent } from "./mod.ts";
 
 const MAX_CONTINUATIONS = 8;
@@ -116,7 +116,7 @@ export const POINTS: Record<HookEvent, Point> = {
 
   SubagentStart(ctx, { run }) {
     ctx.on("subagent/start", async ({ child }) => {
-      for (const context of (await run("SubagentStart", { agent: child, subject: AGENT_TYPE })).contexts) {
+      for (const context of (await run("SubagentStart", { agent: child, subject: typeOf(child) })).contexts) {
         child.inject(context);
       }
     });
@@ -128,11 +128,11 @@ export const POINTS: Record<HookEvent, Point> = {
     ctx.on("subagent/end", ({ agent, child, output }) => {
       const fields = {
         agent_id: child.id,
-        agent_type: AGENT_TYPE,
+        agent_type: typeOf(child),
         stop_hook_active: false,
         last_assistant_message: output,
       };
-      if (!heard.has(child)) runner.notify("SubagentStop", { agent, subject: AGENT_TYPE, fields });
+      if (!heard.has(child)) runner.notify("SubagentStop", { agent, subject: typeOf(child), fields });
     });
   },
 
@@ -166,7 +166,7 @@ function atStop(ctx: Context<[]>, { run }: Runner, event: "Stop" | "SubagentStop
     // What it does to a turn's changes, such as formatting them, is part of those.
     const hasChanged = agent.session.latest("checkpoint/start")?.data.turn === turn;
     await using _covered = hasChanged ? await ctx.get("checkpoints")?.cover(agent) : undefined;
-    const { outcome, reason } = await run(event, { agent, subject: agent.parent && AGENT_TYPE, fields, signal });
+    const { outcome, reason } = await run(event, { agent, subject: agent.parent && typeOf(agent), fields, signal });
     blocks.set(agent, { turn, count: outcome === "block" ? count + 1 : 0 });
     if (outcome !== "block") return;
     if (count < MAX_CONTINUATIONS) agent.steer(contextMessage(event, `Do not stop yet: ${reason}`));

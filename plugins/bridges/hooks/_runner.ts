@@ -150,11 +150,14 @@ function commonFields(ctx: Context<[]>, { event, dialect }: Hook, agent?: Agent)
     transcript_path: ctx.get("sessionStore")?.locate(top.id) ?? null,
     hook_event_name: event,
     permission_mode: ctx.get("planMode")?.get(agent) ? "plan" : unconfined ? "bypassPermissions" : "default",
-    ...agent.parent && { agent_id: agent.id, agent_type: AGENT_TYPE },
+    ...agent.parent && { agent_id: agent.id, agent_type: typeOf(agent) },
     ...dialect === "codex" &&
       { model: agent.config.model, turn_id: String(agent.session.latest("turn/start")?.data.turn ?? 0) },
   };
 }
 
-/** Tenon's subagents are all of one type. */
-export const AGENT_TYPE = "general-purpose";
+/** The name of the file that describes a subagent, or Claude Code's name for a plain one. */
+export function typeOf({ session }: Agent): string {
+  const provider = session.latest("subagent/descriptor")?.data.provider ?? "spawn";
+  return ["spawn", "fork"].includes(provider) ? "general-purpose" : provider;
+}

@@ -29,6 +29,7 @@ export interface Call {
   path?: { written: string; real: string };
   host?: string;
   skill?: string;
+  agent?: string;
 }
 
 const CHANGE_WORDS = ["edit", "write"];
@@ -55,6 +56,7 @@ export async function callOf(ctx: Context<[]>, agent: Agent | undefined, name: s
     path: written ? { written, real: await ctx.get("fs")?.resolve(path, cwd) ?? written } : undefined,
     host: url?.hostname ? hostAndPort(url) : undefined,
     skill: name === "skill" ? args.name : undefined,
+    agent: name === "subagent" ? args.provider : undefined,
   };
 }
 
@@ -110,7 +112,10 @@ export function isWebPort(host: string): boolean {
   return WEB_PORTS.includes(parseHost(host)?.port ?? 0);
 }
 
-export function isForTool({ tools = [], skill }: Rule, call: Pick<Call, "names" | "skill">): boolean {
-  if (skill) return call.skill !== undefined && matchesWildcard(skill, call.skill);
+export function isForTool({ tools = [], skill, agent }: Rule, call: Pick<Call, "names" | "skill" | "agent">): boolean {
+  // Both tools take a name in any case.
+  const plain = (name: string) => name.toLowerCase().replace(/^\//, "").replaceAll(" ", "-");
+  if (skill) return call.skill !== undefined && matchesWildcard(plain(skill), plain(call.skill));
+  if (agent) return call.agent !== undefined && matchesWildcard(plain(agent), plain(call.agent));
   return tools.some((pattern) => call.names.some((name) => matchesWildcard(pattern, name)));
 }

@@ -14,6 +14,8 @@ export interface Rule {
   path?: PathPattern & { access: "read" | "write" };
   host?: string;
   skill?: string;
+  /** The provider of a subagent. */
+  agent?: string;
   /** If it was saved from an approval. */
   saved?: SavedRule;
   /** If it was written for another agent. */
@@ -47,8 +49,7 @@ const TOOLS = new Map(Object.entries({
 const command = (pattern: string): Target => ({ command: pattern.replace(/\s*:\*$/, " *") });
 const read = (pattern: string): Target => ({ path: { ...parsePath(pattern), access: "read" } });
 const write = (pattern: string): Target => ({ path: { ...parsePath(pattern), access: "write" } });
-// Tenon's subagents have no types, so a rule about any other type is about no tool.
-const subagent = (type: string): Target => ({ tools: type === "general-purpose" ? TOOLS.get("Agent") : [] });
+const subagent = (type: string): Target => type === "general-purpose" ? { tools: TOOLS.get("Agent") } : { agent: type };
 
 /** The names that take a pattern in brackets. Each throws the problem with a pattern that it cannot take. */
 const FORMS: Record<string, (pattern: string) => Target> = {
@@ -87,7 +88,8 @@ function targetOf(text: string, effect: Effect): Target {
   if (!name) return bare(text, effect);
   const form = Object.keys(FORMS).find((known) => known.toLowerCase() === name.replaceAll("_", "").toLowerCase());
   if (!form) {
-    const hint = didYouMean(name, Object.keys(FORMS)) || " Only Bash, Read, Edit, Network, WebFetch and Skill do";
+    const hint = didYouMean(name, Object.keys(FORMS)) ||
+      " Only Bash, Read, Edit, Network, WebFetch, Agent and Skill do";
     throw new Error(`${name} takes no pattern in brackets.${hint}`);
   }
   if (!rest.endsWith(")")) throw new Error('it must end with ")". In a YAML list, put each rule in quotes');
