@@ -181,3 +181,18 @@ inPage("a message that cannot reach Tenon is kept, and the warning goes once it 
   await page.goto(`${web.url.origin}/#${crypto.randomUUID()}`);
   await warning(page, "There is no such session.").waitFor();
 });
+
+inPage(
+  "a person's own command shows its output as it comes, and the model reads it",
+  ["I see."],
+  {},
+  async (page, web) => {
+    await say(page, `!echo $((6 * 7)); ${until("go")}; exit 3`);
+    await page.locator(".live", { hasText: "42" }).waitFor();
+    web.ws.write("go", "");
+    await page.getByRole("button", { name: /^You ran.*Failed/ }).waitFor();
+    await say(page, "why?");
+    await sees(page, "I see.");
+    assert.match(web.model.bodies[0], /The user ran a command.*42.*exit code: 3.*why\?/);
+  },
+);

@@ -7,6 +7,8 @@ import type { Message, TextBlock } from "../llm/mod.ts";
 import { projection, type SessionView, type TurnEnd } from "../sessions/mod.ts";
 import { type Traits, traitsOf } from "../tools/mod.ts";
 
+export { commandIn, isShellRunning, SHELL, shell } from "./_shell.ts";
+
 /** Said where the streamed text of an `assistant/attempt` cannot be taken off the screen. */
 export const WITHDRAWN = "The reply above broke off, and is withdrawn.";
 

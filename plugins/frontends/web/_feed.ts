@@ -48,7 +48,7 @@ export class Feed {
     ctx.on("app/changed", () => this.changed("host"));
     ctx.on("session/event", ({ session, event: { type } }) => {
       if (ENDS_DRAFT.has(type)) this.#drafts.delete(session);
-      if (type === "step/end") this.#outputs.delete(session);
+      if (type === "step/end" || type === "turn/end") this.#outputs.delete(session);
       this.changed(CHANGES_LIST.has(type) && !session.header.delegationDepth ? "sessions" : undefined);
     });
     ctx.on("tools/progress", ({ exec: { agent, callId }, coloured }) => {

@@ -2,7 +2,7 @@ import { type Context, TenonError } from "tenon";
 import * as z from "zod";
 import { type Agent, workingFolder } from "../../core/agents/mod.ts";
 import { LASTING } from "../../core/approval/mod.ts";
-import { conversation, type Input } from "../../core/conversation/mod.ts";
+import { commandIn, conversation, type Input, SHELL, shell } from "../../core/conversation/mod.ts";
 import { LISTING_MS, parseModel } from "../../core/llm/mod.ts";
 import type { Rewound } from "../../execution/checkpoints/mod.ts";
 import type { SearchHit } from "../../history/sessions/mod.ts";
@@ -74,6 +74,14 @@ export function sessionMethods(ctx: Context<["app"]>, feed: Feed) {
     const planMode = ctx.get("planMode");
     planMode?.set(copy, planMode.get(agent));
     return copy;
+  }
+
+  /** `!ls` is `/shell ls`. */
+  function longForm(agent: Agent, line: string): string {
+    const command = commandIn(line);
+    if (command === undefined) return line;
+    if (ctx.get("commands")?.find(SHELL, agent)?.execute === shell.execute) return `/${SHELL} ${command}`;
+    throw new TenonError("USAGE", `! stands for /${SHELL}, and another command has that name. Rename that one.`);
   }
 
   async function inputOf({ blocks, images }: z.infer<typeof Written>): Promise<Input> {
@@ -183,7 +191,7 @@ export function sessionMethods(ctx: Context<["app"]>, feed: Feed) {
     /** Null if the line is for the model. After a rewind, `next` is the session to show and the message to offer. */
     command: method(About.extend({ line: z.string() }), async ({ id, line }) => {
       const agent = await open(id);
-      const result = await conversation(ctx).command(agent, line);
+      const result = await conversation(ctx).command(agent, longForm(agent, line));
       const rewound = rewinds.get(agent);
       rewinds.delete(agent);
       if (!result) return null;

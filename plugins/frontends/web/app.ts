@@ -1,6 +1,7 @@
 /** The browser app's side of the host: its page, its API, its socket, and the plugins that other rows add to it. */
 import type { Context } from "tenon";
 import { scriptText } from "../../../lib/bundle/mod.ts";
+import { shell } from "../../core/conversation/mod.ts";
 import { SCRIPTS } from "./_bundle.ts";
 import { Feed } from "./_feed.ts";
 import { refusal } from "./_gate.ts";
@@ -29,6 +30,7 @@ export function apply(ctx: Context<typeof inject>): void {
   const guests = new Guests(ctx.app, feed);
   let api: Promise<Handler> | undefined;
 
+  ctx.inject(["commands"], ({ commands }) => commands.register({ ...shell, yields: true }));
   ctx.on("agent/dormant", ({ agent }) => agent.session.release());
   webServer.registerUpgrade("/api/events", (socket, url) => feed.connect(socket, url.searchParams.get("session")));
   webServer.register("/api/", async (request, visitor) => {

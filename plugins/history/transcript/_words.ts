@@ -50,14 +50,18 @@ export function statusInWords(status: string): string {
   return STATUSES.get(status) ?? status;
 }
 
-/** Sent in every session, and about nothing that happened in it. */
-const ROUTINE = ["prompt/context", "skills/catalog", "context/time"];
+/** Sent in every session, and about nothing that happened in it; or shown already, by the command that it tells of. */
+const ROUTINE = ["prompt/context", "skills/catalog", "context/time", "shell"];
 const SOURCES = new Map<string, (data: Readonly<Record<string, unknown>>) => string>([
   ["context/file_references", ({ path }) => `Attached ${path}`],
   ["context/session_references", () => "Attached another session"],
   ["context/instructions", () => "The project's instructions"],
   ["context/repeat_reminder", () => "Reminded not to repeat itself"],
   ["skills/tool", ({ name }) => `Skill: ${name}`],
+  ["skills/output", ({ name }) => name ? `What /${name} ran` : "Told of the command"],
+  ["subagent/folders", () => "A skill of this agent's"],
+  ["mcp/prompt", ({ server, prompt }) => `The prompt ${prompt} of ${server}`],
+  ["mcp/resource", ({ path }) => `Attached ${path}`],
   ["hooks/bridge", () => "From a hook"],
   ["jobs", ({ label, status }) => `In the background, ${statusInWords(String(status))}: ${withoutId(String(label))}`],
   ["goal", ({ round }) => `Goal, round ${round}`],

@@ -193,7 +193,7 @@ export function apply(ctx: Context<typeof inject>): void {
         <Logo />
         <h2>What shall we work on?</h2>
         <p class="hint">
-          Type <kbd>/</kbd> for commands and <kbd>@</kbd> for files. Paste or drop an image.
+          Type <kbd>/</kbd> for commands, <kbd>@</kbd> for files and <kbd>!</kbd> for the shell. Paste or drop an image.
         </p>
         {missingKey && (
           <button type="button" class="button primary" onClick={() => layout.settings.set("providers")}>

@@ -113,7 +113,7 @@ export function apply(ctx: Context<typeof inject>): void {
       id ??= await next.begin().finally(() => homeless.delete(message));
       layout.sent.set(undefined);
       // A command may run for long, so nothing waits for it.
-      if (/^\/[\p{L}\p{N}]/u.test(message.text) && await command(id, message)) return;
+      if (/^(!|\/[\p{L}\p{N}])/u.test(message.text) && await command(id, message)) return;
       const sent = sending.then(() => host.call("prompt", { id: id!, ...written(message), steer }));
       sending = sent.catch(() => {});
       await sent;
@@ -128,8 +128,8 @@ export function apply(ctx: Context<typeof inject>): void {
     const result = await host.call("command", { id, line: text });
     if (!result) return false;
     if (result.unknown) throw new Error(result.text);
-    // The conversation shows the failure. A line with more than a name is kept, to be mended.
-    if (!result.ok && !result.next && /\s\S/.test(text)) restore(draftOf(id), { text });
+    // The conversation shows the failure. A slash command with more than a name is kept, to be mended.
+    if (!result.ok && !result.next && /^\/\S+\s+\S/.test(text)) restore(draftOf(id), { text });
     restore(draftOf(result.next?.id ?? id), { images });
     if (!result.next) return true;
     restore(draftOf(result.next.id), unsentIn(result.next.message));

@@ -16,6 +16,7 @@ const KEYS = [
   ["Ctrl+Enter", "While it works: steer the next step"],
   ["Shift+Enter", "New line"],
   ["Esc", "Stop"],
+  ["!", "Run a command yourself. The model sees its output"],
   ["@", "Mention a file, or a session with @session:"],
 ];
 

@@ -3,7 +3,7 @@ import type { VNode } from "preact";
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import { type Context, inert } from "tenon";
 import { clip, counted } from "../../../../lib/text/mod.ts";
-import { unheardIn } from "../../../core/conversation/mod.ts";
+import { SHELL, unheardIn } from "../../../core/conversation/mod.ts";
 import { textOf } from "../../../core/llm/mod.ts";
 import { projection } from "../../../core/sessions/mod.ts";
 import { contextLabel, type Entry, filesIn, splitPatch } from "../../../history/transcript/mod.ts";
@@ -12,7 +12,8 @@ import { PERMISSIONS } from "./choices.tsx";
 import type { Host } from "./host.tsx";
 import { kept } from "./kept.tsx";
 import { Markdown } from "./markdown.tsx";
-import { Code, CopyButton, FileDiffs, Fold, IconButton, Images } from "./parts.tsx";
+import { Printed } from "./output.tsx";
+import { Code, CopyButton, FileDiffs, Fold, Icon, IconButton, Images } from "./parts.tsx";
 import { unsentIn, written } from "./unsent.tsx";
 
 export const name = "messages";
@@ -34,7 +35,7 @@ export function apply({ host, slots, layout, composer }: Context<typeof inject>)
     slots.register("conversation.chat.node", { key }, View);
 
   node("user", User);
-  node("command", Command);
+  node("command", ({ entry }) => entry.name === SHELL ? <Shell entry={entry} /> : <Command entry={entry} />);
   node("notice", ({ entry }) => entry.end ? <Ended entry={entry} /> : <Notice {...entry} />);
   node("context", ({ entry: { message } }) => {
     const label = contextLabel(message);
@@ -139,6 +140,20 @@ export function apply({ host, slots, layout, composer }: Context<typeof inject>)
         </div>
       </div>
     );
+  }
+
+  function Shell({ entry: { input, result } }: Node<"command">): VNode {
+    const summary = (
+      <>
+        <Icon name="terminal" />
+        <b>You ran</b>
+        <span class="subject">{inert(input)}</span>
+        {result?.ok === false && <span class="badge error">Failed</span>}
+        {!result && <span class="spinner" role="img" aria-label="Running" />}
+      </>
+    );
+    const SoFar = () => <Printed text={host.live.use().outputs?.[SHELL] ?? ""} follows />;
+    return <Fold class="card" summary={summary} open>{result ? <Printed text={result.text} /> : <SoFar />}</Fold>;
   }
 
   /** A turn that did not complete. While it is the latest, it offers the ways on. */
