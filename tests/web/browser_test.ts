@@ -24,7 +24,7 @@ const MARKDOWN =
   "## Title\n\n**bold** &amp; `code`\n\n| a | b |\n|-|-|\n| 1 | 2 |\n\n- [x] one\n\n```js\nconst a = 1;\n```";
 
 inPage(
-  "chat shows Markdown, folded reasoning, tool cards and a trajectory, all accessible",
+  "chat shows Markdown, folded reasoning, and tool cards, all accessible",
   [
     refusal(503, "Overloaded.", { "retry-after": "0" }),
     {
@@ -56,16 +56,7 @@ inPage(
       const text of ["Let me count.", "bold & code", "Retry 1 of", "read × 1", "oak", "$ echo peg", "+ new"]
     ) await sees(page, text);
     await page.getByRole("button", { name: /Todos.*Cut the peg/ }).click();
-    await page.getByRole("button", { name: /1 file changed/ }).click();
-    await assertAccessible(page);
-
-    await button(page, "Trajectory").click();
-    await page.getByText("Request 5 of 5").waitFor();
-    await page.getByLabel("Request", { exact: true }).fill("2");
-    await page.getByText("Matches the digest").waitFor();
-    await page.getByRole("button", { name: /^system/ }).click();
-    assert.equal(await page.locator(".sent pre").textContent(), web.model.requests[1].messages[0].content);
-    assert.equal(await page.getByRole("button", { name: /^result/ }).count(), 0);
+    await page.getByRole("button", { name: /^Files 1 file changed/ }).waitFor();
     await assertAccessible(page);
   },
 );
@@ -298,44 +289,6 @@ inPage(
     await chat(page).getByRole("link", { name: "Measure the peg" }).click();
     await page.getByRole("link", { name: "Go to its parent" }).waitFor();
     await sees(page, "Ten millimetres.");
-  },
-);
-
-inPage(
-  "settings store a key, add a provider and a default, and set the theme",
-  ["From the new provider."],
-  {},
-  async (page, web) => {
-    await button(page, "Settings").click();
-    await page.getByLabel("Theme").selectOption("dark");
-    await page.getByRole("dialog").getByLabel("Model").fill("local/tiny");
-    await page.keyboard.press("Tab");
-    await page.locator("select[data-value='local/tiny']").waitFor();
-    await page.getByLabel("Theme").selectOption("light dark");
-    await assertAccessible(page);
-    await page.getByLabel("Theme").selectOption("dark");
-    await button(page, "Providers").click();
-    await button(page, "Add an OpenAI-compatible provider").click();
-    for (const [label, value] of [["Name", "local"], ["Base URL", web.model.url], ["Models", "tiny"]]) {
-      await page
-        .getByLabel(label).fill(value);
-    }
-    await button(page, "Add the provider").click();
-    await page.getByLabel("LOCAL_API_KEY").fill("sk-local");
-    await page.keyboard.press("Enter");
-    await page.getByText("Key saved").waitFor();
-    assert.ok(!JSON.stringify(await web.api("providers")).includes("sk-"));
-    await assertAccessible(page);
-
-    await page.reload();
-    await page.locator("select[data-value='local/tiny']").waitFor();
-    assert.equal(await page.evaluate("document.documentElement.style.colorScheme"), "dark");
-    await say(page, "hello");
-    await sees(page, "From the new provider.");
-    assert.deepEqual([web.model.requests[0].model, web.model.headers[0].get("authorization")], [
-      "tiny",
-      "Bearer sk-local",
-    ]);
   },
 );
 

@@ -96,7 +96,7 @@ Deno.test("a trusted host can chat, but not touch settings or keys", async () =>
   await using web = await serve([], { args: ["--no-open", "--trusted-host=a.example", "--trusted-host=b.example"] });
   const headers = { ...web.headers, host: "a.example", origin: "https://a.example" };
   assert.equal(await statusOf(web, "POST /api/create", headers, "{}"), 200);
-  for (const name of ["setKey", "providers", "addProvider", "setDefaults", "rows"]) {
+  for (const name of ["setKey", "providers", "saveProvider", "setDefaults", "plugins", "removeRule", "decideTrust"]) {
     assert.equal(await statusOf(web, `POST /api/${name}`, headers, '{"name":"A_KEY","value":"x"}'), 403);
   }
 });

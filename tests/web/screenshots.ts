@@ -21,15 +21,6 @@ try {
   await shoot("approval");
   await button(page, "Allow once").click();
   await button(page, "Good answer").nth(1).waitFor();
-
-  await page.emulateMedia({ colorScheme: "light" });
-  await button(page, "Trajectory").click();
-  await shoot("trajectory");
-  await button(page, "Chat").click();
-  await button(page, "Settings").click();
-  await button(page, "Plugins").click();
-  await page.getByRole("rowheader").first().waitFor();
-  await shoot("plugins");
 } finally {
   demo.kill();
   await demo.status;

@@ -8,9 +8,9 @@ import type { Rewound } from "../../execution/checkpoints/mod.ts";
 import type { SearchHit } from "../../history/sessions/mod.ts";
 import { SANDBOX_MODES } from "../../policy/sandbox/mod.ts";
 import { method, need } from "./_api.ts";
+import { readDefaults } from "./_defaults.ts";
 import type { Feed } from "./_feed.ts";
 import { isLoopback } from "./_gate.ts";
-import { readDefaults } from "./_settings_methods.ts";
 
 const About = z.object({ id: z.string() });
 const Choices = z.object({
@@ -237,11 +237,6 @@ export function sessionMethods(ctx: Context<["app"]>, feed: Feed) {
     dismiss: method(z.object({ warning: z.string() }), ({ warning }) => feed.warnings.dismiss(warning)),
 
     cost: method(About, async ({ id }) => (await ctx.get("costs")?.of(await need(ctx, "sessions").read(id)))?.text),
-    /** The session's totals, with no patch. */
-    changes: method(
-      About,
-      async ({ id }) => await ctx.get("checkpoints")?.diff(await need(ctx, "sessions").read(id), { maxLength: 0 }),
-    ),
     commands: method(About.partial(), async ({ id }) => {
       // One that another process holds still has those that all sessions have.
       const agent = id ? await open(id).catch(() => undefined) : undefined;

@@ -60,7 +60,7 @@ export type Entry =
     | { kind: "command"; name: string; input: string; result?: CommandResult }
     | { kind: "summary"; text: string }
     | { kind: "changes" } & SessionEvents["checkpoint/changed"]
-    | { kind: "total"; isLatest: boolean } & SessionEvents["checkpoint/total"]
+    | { kind: "total" } & SessionEvents["checkpoint/total"]
     /** `end` is set where it says why a turn did not complete. */
     | { kind: "notice"; text: string; isError: boolean; end?: TurnEnd }
   );
@@ -116,8 +116,7 @@ class Fold implements Transcript {
       case "checkpoint/changed":
         return this.#push({ kind: "changes", seq, ...data });
       case "checkpoint/total":
-        this.#amend<"total">("total", () => ({ isLatest: false }));
-        return this.#push({ kind: "total", seq, isLatest: true, ...data }, "total");
+        return this.#push({ kind: "total", seq, ...data });
       case "checkpoint/gap":
         return notice(data.text);
       case "approval/decided":

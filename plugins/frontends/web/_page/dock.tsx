@@ -1,4 +1,4 @@
-/** What is under way, above the composer: the goal, todos, workflows, subagents, jobs, changed files and the queue. */
+/** What is under way, above the composer: the goal, todos, workflows, subagents, jobs and the queue. */
 import type { ComponentChildren, VNode } from "preact";
 import { useEffect, useState } from "preact/hooks";
 import { type Context, inert } from "tenon";
@@ -19,7 +19,6 @@ import { draftOf, restore, unsentIn } from "./unsent.tsx";
 export const name = "dock";
 export const inject = ["host", "slots", "composer"] as const;
 
-const LISTED_FILES = 200;
 const JOB_POLL_MS = 500;
 
 const goalOf = projection<Goal | undefined>(() => undefined, foldGoal);
@@ -40,12 +39,6 @@ const workflowsOf = projection(
   },
 );
 
-/** The seq of the last event after which the session's changes may be different. */
-const changedAt = projection(
-  () => 0,
-  (last, { type, seq }) => /^(checkpoint\/total|command\/done)$/.test(type) ? seq : last,
-);
-
 export function apply({ host, slots, composer }: Context<typeof inject>): void {
   let order = 0;
   const dock = (view: (session: SessionView) => ComponentChildren) =>
@@ -64,26 +57,7 @@ export function apply({ host, slots, composer }: Context<typeof inject>): void {
     </button>
   );
 
-  function Files({ id, revision }: { id: string; revision: number }): VNode | null {
-    const { summary, files = [] } = host.useCall("changes", { id }, revision).value ?? {};
-    if (!summary) return null;
-    return (
-      <Fold summary={<Line label="Files">{summary}</Line>}>
-        <ul tabIndex={0}>
-          {files.slice(0, LISTED_FILES).map((path) => (
-            <li key={path}>
-              <code>{inert(path)}</code>
-            </li>
-          ))}
-          {files.length > LISTED_FILES && <li>{counted(files.length - LISTED_FILES, "more file")}</li>}
-        </ul>
-        <Run line="/diff">Show the diff</Run>
-      </Fold>
-    );
-  }
-
   slots.style(css);
-  dock((session) => changedAt(session) > 0 && <Files id={session.id} revision={changedAt(session)} />);
   dock((session) =>
     isPlanning(session) && (
       <div class="line">
