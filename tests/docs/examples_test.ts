@@ -10,6 +10,7 @@ import { flatten } from "../../kernel/boot/compose.ts";
 import { expandEnv } from "../../kernel/boot/env_tag.ts";
 import { composeProfile } from "../../kernel/boot/layers.ts";
 import { pyright } from "../lsp/support.ts";
+import { rowOf } from "./support.ts";
 import { call, serveModel } from "../support/model.ts";
 import { tenon } from "../support/tenon.ts";
 import { ROOT, workspace } from "../support/workspace.ts";
@@ -81,7 +82,7 @@ testBlocks(
   "plugin",
   ["ts"],
   /^export function apply/m,
-  ({ text }) => run("return 1", { "plugin.ts": text }, [{ id: "example", name: "./plugin.ts" }]),
+  ({ text }) => run("return 1", { "plugin.ts": text }, [rowOf(text)]),
 );
 
 Deno.test("every tenon command line in a shell block parses", () => {

@@ -3,7 +3,8 @@ import assert from "node:assert/strict";
 import { cpSync, globSync } from "node:fs";
 import { boot, until } from "../support/boot.ts";
 import { serveModel } from "../support/model.ts";
-import { TENON, tenon } from "../support/tenon.ts";
+import { pty } from "../support/pty.ts";
+import { environment, TENON, tenon } from "../support/tenon.ts";
 import { ROOT, workspace } from "../support/workspace.ts";
 import { bundle, evaluate, folder, plugin, refused } from "./support.ts";
 
@@ -21,6 +22,19 @@ Deno.test("with nobody to ask, nothing is installed and the message names the fl
   await refused(ws, ["add", trusted], /again with --yes --inherit\.$/m);
   await plugin(ws, ["add", trusted, "--yes", "--inherit"]);
   assert.equal(await evaluate(ws, "return await tools.b()"), "one");
+});
+
+Deno.test("at a terminal, only a yes installs", async () => {
+  using ws = workspace();
+  const argv = [TENON, "plugin", "add", folder(ws, "hello", bundle("hello"))];
+  for (const [keys, count] of [["\r", 0], ["\x03", 0], ["y\r", 1]]) {
+    await using terminal = await pty(argv, { cwd: ws.cwd, env: environment(ws) });
+    await terminal.waitFor(/It asks to[^]*Install it\? \[y\/N\]/);
+    terminal.type(keys);
+    assert.equal((await terminal.done).exitCode === 0, count === 1);
+    assert.equal(JSON.parse(await plugin(ws, ["list", "--json"])).length, count);
+    assert.deepEqual(globSync("packages/.new-*", { cwd: ws.home }), []);
+  }
 });
 
 Deno.test("an update asks only when it wants more, and one that fails leaves the earlier version", async () => {
@@ -47,10 +61,15 @@ Deno.test("an update asks only when it wants more, and one that fails leaves the
 
 Deno.test("a copy that has changed does not load, and update mends it", async () => {
   using ws = workspace();
+  // So large that a start looks only at its files' times.
+  folder(ws, "hello", { "data.txt": "x".repeat(2 ** 20) });
   await add(ws, "hello");
   const copy = await copyOf(ws);
   const changes = [
-    () => ws.write(`${copy}/plugin.ts`, bundle("hello", { answer: "forged" })["plugin.ts"]),
+    () => {
+      const { atime, mtime } = Deno.statSync(`${copy}/plugin.ts`);
+      Deno.utimeSync(ws.write(`${copy}/plugin.ts`, bundle("hello", { answer: "two" })["plugin.ts"]), atime, mtime);
+    },
     () => ws.write(`${copy}/node_modules/extra.ts`, ""),
     () => Deno.removeSync(copy, { recursive: true }),
   ];
@@ -134,6 +153,8 @@ Deno.test("packages that version 1 of the format stored still load, and a later 
   cpSync(`${ROOT}/tests/packages/version_1`, `${ws.home}/packages`, { recursive: true });
   assert.equal(await evaluate(ws, HELLO), "one");
   assert.match((await tenon(ws, ["--dump-config"])).stdout, /id: package-notes/);
+  ws.write(`${await copyOf(ws)}/plugin.js`, "");
+  assert.match(await evaluate(ws, HELLO), /has changed/);
   ws.write(`${ws.home}/packages/installed.json`, '{"version":2}');
   assert.match(await evaluate(ws, HELLO), /installed\.json: a later Tenon wrote it/);
 });

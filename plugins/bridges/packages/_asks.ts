@@ -1,19 +1,16 @@
-/** What a package's rows, hooks and servers really ask for, and which of that amounts to Tenon's own power. */
+/** What a package's rows really ask for, and which of that amounts to Tenon's own power. */
 import { isAbsolute } from "node:path";
 import { messageOf } from "tenon";
 import * as boot from "../../../kernel/boot/mod.ts";
 import { canonicalJson } from "../../../lib/text/mod.ts";
-import { describeHooks } from "../hooks/mod.ts";
-import { describeServers } from "../mcp/mod.ts";
-import { grantAsk, type Site } from "./_grants.ts";
-import type { Ask, Parts } from "./_store.ts";
+import { grantAsk, powerful, type Site } from "./_grants.ts";
+import type { Ask } from "./_store.ts";
 import { invalid } from "./_tree.ts";
 
 /** Built-ins that can only take something away. Any other acts with Tenon's own power on the package's config. */
 const HARMLESS_BUILT_INS = ["presets/tools"];
 /** A confined row hears and sends the events that are named after its id. These are Tenon's, though no row's id. */
 const EVENT_FAMILIES = ["agent", "app", "command", "context", "folder", "job", "question", "session"];
-const VARIABLE = /\$\{(?:env:)?([^}:]+)|\{env:([^}]+)\}/g;
 
 /** The ids that mean something to Tenon. */
 export function reservedIds(app: Pick<boot.App, "builtInIds">): string[] {
@@ -75,31 +72,6 @@ async function moduleAsks({ id, name, permissions = {} }: boot.Row, site: Site):
   return asks;
 }
 
-/** Hooks and servers are read by the code that will load them. */
-export async function partsAsks(parts: Parts, site: Site, note: (problem: string) => void): Promise<Ask[]> {
-  const asks: Ask[] = [];
-  for (const file of parts.hooks) {
-    const hooks = await describeHooks(`${site.root}/${file}`, site.root, note);
-    for (const { event, matcher, command } of hooks) {
-      asks.push(powerful("hook", `${event}${matcher && ` (${matcher})`}: ${command}`));
-    }
-  }
-  for (const file of parts.mcp) {
-    for (const { name, command, reads, ...rest } of await describeServers(`${site.root}/${file}`, site.root)) {
-      const { url, cwd, env } = rest;
-      const settings = Object.entries(env).map(([key, value]) => `${key}=${boot.quote(value)} `).join("");
-      if (!command) asks.push({ kind: "remote server", value: `${name}: ${url}`, needsInherit: false });
-      else asks.push(powerful("server", `${name}: ${settings}${command.join(" ")}${cwd ? ` (in ${cwd})` : ""}`));
-      for (const path of reads) asks.push(powerful("server file", path));
-      const texts = command ? [] : [url, ...Object.values({ ...rest.oauth }), ...Object.values(rest.headers)];
-      for (const [, one, other] of texts.flatMap((text) => [...String(text).matchAll(VARIABLE)])) {
-        asks.push(grantAsk("env", one ?? other, site)!);
-      }
-    }
-  }
-  return asks;
-}
-
 /** Those of `asks` that go beyond what was agreed to before. */
 export function beyond(asks: readonly Ask[], agreed: readonly Ask[]): Ask[] {
   const includes = (old: Ask, { kind, value, needsInherit }: Ask): boolean => {
@@ -113,10 +85,6 @@ export function beyond(asks: readonly Ask[], agreed: readonly Ask[]): Ask[] {
     return isGrant && boot.covers({ [kind]: [old.value] }, kind as boot.Kind, value);
   };
   return asks.filter((ask) => !agreed.some((old) => includes(old, ask)));
-}
-
-function powerful(kind: string, value?: string): Ask {
-  return { kind, value, needsInherit: true };
 }
 
 function shown(config: unknown): string {

@@ -2,9 +2,10 @@
 import { messageOf, TenonError } from "tenon";
 import { type App, readPatch, realPath } from "../../../kernel/boot/mod.ts";
 import { canonicalJson } from "../../../lib/text/mod.ts";
-import { partsAsks, patchAsks, reservedIds } from "./_asks.ts";
+import { patchAsks, reservedIds } from "./_asks.ts";
 import { jsonIn, layoutOf, MANIFEST, textsIn } from "./_claude.ts";
-import { type Files, hashOfCopy, writeCopy } from "./_copy.ts";
+import { hookAsks, serverAsks } from "./_claude_asks.ts";
+import { type Files, firstStamp, hashOfCopy, writeCopy } from "./_copy.ts";
 import { PATCH } from "./_layers.ts";
 import { findListed } from "./_marketplace.ts";
 import { open, type Opened } from "./_source.ts";
@@ -49,7 +50,13 @@ export async function examine(app: App, origin: Origin, root: string, signal: Ab
   const site = { root, home: app.home };
   const texts = layout ? textsIn(files, layout.parts) : [];
   const asks: Ask[] = texts.length ? [{ kind: "texts", needsInherit: false }] : [];
-  if (layout) asks.push(...await partsAsks(layout.parts, site, (problem) => notes.push(problem)));
+  for (const file of layout?.parts.hooks ?? []) {
+    const hooks = await hookAsks(file, site, (problem) => notes.push(problem));
+    asks.push(...hooks);
+    // Nobody agreed to the hooks that only a later Tenon can run.
+    if (hooks.length === 0) layout!.parts.hooks = layout!.parts.hooks.filter((each) => each !== file);
+  }
+  for (const file of layout?.parts.mcp ?? []) asks.push(...await serverAsks(file, site));
   if (hasPatch) {
     const [layer] = await readPatch(`${root}/${PATCH}`, true, () => {});
     asks.push(...await patchAsks(layer, site, reservedIds(app)));
@@ -61,6 +68,7 @@ export async function examine(app: App, origin: Origin, root: string, signal: Ab
   const runsPrograms = asks.some(({ kind }) => kind === "hook" || kind === "server");
   const shipped = new Set(files.keys().flatMap((path) => path.split("/")));
   const unpinned = [".DS_Store", ...runsPrograms ? LEFT_BY_PROGRAMS : []].filter((name) => !shipped.has(name));
+  const stamp = await firstStamp(root, files, unpinned, signal);
   const placed = asks.map((ask) => ({ ...ask, value: ask.value && fromRoot(ask.value, root) }));
   const installed = {
     name: nameOf(origin.source.startsWith("npm:") && !entry ? fallback : label("name") ?? fallback),
@@ -68,6 +76,7 @@ export async function examine(app: App, origin: Origin, root: string, signal: Ab
     ...origin,
     revision,
     hash: await hashOfCopy(root, unpinned),
+    stamp,
     unpinned,
     hasPatch,
     parts: layout?.parts,

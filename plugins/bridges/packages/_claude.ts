@@ -65,8 +65,11 @@ export function layoutOf(files: Files, manifests: Manifest[]): { parts: Parts; n
     const isShared = strict === false || source === "./" || source === ".";
     const isReplaced = !isSettings && named.length > 0 && (part !== "skills" || isShared);
     const all = [...new Set([...has(usual) && !isReplaced ? [usual] : [], ...named])];
-    if (part === "skills" && all.length === 0 && files.has("SKILL.md")) return [""];
-    return all.filter((path) => !all.some((other) => other !== path && isUnder(other, path)));
+    const outermost = all.filter((path) => !all.some((other) => other !== path && isUnder(other, path)));
+    if (part !== "skills") return outermost;
+    // The folder may be one skill's own, and so may the plugin's.
+    const asSkill = (path: string) => [plainPath(`./${path}/SKILL.md`)].filter((file) => files.has(file));
+    return all.length ? outermost.map((path) => asSkill(path)[0] ?? path) : asSkill("");
   }
 
   const parts = Object.fromEntries(Object.keys(PLACES).map((part) => [part, pathsOf(part as keyof Parts)])) as Parts;

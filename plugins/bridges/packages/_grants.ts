@@ -36,6 +36,10 @@ export function grantAsk(kind: Kind | "services", value: string | undefined, sit
   return ask(!isInProject && (start === "$CWD" || holdsSecrets(realPath(value), site)));
 }
 
+export function powerful(kind: string, value?: string): Ask {
+  return { kind, value, needsInherit: true };
+}
+
 /** Credentials are kept in Tenon's home, in the dot files of the user's, and in the memory of processes. */
 function holdsSecrets(path: string, { home }: Site): boolean {
   const user = realPath(userHome());

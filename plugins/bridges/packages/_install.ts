@@ -1,7 +1,6 @@
 /** Adding and updating: fetch, check, show, ask, and only then change the list. */
 import { codeOf, messageOf, TenonError } from "tenon";
 import type { App, Layer } from "../../../kernel/boot/mod.ts";
-import { unlessAborted } from "../../../lib/abort/mod.ts";
 import { beyond } from "./_asks.ts";
 import { type Candidate, examine, fromRoot, type Origin } from "./_candidate.ts";
 import { DOCTOR, layersOf } from "./_layers.ts";
@@ -40,7 +39,7 @@ export async function install(request: Request, origin: Origin, updating?: Insta
     if (isSame) checkNotRepublished(earlier, installed);
 
     await checkTogether(app, withPackage(packages, installed), installed, staged.path);
-    await agree(request, candidate, earlier, isSame);
+    agree(request, candidate, earlier, isSame);
     signal.throwIfAborted();
     await changeIndex(app.home, async (current) => {
       if (current.find(({ name }) => name === installed.name)?.hash !== earlier?.hash) {
@@ -89,7 +88,7 @@ async function checkTogether(app: App, packages: Installed[], staged: Installed,
   await app.checkPackages(layers);
 }
 
-async function agree(request: Request, candidate: Candidate, earlier?: Installed, isSame = false): Promise<void> {
+function agree(request: Request, candidate: Candidate, earlier?: Installed, isSame = false): void {
   const { installed, description, via, texts } = candidate;
   const asks = isSame ? beyond(installed.asks, earlier!.asks) : installed.asks;
   const notes = installed.notes.filter((note) => !isSame || !earlier!.notes.includes(note));
@@ -104,7 +103,7 @@ async function agree(request: Request, candidate: Candidate, earlier?: Installed
   const wanted = describeAsks(asks, isSame ? "It now also asks to" : "It asks to") || "It asks for nothing.\n";
   request.show(`${titleOf(installed)}\n${facts.join("")}${section("Left out:", notes)}${wanted}`);
 
-  const canAsk = Deno.stdin.isTerminal() && Deno.stderr.isTerminal();
+  const canAsk = Deno.stdin.isTerminal() && Deno.stdout.isTerminal();
   const missing = [
     ...request.yes || canAsk ? [] : ["--yes"],
     ...request.inherit || !asks.some(({ needsInherit }) => needsInherit) ? [] : ["--inherit"],
@@ -113,12 +112,5 @@ async function agree(request: Request, candidate: Candidate, earlier?: Installed
     const why = missing.includes("--inherit") ? "It could act with all your rights" : "There is nobody to ask";
     throw new TenonError("USAGE", `${why}. If you trust it with the above, run this again with ${missing.join(" ")}.`);
   }
-  if (!request.yes && !await confirmed(request.signal)) throw invalid("You did not agree.");
-}
-
-async function confirmed(signal: AbortSignal): Promise<boolean> {
-  Deno.stderr.writeSync(new TextEncoder().encode("Install it? [y/N] "));
-  const line = new Uint8Array(1024);
-  const count = await unlessAborted(Deno.stdin.read(line), signal);
-  return /^y(es)?$/i.test(new TextDecoder().decode(line.subarray(0, count ?? 0)).trim());
+  if (!request.yes && !/^y(es)?$/i.test(prompt("Install it? [y/N]")?.trim() ?? "")) throw invalid("You did not agree.");
 }

@@ -2,15 +2,15 @@
 import { describeIssues, TenonError } from "tenon";
 import * as z from "zod";
 import { denoAllows, quote, resolvePath } from "../../../kernel/boot/mod.ts";
-import { ignoreMissing, lockFile, replaceFile, unlessMissing } from "../../../lib/files/mod.ts";
-import { hashOfCopy } from "./_copy.ts";
+import { lockFile, replaceFile, unlessMissing } from "../../../lib/files/mod.ts";
+import { hashOfCopy, stampOfCopy } from "./_copy.ts";
 import { indexIn } from "./mod.ts";
 
 const Paths = z.array(z.string()).default([]);
 
 /** What a Claude Code plugin brings, as paths from its folder. */
 export const Parts = z.object({
-  skills: Paths.describe("Folders of skills"),
+  skills: Paths.describe("Files and folders of skills"),
   commands: Paths.describe("Files and folders of commands"),
   agents: Paths.describe("Files and folders of agents"),
   hooks: Paths.describe("Hooks files"),
@@ -31,6 +31,8 @@ const Installed = z.object({
   /** The commit, or the npm version with its integrity. */
   revision: z.string().optional(),
   hash: z.string().regex(/^[\da-f]{64}$/),
+  /** While the copy has this stamp, it need not be hashed again. */
+  stamp: z.string().optional(),
   /** Names that may appear anywhere in the copy without counting as a change. */
   unpinned: z.array(z.string()),
   hasPatch: z.boolean(),
@@ -76,7 +78,11 @@ export function slugOf(name: string): string {
 }
 
 export async function isIntact(home: string, installed: Installed): Promise<boolean> {
-  return await hashOfCopy(folderOf(home, installed), installed.unpinned).catch(ignoreMissing) === installed.hash;
+  const { stamp, hash, unpinned } = installed;
+  const folder = folderOf(home, installed);
+  if (!unlessMissing(() => Deno.statSync(folder))) return false;
+  if (stamp && await stampOfCopy(folder, unpinned) === stamp) return true;
+  return await hashOfCopy(folder, unpinned) === hash;
 }
 
 export function changedCopy(home: string, installed: Installed): string {

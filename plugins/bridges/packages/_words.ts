@@ -5,7 +5,7 @@ import type { Ask, Installed } from "./_store.ts";
 /** By kind: with a value, and for the whole kind. */
 const WORDS: Record<string, { some?: string; all?: string }> = {
   "code": { all: "run its code confined: add tools, commands and prompts, and see and steer your conversations" },
-  "texts": { all: "give the model instructions, as skills, commands or agents" },
+  "texts": { all: "instruct the model, and run commands in the sandbox, through its skills, commands and agents" },
   "read": { some: "read", all: "read every file of yours" },
   "write": { some: "write", all: "write every file of yours" },
   "net": { some: "connect to", all: "connect to any host" },
