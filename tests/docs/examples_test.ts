@@ -40,7 +40,7 @@ testBlocks("patch", ["yaml"], /./, async ({ text }) => {
   ws.write(`${ws.home}/profiles/example/profile.yml`, "bundles: [base, long-lived, ssh]");
   const file = /^bundles:/m.test(text) ? `${ws.home}/profiles/example/profile.yml` : "patch.yml";
   ws.write(file, text.replace(/!env (\w+)/g, "!env [$1, example]"));
-  const recipe = { home: ws.home, profile: "example", patches: [`${ws.cwd}/patch.yml`], flags: [] };
+  const recipe = { home: ws.home, cwd: ws.cwd, profile: "example", patches: [`${ws.cwd}/patch.yml`], flags: [] };
   const { tree } = await composeProfile(product, recipe, assert.fail);
   for (const { name, config, origins } of flatten(tree)) {
     if (!origins.includes(recipe.patches[0]) || name.startsWith("/")) continue;

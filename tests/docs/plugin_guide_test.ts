@@ -19,9 +19,11 @@ async function run(file, args, script = ["ok"]) {
 }
 
 Deno.test("the command answers the person and gives the model work", async () => {
-  const { printed, sent } = await run("standup.ts", ["/standup Monday"]);
-  assert.match(printed, /Asked for a summary/);
-  assert.match(sent, /commits since Monday/);
+  assert.deepEqual(await run("standup.ts", ["/standup"]), {
+    printed: "Say since when, as in /standup Monday.\n",
+    sent: "",
+  });
+  assert.match((await run("standup.ts", ["/standup Monday"])).sent, /commits since Monday/);
 });
 
 Deno.test("the section and the fact reach the model", async () => {

@@ -62,6 +62,8 @@ Deno.test("whatever amounts to Tenon's own power needs --inherit, however the pa
     [granted("services: [subprocess]"), "service subprocess"],
     [granted("services: [approval]"), "service approval"],
     [granted("services: [commands]"), "service commands"],
+    [granted("services: [tools]"), "service tools"],
+    [granted("read: [$CWD/.ssh]"), "read .ssh"],
     [granted("write: true"), "write every file"],
     [granted("write: [$CWD]"), "write all of the folder"],
     [granted("write: [$CWD/.git/hooks]"), "write .git/hooks"],

@@ -121,6 +121,19 @@ Deno.test("a confined package reads its own files although the home is hidden, a
   assert.equal(await evaluate(ws, HELLO), "own NotCapable");
 });
 
+Deno.test("$CWD opens no credentials to a package when Tenon is started in the user's home folder", async () => {
+  using ws = workspace();
+  const paths = ["notes.txt", ".ssh/id", ".tenon/secret"].map((path) => ws.write(`${ws.user}/${path}`, "read"));
+  const code = `export const inject = ["tools", "fs"];
+    const paths = [import.meta.dirname + "/data.txt", ...${JSON.stringify(paths)}];
+    const all = (read) => Promise.all(paths.map((path) => read(path).catch(() => "no")));
+    export const apply = (ctx) => ctx.tools.register({ name: "hello", description: "",
+      execute: async () => \`\${await all(Deno.readTextFile)} \${await all((path) => ctx.fs.readText(path))}\` });`;
+  const files = { ...bundle("hello", { row: { permissions: { read: ["$CWD", "."] } } }), "data.txt": "own" };
+  await plugin(ws, ["add", folder(ws, "hello", { ...files, "plugin.ts": code }), "--yes"]);
+  assert.match(await evaluate(ws, HELLO, { cwd: ws.user }), /own,read,no,no own,read,no,no$/);
+});
+
 Deno.test("the home patch changes a package's rows; dumps, permissions and doctor know of it", async () => {
   using ws = workspace();
   await add(ws, "hello", { row: { permissions: { net: ["a.example"] } } });

@@ -12,8 +12,8 @@ export interface Site {
   home: string;
 }
 
-/** They only look, or ask the user, or act through calls that rules and the sandbox judge. */
-const HARMLESS_SERVICES = ["tools", "systemPrompt", "userQuestions", "tokenMeter", "doctor"];
+/** They only look. Even `tools` does more: a call that has no agent escapes the rules and the mode of a session. */
+const HARMLESS_SERVICES = ["systemPrompt", "tokenMeter"];
 /** Tenon's own keys, and the way to its queue. */
 const OWN_VARIABLES = [...Object.keys(KNOWN), "exa", "e2b"].map((name) => variablesOf(name).key).concat("TENON_QUEUE");
 
@@ -30,10 +30,9 @@ export function grantAsk(kind: Kind | "services", value: string | undefined, sit
     throw invalid("It asks to write in its own folder, but a copy that has changed does not load.");
   }
   const [start, ...names] = value.split(/[\\/]/).filter((name) => name && name !== ".");
-  const isInProject = start === "$CWD" && !names.includes("..");
-  // Git's hooks, and the settings of Tenon and other agents, are under names that start with a dot.
-  if (kind === "write") return ask(!isInProject || names.length === 0 || names.some((name) => name.startsWith(".")));
-  return ask(!isInProject && (start === "$CWD" || holdsSecrets(realPath(value), site)));
+  if (start !== "$CWD") return ask(kind === "write" || holdsSecrets(realPath(value), site));
+  // Git's hooks, other agents' settings and keys are under names that start with a dot, as is the way up.
+  return ask(names.some((name) => name.startsWith(".")) || (kind === "write" && names.length === 0));
 }
 
 export function powerful(kind: string, value?: string): Ask {

@@ -11,7 +11,7 @@ const WORDS: Record<string, { some?: string; all?: string }> = {
   "net": { some: "connect to", all: "connect to any host" },
   "env": { some: "see the variable", all: "see every environment variable, your keys included" },
   "run": { some: "start the program", all: "start any program" },
-  "services": { some: "use all of Tenon's service" },
+  "services": { some: "use, with Tenon's own rights, the service" },
   "memoryMb": { some: "use this many MiB of memory:" },
   "busyMs": { some: "compute for this many ms without a pause:" },
   "inherit": { all: "run its code unconfined, with all your rights" },

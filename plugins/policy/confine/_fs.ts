@@ -1,7 +1,9 @@
 /** `ctx.fs` for a confined plugin: every path is made real, checked against the row's lists, and used as checked. */
 import { type Context, TenonError } from "tenon";
 import { type Confinement, covers, type Permissions, realPath, within } from "../../../kernel/boot/mod.ts";
+import { locate } from "../../../lib/settings/mod.ts";
 import { MAX_BYTES } from "../../machines/fs/mod.ts";
+import { HIDDEN } from "../sandbox/mod.ts";
 import { type Handlers, own } from "./_channel.ts";
 
 type Access = "read" | "write";
@@ -19,12 +21,29 @@ export function unwritable({ app, permissions }: Confinement): string[] {
   return [app.codeFolder, ...app.configPaths(), ...isOpened ? [`${home}/presets`] : [home]].map(realPath);
 }
 
+/**
+ * The stores of credentials that a plugin could read only because Tenon was started above them, as in the user's home
+ * folder; and the paths inside those that its row does name.
+ */
+export function withheld({ app, permissions }: Confinement): { hidden: string[]; exposed: string[] } {
+  const cwd = realPath(app.cwd);
+  const { read } = realLists(permissions);
+  if (read === true || !read.includes(cwd)) return { hidden: [], exposed: [] };
+  const named = read.filter((path) => path !== cwd);
+  const hidden = [app.home, ...HIDDEN].map((path) => realPath(locate(cwd, path)))
+    .filter((store) => store !== cwd && within(cwd, store) && !named.some((path) => within(path, store)));
+  return { hidden, exposed: named.filter((path) => hidden.some((store) => within(store, path))) };
+}
+
 export function checkedFs(confinement: Confinement): (ctx: Context, method: string, args: unknown[]) => unknown {
   const { name, permissions } = confinement;
   const lists = realLists(permissions);
+  const { hidden, exposed } = withheld(confinement);
 
   function denial(access: Access, real: string): string | undefined {
-    if (!covers(lists, access, real)) {
+    const isWithheld = access === "read" && covers({ read: hidden }, "read", real) &&
+      !covers({ read: exposed }, "read", real);
+    if (isWithheld || !covers(lists, access, real)) {
       return `"${name}" has no ${access} access to ${real}; add ${access}: [${real}] to its permissions.`;
     }
     const isKept = access === "write" && unwritable(confinement).some((path) => within(path, real));

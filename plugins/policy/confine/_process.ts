@@ -14,7 +14,7 @@ import {
 import { readLines } from "../../../lib/text/mod.ts";
 import type {} from "../sandbox/mod.ts";
 import { type Any, Channel, type ChannelOptions } from "./_channel.ts";
-import { realLists, unwritable } from "./_fs.ts";
+import { realLists, unwritable, withheld } from "./_fs.ts";
 
 const DEFAULTS = { memoryMb: 512, busyMs: 10_000 };
 /**
@@ -166,8 +166,7 @@ async function commandOf(confinement: Confinement, tag: string): Promise<string[
       readable: permissions.read === true ? undefined : [...read, ...write, ...entryNeeds().read.map(realPath)],
       writable: write,
       protected: unwritable(confinement),
-      hidden: [],
-      exposed: [],
+      ...withheld(confinement),
     });
   } catch (error) {
     if (codeOf(error) !== "SANDBOX_UNAVAILABLE" || has("run")) throw error;
