@@ -39,7 +39,9 @@ export async function examine(app: App, origin: Origin, root: string, signal: Ab
   const manifests = [await json(MANIFEST), entry].filter((manifest) => manifest !== undefined);
   const npm = await json("package.json") ?? {};
   const label = (key: string) =>
-    [...manifests.toReversed(), npm].map((each) => each[key]).find((value) => typeof value === "string");
+    [...manifests.toReversed(), npm].map((each) => each[key]).find((value): value is string =>
+      typeof value === "string" && value !== ""
+    );
 
   const hasPatch = files.has(PATCH);
   const layout = manifests.length || !hasPatch ? layoutOf(files, manifests) : undefined;

@@ -74,7 +74,7 @@ export function folderOf(home: string, { name, hash }: Installed): string {
 
 /** A package's name as part of a file's name, a row's id or a command. */
 export function slugOf(name: string): string {
-  return name.toLowerCase().replace(/[^\p{L}\p{N}]+/gu, "-").replace(/^-|-$/g, "");
+  return name.normalize().toLowerCase().replace(/[^\p{L}\p{M}\p{N}]+/gu, "-").replace(/^-|-$/g, "");
 }
 
 export async function isIntact(home: string, installed: Installed): Promise<boolean> {
