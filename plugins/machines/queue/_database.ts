@@ -37,6 +37,7 @@ export async function connect(ctx: Context<[]>, { url, heartbeatSeconds }: Setti
     schema: SCHEMA,
     max: 4,
     schedule: false,
+    useListenNotify: name === WORKER,
     superviseIntervalSeconds: checkSeconds,
     monitorIntervalSeconds: checkSeconds,
   });
@@ -51,7 +52,7 @@ export async function connect(ctx: Context<[]>, { url, heartbeatSeconds }: Setti
   const close = () => boss.stop({ graceful: false }).catch(() => {});
   try {
     await boss.start();
-    await boss.createQueue(QUEUE);
+    await boss.createQueue(QUEUE, { notify: true });
   } catch (error) {
     await close();
     const reason = messageOf(error instanceof AggregateError ? error.errors[0] : error);

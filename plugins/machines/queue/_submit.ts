@@ -5,7 +5,7 @@ import { sleep } from "../../../lib/abort/mod.ts";
 import { type Database, pack, QUEUE, SCHEMA, type Settings, type Stored, unpack, WORKER } from "./_database.ts";
 import type { Submission } from "./mod.ts";
 
-const POLL_MS = 200;
+const POLL_MS = 100;
 const ANSWERS_AT_ONCE = 64;
 const INSERT_LENGTH = 2 ** 18;
 /** The longest that pg-boss lets a job run. */

@@ -48,7 +48,12 @@ async function work<Data, Answer>(
   { boss, persist }: Database,
   { slots, perform, drain }: Work<Data, Answer>,
 ): Promise<void> {
-  const options = { pollingIntervalSeconds: IDLE_POLL_SECONDS, heartbeatRefreshSeconds: HEARTBEAT_EVERY_SECONDS };
+  const options = {
+    // A new job wakes the slots at once. One that comes back from a dead worker does not.
+    pollingIntervalSeconds: IDLE_POLL_SECONDS,
+    notifyPollingIntervalSeconds: IDLE_POLL_SECONDS,
+    heartbeatRefreshSeconds: HEARTBEAT_EVERY_SECONDS,
+  };
   // One by one, since only so does each slot have an id by which to wake it.
   for (let count = 0; count < slots && !drain.aborted; count++) {
     const slot: string = await boss.work<Stored>(QUEUE, options, async ([job]) => {
