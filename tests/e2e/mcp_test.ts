@@ -119,7 +119,7 @@ Deno.test("tenon mcp puts approvals to a host that can ask, and refuses them oth
 Deno.test("tenon mcp login takes a pasted address, and the sign-in lasts until tenon mcp logout", async () => {
   await using server = protectedServer();
   using ws = workspace({
-    ...serversFile({ s: { url: server.url } }),
+    ...serversFile({ s: { url: server.url, required: true } }),
     "p.ts": "await tools.mcp__s__token({}); return 1",
   });
   const [config, env] = [["--mcp-config", "mcp.json"], { PATH: browserIn(ws, environment(ws).PATH) }];

@@ -68,6 +68,18 @@ Deno.test("a call's time stands still while a person answers, and stopping the c
   assert.equal((await asked).signal.aborted, true);
 });
 
+Deno.test("a subagent's call asks the person, and the question outlasts a later call that ends first", async () => {
+  const tools = ["relay", "hang"].map((name) => ({ name, annotations: { readOnlyHint: true } }));
+  await using ctx = await bootWith({ s: scripted({ tools }) });
+  const [agent, stop] = [await ctx.agents.create({ parent: await ctx.agents.create() }), new AbortController()];
+  answering(ctx, [() => (stop.abort(), later.then(() => "Send"))]);
+  const first = ctx.tools.call("mcp__s__relay", { method: "elicitation/create", params: form({}), after: "hang" }, {
+    agent,
+  });
+  const later = ctx.tools.execute("mcp__s__hang", {}, { agent, signal: stop.signal });
+  assert.equal(JSON.parse(said(await first)).action, "accept");
+});
+
 Deno.test("a page is opened only with consent, and only if it is http or https", async () => {
   await using ctx = await relaying(["Decline", "Open it", "Open it", "Call it again"]);
   using window = browser(ctx.ws);

@@ -20,12 +20,14 @@ for (let index = 0; index < count; index++) {
 const cancelled = [];
 const notices = [];
 const relayed = new Map();
+const hung = Promise.withResolvers();
 let onPong;
 let gated = 0;
 let hanging = 0;
 const behaviours = {
   reply: (args) => args,
-  async relay(request) {
+  async relay({ after, ...request }) {
+    if (after) await hung.promise;
     const id = crypto.randomUUID();
     send({ id, ...request });
     return text(JSON.stringify(await new Promise((resolve) => relayed.set(id, resolve))));
@@ -38,7 +40,7 @@ const behaviours = {
   cwd: () => text(Deno.cwd()),
   cancelled: () => text(cancelled.length),
   touch: ({ path }) => text(Deno.writeTextFileSync(path, "")),
-  hang: () => new Promise(() => hanging++),
+  hang: () => new Promise(() => hung.resolve(hanging++)),
   hanging: () => text(hanging),
   die() {
     console.error("out of cheese");

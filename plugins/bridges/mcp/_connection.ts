@@ -6,8 +6,9 @@ import {
   ToolListChangedNotificationSchema,
 } from "@modelcontextprotocol/sdk/types.js";
 import { setDeadline } from "../../../lib/abort/mod.ts";
+import { explain } from "./_errors.ts";
+import { type Host, Link, NO_TIMEOUT } from "./_link.ts";
 import { listOffer, NOTHING, type Offer } from "./_offer.ts";
-import { explain, type Host, Link, NO_TIMEOUT } from "./_link.ts";
 import type { McpServer, McpStatus } from "./mod.ts";
 
 const CHANGES = [

@@ -2,14 +2,12 @@
 // @ts-types="@modelcontextprotocol/sdk/client/index"
 import { Client } from "@modelcontextprotocol/sdk/client/index.js";
 // @ts-types="@modelcontextprotocol/sdk/client/streamableHttp"
-import { StreamableHTTPClientTransport, StreamableHTTPError } from "@modelcontextprotocol/sdk/client/streamableHttp.js";
+import { StreamableHTTPClientTransport } from "@modelcontextprotocol/sdk/client/streamableHttp.js";
 // @ts-types="@modelcontextprotocol/sdk/types"
 import {
   type ElicitRequestParams,
   ElicitRequestSchema,
   type ElicitResult,
-  ErrorCode,
-  LATEST_PROTOCOL_VERSION,
   ListRootsRequestSchema,
   McpError,
   type Root,
@@ -17,8 +15,9 @@ import {
 import { type Context, messageOf } from "tenon";
 import { atMost } from "../../../lib/abort/mod.ts";
 import { hostAndPort } from "../../../lib/hosts/mod.ts";
-import { oneLine, tail } from "../../../lib/text/mod.ts";
+import { tail } from "../../../lib/text/mod.ts";
 import type { Spawner } from "../../machines/subprocess/mod.ts";
+import { explain, laterRevision, statusOf } from "./_errors.ts";
 import { boundedFetch } from "./_fetch.ts";
 import { LineTransport, TOO_LARGE } from "./_lines.ts";
 import { Authorization, Refusal, usesOAuth } from "./_oauth.ts";
@@ -170,31 +169,6 @@ export class Link {
 }
 
 export const NO_TIMEOUT = { timeout: 2 ** 31 - 1 };
-
-export function statusOf(error: unknown): number | undefined {
-  return error instanceof StreamableHTTPError ? error.code : undefined;
-}
-
-/** A failure of the SDK as a short clause. */
-export function explain(error: unknown): string {
-  const status = statusOf(error) ?? 0;
-  if (status === 401 || status === 403) {
-    return `it refused access (HTTP ${status}); check the token in its "headers"`;
-  }
-  const message = oneLine(messageOf(error).replace(/^Streamable HTTP error: (Error POSTing to endpoint:)?/, ""), 500);
-  return (status > 0 ? `it answered HTTP ${status} ${message}` : message).replace(/[.\s]+$/, "");
-}
-
-/** Later revisions have no `initialize`. Their servers should name those that they speak when they refuse it. */
-function laterRevision(error: unknown): Error | undefined {
-  const said = `${messageOf(error)} ${JSON.stringify(Object(error).data ?? "")}`;
-  const dates = /version|revision/i.test(said) ? said.match(/\d{4}-\d\d-\d\d\b/g) ?? [] : [];
-  const later = [...new Set(dates)].filter((date) => date > LATEST_PROTOCOL_VERSION);
-  const ours = `Tenon speaks ${LATEST_PROTOCOL_VERSION} and earlier. Use a release or a mode of it that does too`;
-  if (later.length) return new Error(`it speaks only a later revision of MCP (${later.join(", ")}), and ${ours}`);
-  if (!said.includes(String(ErrorCode.MethodNotFound))) return undefined;
-  return new Error(`it does not know "initialize", so it may speak only a later revision of MCP. ${ours}`);
-}
 
 function headersOf(given: HttpEndpoint["headers"]): Headers {
   try {

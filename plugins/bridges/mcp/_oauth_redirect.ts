@@ -1,8 +1,10 @@
 /** Where a sign-in comes back: to a port on the loopback or, if the browser is on another machine, pasted by hand. */
 import { messageOf } from "tenon";
+import { atMost } from "../../../lib/abort/mod.ts";
 import { isLoopback } from "../../../lib/hosts/mod.ts";
 import type { OAuthOptions, Person } from "./mod.ts";
 
+const PATIENCE_MS = 15 * 60_000;
 const PASTE = "If the browser is on another machine, it ends on a page that does not load: paste that page's address.";
 
 export class Redirect implements AsyncDisposable {
@@ -38,10 +40,10 @@ export class Redirect implements AsyncDisposable {
       return this.#answerIn(custom) ?? await pasted(`That is not the address that this sign-in ends on. ${PASTE}`);
     };
     try {
-      return await Promise.race([
-        this.#arrival.promise,
-        pasted(`Sign in to "${name}" at ${new URL(url).host}. ${PASTE}`),
-      ]);
+      const ways = [this.#arrival.promise, pasted(`Sign in to "${name}" at ${new URL(url).host}. ${PASTE}`)];
+      const answer = await atMost(PATIENCE_MS, Promise.race(ways));
+      if (answer) return answer;
+      throw new Error("no answer came in 15 minutes");
     } finally {
       over.abort();
     }

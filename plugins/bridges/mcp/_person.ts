@@ -30,3 +30,9 @@ export async function choose(
 export function ifNobodyAnswers(error: unknown): undefined {
   if (Object(error).code !== "NO_PROVIDER") throw error;
 }
+
+/** Gives a function that starts each piece of work when those before it have ended, however they did. */
+export function inTurns(): <T>(work: () => Promise<T>) => Promise<T> {
+  let last: Promise<unknown> = Promise.resolve();
+  return <T>(work: () => Promise<T>) => last = last.then(work, work) as Promise<T>;
+}

@@ -12,9 +12,10 @@ import { setDeadline, unlessAborted } from "../../../lib/abort/mod.ts";
 import { oneLine } from "../../../lib/text/mod.ts";
 import type { Agent } from "../../core/agents/mod.ts";
 import type { Connection } from "./_connection.ts";
-import { explain, type Link, NO_TIMEOUT, statusOf } from "./_link.ts";
+import { explain, statusOf } from "./_errors.ts";
+import { type Link, NO_TIMEOUT } from "./_link.ts";
 import { Refusal } from "./_oauth.ts";
-import { choose, ifNobodyAnswers, personAt } from "./_person.ts";
+import { choose, ifNobodyAnswers, inTurns, personAt } from "./_person.ts";
 import type { Person } from "./mod.ts";
 
 export interface Caller {
@@ -27,12 +28,14 @@ type Result = Record<string, unknown>;
 export class Requests {
   #ctx: Context<["app"]>;
   #connection: Connection;
-  /** Those under way, oldest first, each with a signal that aborts when it ends. */
-  #open = new Set<Caller>();
+  /** Those under way, oldest first. */
+  #open = new Set<{ agent?: Agent; ended: Promise<void> }>();
   /** A person is asked one thing at a time. */
-  #turns: Promise<unknown> = Promise.resolve();
+  #queue = inTurns();
   #asking = 0;
   #askedAt = 0;
+  /** How the latest offer to sign in ended. */
+  #signedIn = { at: 0, worked: false };
 
   constructor(ctx: Context<["app"]>, connection: Connection) {
     this.#ctx = ctx;
@@ -59,11 +62,12 @@ export class Requests {
     }
   }
 
-  /** Nothing says which request a question belongs to, so it goes to whoever made the latest. */
+  /** Nothing says which request a question belongs to, so it goes to whoever made the latest, until all have ended. */
   async elicit(request: ElicitRequestParams, withdrawn: AbortSignal): Promise<ElicitResult> {
     const { name } = this.#connection.server;
-    const { agent, signal = withdrawn } = [...this.#open].at(-1) ?? {};
-    const person = personAt(this.#ctx, agent, AbortSignal.any([signal, withdrawn]));
+    const [open, over] = [[...this.#open], new AbortController()];
+    Promise.all(open.map(({ ended }) => ended)).then(() => over.abort());
+    const person = personAt(this.#ctx, open.at(-1)?.agent, AbortSignal.any([over.signal, withdrawn]));
     const { elicit } = await import("./_elicit.ts");
     const result = person &&
       await this.#inTurn(() => elicit(this.#ctx, name, request, person)).catch((error) =>
@@ -85,7 +89,7 @@ export class Requests {
   async #sendOnce(link: Link, request: { method: string; params: JsonObject }, caller: Caller): Promise<Result> {
     const timeout = this.#connection.server.timeoutMs ?? 60_000;
     // The SDK never removes its listener, and would later cancel calls that have long ended.
-    const [own, ended] = [new AbortController(), new AbortController()];
+    const own = new AbortController();
     const cancel = () => own.abort("The call was cancelled.");
     const giveUp = () => own.abort("The call timed out.");
     const excused = () => this.#asking ? performance.now() : this.#askedAt;
@@ -95,7 +99,8 @@ export class Requests {
       clearSilence();
       clearSilence = setDeadline(giveUp, timeout, excused);
     };
-    const open = { agent: caller.agent, signal: ended.signal };
+    const { promise: ended, resolve: end } = Promise.withResolvers<void>();
+    const open = { agent: caller.agent, ended };
     this.#open.add(open);
     caller.signal.addEventListener("abort", cancel);
     try {
@@ -108,7 +113,7 @@ export class Requests {
     } finally {
       caller.signal.removeEventListener("abort", cancel);
       this.#open.delete(open);
-      ended.abort();
+      end();
       clearTotal();
       clearSilence();
     }
@@ -124,8 +129,6 @@ export class Requests {
       (await import("./_elicit.ts")).visitFirst(this.#ctx, this.#connection.server.name, error.data, person);
     return ["visit", () => this.#inTurn(visit)];
   }
-
-  #signedIn = { at: 0, worked: false };
 
   async #signIn(link: Link, person: Person | undefined, began: number): Promise<boolean> {
     // Calls that were refused together share one question.
@@ -145,12 +148,10 @@ export class Requests {
 
   #inTurn<T>(ask: () => Promise<T>): Promise<T> {
     this.#asking++;
-    const asked = this.#turns.then(ask).finally(() => {
+    return this.#queue(ask).finally(() => {
       this.#asking--;
       this.#askedAt = performance.now();
     });
-    this.#turns = asked.catch(() => {});
-    return asked;
   }
 
   #failure(error: unknown, link: Link): TenonError {

@@ -1,29 +1,33 @@
 /** Every server that is mounted, and when each starts. The SDK is loaded with the first. */
 import { type Context, type Disposer, messageOf, Registry, TenonError } from "tenon";
 import { quote } from "../../../kernel/boot/mod.ts";
-import { unlessAborted } from "../../../lib/abort/mod.ts";
 import { locate } from "../../../lib/settings/mod.ts";
-import { type Agent, rootOf } from "../../core/agents/mod.ts";
-import { RUN_CODE } from "../../core/tools/mod.ts";
+import type { Agent } from "../../core/agents/mod.ts";
 import { launcher, protect } from "../settings/mod.ts";
 import { offerCommands } from "./_commands.ts";
 import type { Written } from "./_files.ts";
+import { listen, watchFolders } from "./_group.ts";
 import { answersFor } from "./_inputs.ts";
-import { personAt } from "./_person.ts";
-import { completions, withMentioned } from "./_resources.ts";
 import type { Mounted } from "./_server.ts";
+import { inTurns } from "./_person.ts";
 import { type Places, resolve } from "./_variables.ts";
 import type { McpServer, Person } from "./mod.ts";
 
 /** With more MCP tools than this in sight, requests only name them. */
 const MAX_DECLARED = 40;
 
-type Client = Context<["app", "tools"]>;
+export type Client = Context<["app", "tools"]>;
+
+/** The servers end with either, and are seen from the agent's scope, or else the caller's. */
+export interface Owners {
+  caller: Context<[]>;
+  agent?: Agent;
+}
 
 interface Planned {
   server: McpServer;
   /** For one that a file or the row lists. */
-  source?: { written: Written; places: Places; inputs: readonly string[] };
+  source?: { written: Written; places: Places; inputs: readonly string[]; inTurn: ReturnType<typeof inTurns> };
 }
 
 export interface Member extends Planned {
@@ -38,8 +42,6 @@ export class Servers {
   readonly all: Set<Member> = new Set();
   #registry = new Registry<Member>("MCP server");
   #isOffered = false;
-  /** Inputs are asked for in turn, as servers may share one. */
-  #answered: Promise<unknown> = Promise.resolve();
   #ownFiles: readonly string[];
 
   constructor(readonly ctx: Client, ownFiles: readonly string[]) {
@@ -50,8 +52,8 @@ export class Servers {
     return this.#registry.list(scope);
   }
 
-  /** Waits for them. They are seen from the first owner's scope, and end with any owner. */
-  mount(servers: readonly McpServer[], owners: Context<[]>[]): Promise<Disposer> {
+  /** Waits for them. */
+  mount(servers: readonly McpServer[], owners: Owners): Promise<Disposer> {
     return this.#mount(servers.map((server) => ({ server })), owners);
   }
 
@@ -60,7 +62,7 @@ export class Servers {
     files: readonly string[],
     entries: readonly Written[],
     places: Places,
-    owners: Context<[]>[],
+    owners: Owners,
   ): Promise<Disposer> {
     const resolved = entries.filter(({ entry }) => !entry.disabled).map((written) => ({
       written,
@@ -77,7 +79,12 @@ export class Servers {
         for (const [name, value] of resolved.flatMap((each) => each.secrets)) secrets.add(name, value);
       });
     };
-    const planned = resolved.map(({ server, written, inputs }) => ({ server, source: { written, places, inputs } }));
+    // The servers of a file may share an input, which only the first then asks for.
+    const inTurn = inTurns();
+    const planned = resolved.map(({ server, written, inputs }) => ({
+      server,
+      source: { written, places, inputs, inTurn },
+    }));
     return this.#mount(planned, owners, guard);
   }
 
@@ -103,32 +110,34 @@ export class Servers {
   /** The server with its inputs filled in, or else with why it cannot start. */
   async complete({ server, source }: Member, person?: Person): Promise<McpServer> {
     if (!source?.inputs.length || server.unusable) return server;
-    const { written, places, inputs } = source;
-    const ask = (person?: Person) => answersFor(this.ctx, written, inputs, person);
+    const { written, places, inputs, inTurn } = source;
+    const ask = (person?: Person) => inTurn(() => answersFor(this.ctx, written, inputs, person));
     // A question that was withdrawn leaves the input missing.
-    const answered = this.#answered.then(() => ask(person)).catch((error) =>
-      person?.signal.aborted ? ask() : Promise.reject(error)
-    );
-    this.#answered = answered.catch(() => {});
+    const answered = ask(person).catch((error) => person?.signal.aborted ? ask() : Promise.reject(error));
     return await answered.then(
       (answers) => resolve(written, places, answers).server,
       (error) => ({ ...server, unusable: messageOf(error) }),
     );
   }
 
-  async #mount(planned: readonly Planned[], owners: Context<[]>[], guard?: (own: Client) => void): Promise<Disposer> {
+  async #mount(planned: readonly Planned[], owners: Owners, guard?: (own: Client) => void): Promise<Disposer> {
+    const { caller, agent } = owners;
     const releases: Disposer[] = [];
     const group = new Set<Member>();
     const apply = async (own: Client): Promise<void> => {
       own.effect(() => () => releases.forEach((release) => void release()));
       guard?.(own);
-      if (planned.length) await this.#gather(own, planned, group);
+      if (planned.length) await this.#gather(own, planned, group, agent?.cwd ?? own.app.cwd);
     };
-    const fiber = this.ctx.plugin({ apply }, undefined, { scope: owners[0].scope });
+    const fiber = this.ctx.plugin({ apply }, undefined, { scope: (agent?.ctx ?? caller).scope });
     try {
-      for (const owner of owners) releases.push(owner.effect(() => fiber.dispose));
+      for (const owner of agent ? [agent.ctx, caller] : [caller]) releases.push(owner.effect(() => fiber.dispose));
       await fiber;
-      await this.settle([...group].filter(({ server, source }) => !source || server.failOnStartupError));
+      // A server that must start could otherwise never be signed in to.
+      const isSigningIn = this.ctx.app.profile === "mcp" && this.ctx.app.args.length > 0;
+      if (!isSigningIn) {
+        await this.settle([...group].filter(({ server, source }) => !source || server.failOnStartupError));
+      }
       return fiber.dispose;
     } catch (error) {
       await fiber.dispose();
@@ -136,11 +145,11 @@ export class Servers {
     }
   }
 
-  async #gather(own: Client, planned: readonly Planned[], group: Set<Member>): Promise<void> {
+  async #gather(own: Client, planned: readonly Planned[], group: Set<Member>, folder: string): Promise<void> {
     if (!this.#isOffered) offerCommands(this);
     this.#isOffered = true;
     const [{ Mounted }, spawn] = await Promise.all([import("./_server.ts"), launcher(own)]);
-    const folders = watchFolders(own, group);
+    const folders = watchFolders(own, group, folder);
     const isCrowded = () =>
       this.visible(own.scope).reduce((count, { mounted }) => count + mounted.tools.length, 0) > MAX_DECLARED;
 
@@ -169,34 +178,7 @@ export class Servers {
       await fiber;
     }
     own.effect(() => () => Promise.all([...group].map(({ mounted }) => mounted.connection.stop())));
-    this.#listen(own, group);
-  }
-
-  /** A front end comes up while the servers start; a step, a program or an unknown command waits for them. */
-  #listen(own: Client, group: Set<Member>): void {
-    const mounted = () => [...group].map((member) => member.mounted);
-    const settle = ({ agent, signal }: { agent?: Agent; signal: AbortSignal }) =>
-      unlessAborted(this.settle([...group], personAt(own, agent, signal)), signal);
-    // One that lacks an input waits for the first step, where a person can be asked.
-    const startEarly = async (member: Member): Promise<void> => {
-      if ((await this.complete(member)).unusable === member.server.unusable) await this.settle([member]);
-    };
-    own.on("agent/session-start", () => void Promise.allSettled([...group].map(startEarly)));
-    own.on("command/missing", settle);
-    own.on("tools/execute", (exec, next) => exec.name === RUN_CODE ? settle(exec).then(next) : next());
-    own.on("agent/pre-step", async (step, next) => {
-      await settle(step);
-      const entry = await next();
-      if (entry.kind === "reject") return entry;
-      return { kind: "enter", messages: await withMentioned(own, mounted(), entry.messages, step) };
-    });
-    own.on("context/completions", async ({ query }, next) => [...await next(), ...completions(mounted(), query)]);
-    own.on("tools/pre-execute", ({ name, agent }, next) => {
-      // The sandbox cannot reach into a server, so where nothing may be changed a person decides.
-      const mayWrite = agent && own.get("sandboxPolicy")?.mode(agent) === "read-only" &&
-        mounted().some(({ tools }) => tools.includes(name)) && !own.tools.get(name, agent)?.readOnly;
-      return mayWrite ? { kind: "ask", reason: "the session is read-only, and this tool may change things" } : next();
-    });
+    listen(own, this, group);
   }
 
   #howToSignIn({ server: { name }, source }: Planned): string {
@@ -205,22 +187,4 @@ export class Servers {
     const words = ["tenon", "mcp", "login", name, ...this.#ownFiles.includes(file) ? ["--mcp-config", file] : []];
     return `to sign in, type /mcp in a chat or run \`${words.map(quote).join(" ")}\``;
   }
-}
-
-/** Gives the folders of the agents in the scope of `own`, and tells the servers when those change. */
-function watchFolders(own: Client, group: Set<Member>): () => string[] {
-  const agents = new Set(own.get("agents")?.list().filter(({ ctx }) => ctx.scope.chain().includes(own.scope)));
-  const folders = () => agents.size ? [...new Set([...agents].map((agent) => rootOf(agent).cwd))] : [own.app.cwd];
-  const change = (how: () => unknown): void => {
-    const before = JSON.stringify(folders());
-    how();
-    if (JSON.stringify(folders()) !== before) {
-      for (const { mounted } of group) {
-        mounted.connection.link?.rootsChanged();
-      }
-    }
-  };
-  own.on("agent/session-start", ({ agent }) => change(() => agents.add(agent)));
-  own.on("agent/disposed", ({ agent }) => change(() => agents.delete(agent)));
-  return folders;
 }

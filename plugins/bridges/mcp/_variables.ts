@@ -150,9 +150,10 @@ class Expansion {
   }
 
   variable(name: string, fallback?: string): string {
-    const isEditors = name.includes(":");
-    const value = isEditors ? undefined : this.#given.get(name) ?? Deno.env.get(name);
-    const why = isEditors ? "only VS Code can give" : "is not set in the environment";
+    const value = /^[^=:\0]+$/.test(name) ? this.#given.get(name) ?? Deno.env.get(name) : undefined;
+    const why = /^(config|command|workspaceFolder):/.test(name)
+      ? "only VS Code can give"
+      : "is not set in the environment";
     if ((value ?? fallback) === undefined) this.problems.add(`it needs ${name}, which ${why}`);
     return value || fallback || "";
   }

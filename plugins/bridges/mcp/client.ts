@@ -23,24 +23,23 @@ export async function apply(ctx: Context<typeof inject>, config: z.infer<typeof 
 
   const hasOwn = files.length > 0 || Object.keys(config.servers).length > 0;
   const own = hasOwn ? await (await import("./_files.ts")).readOwn(files, config.servers) : [];
-  if (hasOwn) await (await servers()).load(files, own, { folder: ctx.app.cwd }, [ctx]);
+  if (hasOwn) await (await servers()).load(files, own, { folder: ctx.app.cwd }, { caller: ctx });
 
   ctx.provide("mcp", (caller): Mcp => {
     const visible = (agent?: Agent) => loaded?.visible((agent?.ctx ?? caller).scope) ?? [];
-    const owners = (agent?: Agent) => agent ? [agent.ctx, caller] : [caller];
     return {
       async load(given, { agent, folder = ctx.app.cwd, pluginRoot } = {}) {
         const files = [given].flat().map((file) => locate(folder, file));
         const found = await (await import("./_files.ts")).readFound(files);
         const entries = found.filter(({ name }) => !own.some((each) => each.name === name));
-        return await (await servers()).load(files, entries, { folder, pluginRoot }, owners(agent));
+        return await (await servers()).load(files, entries, { folder, pluginRoot }, { caller, agent });
       },
       async mount(list, agent) {
         const folder = ctx.get("subprocess")?.remote ? undefined : agent?.cwd;
         const placed = list.map((server) =>
           server.transport === "stdio" ? { ...server, cwd: server.cwd ?? folder } : server
         );
-        return await (await servers()).mount(placed, owners(agent));
+        return await (await servers()).mount(placed, { caller, agent });
       },
       ready: async (agent) => await loaded?.settle(visible(agent)),
       status: (agent) => visible(agent).map(statusOf),
