@@ -101,6 +101,8 @@ Deno.test("so is a module whose folder was swapped for another", async () => {
     ctx.ws.write("plugin/main.ts", probe("return 666"));
   });
   assert.match(message, /may have been changed by an agent/);
+  await assert.rejects(ctx.hmr.applyNow(), /may have been changed by an agent/);
+  assert.equal(await ctx.tools.call("probe"), 1);
 });
 
 Deno.test("a change to the list of bundles asks for a restart", async () => {

@@ -52,7 +52,7 @@ Deno.test("an edit is checked with the row's own headers, keeps its tags, and go
   await using server = serveKeyed();
   await using web = await serve([], { env: () => ({ SHOP_TOKEN: `Bearer ${KEY}` }) });
   const { ws } = web;
-  const config = `{ provider: shop, baseUrl: "${server.url}/old", headers: { authorization: !env SHOP_TOKEN } }`;
+  const config = `{ provider: shop, baseUrl: ${server.url}/old, headers: { authorization: !env SHOP_TOKEN } }`;
   const real = ws.write(
     `${ws.user}/dotfiles/tenon.yml`,
     `- insert: [{ id: mine, name: llm/openai, config: ${config} }]\n`,
@@ -93,18 +93,23 @@ const PATCHES = {
     "# one\n- insert:\n    # two\n    - id: mine # three\n      name: llm/openai\n      config:\n        # four\n        provider: shop\n        baseUrl: old # five\n",
   "a config shared by an alias":
     "- { id: llm-groq, config: &shared { maxRetries: 1 } } # one\n- insert: [{ id: llm-shop, name: llm/provider, config: *shared }]\n",
+  "a config that another row shares":
+    "- insert: [{ id: llm-shop, name: llm/provider, config: &shared { baseUrl: old } }]\n- { id: llm-groq, config: *shared } # one\n",
+  "a URL from the environment":
+    "- insert:\n  - id: llm-shop\n    name: llm/provider\n    config:\n      baseUrl: !env URL # one\n",
   "a row that is changed later, and disabled":
     "- insert: [{ id: llm-shop, name: llm/provider, config: { baseUrl: first } }]\n- { id: llm-shop, disabled: true, config: {} } # one\n",
 };
 
 Deno.test("a provider's row is set and removed in any patch, and all else in it stays", () => {
   const commentsIn = (text) => text.match(/# \w+/g)?.sort() ?? [];
-  const othersIn = (text) => (parse(text) ?? []).filter((row) => !/shop/.test(JSON.stringify(row)));
+  const othersIn = (text) =>
+    (parse(text, { logLevel: "silent" }) ?? []).filter((row) => !/shop/.test(JSON.stringify(row)));
   for (const [kind, patch] of Object.entries(PATCHES)) {
     const added = withProvider(patch, "shop", { baseUrl: "http://new" }, false);
     const removed = withoutProvider(added, "shop");
     assert.equal(rowIn(added, "shop").config.baseUrl, "http://new", kind);
-    assert.doesNotMatch(added, /disabled: true/, kind);
+    assert.doesNotMatch(added, /disabled: true|!env/, kind);
     assert.deepEqual([othersIn(added), parse(removed)], [othersIn(patch), othersIn(patch)], kind);
     assert.deepEqual([commentsIn(added), commentsIn(removed)], [commentsIn(patch), commentsIn(patch)], kind);
     assert.equal(added.includes("\r\n"), patch.includes("\r\n"), kind);

@@ -1,15 +1,5 @@
 /** A provider's row in the text of a patch. It is edited as a document, so that comments, tags and other rows stay. */
-import {
-  type Document,
-  isAlias,
-  isMap,
-  isSeq,
-  type Node,
-  parseDocument,
-  visit,
-  type YAMLMap,
-  type YAMLSeq,
-} from "yaml";
+import { type Document, isMap, isSeq, type Node, parseDocument, visit, type YAMLMap, type YAMLSeq } from "yaml";
 
 /** One mention of a row: where it is inserted, or changed. */
 interface Mention {
@@ -35,20 +25,24 @@ export function withProvider(text: string, provider: string, keys: object, isBui
       const id = `llm-${provider}`;
       top.add(document.createNode(isBuiltIn ? { id } : { insert: [{ id, name: "llm/provider" }] }));
     }
-    const maps = mentionsOf(document, provider).map(({ map }) => map);
+    const maps = unshared(document, provider).map(({ map }) => map);
     for (const map of maps) map.delete("disabled");
     // The last config replaces any before it.
-    const config = ownConfig(document, maps.findLast((map) => map.has("config")) ?? maps[0]);
+    const row = maps.findLast((map) => map.has("config")) ?? maps[0];
+    if (!isMap(row.get("config"))) row.set("config", document.createNode({}));
+    const config = row.get("config") as YAMLMap;
     for (const [key, value] of Object.entries(keys)) {
+      // A new node, since the old one may have a tag.
+      const node = Object.assign(document.createNode(value), commentsAt(config.get(key, true)));
       if (value === undefined) config.delete(key);
-      else config.set(key, Array.isArray(value) ? document.createNode(value) : value);
+      else config.set(key, node);
     }
   });
 }
 
 export function withoutProvider(text: string, provider: string): string {
   return edit(text, (document, top) => {
-    const emptied = mentionsOf(document, provider).map(({ map, list }) => {
+    const emptied = unshared(document, provider).map(({ map, list }) => {
       list.items.splice(list.items.indexOf(map), 1);
       return list;
     }).filter(({ items }) => items.length === 0);
@@ -68,23 +62,18 @@ function edit(text: string, change: (document: Document, top: YAMLSeq) => void):
   }
   const top = document.contents as YAMLSeq;
   if (top.items.length === 0) top.flow = false;
-  const before = commentsIn(document);
+  const commentsIn = () => nodesIn(document).flatMap((node) => Object.values(commentsAt(node)));
+  const before = commentsIn();
   change(document, top);
-  const after = commentsIn(document);
-  const orphans = [...before].flatMap(([node, comments]) => after.has(node) ? [] : comments);
+  const kept = Map.groupBy(commentsIn(), (comment) => comment);
+  const orphans = before.filter((comment) => comment && !kept.get(comment)?.pop());
   document.comment = [...orphans, document.comment].filter(Boolean).join("\n") || null;
   const edited = document.toString({ lineWidth: 0 });
   return text.includes("\r\n") ? edited.replaceAll("\n", "\r\n") : edited;
 }
 
-function commentsAt(node: Node | null): Pick<Node, "commentBefore" | "comment"> {
+function commentsAt(node?: Node | null): Pick<Node, "commentBefore" | "comment"> {
   return { commentBefore: node?.commentBefore, comment: node?.comment };
-}
-
-function commentsIn(document: Document): Map<Node, unknown[]> {
-  const comments = new Map<Node, unknown[]>();
-  visit(document, { Node: (_, node) => void comments.set(node, Object.values(commentsAt(node))) });
-  return comments;
 }
 
 /** Of the row that serves the provider or, failing that, of one that would if it were enabled. */
@@ -112,12 +101,24 @@ function merged(
   return Object.assign({}, ...mentions.map(({ map }) => map.toJS(document)));
 }
 
-/** One that is an alias is copied first, since another row has it too. */
-function ownConfig(document: Document, row: YAMLMap): YAMLMap {
-  const config = row.get("config", true);
-  if (isMap(config)) return config;
-  const shared = isAlias(config) ? config.resolve(document)?.clone() : undefined;
-  const own = isMap(shared) ? Object.assign(shared, { anchor: undefined }) : document.createNode({});
-  row.set("config", own);
-  return own;
+/** The provider's mentions, once every alias into or out of them is a copy, so that a change reaches no other row. */
+function unshared(document: Document, provider: string): Mention[] {
+  const mentions = mentionsOf(document, provider);
+  const inside = new Set(mentions.flatMap(({ map }) => nodesIn(map)));
+  visit(document, {
+    Alias(_key, alias) {
+      const source = alias.resolve(document)!;
+      if (!inside.has(alias) && !inside.has(source)) return undefined;
+      const copy = source.clone() as Node;
+      for (const node of nodesIn(copy)) Object.assign(node, { anchor: undefined }, commentsAt(undefined));
+      return copy;
+    },
+  });
+  return mentions;
+}
+
+function nodesIn(root: Document | Node): Node[] {
+  const nodes: Node[] = [];
+  visit(root, { Node: (_key, node) => void nodes.push(node) });
+  return nodes;
 }

@@ -30,7 +30,7 @@ const GRANTS: Record<string, [some: string, all?: string]> = {
   read: ["Read", "Read any file"],
   write: ["Write", "Write any file"],
   net: ["Connect to", "Connect to any host"],
-  env: ["Read the variables", "Read all environment variables"],
+  env: ["Read from the environment", "Read all of the environment"],
   run: ["Start", "Start any program"],
   services: ["Use these parts of Tenon in full:"],
 };
@@ -80,7 +80,7 @@ function powersOf(row: RowStatus): string[] {
   const granted = grantsInWords(permissions);
   if (isModule(row)) return ["Add tools, and read and steer conversations, from a process of its own", ...granted];
   const powers = [...PURPOSES[name]?.slice(2) as string[] ?? [], ...granted];
-  return powers.length ? powers : ["Work only inside Tenon"];
+  return powers.length ? powers : ["Do nothing outside Tenon by itself"];
 }
 
 function grantsInWords(permissions: Permissions): string[] {

@@ -119,7 +119,8 @@ export function providerMethods(ctx: Context<["app"]>, feed: Feed) {
     );
     if (key?.source === "store" && !isShared) await need(ctx, "credentials").unset(key.name);
     const { saved } = await describeDefaults(ctx);
-    if (saved.model?.startsWith(`${provider}/`)) await saveDefaults(ctx, { model: "" });
+    const isGone = !(await llm.readyProviders()).includes(provider);
+    if (isGone && saved.model?.startsWith(`${provider}/`)) await saveDefaults(ctx, { model: "" });
   }
 
   const telling = <T>(work: Promise<T>) => work.finally(() => feed.changed("host"));

@@ -24,7 +24,12 @@ const PURPOSES: Record<string, string> = {
 export function exchangesOf(session: SessionView, kept: readonly KeptRequest[]): Exchange[] {
   const { steps = [], asides = [] } = Object.groupBy(kept, ({ purpose }) => purpose ? "asides" : "steps");
   const logged = stepsIn(session);
-  const tries = Map.groupBy(steps, ({ at }) => logged.findLast(({ seq }) => seq < at));
+  // Both are in order, and a body belongs to the last step that was logged before it.
+  let last = -1;
+  const tries = Map.groupBy(steps, ({ at }) => {
+    while (logged[last + 1]?.seq < at) last++;
+    return logged[last];
+  });
   return [
     ...logged.flatMap((step) => tries.get(step)?.map((body) => withBody(step, body)) ?? step),
     ...asides.map((body) => withBody(aside(body.at - 1, body.purpose!, body), body)),

@@ -2,8 +2,14 @@
 import type { ComponentChildren, RefObject, VNode } from "preact";
 import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
 import { type Context, inert, messageOf } from "tenon";
+import type * as z from "zod";
+import type { Methods } from "../_api.ts";
 import type { Cell } from "./cell.tsx";
-import type { Host } from "./host.tsx";
+import type { Host, Result } from "./host.tsx";
+
+type Params<Name extends keyof Methods> = z.input<Methods[Name]["params"]>;
+
+const PAUSE_MS = 100;
 
 export interface Work {
   isBusy: boolean;
@@ -67,6 +73,26 @@ export function useRevision(host: Host): string {
     return () => leave.abort();
   }, []);
   return `${host.revisions.host.use()} ${returns}`;
+}
+
+/** `host.useCall` for an answer that takes work: however often `revision` changes, one call at a time is made. */
+export function usePacedCall<Name extends keyof Methods>(
+  host: Host,
+  name: Name,
+  params: Params<Name>,
+  revision: string,
+): { value?: Result<Name>; error?: string; revision: string } {
+  const latest = useRef(revision);
+  latest.current = revision;
+  const [asked, setAsked] = useState<{ revision: string; lastAnswer?: object }>({ revision });
+  const answer = host.useCall(name, params, asked.revision);
+  const isDue = revision !== asked.revision && answer !== asked.lastAnswer && Object.keys(answer).length > 0;
+  useEffect(() => {
+    if (!isDue) return;
+    const timer = setTimeout(() => setAsked({ revision: latest.current, lastAnswer: answer }), PAUSE_MS);
+    return () => clearTimeout(timer);
+  }, [isDue]);
+  return { ...answer, revision: asked.revision };
 }
 
 /** A hook: the element takes the focus whenever `state` changes, though not at first. */

@@ -40,7 +40,7 @@ export function apply({ host, slots }: Context<typeof inject>): void {
         </label>
         <Table caption="Added or changed by you" plugins={own} />
         <Table
-          caption="Built in. They are part of Tenon, and this is what each does with its rights"
+          caption="Built in: parts of Tenon, which are not confined"
           plugins={builtIn}
         />
         {found.length === 0 && <p class="hint">No plugin matches.</p>}
@@ -78,7 +78,9 @@ function Table({ caption, plugins }: { caption: string; plugins: readonly Descri
               {error && <small class="error">{inert(error)}</small>}
               {isOwn && origins.map((origin) => origin !== "From Tenon" && <small key={origin}>{inert(origin)}</small>)}
             </td>
-            <td>{may.map((power) => <small key={power}>{inert(power)}</small>)}</td>
+            <td>
+              <ul>{may.map((power) => <li key={power}>{inert(power)}</li>)}</ul>
+            </td>
           </tr>
         ))}
       </tbody>

@@ -6,7 +6,7 @@ import { oneLine } from "../../../../lib/text/mod.ts";
 import { projection, type SessionView } from "../../../core/sessions/mod.ts";
 import { type Review, rewindPoints } from "../../../execution/checkpoints/mod.ts";
 import { Cell } from "./cell.tsx";
-import { Action, Problem, remember, useRevision, useWork } from "./pane_parts.tsx";
+import { Action, Problem, remember, usePacedCall, useRevision, useWork } from "./pane_parts.tsx";
 import css from "./review.css" with { type: "text" };
 import { ChangedFiles } from "./review_files.tsx";
 
@@ -24,15 +24,15 @@ declare module "tenon" {
 export const name = "review";
 export const inject = ["host", "slots", "layout"] as const;
 
-/** After each of these, the changes may be different. */
-const CHANGING = /^(checkpoint\/(changed|total)|command\/done|turn\/end)$/;
-
-/** The seq of the last event after which the session's changes may be different, or 0 if it never had any. */
-const changedAt = projection(() => ({ hasChanges: false, seq: 0 }), (state, { type, seq, data }) => {
-  state.hasChanges ||= type === "checkpoint/start";
+/**
+ * The seqs of the last events after which the changes may be different, or 0 if there never were any. `settled` leaves
+ * out those in the middle of a turn, where counting them again would keep the agent waiting.
+ */
+const changedAt = projection(() => ({ any: 0, settled: 0 }), (last, { type, seq, data }) => {
+  if (!last.any && type !== "checkpoint/start") return last;
+  if (/^(checkpoint\/total|command\/done|turn\/end)$/.test(type)) return { any: seq, settled: seq };
   const isEdit = type === "tool/result" && data.meta?.diff !== undefined;
-  if (state.hasChanges && (isEdit || CHANGING.test(type))) state.seq = seq;
-  return state;
+  return isEdit || type.startsWith("checkpoint/") ? { ...last, any: seq } : last;
 });
 
 export function apply(ctx: Context<typeof inject>): void {
@@ -62,16 +62,14 @@ export function apply(ctx: Context<typeof inject>): void {
   });
   slots.register("conversation.input.dock", { order: -1 }, () => {
     const session = host.session.use();
-    return session && changedAt(session).seq > 0 && <Total key={session.id} session={session} />;
+    return session && changedAt(session).settled > 0 && <Total key={session.id} session={session} />;
   });
 
-  function useReview(session: SessionView, turn?: number): { value?: Review | null; error?: string; revision: string } {
-    const revision = `${changedAt(session).seq} ${useRevision(host)}`;
-    return { ...host.useCall("review", { id: session.id, turn }, revision), revision };
-  }
+  const useReview = ({ id }: SessionView, seq: number, turn?: number) =>
+    usePacedCall(host, "review", { id, turn }, `${seq} ${useRevision(host)}`);
 
   function Total({ session }: { session: SessionView }): VNode | null {
-    const { summary, next } = useReview(session).value ?? {};
+    const { summary, next } = useReview(session, changedAt(session).settled).value ?? {};
     useEffect(() => {
       undoable.set(next?.undo);
       return () => undoable.set(undefined);
@@ -88,7 +86,7 @@ export function apply(ctx: Context<typeof inject>): void {
 
   function Pane({ session }: { session: SessionView }): VNode {
     const turn = scope.use();
-    const { value: review, error, revision } = useReview(session, turn);
+    const { value: review, error, revision } = useReview(session, changedAt(session).any, turn);
     if (review === null) return <p class="hint">Undo is switched off, so no changes are kept.</p>;
     if (!review) return error ? <Problem text={error} /> : <p class="hint">Looking for changes…</p>;
     const { summary, files, turns, warnings } = review;

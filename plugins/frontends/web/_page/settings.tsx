@@ -7,6 +7,7 @@ import { Problem, remember } from "./pane_parts.tsx";
 import { IconButton } from "./parts.tsx";
 import * as project from "./project.tsx";
 import * as providers from "./providers.tsx";
+import * as rules from "./rules.tsx";
 import css from "./settings.css" with { type: "text" };
 
 export const name = "settings";
@@ -17,7 +18,7 @@ export function apply(ctx: Context<typeof inject>): void {
   remember(ctx, "settings", layout.settings);
   slots.style(css);
   slots.register("overlay", { children: { "settings.section": "keyed" } }, () => layout.settings.use() && <Dialog />);
-  for (const section of [general, providers, project]) ctx.plugin(section);
+  for (const section of [general, providers, rules, project]) ctx.plugin(section);
 
   function Dialog(): VNode {
     const [dialog, section] = [useRef<HTMLDialogElement>(null), layout.settings.use()];

@@ -7,7 +7,7 @@ import { cacheHitRate, promptTokens } from "../../../core/tokens/mod.ts";
 import { compactNumber } from "../../../history/transcript/mod.ts";
 import { Cell } from "./cell.tsx";
 import type { Host, Result } from "./host.tsx";
-import { Problem, remember } from "./pane_parts.tsx";
+import { Problem, remember, usePacedCall } from "./pane_parts.tsx";
 import { Received, RequestBody } from "./request_body.tsx";
 import css from "./trajectory.css" with { type: "text" };
 
@@ -47,7 +47,7 @@ export function apply(ctx: Context<typeof inject>): void {
     // A step's body is kept just after the step is logged, and is there for sure once its reply has begun.
     const { text, reasoning, tool } = host.draft.use();
     const revision = `${askedAt(session)} ${Boolean(text || reasoning || tool)} ${host.revisions.host.use()}`;
-    const { value: steps, error } = host.useCall("requests", { id: session.id }, revision);
+    const { value: steps, error } = usePacedCall(host, "requests", { id: session.id }, revision);
     const wanted = chosen.use();
     if (!steps) return <Problem text={error} />;
     if (steps.length === 0) return <p class="hint">Nothing has been sent to the model yet.</p>;
