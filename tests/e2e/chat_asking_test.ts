@@ -135,3 +135,13 @@ Deno.test("a plan is shown whole, sent back with feedback, and approved", async 
   assert.match(result(t.model), /approved.*and sand it/);
   assert.doesNotMatch(t.screen().split("\n").at(-2), /plan mode/);
 });
+
+Deno.test("a command's question is shown whole, however long, and Esc skips it", async () => {
+  await using t = await chat([]);
+  const command = Array.from({ length: 40 }, (_, n) => `step${n}`).join(` ${"-".repeat(60)} `);
+  t.ws.write(".claude/settings.json", JSON.stringify({ hooks: { Stop: [{ hooks: [{ type: "command", command }] }] } }));
+  t.type("/trust\r");
+  await t.waitFor(/step0 [^]*step39[^]*scroll up[^]*esc skips/);
+  t.type(ESC);
+  assert.doesNotMatch(await t.settled("Ask anything"), /aborted/);
+});

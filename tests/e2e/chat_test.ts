@@ -196,9 +196,15 @@ Deno.test("todos, jobs, subagents and the goal are shown while they last", async
   );
   child.release();
   await t.settled("All done");
-  await t.waitFor(/All done\n\n {2}✓ Measure\n {2}● Cut\n {2}job sleep 600\n/);
+  await t.waitFor(/All done\n\n {2}to do \(1 of 2\) Cut\n {2}job sleep 600\n/);
   t.type(`${ESC}[27u/goal a sound joint\r`);
   await t.waitFor(/goal \(active, round 1 of \d+\) a sound joint\n {2}job/);
+});
+
+Deno.test("a retry is reported once", async () => {
+  await using t = await chat([refusal(503, "Overloaded", { "retry-after": "0" }), "Better"]);
+  t.type("go\r");
+  assert.equal(count(await t.settled("Better"), "Overloaded"), 1);
 });
 
 Deno.test("a failed request is shown, and the chat goes on", async () => {

@@ -5,7 +5,7 @@ import { serveModel } from "../support/model.ts";
 import { ROOT, workspace } from "../support/workspace.ts";
 import { launch, PROMPT } from "./chat.ts";
 
-const COLOURS = { 1: "#f07f7f", 2: "#8fce8f", 6: "#6cc5d1" };
+const COLOURS = { 1: "#f07f7f", 2: "#8fce8f", 6: "#6cc5d1", 13: "#d49cec" };
 
 /** Each cell of the terminal's screen, as a browser draws it. */
 async function photograph({ terminal }, path) {

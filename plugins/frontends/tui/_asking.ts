@@ -10,9 +10,11 @@ import { accent, dim, plain } from "./_style.ts";
 
 export async function ask(
   { screen, dialogs, controls }: Chat,
-  { questions, signal }: QuestionRequest,
+  { questions, signal, callId }: QuestionRequest,
 ): Promise<Answer[]> {
   const answers: Answer[] = [];
+  // A slash command that asks has no turn to stop.
+  const escape = callId ? "stops the turn" : "skips";
   for (const [index, question] of questions.entries()) {
     if (question.plan) {
       screen.print([
@@ -23,12 +25,12 @@ export async function ask(
     // Left for the terminal to wrap, so that it is copied as one line.
     if (question.url) screen.print(["", plain(question.url)]);
     const place = questions.length > 1 ? ` (${index + 1} of ${questions.length})` : "";
-    const open = (answer: (value?: Answer) => void) => questionDialog(question, place, index === 0, answer);
+    const open = (answer: (value?: Answer) => void) =>
+      questionDialog(question, { place, isFirst: index === 0, escape }, answer);
     const answer = await dialogs.show(open, { signal, unbidden: index === 0 });
     signal.throwIfAborted();
     if (!answer) {
-      controls.stop();
-      // What asks outside a turn is not stopped by that, and takes the rest as skipped.
+      if (callId) controls.stop();
       signal.throwIfAborted();
       break;
     }
@@ -38,7 +40,11 @@ export async function ask(
 }
 
 /** The last row is for an answer in the person's own words. Typing goes there, and a plan's review starts there. */
-function questionDialog(question: Question, place: string, isFirst: boolean, answer: (value?: Answer) => void): Dialog {
+function questionDialog(
+  question: Question,
+  { place, isFirst, escape }: { place: string; isFirst: boolean; escape: string },
+  answer: (value?: Answer) => void,
+): Dialog {
   const { id, options = [], multiSelect, plan, secret } = question;
   const [choice, editor, ticked] = [new Choice(), new Editor(), new Set<string>()];
   const isWriting = () => choice.index === options.length;
@@ -77,7 +83,7 @@ function questionDialog(question: Question, place: string, isFirst: boolean, ans
       if (isWriting() && editor.text) {
         return `enter answers${options.length ? " · ↑ adds a choice to your words" : ""} · esc clears`;
       }
-      return `${multiSelect ? "space ticks · " : ""}enter answers · esc stops the turn`;
+      return `${multiSelect ? "space ticks · " : ""}enter answers · esc ${escape}`;
     },
     press(key) {
       const isCommand = key.name === "text" && !plan && !isWriting();

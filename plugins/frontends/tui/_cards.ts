@@ -43,11 +43,12 @@ export function card(call: Call, look: Look, live?: Live): string[] {
   const { diff, failure } = viewOf(call);
   // What the model is told of work that goes on, with its ids, is nothing to a person.
   const goesOn = args.run_in_background === true && result?.isError === false && !look.details;
-  const output = result && !goesOn ? outputOf(call).trimEnd() : "";
-  const isQuiet = QUIET.includes(traits.kind) && !result?.isError && !look.details;
+  const told = result && !goesOn ? outputOf(call).trimEnd() : "";
   const ending = endingOf(call);
   // What the person chose is no failure.
   const isChosen = ending?.isError === false;
+  const output = isChosen ? told.replace(/^Error: /, "") : told;
+  const isQuiet = QUIET.includes(traits.kind) && !result?.isError && !look.details;
   const note = isChosen
     ? dim(ending.label)
     : goesOn

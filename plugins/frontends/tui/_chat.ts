@@ -45,7 +45,7 @@ export class Chat implements Disposable {
 
   constructor(ctx: Context<["app"]>, agent: Agent, notify: Notify) {
     this.#ctx = ctx;
-    this.tty = new Tty({ redraw: this.redraw, warning: (message) => this.tell(message) });
+    this.tty = new Tty({ redraw: this.redraw, warning: (text) => isLogged(this.agent, text) || this.tell(text) });
     this.screen = this.tty.screen;
     this.dialogs = new Dialogs(this.screen, this.redraw, () => this.tty.alert(notify, "Tenon needs your answer"));
     this.controls = new Controls(ctx, this);
@@ -175,4 +175,13 @@ export class Chat implements Disposable {
     if (isWorking && !this.dialogs.isOpen) this.#schedule(SPINNER_MS);
     else if (this.dialogs.isLive || this.#ctx.get("jobs")?.list(this.agent).some(isLive)) this.#schedule(OUTPUT_MS);
   }
+}
+
+/** Whether a warning only repeats what was just logged, and so is shown from there. */
+function isLogged({ session }: Agent, warning: string): boolean {
+  const last = session.events.at(-1);
+  const problem = last?.type === "llm/retry"
+    ? last.data.failure.message
+    : last?.type === "compaction/end" && last.data.error;
+  return Boolean(problem && warning.trimEnd().endsWith(problem));
 }

@@ -1,6 +1,6 @@
 /** A dialog takes the composer's place until it is answered. */
 import type { Key } from "./_keys.ts";
-import { around, fit, hang, wrap } from "./_layout.ts";
+import { around, fit, hang, wrap, wrapExactly } from "./_layout.ts";
 import type { Screen } from "./_screen.ts";
 import { accent, bold, dim, plain } from "./_style.ts";
 
@@ -128,7 +128,7 @@ export class Dialogs {
 }
 
 export function titleLines(text: string, width: number): string[] {
-  return hang("  ", wrap(plain(text), width - 2).map(bold));
+  return hang("  ", (text.includes("\n") ? wrapExactly : wrap)(plain(text), width - 2).map(bold));
 }
 
 /** Rows of which one is chosen, or none while `index` is -1. */

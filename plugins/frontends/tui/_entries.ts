@@ -86,8 +86,9 @@ export function shellLines({ input, result }: Extract<Entry, { kind: "command" }
 
 function contextLines(message: Message, look: Look): string[] {
   if (look.details) return section(dim("+ "), excerpt(textOf(message.content), 0, look, dim));
+  const { plugin, data } = message.source.kind === "plugin" ? message.source : {};
   // The chat has shown these as they happened.
-  const isShown = message.source.kind === "plugin" && [SHELL, "jobs"].includes(message.source.plugin);
+  const isShown = plugin === SHELL || (plugin === "jobs" && !String(data?.id).startsWith("subagent"));
   const label = !isShown && contextLabel(message);
   return label ? section(dim("+ "), [fit(dim(plain(label)), look.width)]) : [];
 }

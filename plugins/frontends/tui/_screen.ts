@@ -25,14 +25,21 @@ export class Screen {
   isLent = false;
   #write: (text: string) => void;
   #size: Size;
+  #keepsLow: boolean;
   #finished: string[] = [];
   #live: string[] = [];
   /** Where the cursor is in the live region, and the text to its left. */
   #cursor: { row: number; lead?: string } = { row: 0 };
 
-  constructor(write: (text: string) => void, size: Size) {
+  /**
+   * tmux makes room for the lines that it folds by pushing the top of the screen into the scrollback, where a live line
+   * could never be erased. `keepsLow` starts the chat on the last row, away from there.
+   */
+  constructor(write: (text: string) => void, size: Size, keepsLow = false) {
     this.#write = write;
     this.#size = size;
+    this.#keepsLow = keepsLow;
+    if (keepsLow) write(`${CSI}${this.height}B`);
   }
 
   /** The last column stays empty, since terminals disagree about what follows a full line. */
@@ -90,7 +97,7 @@ export class Screen {
   /** Starts from an empty screen. What was on it goes into the scrollback. */
   clear(): void {
     this.paint([]);
-    this.#erase(`${"\n".repeat(this.height)}${CSI}H`);
+    this.#erase("\n".repeat(this.height) + (this.#keepsLow ? "" : `${CSI}H`));
   }
 
   #erase(move: string): void {

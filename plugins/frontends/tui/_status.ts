@@ -33,6 +33,7 @@ export function workLines(ctx: Context<[]>, agent: Agent, width: number): string
   const { session } = agent;
   const todos = todosOf(session);
   const next = todos.findIndex(({ status }) => status !== "completed");
+  const open = todos.filter(({ status }) => status !== "completed").length;
   const goal = session.latest("goal/change")?.data.goal;
   const children = ctx.get("agents")?.list().filter(({ parent }) => parent === agent) ?? [];
   const jobs = ctx.get("jobs")?.list(agent).filter((job) => isLive(job) && job.kind !== "subagent") ?? [];
@@ -45,7 +46,11 @@ export function workLines(ctx: Context<[]>, agent: Agent, width: number): string
   const few = (rows: string[]) =>
     rows.length > LIST_ROWS ? [...rows.slice(0, LIST_ROWS - 1), dim(`and ${rows.length - LIST_ROWS + 1} more`)] : rows;
   return hang("  ", [
-    ...next < 0 ? [] : todoLines(around(todos, next, LIST_ROWS)[0], width - 2),
+    ...next < 0
+      ? []
+      : agent.status === "running"
+      ? todoLines(around(todos, next, LIST_ROWS)[0], width - 2)
+      : [row(`to do (${open} of ${todos.length})`, todos[next].content)],
     ...goal && goal.phase !== "complete"
       ? [row(`goal (${goal.phase}, round ${goal.roundsStarted} of ${goal.maxGoalRounds})`, goal.objective)]
       : [],

@@ -1,6 +1,6 @@
 /** The terminal device: raw mode for as long as the chat runs, and the modes that it found however that ends. */
 import { divertErrors, print } from "../../../kernel/boot/mod.ts";
-import { callFor, type Notify } from "./_attention.ts";
+import { callFor, type Notify, variable } from "./_attention.ts";
 import { type Key, KeyDecoder } from "./_keys.ts";
 import { Screen } from "./_screen.ts";
 
@@ -25,7 +25,7 @@ export interface TtyEvents {
 }
 
 export class Tty implements Disposable {
-  readonly screen = new Screen(write, Deno.consoleSize());
+  readonly screen = new Screen(write, Deno.consoleSize(), /^(tmux|screen)/.test(variable("TERM") ?? ""));
   #undo = new DisposableStack();
   #isTaken = false;
   /** Not every terminal says, so it is false until one does. */
