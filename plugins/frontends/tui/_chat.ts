@@ -2,7 +2,7 @@
 import { codeOf, type Context, messageOf } from "tenon";
 import { sleep } from "../../../lib/abort/mod.ts";
 import type { Agent, AgentOptions } from "../../core/agents/mod.ts";
-import { conversation } from "../../core/conversation/mod.ts";
+import { conversation, isShellRunning } from "../../core/conversation/mod.ts";
 import { isLive } from "../../work/jobs/mod.ts";
 import type { Notify } from "./_attention.ts";
 import { loadGrammars } from "./_code.ts";
@@ -13,7 +13,6 @@ import type { Feed } from "./_feed.ts";
 import { loadLayout } from "./_layout.ts";
 import { begin, lacksKey } from "./_login.ts";
 import type { Screen } from "./_screen.ts";
-import { isShellRunning } from "./_shell.ts";
 import { SPINNER_MS } from "./_status.ts";
 import { Tty } from "./_tty.ts";
 import { banner, liveLines } from "./_view.ts";

@@ -2,9 +2,9 @@
 import { type Context, TenonError } from "tenon";
 import type { Agent } from "../../core/agents/mod.ts";
 import type { Command } from "../../core/commands/mod.ts";
+import { shell } from "../../core/conversation/mod.ts";
 import type { Chat } from "./_chat.ts";
 import { login } from "./_login.ts";
-import { shell } from "./_shell.ts";
 
 export function commandsOf(ctx: Context<["app"]>, chat: Chat): Command[] {
   async function choose(agent: Agent, signal: AbortSignal): Promise<string | undefined> {

@@ -3,13 +3,13 @@ import type { Context } from "tenon";
 import { counted } from "../../../lib/text/mod.ts";
 import { openMention } from "../../context/context/mod.ts";
 import type { Agent } from "../../core/agents/mod.ts";
+import { commandIn } from "../../core/conversation/mod.ts";
 import type { Message } from "../../core/llm/mod.ts";
 import { Editor } from "./_editor.ts";
 import { History } from "./_history.ts";
 import { Images } from "./_images.ts";
 import type { Key } from "./_keys.ts";
 import { around, fit, hang, pad, widthOf } from "./_layout.ts";
-import { commandIn } from "./_shell.ts";
 import { accent, bold, dim, magenta, plain } from "./_style.ts";
 
 /** A paste with more lines or characters stands in the editor as a label. */

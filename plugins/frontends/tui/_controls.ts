@@ -1,11 +1,10 @@
 /** What keys do to the conversation. A dialog has the first say, then the composer. */
 import { type Context, messageOf, TenonError } from "tenon";
-import { conversation } from "../../core/conversation/mod.ts";
+import { commandIn, conversation, isShellRunning, SHELL, shell } from "../../core/conversation/mod.ts";
 import { isLive } from "../../work/jobs/mod.ts";
 import type { Chat } from "./_chat.ts";
 import { loadGrammars } from "./_code.ts";
 import type { Key } from "./_keys.ts";
-import { commandIn, isShellRunning, SHELL, shell } from "./_shell.ts";
 import { waiting } from "./_status.ts";
 
 /** Names that people bring from other tools. */

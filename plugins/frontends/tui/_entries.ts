@@ -1,12 +1,12 @@
 /** The transcript's entries as lines. Each that shows anything starts with a blank line. */
 import { counted } from "../../../lib/text/mod.ts";
 import type { CommandResult } from "../../core/commands/mod.ts";
+import { SHELL } from "../../core/conversation/mod.ts";
 import { type Message, textOf } from "../../core/llm/mod.ts";
 import { contextLabel, type Entry, filesIn, splitPatch } from "../../history/transcript/mod.ts";
 import { card, excerpt, latest, type Live, type Look } from "./_cards.ts";
 import { fileLines, FOLDED_LINES } from "./_diffs.ts";
 import { fit, hang, wrap, wrapExactly } from "./_layout.ts";
-import { SHELL } from "./_shell.ts";
 import { markdown } from "./_stream.ts";
 import { accent, bold, dim, dotted, italic, magenta, plain, red } from "./_style.ts";
 
@@ -87,8 +87,8 @@ export function shellLines({ input, result }: Extract<Entry, { kind: "command" }
 function contextLines(message: Message, look: Look): string[] {
   if (look.details) return section(dim("+ "), excerpt(textOf(message.content), 0, look, dim));
   const { plugin, data } = message.source.kind === "plugin" ? message.source : {};
-  // The chat has shown these as they happened.
-  const isShown = plugin === SHELL || (plugin === "jobs" && !String(data?.id).startsWith("subagent"));
+  // The end of any other job was announced when it happened.
+  const isShown = plugin === "jobs" && !String(data?.id).startsWith("subagent");
   const label = !isShown && contextLabel(message);
   return label ? section(dim("+ "), [fit(dim(plain(label)), look.width)]) : [];
 }

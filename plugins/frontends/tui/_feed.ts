@@ -1,5 +1,5 @@
 /** One session on the screen: what is finished goes to the scrollback once, and what is under way stays live. */
-import { WITHDRAWN } from "../../core/conversation/mod.ts";
+import { SHELL, WITHDRAWN } from "../../core/conversation/mod.ts";
 import type { Chunk } from "../../core/llm/mod.ts";
 import type { SessionEvent, SessionView } from "../../core/sessions/mod.ts";
 import { type Entry, transcriptOf } from "../../history/transcript/mod.ts";
@@ -7,7 +7,6 @@ import { card, type Look } from "./_cards.ts";
 import { commandResult, entryLines, notice, shellLines, thought } from "./_entries.ts";
 import { hang, wrap } from "./_layout.ts";
 import type { Screen } from "./_screen.ts";
-import { SHELL } from "./_shell.ts";
 import { MarkdownStream } from "./_stream.ts";
 import { dim, italic, plain } from "./_style.ts";
 

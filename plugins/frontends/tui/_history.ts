@@ -1,9 +1,9 @@
 /** What the person typed before. It is read from the logs, so deleting a session forgets its part. */
 import type { Context } from "tenon";
 import type { Agent } from "../../core/agents/mod.ts";
+import { SHELL } from "../../core/conversation/mod.ts";
 import { textOf } from "../../core/llm/mod.ts";
 import type { SessionView } from "../../core/sessions/mod.ts";
-import { SHELL } from "./_shell.ts";
 
 const SESSIONS = 20;
 
