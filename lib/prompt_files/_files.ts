@@ -18,7 +18,7 @@ const ENDING = /(\.(prompt|agent|chatmode))?\.(md|toml)$/i;
 const PASSED_OVER = /^\.|^(readme\.md|node_modules)$/i;
 
 /** `onStray` is told of each file or folder that is there and cannot be one of the place's kind. */
-export function filesIn(place: Place, onStray: (path: string, problem: string) => void): File[] {
+export function filesIn(place: Place, denial: Denial, onStray: (path: string, problem: string) => void): File[] {
   const isSkills = place.kind === "skills";
   const wanted = place.kind === "agents" && place.dialect === "codex" ? ".toml" : ".md";
   const visited = new Set<string>();
@@ -37,7 +37,7 @@ export function filesIn(place: Place, onStray: (path: string, problem: string) =
 
   function visitFolder(path: string, names: string[]): File[] {
     const real = realPath(path);
-    const problem = names.length > MAX_DEPTH ? "it is nested too deeply" : outside(place, real);
+    const problem = names.length > MAX_DEPTH ? "it is nested too deeply" : whyNot(place, real, denial);
     if (problem) onStray(path, problem);
     if (problem || visited.has(real)) return [];
     visited.add(real);
@@ -57,7 +57,7 @@ export function filesIn(place: Place, onStray: (path: string, problem: string) =
 /** Where `path` leads. Throws, saying why, if a file of `place` may not lead there. */
 export function permitted(place: Place, path: string, denial: Denial): string {
   const real = resolvePath("/", Deno.realPathSync(path));
-  const problem = outside(place, real) ?? (!place.isInHome && denial(real) && "the sandbox or a deny rule hides it");
+  const problem = whyNot(place, real, denial);
   if (problem) throw new Error(problem);
   return real;
 }
@@ -74,8 +74,9 @@ export function textAt(real: string): string {
   }
 }
 
-function outside({ root, pluginRoot }: Place, real: string): string | undefined {
+function whyNot({ root, pluginRoot, isInHome }: Place, real: string, denial: Denial): string | undefined {
   if (root && !within(realPath(root), real)) return `it leads out of the ${pluginRoot ? "plugin" : "project"}`;
+  if (!isInHome && denial(real)) return "a deny rule, the sandbox or --allow-read hides it";
 }
 
 /** A skill's is its folder's. */

@@ -58,7 +58,7 @@ export class Scanner<T extends { name: string }> {
     const seen = new Set<string>();
     for (const place of places) {
       const note = (note: Note): void => void notes.push({ ...note, place });
-      for (const file of filesIn(place, (path, problem) => note(leftOut(path, problem)))) {
+      for (const file of filesIn(place, denial, (path, problem) => note(leftOut(path, problem)))) {
         const { real, parsed } = await this.#read(place, file, denial);
         if (seen.has(real)) continue;
         seen.add(real);

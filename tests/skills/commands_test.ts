@@ -115,8 +115,8 @@ Deno.test("a project's command brings in no file from outside it or under a deny
   assert.deepEqual([await shown("/show"), await shown("/own")], [["NOTES"], ["NOTES", "DIARY"]]);
   assert.deepEqual(await checkup(ctx, "commands"), {
     ok: "2 loaded: show, own",
-    warn: "Left out, as it leads out of the project: .claude/commands/folder, .claude/commands/out.md\n" +
-      "Left out, as the sandbox or a deny rule hides it: .claude/commands/denied.md\n" +
+    warn: "Left out, as a deny rule, the sandbox or --allow-read hides it: .claude/commands/denied.md\n" +
+      "Left out, as it leads out of the project: .claude/commands/folder, .claude/commands/out.md\n" +
       "Left out, as {file:../user/diary.md} cannot be read: it leads out of the project: opencode.json (leak)",
   });
 });

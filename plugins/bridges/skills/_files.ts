@@ -6,7 +6,7 @@ import { type Entry, findingsOf, nameOf, type Scan, Scanner } from "../../../lib
 import { oneLine } from "../../../lib/text/mod.ts";
 import type { Agent } from "../../core/agents/mod.ts";
 import type { Checkup } from "../../core/doctor/mod.ts";
-import { allowListOf, denyListOf } from "../../policy/tool_limits/mod.ts";
+import type { ToolRule } from "../../policy/tool_limits/mod.ts";
 import { MAX_DESCRIPTION, type Skill, slashNameOf } from "./mod.ts";
 
 type Described = Omit<Skill, "load">;
@@ -67,10 +67,7 @@ async function describe(entry: Entry): Promise<Described> {
   }
   if (!stated && !body) throw new Error("it is empty");
   for (const variable of new Set(body.match(UNFILLED))) note(`${variable} is left as it is`);
-  const rules = [
-    ...isCommand && place.dialect === "copilot" ? await allowListOf(entry) : [],
-    ...await denyListOf(entry),
-  ];
+  const rules = await toolRulesOf(entry);
   const { subagent, isReadOnly = false } = await runnerOf(entry);
   // Only Claude Code lets the model run a command.
   const isForModel = !isCommand || (place.dialect === "claude" && stated !== "");
@@ -84,6 +81,15 @@ async function describe(entry: Entry): Promise<Described> {
     subagent,
     limits: rules.length || isReadOnly ? { rules, isReadOnly } : undefined,
   };
+}
+
+/** Few have any, and the code for them includes a parser of shell commands. */
+async function toolRulesOf(entry: Entry): Promise<ToolRule[]> {
+  const { place, header } = entry;
+  const hasList = place.kind === "commands" && place.dialect === "copilot" && header.has("tools");
+  if (!hasList && !header.has("disallowed-tools")) return [];
+  const { allowListOf, denyListOf } = await import("../../policy/tool_limits/mod.ts");
+  return [...hasList ? await allowListOf(entry) : [], ...await denyListOf(entry)];
 }
 
 async function namesOf({ place, names, header }: Entry): Promise<readonly string[]> {

@@ -5,7 +5,7 @@ import { withoutCode } from "../../../lib/prompt_files/mod.ts";
 import { frame } from "../../../lib/text/mod.ts";
 import type { Agent } from "../../core/agents/mod.ts";
 import { type Message, pluginMessage, textOf } from "../../core/llm/mod.ts";
-import { enforce, type ToolLimits } from "../../policy/tool_limits/mod.ts";
+import type { ToolLimits } from "../../policy/tool_limits/mod.ts";
 import { fill, type Filled } from "./_template.ts";
 import { type FoundSkill, INVOCATION } from "./mod.ts";
 
@@ -87,7 +87,7 @@ export async function carryOut(
     const result = await ctx.tools.execute(tool, args, { agent, signal, direct: true, byUser: true });
     if (result.error && !signal.aborted) ctx.warn(`/${name}: ${result.error.message}`);
     const text = frame("output", textOf(result.content), about);
-    return [pluginMessage("skills/output", text, { name }), ...result.additionalContexts];
+    return [pluginMessage("skills/output", text, { name, ...about }), ...result.additionalContexts];
   };
 
   const messages = [message];
@@ -99,12 +99,13 @@ export async function carryOut(
   const prompt = messages.map(({ content }) => textOf(content)).join("\n\n");
   const answer = await call("subagent", { prompt, description: `/${name}`, provider: subagent }, { subagent });
   return [
-    pluginMessage("skills/output", `/${name} was given to a subagent. Tell the user what came of it.`),
+    pluginMessage("skills/output", `/${name} was given to a subagent. Tell the user what came of it.`, { name }),
     ...answer,
   ];
 }
 
 async function limitTurn(agent: Agent, name: string, limits: ToolLimits): Promise<void> {
+  const { enforce } = await import("../../policy/tool_limits/mod.ts");
   const fiber: Fiber = agent.ctx.plugin({
     apply(own: Context<[]>) {
       enforce(own, `Until this turn ends, /${name}`, limits);

@@ -72,7 +72,7 @@ export class Reader {
     // The sandbox hides Tenon's home, where the agent can plant nothing.
     if (scope === USER && within(ctx.app.home, path) && /(\.md|\/rules(\/[^.]*)?)$/.test(path)) return real;
     const denial = scope === USER ? policy.denial("read", real) : denier(ctx, { agent }, "read")(real);
-    if (denial) throw new Error("the sandbox or a deny rule hides it");
+    if (denial) throw new Error("a deny rule, the sandbox or --allow-read hides it");
     return real;
   }
 
@@ -83,7 +83,10 @@ export class Reader {
 
   skip(path: string, reason: string): void {
     const problem = reason.replace(/\.$/, "");
-    this.#warn(`Skipped ${path}: ${problem}.`);
+    // A run that was started with leave to read only some folders needs no reminder of that.
+    if (this.#ctx.app.grants?.allows("read", path) !== false || within(this.#ctx.app.home, path)) {
+      this.#warn(`Skipped ${path}: ${problem}.`);
+    }
     this.note(`Left out, as ${problem}`, path);
   }
 

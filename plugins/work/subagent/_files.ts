@@ -21,6 +21,9 @@ interface Definition {
   skills: string[];
 }
 
+/** Characters for all of them, which are in every request. */
+const MAX_DESCRIPTIONS = 32_768;
+
 export class AgentFiles {
   #ctx: Host;
   #scanner: Scanner<Definition>;
@@ -33,8 +36,10 @@ export class AgentFiles {
   /** Each has its `definition`, so that a change to it can be seen. */
   async providers(places: readonly Place[], agent: Agent): Promise<(SubagentProvider & { definition: object })[]> {
     const { found } = await this.#scan(places, agent);
+    const share = Math.max(80, Math.floor(MAX_DESCRIPTIONS / found.length));
     return found.map((definition) => {
-      const { name, description } = definition;
+      const { name } = definition;
+      const description = oneLine(definition.description, share);
       return { name, description, definition, setup: (child) => this.#setUp(child, definition) };
     });
   }
@@ -117,6 +122,8 @@ function promptOf({ body, place: { root, pluginRoot } }: Found<Definition>, { cw
 
 async function describe(entry: Entry): Promise<Definition | undefined> {
   const { place, names, header, body, note } = entry;
+  // Its limits would be lost.
+  if (header.isEmpty && body.startsWith("---")) throw new Error("its header must end with a line of ---");
   const stated = await header.text("name");
   const description = await header.text("description", 1024);
   const whyNot = await whyNoSubagent(entry, description);
