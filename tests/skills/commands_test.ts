@@ -121,6 +121,13 @@ Deno.test("a project's command brings in no file from outside it or under a deny
   });
 });
 
+Deno.test("a deny rule that comes after a command was found still keeps its file from the model", async () => {
+  await using ctx = await boot({ files: { ".claude/commands/go.md": "Go" } });
+  const agent = await ctx.agents.create();
+  await ctx.approval.addRules({ origin: "a test", deny: ["Read(./.claude/**)"] });
+  assert.match((await ctx.commands.execute(agent, "/go")).text, /a deny rule/);
+});
+
 Deno.test("a command that names an agent is carried out by it", async () => {
   await using ctx = await boot({
     files: {

@@ -52,8 +52,9 @@ export class SkillFiles {
   }
 
   #scan(places: readonly Place[], agent?: Agent): Promise<Scan<Described>> {
-    const policy = this.#ctx.get("sandboxPolicy")?.resolve({ agent });
-    return this.#scanner.scan(places, (real) => policy?.denial("read", real));
+    // Asked again when a body is read, by which time there may be more rules.
+    const denial = (real: string) => this.#ctx.get("sandboxPolicy")?.resolve({ agent }).denial("read", real);
+    return this.#scanner.scan(places, denial);
   }
 }
 

@@ -62,8 +62,9 @@ export class AgentFiles {
   }
 
   async #scan(places: readonly Place[], agent?: Agent): Promise<Scan<Definition>> {
-    const policy = this.#ctx.get("sandboxPolicy")?.resolve({ agent });
-    const { found, notes } = await this.#scanner.scan(places, (real) => policy?.denial("read", real));
+    // Asked again when a body is read, by which time there may be more rules.
+    const denial = (real: string) => this.#ctx.get("sandboxPolicy")?.resolve({ agent }).denial("read", real);
+    const { found, notes } = await this.#scanner.scan(places, denial);
     // A file must not take the place of `spawn`, or of a provider that the user has set up.
     const taken = this.#ctx.subagents.providers(agent).filter((it) => !("definition" in it)).map(({ name }) => name);
     for (const { place, real } of found.filter(({ name }) => taken.includes(name))) {
