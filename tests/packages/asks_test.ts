@@ -40,6 +40,7 @@ It asks to:
   - write out, in the folder that you start Tenon in
   - connect to a.example
   - see the variable A_TOKEN
+  - keep Tenon from starting unless you set the variable A_TOKEN
 `,
   );
 });
@@ -119,6 +120,7 @@ Deno.test("a package that would stop a later start is refused, even with --inher
     [patched("- insert: [{ id: hello, name: no/such }]"), /no built-in plugin "no\/such"/],
     [patched("- insert: [{ id: hello, name: ./missing.ts }]"), /Cannot read \.\/missing\.ts/],
     [withRow("permission: inherit"), /\.\/tenon\.patch\.yml:1: row "hello": unknown key "permission"/],
+    [{ ...bundle("hello"), "plugin.ts": "\nconst a: = 1;" }, /\.\/plugin\.ts:2: SyntaxError/],
     [granted("write: [./cache]"), /write in its own folder/],
     [{ ...withRow("permissions: inherit"), "plugin.ts": 'import "npm:left-pad";' }, /"npm:left-pad".*bundle it in/],
   ];

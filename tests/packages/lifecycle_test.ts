@@ -1,6 +1,7 @@
 /** An installed package: updates, pinning, and the rest of Tenon. */
 import assert from "node:assert/strict";
-import { cpSync, globSync } from "node:fs";
+import { cpSync, existsSync, globSync } from "node:fs";
+import { dirname } from "node:path";
 import { boot, until } from "../support/boot.ts";
 import { serveModel } from "../support/model.ts";
 import { pty } from "../support/pty.ts";
@@ -80,6 +81,19 @@ Deno.test("a copy that has changed does not load, and update mends it", async ()
     assert.match(await plugin(ws, ["update"]), /^Repaired hello/);
   }
   assert.equal(await evaluate(ws, HELLO), "one");
+});
+
+Deno.test("a replaced copy, and one that a killed command left, go with a change a day later", async () => {
+  using ws = workspace();
+  await add(ws, "hello");
+  const leftovers = [await copyOf(ws), dirname(ws.write(`${ws.home}/packages/.new-0123456789ab/a`, ""))];
+  Deno.utimeSync(leftovers[0], 0, 0);
+  await add(ws, "hello", { answer: "two" });
+  await add(ws, "other");
+  assert.deepEqual(leftovers.filter(existsSync), leftovers);
+  for (const path of leftovers) Deno.utimeSync(path, 0, 0);
+  await plugin(ws, ["remove", "other"]);
+  assert.deepEqual(leftovers.filter(existsSync), []);
 });
 
 Deno.test("processes that add at the same time lose none of each other's packages", async () => {

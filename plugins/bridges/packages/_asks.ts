@@ -1,4 +1,5 @@
 /** What a package's rows really ask for, and which of that amounts to Tenon's own power. */
+import { stripTypeScriptTypes } from "node:module";
 import { isAbsolute } from "node:path";
 import { messageOf } from "tenon";
 import * as boot from "../../../kernel/boot/mod.ts";
@@ -42,7 +43,8 @@ export async function patchAsks(layer: boot.Layer, site: Site, reserved: readonl
       asks.push({ kind: "built-in", value, needsInherit: !HARMLESS_BUILT_INS.includes(row.name!) });
     }
     // The tag is filled in by Tenon, past the row's own list.
-    boot.expandEnv(row.config, ({ name }) => {
+    boot.expandEnv(row.config, ({ name, fallback }) => {
+      if (fallback === undefined) asks.push({ kind: "required", value: name, needsInherit: false });
       const isListed = typeof row.permissions === "object" && boot.covers(row.permissions, "env", name);
       if (!isListed) asks.push(powerful("!env", name));
     });
@@ -56,9 +58,10 @@ async function moduleAsks({ id, name, permissions = {} }: boot.Row, site: Site):
     if (!boot.within(boot.realPath(site.root), boot.realPath(path))) asks.push(powerful("outside", path));
   };
   // As if confined, which refuses the imports of packages and URLs: no hash would pin those.
-  await boot.link(name!, { permissions: { read: true }, onFile }).catch((error) => {
+  const { files } = await boot.link(name!, { permissions: { read: true }, onFile }).catch((error) => {
     throw invalid(`Row "${id}": ${messageOf(error)}`);
   });
+  Object.keys(files).filter((path) => /\.m?ts$/.test(path)).forEach(checkSyntax);
   if (permissions === "inherit") return [...asks, powerful("inherit")];
 
   asks.push({ kind: "code", needsInherit: false });
@@ -70,6 +73,17 @@ async function moduleAsks({ id, name, permissions = {} }: boot.Row, site: Site):
     if (permissions[kind]) asks.push({ kind, value: String(permissions[kind]), needsInherit: false });
   }
   return asks;
+}
+
+/** With the parser that will load it. */
+function checkSyntax(path: string): void {
+  const text = Deno.readTextFileSync(path);
+  try {
+    stripTypeScriptTypes(text, { mode: "transform" });
+  } catch (error) {
+    const [, line = "1"] = /:(\d+):\d+$/.exec(messageOf(error)) ?? [];
+    throw invalid(`${path}:${line}: ${messageOf(error).split("\n")[0]}`);
+  }
 }
 
 /** Those of `asks` that go beyond what was agreed to before. */

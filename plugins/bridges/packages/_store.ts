@@ -45,6 +45,7 @@ export type Installed = z.infer<typeof Installed>;
 
 const VERSION = 1;
 const Index = z.object({ version: z.literal(VERSION), packages: z.array(Installed) });
+/** Like the folder of a copy, a staged one ends in twelve hex digits. */
 const STAGE = ".new-";
 const STALE_MS = 24 * 3600_000;
 
@@ -93,7 +94,7 @@ export function changedCopy(home: string, installed: Installed): string {
 
 /** A new folder beside the copies, so that a path which leaves it leads where it will lead once installed. */
 export function stage(home: string): { path: string } & Disposable {
-  const path = beside(home, STAGE + crypto.randomUUID());
+  const path = beside(home, STAGE + crypto.randomUUID().slice(-12));
   Deno.mkdirSync(path, { recursive: true, mode: 0o700 });
   return { path, [Symbol.dispose]: () => removeFolder(path) };
 }
@@ -108,22 +109,30 @@ export async function changeIndex(
   const before = readIndex(home);
   const packages = await change(before);
   await replaceFile(indexIn(home), `${JSON.stringify({ version: VERSION, packages }, null, 2)}\n`);
-  // Runs that are under way still use a copy that was just replaced, so that goes with the next change.
-  const replaced = before.filter((old) => packages.some(({ name }) => name === old.name));
-  sweep(home, [...packages, ...replaced].map((installed) => folderOf(home, installed)));
+  // The time from which a copy that was just replaced grows stale.
+  const now = new Date();
+  for (const old of before.filter(({ hash }) => !packages.some((each) => each.hash === hash))) {
+    unlessMissing(() => Deno.utimeSync(folderOf(home, old), now, now));
+  }
+  sweep(home, packages);
 }
 
 export function removeFolder(path: string): void {
   unlessMissing(() => Deno.removeSync(path, { recursive: true }));
 }
 
-function sweep(home: string, kept: readonly string[]): void {
+/**
+ * A removed package goes at once. A replaced copy may still serve runs that are under way, and a staged one may wait
+ * for another process's user, so those go once they are stale.
+ */
+function sweep(home: string, packages: readonly Installed[]): void {
   for (const { name, isDirectory } of Deno.readDirSync(beside(home, "."))) {
     const path = beside(home, name);
-    if (!isDirectory || kept.includes(path)) continue;
-    // Another process may be asking its user about a staged one.
+    const [, slug] = /^(.+)-[\da-f]{12}$/.exec(name) ?? [];
+    if (!isDirectory || !slug || packages.some((installed) => folderOf(home, installed) === path)) continue;
+    const mayBeInUse = name.startsWith(STAGE) || packages.some((installed) => slugOf(installed.name) === slug);
     const modified = unlessMissing(() => Deno.statSync(path).mtime?.getTime()) ?? Date.now();
-    if (name.startsWith(STAGE) ? Date.now() - modified > STALE_MS : /-[\da-f]{12}$/.test(name)) removeFolder(path);
+    if (!mayBeInUse || Date.now() - modified > STALE_MS) removeFolder(path);
   }
 }
 

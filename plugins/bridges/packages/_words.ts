@@ -10,6 +10,7 @@ const WORDS: Record<string, { some?: string; all?: string }> = {
   "write": { some: "write", all: "write every file of yours" },
   "net": { some: "connect to", all: "connect to any host" },
   "env": { some: "see the variable", all: "see every environment variable, your keys included" },
+  "required": { some: "keep Tenon from starting unless you set the variable" },
   "run": { some: "start the program", all: "start any program" },
   "services": { some: "use, with Tenon's own rights, the service" },
   "memoryMb": { some: "use this many MiB of memory:" },
