@@ -113,7 +113,7 @@ Deno.test("every family of events is an id that a package cannot just take", asy
 Deno.test("a package that would stop a later start is refused, even with --inherit", async () => {
   await using it = await installer();
   it.ws.write(`${it.ws.home}/tenon.patch.yml`, "- insert: [{ id: mine, name: context/time }]");
-  await it.add(bundle("other"), { name: "other" });
+  await it.add({ ...bundle("other"), "plugin.ts": "enum A {} export function apply() {}" }, { name: "other" });
   const taking = (id) => patched(`- insert: [{ id: ${id}, name: ./plugin.ts }]`);
   const cases = [
     ...["tools", "web", "doctor", "mine", "other"].map((id) => [taking(id), RegExp(`row "${id}": this id is taken`)]),

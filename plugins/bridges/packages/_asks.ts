@@ -79,7 +79,8 @@ async function moduleAsks({ id, name, permissions = {} }: boot.Row, site: Site):
 function checkSyntax(path: string): void {
   const text = Deno.readTextFileSync(path);
   try {
-    stripTypeScriptTypes(text, { mode: "transform" });
+    // Deno has this mode, which takes enums, though its types leave it out.
+    stripTypeScriptTypes(text, { mode: "transform" as "strip" });
   } catch (error) {
     const [, line = "1"] = /:(\d+):\d+$/.exec(messageOf(error)) ?? [];
     throw invalid(`${path}:${line}: ${messageOf(error).split("\n")[0]}`);
