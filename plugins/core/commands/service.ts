@@ -43,7 +43,7 @@ export function apply(ctx: Context<[]>): void {
         agent.session.append("command/run", { name, input });
         const result: CommandResult = await Promise.try(() => command.execute({ agent, input, signal })).then(
           (text) => ({ ok: true, text: text ?? "" }),
-          (error) => ({ ok: false, text: messageOf(error) }),
+          (error) => ({ ok: false, text: signal.aborted && error === signal.reason ? "Stopped." : messageOf(error) }),
         );
         agent.session.append("command/done", { name, ...result });
         return result;
