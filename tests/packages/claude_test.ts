@@ -1,6 +1,7 @@
 /** Claude Code plugins as packages. */
 import assert from "node:assert/strict";
 import { scripted } from "../mcp/servers.ts";
+import { boot, until } from "../support/boot.ts";
 import { serveModel } from "../support/model.ts";
 import { tenon } from "../support/tenon.ts";
 import { workspace } from "../support/workspace.ts";
@@ -40,6 +41,17 @@ Deno.test("skills, commands and agents in the usual places need no manifest and 
   await using model = serveModel(["Done."]);
   await tenon(ws, ["/notes:write joints"], { model });
   assert.match(model.bodies[0], /Write about joints\.[^]*Short sentences\./);
+});
+
+Deno.test("an open session gains and loses a plugin's commands", async () => {
+  await using ctx = await boot();
+  const agent = await ctx.agents.create();
+  await plugin(ctx.ws, ["add", folder(ctx.ws, "notes", { "commands/write.md": "Write." }), "--yes"]);
+  await ctx.app.reload();
+  await until(() => ctx.commands.find("notes:write", agent));
+  await plugin(ctx.ws, ["remove", "notes"]);
+  await ctx.app.reload();
+  await until(() => !ctx.commands.find("notes:write", agent));
 });
 
 Deno.test("hooks and local servers need --inherit, and then run from the copy", async () => {

@@ -34,6 +34,10 @@ export function apply(ctx: Offering): void {
   }
 
   ctx.on("agent/session-start", async ({ agent }) => void await refresh(agent));
+  // A package may have come or gone. An agent that is at work looks again with its next turn.
+  ctx.on("app/changed", async () => {
+    for (const agent of ctx.get("agents")?.list() ?? []) if (agent.status === "idle") await refresh(agent);
+  });
   ctx.on("agent/pre-step", async ({ agent, step, signal }, next) => {
     const entry = await next();
     if (entry.kind === "reject" || (step === 1 && entry.messages.length === 0)) return entry;
