@@ -58,7 +58,7 @@ Deno.test("a mentioned image is shown to a model that takes images, and read_ima
 });
 
 Deno.test("completion offers files and folders, best first, quoted where need be", async () => {
-  const hidden = { "node_modules/x/main.js": "", ".git/main": "" };
+  const hidden = { "node_modules/x/main.js": "", ".git/main": "", ".venv/.gitignore": "*", ".venv/main.py": "" };
   await using ctx = await boot({ files: { ...files, ...hidden, "src/domain.ts": "" } });
   const agent = await ctx.agents.create();
   const complete = async (text) =>

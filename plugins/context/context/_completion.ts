@@ -9,7 +9,8 @@ import type { FileCandidate } from "./mod.ts";
 const MAX_RESULTS = 20;
 const MAX_ENTRIES = 10_000;
 const FRESH_MS = 5000;
-const SKIPPED = new Set([".git", "node_modules"]);
+const WALK_MS = 2000;
+const SKIPPED = /(^|\/)node_modules\/|["\n]/;
 
 const listings = new WeakMap<Agent, { folder: string; until: number; paths: Promise<string[]> }>();
 
@@ -42,24 +43,19 @@ function rankOf(path: string, word: string): number {
   return [name.startsWith(word), name.includes(word), path.includes(word)].indexOf(true);
 }
 
-/** Breadth first, so that the cap costs only the deepest entries. */
+/** What git does not ignore, with the folders that hold it. The cap costs only the longest paths. */
 async function walk(ctx: Context<["fs"]>, agent: Agent, top: string): Promise<string[]> {
   const bans = ctx.get("sandboxPolicy")?.resolve({ agent }).bans.filter(({ access }) => access === "read") ?? [];
-  const paths: string[] = [];
-  for (const pending = [top]; pending.length && paths.length < MAX_ENTRIES;) {
-    await Promise.all(
-      pending.splice(0, 8).map(async (folder) => {
-        const real = await ctx.fs.resolve(folder || ".", agent.cwd).catch(() => undefined);
-        const entries = real ? await ctx.fs.listDir(real).catch(() => []) : [];
-        for (const { name, type } of entries) {
-          if (SKIPPED.has(name) || /["\n]/.test(name) || bans.some((ban) => ban.reason(agent, `${real}/${name}`))) {
-            continue;
-          }
-          paths.push(folder + name + (type === "directory" ? "/" : ""));
-          if (type === "directory") pending.push(paths.at(-1)!);
-        }
-      }),
-    );
+  const denial = (real: string) => bans.map((ban) => ban.reason(agent, real)).find(Boolean);
+  const search = async (pattern: string) => {
+    const cwd = await ctx.fs.resolve(top || ".", agent.cwd);
+    return (await ctx.fs.glob(pattern, { cwd, denial, signal: AbortSignal.timeout(WALK_MS) })).items;
+  };
+  // A tree as large as a home folder is listed only near its top.
+  const files = await search("**").catch(() => search("{*,*/*}")).catch(() => []);
+  const paths = new Set<string>();
+  for (const file of files.filter((file) => !SKIPPED.test(file))) {
+    for (const { index } of file.matchAll(/\/|$/g)) paths.add(top + file.slice(0, index + 1));
   }
-  return paths.slice(0, MAX_ENTRIES);
+  return [...paths].sort((a, b) => a.length - b.length).slice(0, MAX_ENTRIES);
 }
