@@ -15,7 +15,7 @@ const defaultsOf = async (web) => {
 
 Deno.test("a provider is saved only once its server has taken the key and listed its models", async () => {
   await using server = serveKeyed();
-  await using web = await serve([], { patch: "# Mine.\n" });
+  await using web = await serve([], { patch: "# Mine.\n", env: () => ({ MILL_API_KEY: "sk-of-the-mill" }) });
   const before = patchOf(web);
   const add = (form) =>
     web.api("saveProvider", { provider: "shop", isNew: true, baseUrl: server.url, key: KEY, ...form });
@@ -26,6 +26,7 @@ Deno.test("a provider is saved only once its server has taken the key and listed
   assert.match((await add({ baseUrl: server.url.replace("/v1", "/vl") })).problem, /lists no models.*ends in \/v1/);
   await assert.rejects(add({ baseUrl: "localhost:8080" }), /must start with http/);
   await assert.rejects(add({ provider: "My Shop" }), /lowercase letters/);
+  await assert.rejects(add({ provider: "mill" }), /MILL_API_KEY is set in the environment/);
   await assert.rejects(add({ provider: "deepseek" }), /named deepseek already/);
   await assert.rejects(add({ key: `"${KEY}"` }), /Paste the key alone/);
   assert.deepEqual([patchOf(web), existsSync(`${web.ws.home}/credentials.yml`)], [before, false]);

@@ -1,9 +1,8 @@
 /** Providers and their keys. A key's value goes in and never comes out. */
-import { codeOf, type Context, messageOf, TenonError } from "tenon";
+import { type Context, messageOf, TenonError } from "tenon";
 import * as z from "zod";
 import { parseYaml, realPath } from "../../../kernel/boot/mod.ts";
 import { lockFile, replaceFile, unlessMissing } from "../../../lib/files/mod.ts";
-import { isKey } from "../../core/credentials/mod.ts";
 import type {} from "../../core/hmr/mod.ts";
 import { KNOWN, type Trial, type Tried, variablesOf } from "../../models/llm/mod.ts";
 import { method, need } from "./_api.ts";
@@ -11,18 +10,7 @@ import { describeDefaults, saveDefaults } from "./_defaults.ts";
 import type { Feed } from "./_feed.ts";
 import { rowIn, withoutProvider, withProvider } from "./_home_patch.ts";
 import { originInWords } from "./_plugins.ts";
-
-const Named = z.object({ provider: z.string().trim() });
-/** What is left out stays as it is. An empty `baseUrl` or `api` stands for the provider's usual one. */
-const Form = Named.extend({
-  isNew: z.boolean().optional(),
-  baseUrl: z.string().trim().optional(),
-  api: z.enum(["", "chat", "responses", "messages"]).optional(),
-  key: z.string().trim().optional(),
-  models: z.array(z.string().min(1)).optional(),
-  /** Saves it whatever its server would say. */
-  unchecked: z.boolean().optional(),
-});
+import { changedKeys, checkKey, checkNew, checkUrl, Form, inWords, modelsIn, Named, usage } from "./_provider_form.ts";
 
 const OTHER_KEYS = { EXA_API_KEY: "Exa, for web search", E2B_API_KEY: "E2B, for cloud sandboxes" };
 const TRIAL_MS = 10_000;
@@ -39,7 +27,7 @@ export function providerMethods(ctx: Context<["app"]>, feed: Feed) {
     const isBuiltIn = Object.hasOwn(KNOWN, name);
     const origins = ctx.app.rows().find(({ id }) => id === (row?.id ?? `llm-${name}`))?.origins;
     const others = origins?.filter((origin) => origin !== file && !origin.startsWith("bundle "));
-    const models = [row?.config.models ?? []].flat().map((model) => String(Object(model).id));
+    const models = modelsIn(row?.config ?? {}).map(({ id }) => String(id));
     return {
       name,
       baseUrl,
@@ -76,36 +64,32 @@ export function providerMethods(ctx: Context<["app"]>, feed: Feed) {
     });
   }
 
-  async function save({ isNew, models, unchecked, ...trial }: z.infer<typeof Form>): ReturnType<typeof check> {
-    const { provider, baseUrl, api, key } = trial;
-    const { own, isBuiltIn, setBy, key: stored } = await describe(provider, patchText() ?? "");
-    if (isNew) checkNew(provider, need(ctx, "llm").providers());
-    if (baseUrl && baseUrl !== own?.baseUrl) checkUrl(baseUrl);
-    if (key && !isKey(key)) throw usage("Paste the key alone, without quotes, its name or a line break.");
-    // What is unchanged stays as it is written, which may be as `!env`.
-    const isMoved = baseUrl !== undefined && baseUrl !== (own?.baseUrl ?? "");
-    const tried = unchecked ? {} : await check({ ...trial, baseUrl: isMoved ? baseUrl : undefined });
-    if (tried.problem) return tried;
+  async function save(form: Form): ReturnType<typeof check> {
+    const { provider, isNew, api, key } = form;
+    const llm = need(ctx, "llm");
+    const text = patchText() ?? "";
+    const { isBuiltIn, setBy, key: stored } = await describe(provider, text);
+    const { config = {} } = rowIn(text, provider) ?? {};
+    const keys = changedKeys(form, config);
+    const keyName = stored?.name ?? variablesOf(provider).key;
+    if (isNew) checkNew(provider, llm.providers());
+    if (keys.baseUrl) checkUrl(form.baseUrl!);
+    if (key) checkKey(key, (await keyOf(keyName))!);
 
-    const { config = {} } = rowIn(patchText() ?? "", provider) ?? {};
-    const listed = [config.models ?? []].flat() as { id: string }[];
-    const keys = {
-      ...isMoved && { baseUrl: baseUrl || undefined },
-      ...api !== undefined && api !== (own?.api ?? "") && { api: api || undefined },
-      ...models && String(models) !== String(own?.models ?? []) &&
-        { models: models.length ? models.map((id) => listed.find((model) => model.id === id) ?? { id }) : undefined },
-      ...tried.isKeyless && config.apiKeyEnv === undefined && { apiKeyEnv: null },
-      ...key && config.apiKeyEnv === null && { apiKeyEnv: undefined },
-    };
+    const baseUrl = "baseUrl" in keys ? form.baseUrl : undefined;
+    const tried = form.unchecked ? {} : await check({ provider, baseUrl, api, key });
+    if (tried.problem) return tried;
+    if (tried.isKeyless && config.apiKeyEnv === undefined) keys.apiKeyEnv = null;
     // A built-in that takes no key, as Ollama, counts as set up only once a row names it.
-    const endpoint = need(ctx, "llm").endpoint(provider);
-    const isIdle = !key && !(await need(ctx, "llm").readyProviders()).includes(provider);
+    const endpoint = llm.endpoint(provider);
+    const isIdle = !key && !(await llm.readyProviders()).includes(provider);
     if (isIdle && endpoint && !endpoint.needsKey) keys.baseUrl ??= endpoint.baseUrl;
+
     if (isNew || Object.keys(keys).length) {
       if (setBy && !isNew) throw usage(`${provider} is set by ${setBy}. Change it there.`);
       await changePatch((text) => withProvider(text, provider, keys, isBuiltIn));
     }
-    if (key) await need(ctx, "credentials").set(stored?.name ?? variablesOf(provider).key, key);
+    if (key) await need(ctx, "credentials").set(keyName, key);
     return tried;
   }
 
@@ -148,31 +132,4 @@ export function providerMethods(ctx: Context<["app"]>, feed: Feed) {
       return telling(value ? credentials.set(name, value) : credentials.unset(name));
     }),
   };
-}
-
-function checkNew(name: string, taken: readonly string[]): void {
-  if (!/^[a-z][a-z0-9_-]*$/.test(name)) throw usage("Give it a name of lowercase letters and digits, such as local.");
-  if (taken.includes(name)) throw usage(`There is a provider named ${name} already. Edit it, or choose another name.`);
-}
-
-function checkUrl(text: string): void {
-  if (/^https?:$/.test(URL.parse(text)?.protocol ?? "")) return;
-  throw usage("The base URL must start with http:// or https://, as in http://localhost:8080/v1.");
-}
-
-/** A provider's own messages send people to flags and variables, which a form has no use for. */
-function inWords(error: unknown): string {
-  const message = messageOf(error);
-  const words: Record<string, string> = {
-    AUTH: `The key was refused, or one is needed. ${message.replace(/ Check the key( in \w+)?\.$/, "")}`,
-    MISSING_CREDENTIAL: "It needs a key.",
-    INVALID_CONFIG: "It needs a base URL.",
-    NO_LISTING: `${message} Check the base URL, which often ends in /v1.`,
-    TRANSPORT: `${message}. Check the base URL, and that the server runs.`,
-  };
-  return words[codeOf(error)] ?? message;
-}
-
-function usage(message: string): TenonError {
-  return new TenonError("USAGE", message);
 }

@@ -10,8 +10,6 @@ import { describePlugins } from "./_plugins.ts";
 import { policyMethods } from "./_policy_methods.ts";
 import { providerMethods } from "./_provider_methods.ts";
 
-export { readDefaults } from "./_defaults.ts";
-
 export function settingsMethods(ctx: Context<["app"]>, feed: Feed) {
   ctx.on("app/reloaded", () => feed.changed("host"));
 

@@ -41,7 +41,8 @@ export function apply(ctx: Context<typeof inject>): void {
   const undoable = new Cell<number | undefined>(undefined);
   remember(ctx, "view", layout.view);
   remember(ctx, "review", scope);
-  ctx.effect(() => host.id.watch(() => scope.set(undefined)));
+  // A turn that was picked long ago would hide what has changed since.
+  ctx.effect(() => layout.view.watch(() => layout.view.value !== "review" && scope.set(undefined)));
 
   function open(turn?: number): void {
     scope.set(turn);
@@ -87,6 +88,9 @@ export function apply(ctx: Context<typeof inject>): void {
   function Pane({ session }: { session: SessionView }): VNode {
     const turn = scope.use();
     const { value: review, error, revision } = useReview(session, changedAt(session).any, turn);
+    if (session.header.origin === "subagent") {
+      return <p class="hint">A subagent's changes are reviewed in its parent's session.</p>;
+    }
     if (review === null) return <p class="hint">Undo is switched off, so no changes are kept.</p>;
     if (!review) return error ? <Problem text={error} /> : <p class="hint">Looking for changes…</p>;
     const { summary, files, turns, warnings } = review;
@@ -103,6 +107,9 @@ export function apply(ctx: Context<typeof inject>): void {
           <h2>{summary || nothing}</h2>
           {turns.length > 0 && <Restore id={session.id} next={review.next} />}
         </div>
+        {summary.includes("git repository") && (
+          <p class="hint">Undo also takes back what happened to its commits, branches and index.</p>
+        )}
         {[...warnings, gap].map((text) => text && <p key={text} class="hint">{inert(text)}</p>)}
         <ChangedFiles key={turn} {...{ host, files, revision }} about={{ id: session.id, turn }} />
       </>
