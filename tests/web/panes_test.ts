@@ -33,6 +33,7 @@ async function tabTo(locator) {
 
 /** At both sizes, nothing in the pane reaches past its side. */
 async function assertFits(page, selector) {
+  await page.bringToFront();
   for (const size of [PHONE, LAPTOP]) {
     await page.setViewportSize(size);
     const overflows = await page.locator(`html, ${selector}`)

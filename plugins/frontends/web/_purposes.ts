@@ -56,6 +56,7 @@ export const PURPOSES: Record<string, [title: string, purpose: string, ...powers
   "mcp/client": ["MCP servers", "Gives the agent the tools of your MCP servers", "Start your servers, or connect to them"],
   "packages/claude": ["Claude Code plugin", "Loads an installed plugin that was written for Claude Code", "Add its skills, commands, agents, hooks and servers"],
   "plan/mode": ["Plan mode", "Keeps the agent from changing anything until you approve a plan"],
+  "packages/doctor": ["Package check", "Looks over installed packages for tenon doctor"],
   "presets/service": ["Presets", "Lets a session choose its set of tools"],
   "presets/tools": ["Tool selection", "Decides which tools a preset offers"],
   "project/question": ["Project trust", "Asks whether to trust a project before its first session"],
