@@ -34,9 +34,10 @@ async function execute(servers: Servers, agent: Agent, input: string, signal: Ab
 }
 
 async function review(servers: Servers, members: readonly Member[], person?: Person): Promise<string> {
-  await Promise.all(members.map(({ mounted }) => mounted.connection.settled));
   const isDown = ({ isStarted, mounted }: Member) => !isStarted || mounted.connection.state === "failed";
-  await Promise.all(members.filter(isDown).map((member) => servers.start(member, person)));
+  await Promise.all(
+    members.map((member) => isDown(member) ? servers.start(member, person) : member.mounted.connection.settled),
+  );
   for (const member of members.filter(isDown)) {
     if (!person || !member.mounted.connection.link?.authorization?.challenge) continue;
     const question = `The MCP server "${member.server.name}" asks you to sign in.`;

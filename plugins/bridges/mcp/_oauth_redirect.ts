@@ -37,10 +37,10 @@ export class Redirect implements AsyncDisposable {
     const pasted = async (question: string): Promise<URLSearchParams> => {
       const [{ custom }] = await person.ask([{ id: "redirect", header: "MCP", question, url }], over.signal);
       if (!custom) throw new Error("it was cancelled");
-      return this.#answerIn(custom) ?? await pasted(`That is not the address that this sign-in ends on. ${PASTE}`);
+      return this.#answerIn(custom) ?? await pasted(`That is not the address that this sign-in ends on.\n${PASTE}`);
     };
     try {
-      const ways = [this.#arrival.promise, pasted(`Sign in to "${name}" at ${new URL(url).host}. ${PASTE}`)];
+      const ways = [this.#arrival.promise, pasted(`Sign in to "${name}" at ${new URL(url).host}.\n${PASTE}`)];
       const answer = await atMost(PATIENCE_MS, Promise.race(ways));
       if (answer) return answer;
       throw new Error("no answer came in 15 minutes");
