@@ -56,7 +56,7 @@ Deno.test("OpenCode's variables, an envFile and a plugin's root are filled in, a
       editors: { command: "${config:python.path}" },
     },
     "plugin/.mcp.json",
-    { "plugin/key": "peg\n", "plugin/my vars": '\ufeffD="a b" # why\r\nexport E=é\r\nC=lost\r\n' },
+    { "plugin/key": "peg\n", "plugin/my vars": '\ufeffD="a b" # why\r\nexport E=é\rC=lost\r\n' },
   );
   assert.match(s.command, /\/plugin\/run$/);
   assert.deepEqual(s.env, { A: Deno.env.get("PATH"), B: "peg", C: "the entry's", D: "a b", E: "é" });

@@ -71,6 +71,15 @@ Deno.test("a server of the same name at another address gets no token", async ()
   assert.deepEqual([other.mcp.status()[0].state, s.state.leaks], ["failed", []]);
 });
 
+Deno.test("a server of the older SSE transport is signed in to in the same way", async () => {
+  await using s = await chat([]);
+  const ctx = await s.another({ s: { type: "sse", url: s.url } });
+  assert.match(ctx.warnings.join(), /refused access \(HTTP 401\).*`tenon mcp login s`/);
+  answering(ctx, ["Sign in", consent]);
+  // It takes the token, and then has no stream to give.
+  assert.match((await ctx.commands.execute(await ctx.agents.create(), "/mcp")).text, /^Signed in to "s", but .*405/);
+});
+
 Deno.test("two Tenons that find their token refused at once refresh it once", async () => {
   await using s = await chat([consent]);
   await s.type("/mcp login s");

@@ -159,7 +159,7 @@ class Expansion {
   }
 
   envFile(path: string): Record<string, string> {
-    const env = parseEnv(this.#read(path)) as Record<string, string>;
+    const env = parseEnv(this.#read(path).replace(/\r\n?/g, "\n")) as Record<string, string>;
     this.secrets.push(...Object.entries(env).filter(([name, value]) => looksSecret(name, value)));
     return env;
   }
