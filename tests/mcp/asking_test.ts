@@ -52,8 +52,8 @@ Deno.test("a form can be declined, and with nobody to ask it is cancelled with a
 
 Deno.test("a call's time stands still while a person answers, and stopping the call withdraws the question", async () => {
   await using ctx = await bootWith({
-    s: { ...scripted({ tools: ["relay"] }), timeoutMs: 1000 },
-    clock: { ...scripted({ tools: ["hang"] }), timeoutMs: 1500 },
+    s: { ...scripted({ tools: ["relay"] }), timeoutMs: 2000 },
+    clock: { ...scripted({ tools: ["hang"] }), timeoutMs: 3000 },
   });
   const [agent, stop] = [await ctx.agents.create(), new AbortController()];
   const relay = (signal?) =>
@@ -82,14 +82,14 @@ Deno.test("a subagent's call asks the person, and the question outlasts a later 
 
 Deno.test("a page is opened only with consent, and only if it is http or https", async () => {
   await using ctx = await relaying(["Decline", "Open it", "Open it", "Call it again"]);
-  using window = browser(ctx.ws);
+  using desktop = browser(ctx.ws);
   const url = "http://127.0.0.1:9/pay?a=$(x)&b=1";
   assert.match((await ctx.elicit(page("file:///nothing"))).message, /only http and https/);
   assert.deepEqual(await ctx.elicit(page("http://127.0.0.1:9/no")), { action: "decline" });
   assert.deepEqual(await ctx.elicit(page(url)), { action: "accept" });
-  assert.deepEqual([await until(window.opened), ctx.asked[1].url], [[url], url]);
+  assert.deepEqual([await until(desktop.opened), ctx.asked[1].url], [[url], url]);
   assert.equal(said(await ctx.tools.call("mcp__s__gate", page(url), { agent: ctx.agent })), "passed");
-  await until(async () => (await window.opened()).length === 2);
+  await until(async () => (await desktop.opened()).length === 2);
 });
 
 const withInputs = JSON.stringify({

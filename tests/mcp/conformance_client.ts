@@ -43,7 +43,7 @@ async function fillForms() {
   const send = (frame) => input.write(new TextEncoder().encode(`${JSON.stringify({ jsonrpc: "2.0", ...frame })}\n`));
   await send({ id: "hello", method: "initialize", params: { capabilities: { questions: true } } });
   await readLines(child.stdout, (line) => {
-    const { id, method, params } = JSON.parse(line);
+    const { id, method } = JSON.parse(line);
     const contentBlocks = [{ type: "text", text: "go" }];
     if (id === "hello") send({ id: "run", method: "session/run", params: { sessionId: "s", contentBlocks } });
     if (method === "question/request") send({ id, result: { answers: [{ id: "choice", selected: ["Send"] }] } });
