@@ -48,6 +48,15 @@ Deno.test("each agent's commands are found where it keeps them, and filled in by
   assert.match(ctx.model.bodies[0], /<skills>\\n[^\\]*\\ngit:fix-issue: Fix\\n<\/skills>/);
 });
 
+Deno.test("a command works as soon as its file is written, however often it is asked for at once", async () => {
+  await using ctx = await boot({ script: ok });
+  const agent = await ctx.agents.create();
+  ctx.ws.write(".claude/commands/new.md", headed("description: New", "New"));
+  const results = await Promise.all(["/new", "/new"].map((line) => ctx.commands.execute(agent, line)));
+  await agent.whenSettled();
+  assert.deepEqual([results.map(({ ok }) => ok), ctx.warnings], [[true, true], []]);
+});
+
 Deno.test("a command that has the name of one of Tenon's is offered under another", async () => {
   await using ctx = await boot({ files: { ".claude/commands/undo.md": "Mine" }, script: ok });
   assert.equal(await bodyOf(ctx, "/project:undo"), "Mine");

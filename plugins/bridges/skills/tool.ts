@@ -19,8 +19,16 @@ const TEXT = { type: "string" };
 
 export function apply(ctx: Offering): void {
   const offers = new WeakMap<Agent, { signature: string; catalog: string; fiber: Fiber }>();
+  const refreshes = new WeakMap<Agent, Promise<unknown>>();
 
-  async function refresh(agent: Agent): Promise<FoundSkill[]> {
+  /** One at a time, or two would register the same tool. */
+  function refresh(agent: Agent): Promise<FoundSkill[]> {
+    const done = Promise.resolve(refreshes.get(agent)).then(() => reoffer(agent));
+    refreshes.set(agent, done.catch(() => {}));
+    return done;
+  }
+
+  async function reoffer(agent: Agent): Promise<FoundSkill[]> {
     const skills = await ctx.skills.list(agent);
     const signature = JSON.stringify(skills);
     const last = offers.get(agent);
@@ -34,6 +42,8 @@ export function apply(ctx: Offering): void {
   }
 
   ctx.on("agent/session-start", async ({ agent }) => void await refresh(agent));
+  // Its file may have been written since the last turn.
+  ctx.on("command/missing", async ({ agent }) => void await refresh(agent));
   // A package may have come or gone. An agent that is at work looks again with its next turn.
   ctx.on("app/changed", async () => {
     for (const agent of ctx.get("agents")?.list() ?? []) if (agent.status === "idle") await refresh(agent);
