@@ -1,6 +1,6 @@
 /** One list of all that a session or a turn has changed, with each file's diff, and undo and redo. */
 import type { VNode } from "preact";
-import { useEffect, useMemo, useState } from "preact/hooks";
+import { useLayoutEffect, useMemo, useState } from "preact/hooks";
 import { type Context, inert } from "tenon";
 import { oneLine } from "../../../../lib/text/mod.ts";
 import { projection, type SessionView } from "../../../core/sessions/mod.ts";
@@ -34,6 +34,9 @@ const changedAt = projection(() => ({ any: 0, settled: 0 }), (last, { type, seq,
   const isEdit = type === "tool/result" && data.meta?.diff !== undefined;
   return isEdit || type.startsWith("checkpoint/") ? { ...last, any: seq } : last;
 });
+
+/** The last turn that changed something. */
+const newestTurn = projection(() => 0, (last, { type, data }) => type === "checkpoint/total" ? data.turn : last);
 
 export function apply(ctx: Context<typeof inject>): void {
   const { host, slots, layout } = ctx;
@@ -70,11 +73,14 @@ export function apply(ctx: Context<typeof inject>): void {
     usePacedCall(host, "review", { id, turn }, `${seq} ${useRevision(host)}`);
 
   function Total({ session }: { session: SessionView }): VNode | null {
-    const { summary, next } = useReview(session, changedAt(session).settled).value ?? {};
-    useEffect(() => {
-      undoable.set(next?.undo);
+    const { summary, next, turns = [] } = useReview(session, changedAt(session).settled).value ?? {};
+    // Until the answer has the newest turn, the button would stand by the one before.
+    const newest = newestTurn(session);
+    const turn = turns.some(({ turn }) => turn >= newest) ? next?.undo : undefined;
+    useLayoutEffect(() => {
+      undoable.set(turn);
       return () => undoable.set(undefined);
-    }, [next?.undo]);
+    }, [turn]);
     if (!summary) return null;
     return (
       <button type="button" class="line reviewing" onClick={() => open()}>
