@@ -64,6 +64,15 @@ const WORK = {
       ".inner",
     ),
 
+  /** It prints 100 MB, again and again. */
+  "Web app: during a command's endless output": (page, runs) =>
+    whileBusy(
+      page,
+      runs,
+      () => call("bash", { command: "while true; do seq 100000000 | head -c 100000000; done" }),
+      ".live",
+    ),
+
   /** The chunks come at 10,000 a second, and the reply then stays open. */
   "Web app: during a 20,000-chunk answer": (page, runs) =>
     whileBusy(page, runs, () => {

@@ -75,6 +75,17 @@ Deno.test("plan mode refuses side effects, from programs too, until a person app
   assert.equal(ctx.sandboxPolicy.mode(agent), "workspace-write");
 });
 
+Deno.test("a call that comes after /plan in the same step is refused", async () => {
+  await using ctx = await boot({
+    script: [{ calls: [{ name: "slow", args: {} }, { name: "deploy", args: {} }] }, "Ok."],
+  });
+  const agent = await ctx.agents.create();
+  ctx.tools.register({ name: "slow", description: "Slow.", execute: () => ctx.commands.execute(agent, "/plan") });
+  ctx.tools.register({ name: "deploy", description: "Deploy.", execute: () => "deployed" });
+  await ask(agent);
+  assert.match(last(ctx.model.requests[1]), /plan mode refuses/);
+});
+
 Deno.test("plan mode set during a turn binds at once, and outlasts a resume", async () => {
   await using ctx = await boot({ script: [call("flip"), "Ok."] });
   const agent = await ctx.agents.create();

@@ -98,3 +98,19 @@ Deno.test("cancelling a turn stops the jobs that it started, and no earlier one"
   await ctx.jobs.wait(agent, "test-2");
   assert.deepEqual(ctx.jobs.list(agent).map(({ status }) => status), ["running", "killed"]);
 });
+
+Deno.test("a person reads a job's output without taking it, and the owner hears that they stopped it, unwoken", async () => {
+  await using ctx = await boot({ script: ["One.", "Two."] });
+  const agent = await ctx.agents.create();
+  await ask(agent);
+  const job = start(ctx, agent);
+  job.write(`${"x".repeat(100_000)}\n10%\r\x1b[32m100%\x1b[0m\n`);
+  assert.equal(ctx.jobs.tail(agent, job.id).slice(-15), "x\n\x1b[32m100%\x1b[0m");
+  assert.ok(ctx.jobs.tail(agent, job.id).length <= 16_000);
+
+  await ctx.jobs.stop(agent, job.id);
+  assert.equal(agent.status, "idle");
+  await ask(agent);
+  assert.match(ctx.model.bodies[1], /killed.*The user stopped it/);
+  assert.match(ctx.jobs.read(agent, job.id).text, /^x{100000}\n10%/);
+});

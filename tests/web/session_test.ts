@@ -114,16 +114,24 @@ inPage(
 );
 
 inPage(
-  "a turn that lacks a key leads to the keys, and is tried again with its message",
+  "a turn whose key is missing or refused leads to the keys, and is tried again with its message",
   [refusal(401, "Wrong key."), "At last."],
-  { env: () => ({ DEEPSEEK_API_KEY: "" }), patch: "- { id: llm-deepseek, config: { apiKeyEnv: WOOD_KEY } }" },
+  // Under its usual name, a server on this machine needs no key.
+  {
+    env: (_, { url }) => ({ DEEPSEEK_API_KEY: "", DEEPSEEK_BASE_URL: url.replace("127.0.0.1", "[::ffff:127.0.0.1]") }),
+  },
   async (page, web) => {
+    await button(page, "Add DEEPSEEK_API_KEY to begin").waitFor();
     await say(page, "hello");
     await button(page, "Open the keys").click();
     await page.getByRole("dialog").waitFor();
     await page.keyboard.press("Escape");
     await page.waitForFunction(() => !document.querySelector("dialog") && document.activeElement !== document.body);
-    await web.api("setKey", { name: "WOOD_KEY", value: "sk-right" });
+    assert.doesNotMatch(await chat(page).innerText(), /--model/);
+    await web.api("setKey", { name: "DEEPSEEK_API_KEY", value: "sk-wrong" });
+    await button(page, "Retry").click();
+    await sees(page, "Wrong key.");
+    await button(page, "Open the keys").waitFor();
     await button(page, "Retry").click();
     await sees(page, "At last.");
     assert.match(web.model.bodies.at(-1), /"hello"/);

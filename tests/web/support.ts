@@ -38,7 +38,7 @@ export async function serve(script = [], { files, patch = "", args = ["--no-open
   );
   let running = await start(0, args);
   async function start(port, args) {
-    const child = spawn(ws, ["web", `--port=${port}`, ...args], { model, env: env?.(ws), stdin: "null" });
+    const child = spawn(ws, ["web", `--port=${port}`, ...args], { model, env: env?.(ws, model), stdin: "null" });
     const url = await printedUrl(child);
     return { child, url, stderr: new Response(child.stderr).text(), ended: undefined };
   }

@@ -170,6 +170,8 @@ inPage(
 
     await say(page, "/plan again");
     await note(page).fill("sand it first");
+    await button(page, "Trajectory").click();
+    await button(page, "Go to the chat").click();
     await button(page, "Approve the plan").click();
     await sees(page, "Built.");
     assert.match(toolResults(web.model).at(-1), /approved the plan.*sand it first/);
@@ -273,6 +275,7 @@ inPage(
     await page.getByLabel("Not now").check();
     await button(page, "Answer").click();
     await sees(page, "Hello.");
+    await page.getByRole("alert").waitFor({ state: "detached" });
     assert.match(web.model.bodies[0], /the first words/);
     assert.equal(await chat(page).getByText("the first words").count(), 1);
   },

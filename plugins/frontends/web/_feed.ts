@@ -14,7 +14,7 @@ const FRAME_MS = 25;
 /** A page that is this far behind gets no frame until it has caught up. */
 const BACKLOG_BYTES = 1024 * 1024;
 const SHOWN_LENGTH = 20_000;
-const CHANGES_LIST = new Set(["user/message", "turn/end", "session/title", "session/archived"]);
+const CHANGES_LIST = new Set(["turn/start", "user/message", "turn/end", "session/title", "session/archived"]);
 const ENDS_DRAFT = new Set(["assistant/message", "assistant/attempt", "turn/end"]);
 const GONE = "There is no such session. It may have been deleted, or belong to another home of Tenon's.";
 const NO_DRAFT: Draft = { reasoning: "", text: "" };

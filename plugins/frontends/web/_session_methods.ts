@@ -72,7 +72,7 @@ export function sessionMethods(ctx: Context<["app"]>, feed: Feed) {
     const [now, then] = [agent, copy].map(({ session }) => session.latest("sandbox/mode")?.data.mode);
     if (now !== then) await permit(copy, now);
     const planMode = ctx.get("planMode");
-    planMode?.set(copy, planMode.get(agent));
+    if (planMode?.get(agent)) planMode.set(copy, true);
     return copy;
   }
 
@@ -234,6 +234,7 @@ export function sessionMethods(ctx: Context<["app"]>, feed: Feed) {
     stopSubagent: method(About, ({ id }) => {
       ctx.get("agents")?.get(id)?.cancel({ kind: "user", message: "The user stopped it." });
     }),
+    seen: method(z.object({ warnings: z.array(z.string()) }), ({ warnings }) => feed.warnings.seen(warnings)),
     dismiss: method(z.object({ warning: z.string() }), ({ warning }) => feed.warnings.dismiss(warning)),
 
     cost: method(About, async ({ id }) => (await ctx.get("costs")?.of(await need(ctx, "sessions").read(id)))?.text),

@@ -34,7 +34,12 @@ export class Warnings {
 
   dismiss(message: string): void {
     if (this.#ctx.app.problems().includes(message)) this.#dismissed.add(message);
-    this.#unseen.delete(message);
+    this.seen([message]);
+  }
+
+  /** A person has gone on with these in sight. Problems with the layers stay. */
+  seen(messages: readonly string[]): void {
+    for (const message of messages) this.#unseen.delete(message);
     this.#changed();
   }
 }

@@ -23,7 +23,8 @@ const SUBJECTS = [
 export function subjectOf(call: { traits: Traits; arguments: Json }, length = 200): string {
   const args = Object(call.arguments);
   const told = TELLING_ROLES.map((role) => textIn(role, call.traits, args));
-  const values = [...told, ...SUBJECTS.map((key) => args[key]), ...Object.values(args)];
+  const heading = textIn("markdown", call.traits, args)?.trim().split("\n", 1)[0].replace(/^#+/, "");
+  const values = [...told, heading, ...SUBJECTS.map((key) => args[key]), ...Object.values(args)];
   const texts = values.map((value) => [value].flat().filter((each) => typeof each === "string").join(", "));
   return oneLine(texts.find(Boolean) ?? "", length);
 }

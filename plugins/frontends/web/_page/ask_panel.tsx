@@ -18,7 +18,7 @@ interface Props {
 export function Panel({ host, label, buttons, children }: Props): VNode {
   const panel = useRef<HTMLElement>(null);
   const [isSettled, setSettled] = useState(false);
-  const { running, asks } = host.live.value;
+  const { asks } = host.live.value;
   useLayoutEffect(() => {
     if (document.activeElement?.matches("body, .composer :placeholder-shown")) panel.current!.focus();
   }, []);
@@ -32,7 +32,7 @@ export function Panel({ host, label, buttons, children }: Props): VNode {
       <fieldset class="ask-buttons" disabled={!isSettled}>
         {buttons}
         {asks.length > 1 && <span class="badge">{asks.length - 1} more waiting</span>}
-        {running && <button type="button" class="button quiet" onClick={() => host.stop()}>Stop</button>}
+        {host.id.value && <button type="button" class="button quiet" onClick={() => host.stop()}>Stop</button>}
       </fieldset>
     </section>
   );
@@ -45,7 +45,8 @@ export function useReply<Reply>(host: Host, askId: string, initial: Reply): [Rep
   const sessionId = host.id.value;
   // It is forgotten once the host has stopped asking, and not when the person looks elsewhere or the connection drops.
   useLayoutEffect(() => () => {
-    if (host.id.value === sessionId && !host.trouble.value && cell.value.askId === askId) cell.set({});
+    const isOver = host.id.value === sessionId && !host.live.value.asks.some(({ id }) => id === askId);
+    if (isOver && !host.trouble.value && cell.value.askId === askId) cell.set({});
   }, []);
   return [saved.askId === askId ? saved.reply! : initial, (reply) => cell.set({ askId, reply })];
 }

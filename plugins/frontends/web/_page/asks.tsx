@@ -11,16 +11,25 @@ import { Code, Diff, Fold } from "./parts.tsx";
 import { PlanReview, Questions } from "./questions.tsx";
 
 export const name = "asks";
-export const inject = ["host", "slots"] as const;
+export const inject = ["host", "slots", "layout"] as const;
 
 type Outcome = "allowed-once" | Lasting | "rejected";
 
 const WHY_NOT = "Why not? (optional)";
 
-export function apply({ host, slots }: Context<typeof inject>): void {
+export function apply({ host, slots, layout }: Context<typeof inject>): void {
   slots.style(css);
   slots.register("conversation.input.ask", {}, () => {
-    const [ask] = host.live.use().asks;
+    const [[ask], view] = [host.live.use().asks, layout.view.use()];
+    // Whoever looks at another view, as at the changes that it is about, needs the room.
+    if (ask && view !== "chat") {
+      return (
+        <p class="banner">
+          The agent waits for you.{" "}
+          <button type="button" class="button primary" onClick={() => layout.view.set("chat")}>Go to the chat</button>
+        </p>
+      );
+    }
     if (ask?.kind !== "questions") return ask && <Approval key={ask.id} {...ask} />;
     const View = ask.questions.length === 1 && ask.questions[0].plan ? PlanReview : Questions;
     return <View key={ask.id} host={host} ask={ask} />;
@@ -50,7 +59,7 @@ export function apply({ host, slots }: Context<typeof inject>): void {
     const buttons = (
       <>
         {rules.length > 0 && (
-          <div class="rules">
+          <div class="rules" tabIndex={0}>
             <span class="hint">Allowing it for the session or the project saves:</span>
             {rules.map((rule) => <code key={rule}>{inert(rule)}</code>)}
           </div>

@@ -72,6 +72,9 @@ export function apply({ host, slots }: Context<typeof inject>): void {
         <Tally lines={lines} />
         {inner && <span class="badge">{counted(Object.values(inner.counts).reduce((a, b) => a + b), "call")}</span>}
         {Boolean(inner?.failed) && <span class="badge error">{inner!.failed} failed</span>}
+        {call.arguments.run_in_background === true && result?.isError === false && (
+          <span class="badge">In the background</span>
+        )}
         {approval === "allowed-once" && <span class="badge">Allowed</span>}
         {failure && <span class="badge error">{inert(failure)}</span>}
         {ending && <span class={`badge ${ending.isError ? "error" : ""}`}>{ending.label}</span>}

@@ -21,49 +21,63 @@ const openPreset = projection<string | undefined>(({ header }) => header.agentPr
   return preset && event.type === "agent-preset/selected" ? event.data.preset : preset;
 });
 
-export function Pickers({ host }: { host: Host }): VNode {
+/** A hook: what is in force, or will be for a new session, once the host has said. */
+function useChoices(host: Host): Choices | undefined {
   const [info, session, { config, permission }] = [host.info.use(), host.session.use(), host.live.use()];
-  const [models, id, wanted] = [host.models.use(), host.id.use(), picked.use()];
-  if (!info || (id && !(session && config))) return <div class="pickers" />;
-  const now: Choices = session && config
-    ? {
-      model: `${config.provider}/${config.model}`,
-      effort: config.reasoningEffort,
-      permission,
-      preset: openPreset(session),
-    }
-    : { permission: info.permission, ...info.defaults, preset: info.defaults.preset ?? "", ...wanted };
-  const about = models.find(({ id }) => id === now.model);
-  const presets = Object.fromEntries(info.presets.map(({ id }) => [id, `Preset ${id}`]));
-  const pick = (choices: Choices, line = "") =>
-    id ? host.send("command", { id, line }) : picked.set({ ...wanted, ...choices });
+  const [id, wanted] = [host.id.use(), picked.use()];
+  if (!id) {
+    return info && { permission: info.permission, ...info.defaults, preset: info.defaults.preset ?? "", ...wanted };
+  }
+  if (!session || !config) return undefined;
+  const model = `${config.provider}/${config.model}`;
+  return { model, effort: config.reasoningEffort, permission, preset: openPreset(session) };
+}
 
+function choose(host: Host, choices: Choices, line = ""): void {
+  if (host.id.value) host.send("command", { id: host.id.value, line });
+  else picked.set({ ...picked.value, ...choices });
+}
+
+/** What can be chosen only before the first message. */
+function Start({ host }: { host: Host }): VNode | null {
+  const { cwd, preset } = useChoices(host) ?? {};
+  const presets = Object.fromEntries(host.info.value?.presets.map(({ id }) => [id, `Preset ${id}`]) ?? []);
+  return preset === undefined ? null : (
+    <span class="pickers">
+      {cwd && <Folder host={host} path={cwd} onPick={(cwd) => choose(host, { cwd })} />}
+      <Picker
+        label="Preset"
+        value={preset}
+        options={host.id.value ? presets : { "": "Default preset", ...presets }}
+        onPick={(preset) => choose(host, { preset }, `/preset ${preset}`)}
+      />
+    </span>
+  );
+}
+
+export function Pickers({ host }: { host: Host }): VNode {
+  const [now, models] = [useChoices(host), host.models.use()];
+  if (!now) return <div class="pickers" />;
+  const about = models.find(({ id }) => id === now.model);
   return (
     <div class="pickers">
-      {!id && <Folder host={host} path={now.cwd!} onPick={(cwd) => pick({ cwd })} />}
       <Picker
         label="Model"
         value={now.model}
         options={Object.fromEntries([...models.map(({ id }) => id), now.model!].map((id) => [id, id]))}
-        onPick={(model) => pick({ model, effort: "" }, `/model ${model}`)}
+        onPick={(model) => choose(host, { model, effort: "" }, `/model ${model}`)}
       />
       <Picker
         label="Effort"
         value={now.effort || about?.reasoningEffort}
         options={Object.fromEntries(about?.efforts?.map((effort) => [effort, `Effort ${effort}`]) ?? [])}
-        onPick={(effort) => pick({ model: now.model, effort }, `/model ${effort}`)}
+        onPick={(effort) => choose(host, { model: now.model, effort }, `/model ${effort}`)}
       />
       <Picker
         label="Permission"
         value={now.permission}
         options={PERMISSIONS}
-        onPick={(permission) => pick({ permission } as Choices, `/permission ${permission}`)}
-      />
-      <Picker
-        label="Preset"
-        value={now.preset}
-        options={id ? presets : { "": "Default preset", ...presets }}
-        onPick={(preset) => pick({ preset }, `/preset ${preset}`)}
+        onPick={(permission) => choose(host, { permission } as Choices, `/permission ${permission}`)}
       />
     </div>
   );
@@ -136,6 +150,7 @@ export function Meter({ host }: { host: Host }): VNode {
   const percent = (share: number) => `${Math.round(share * 100)}%`;
   return (
     <p class="meter">
+      <Start host={host} />
       {usage && promptTokens(usage) > 0 && (
         <>
           {context?.pressure !== undefined && (

@@ -96,7 +96,7 @@ export function apply(ctx: Context<typeof inject>): void {
     const { text = "", images = [] } = draftOf(id).value;
     if (!text.trim() && images.length === 0) return;
     draftOf(id).set({});
-    host.warning.set(undefined);
+    host.goOn();
     host.attempt(deliver(id, { text, images }, steer, (id) => restore(draftOf(id), { text, images })));
   }
 

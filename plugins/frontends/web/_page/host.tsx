@@ -101,6 +101,12 @@ export class Host {
     return this.attempt(this.call(name, params));
   }
 
+  /** The person sends or answers something, and so is done with the warnings that are shown. */
+  goOn(): void {
+    this.warning.set(undefined);
+    if (this.warnings.value.length) this.call("seen", { warnings: [...this.warnings.value] }).catch(() => {});
+  }
+
   /** Stops the open session's turn. */
   stop(): void {
     if (this.id.value) this.send("stop", { id: this.id.value });

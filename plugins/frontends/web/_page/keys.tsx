@@ -21,11 +21,12 @@ export function apply(ctx: Context<typeof inject>): void {
 
   function onKeyDown(event: KeyboardEvent): void {
     const { key, ctrlKey, metaKey, altKey, isComposing, defaultPrevented } = event;
+    const { running, asks } = host.live.value;
     const isInField = (event.target as Element).matches(FIELDS);
     if (isComposing || defaultPrevented || document.querySelector("dialog[open]")) return;
     if (layout.drawer.value) return void (key === "Escape" && layout.drawer.set(false));
     if (isInField) return;
-    if (key === "Escape" && host.live.value.running) host.stop();
+    if (key === "Escape" && (running || asks.length > 0)) host.stop();
     // The character then goes where the focus is.
     else if (/^\S$/u.test(key) && !ctrlKey && !metaKey && !altKey) composer.focus();
   }

@@ -34,6 +34,7 @@ export const headingOf = projection(
     if (type === "session/title") heading.title = data.title;
     else if (type === "subagent/descriptor") heading.title = data.label;
     else if (type === "user/message") heading.title ||= titleOf([data]);
+    else if (type === "agent/inbox/spliced") heading.title ||= titleOf(data.inserted);
     else if (type === "session/archived") heading.archived = data.archived;
     heading.isUsed ||= isUse(header, event);
     return heading;

@@ -35,7 +35,10 @@ export function apply({ host, slots, layout, composer }: Context<typeof inject>)
     slots.register("conversation.chat.node", { key }, View);
 
   node("user", User);
-  node("command", ({ entry }) => entry.name === SHELL ? <Shell entry={entry} /> : <Command entry={entry} />);
+  node(
+    "command",
+    ({ entry }) => entry.name === SHELL ? <Shell entry={entry} /> : <Command host={host} entry={entry} />,
+  );
   node("notice", ({ entry }) => entry.end ? <Ended entry={entry} /> : <Notice {...entry} />);
   node("context", ({ entry: { message } }) => {
     const label = contextLabel(message);
@@ -130,7 +133,7 @@ export function apply({ host, slots, layout, composer }: Context<typeof inject>)
         {hasChanges && (
           <label>
             <input type="checkbox" checked={takesBack} onChange={() => setTakesBack(!takesBack)} />{" "}
-            Take back what it has changed in files since
+            Take back the changes to files since this message
           </label>
         )}
         <div class="actions">
@@ -208,7 +211,7 @@ function Notice({ text, isError }: { text: string; isError: boolean }): VNode {
   return <p class={`notice ${isError ? "error" : ""}`}>{inert(text)}</p>;
 }
 
-function Command({ entry: { name, input, result } }: Node<"command">): VNode {
+function Command({ host, entry: { name, input, result } }: Node<"command"> & { host: Host }): VNode {
   // The picker runs this one, and has its own words.
   if (name === "permission" && result?.ok && Object.hasOwn(PERMISSIONS, input)) {
     return <Notice text={`Permission: ${PERMISSIONS[input as keyof typeof PERMISSIONS]}`} isError={false} />;
@@ -220,6 +223,7 @@ function Command({ entry: { name, input, result } }: Node<"command">): VNode {
     <>
       <p class={`notice ${result?.ok === false ? "error" : ""}`}>
         <code>{inert(`/${name} ${input}`.trim())}</code> {result ? output : <span class="spinner" />}
+        {!result && <button type="button" class="button quiet" onClick={() => host.stop()}>Cancel</button>}
       </p>
       {patch && (
         <div class="card">

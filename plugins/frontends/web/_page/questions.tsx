@@ -23,8 +23,7 @@ export function Questions({ host, ask: { id, questions } }: Props): VNode {
   const [kept, fleeting] = [useReply(host, id, blank), useState(blank)];
   // A secret must not reach the browser's storage.
   const [replies, setReplies] = questions.some(({ secret }) => secret) ? fleeting : kept;
-  const answer = () =>
-    host.send("answer", { askId: id, answers: questions.map(({ id }, index) => ({ id, ...replies[index] })) });
+  const answer = () => send(host, id, questions.map(({ id }, index) => ({ id, ...replies[index] })));
 
   /** Enter leads to the next question. From the last it sends, unless one would be skipped. */
   function goOn(from: HTMLElement): void {
@@ -52,8 +51,7 @@ export function Questions({ host, ask: { id, questions } }: Props): VNode {
 
 export function PlanReview({ host, ask: { id, questions: [question] } }: Props): VNode {
   const [custom, setCustom] = useReply(host, id, "");
-  const answer = (selected: string[]) =>
-    host.send("answer", { askId: id, answers: [{ id: question.id, selected, custom }] });
+  const answer = (selected: string[]) => send(host, id, [{ id: question.id, selected, custom }]);
   const buttons = (
     <>
       <Text
@@ -76,6 +74,11 @@ export function PlanReview({ host, ask: { id, questions: [question] } }: Props):
       </div>
     </Panel>
   );
+}
+
+function send(host: Host, askId: string, answers: (Reply & { id: string })[]): void {
+  host.goOn();
+  host.send("answer", { askId, answers });
 }
 
 interface FieldProps {
