@@ -482,7 +482,7 @@ inPage(
     await sees(page, "Turn 2:");
     await sees(page, "Two.");
     await button(page, "Send").waitFor();
-    await button(page, "Undo").click();
+    await button(page.locator(".total", { hasText: "Turn 2" }), "Undo").click();
     await sees(page, "Undid turn 2");
     assert.equal(ws.read("a.txt"), "new\n");
 

@@ -19,6 +19,8 @@ import { callOf, traitsIn } from "./mod.ts";
 /** How many of a program's calls, and of its edits, are kept besides their counts. */
 const RECENT = 50;
 
+/** A call that ends with its program has not failed. */
+const STOPPED: unknown[] = ["ABORTED", "ABORTED_BEFORE_DISPATCH"];
 const CUT_OFF = "Stopped, because Tenon or this session was closed.";
 
 export interface InnerCall {
@@ -195,7 +197,7 @@ class Fold implements Transcript {
               inner: {
                 counts,
                 failed: inner.failed +
-                  Number((data.isError && !error?.code.startsWith("ABORTED")) || failure !== undefined),
+                  Number((data.isError && !STOPPED.includes(error?.code)) || failure !== undefined),
                 recent: add(inner.recent),
               },
               ...!data.isError && call.traits.kind === "change" && !this.#hasCheckpoint &&
