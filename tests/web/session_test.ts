@@ -73,6 +73,16 @@ inPage(
   },
 );
 
+inPage("a choice gives way to a default that is saved later, and to New session", [], {}, async (page, web) => {
+  await page.getByLabel("Model").selectOption("deepseek/scripted");
+  await page.getByLabel("Permission").selectOption("danger-full-access");
+  await web.api("setDefaults", { model: "deepseek/deepseek-flash", effort: "max" });
+  await shows(page, "Model", "deepseek/deepseek-flash");
+  await shows(page, "Permission", "danger-full-access");
+  await button(page, "New session").click();
+  await shows(page, "Permission", "workspace-write");
+});
+
 inPage("a draft in the first stored format opens", [], {}, async (page) => {
   await page.evaluate(() => {
     localStorage.setItem("tenon/1/draft/new", '{"text":"kept"}');

@@ -6,6 +6,7 @@ import { refusal } from "./_gate.ts";
 import { paneMethods } from "./_pane_methods.ts";
 import { sessionMethods } from "./_session_methods.ts";
 import { settingsMethods } from "./_settings_methods.ts";
+import { turnMethods } from "./_turn_methods.ts";
 import type { Handler } from "./mod.ts";
 
 export interface Method<Params extends z.ZodType = z.ZodType, Result = unknown> {
@@ -15,6 +16,7 @@ export interface Method<Params extends z.ZodType = z.ZodType, Result = unknown> 
 
 export type Methods =
   & ReturnType<typeof sessionMethods>
+  & ReturnType<typeof turnMethods>
   & ReturnType<typeof paneMethods>
   & ReturnType<typeof settingsMethods>;
 
@@ -24,7 +26,7 @@ const ANSWERS = ["answer", "approve"];
 export function serveApi(ctx: Context<["app"]>, feed: Feed): Handler {
   const settings = settingsMethods(ctx, feed);
   const methods = new Map<string, Method>(
-    Object.entries({ ...sessionMethods(ctx, feed), ...paneMethods(ctx), ...settings }),
+    Object.entries({ ...sessionMethods(ctx, feed), ...turnMethods(ctx, feed), ...paneMethods(ctx), ...settings }),
   );
   return async (request, { local }) => {
     const name = new URL(request.url).pathname.slice("/api/".length);

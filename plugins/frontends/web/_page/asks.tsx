@@ -1,6 +1,7 @@
 /** Approvals, questions and plan reviews, which stand above the composer until they are answered. */
 import type { VNode } from "preact";
 import { type Context, inert } from "tenon";
+import { counted } from "../../../../lib/text/mod.ts";
 import { headlineOf, type Lasting } from "../../../core/approval/mod.ts";
 import { textIn } from "../../../core/tools/mod.ts";
 import { diffLines } from "../../../history/transcript/mod.ts";
@@ -60,7 +61,7 @@ export function apply({ host, slots, layout }: Context<typeof inject>): void {
       <>
         {rules.length > 0 && (
           <div class="rules" tabIndex={0}>
-            <span class="hint">Allowing it for the session or the project saves:</span>
+            <span class="hint">Allowing it for the session or the project saves {counted(rules.length, "rule")}:</span>
             {rules.map((rule) => <code key={rule}>{inert(rule)}</code>)}
           </div>
         )}

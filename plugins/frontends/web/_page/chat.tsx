@@ -8,9 +8,9 @@ import { contextLabel, ended, type Entry, transcriptOf } from "../../../history/
 import { Cell } from "./cell.tsx";
 import css from "./chat.css" with { type: "text" };
 import { Markdown } from "./markdown.tsx";
-import { Unheard } from "./messages.tsx";
 import { CopyButton, Fold, IconButton, Logo } from "./parts.tsx";
 import { picked } from "./unsent.tsx";
+import { Unheard } from "./user.tsx";
 
 export const name = "chat";
 export const inject = ["host", "slots", "layout"] as const;

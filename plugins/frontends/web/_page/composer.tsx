@@ -3,7 +3,7 @@ import type { Context, Disposer } from "tenon";
 import type { Live } from "../_wire.ts";
 import css from "./composer.css" with { type: "text" };
 import { Editor } from "./editor.tsx";
-import { attach, draftOf, NextSession, restore, type Unsent, unsentIn, written } from "./unsent.tsx";
+import { attach, draftOf, followDefaults, NextSession, restore, type Unsent, unsentIn, written } from "./unsent.tsx";
 
 /** A slash command that the page carries out by itself. */
 export interface PageCommand {
@@ -84,6 +84,7 @@ export function apply(ctx: Context<typeof inject>): void {
     addEventListener("pagehide", () => [...homeless].reverse().forEach((each) => restore(draftOf(), each)), unload);
     return () => unload.abort();
   });
+  ctx.effect(() => followDefaults(host));
   slots.style(css);
   slots.register(
     "conversation.composer",

@@ -1,25 +1,20 @@
 /** What is under way, above the composer: the goal, todos, workflows, subagents, jobs and the queue. */
 import type { ComponentChildren, VNode } from "preact";
-import { useEffect, useState } from "preact/hooks";
 import { type Context, inert } from "tenon";
-import { counted, oneLine } from "../../../../lib/text/mod.ts";
+import { counted } from "../../../../lib/text/mod.ts";
 import { type Message, textOf } from "../../../core/llm/mod.ts";
 import { projection, type SessionView } from "../../../core/sessions/mod.ts";
-import { statusInWords } from "../../../history/transcript/mod.ts";
 import { foldGoal, type Goal, ROUND_LIMIT } from "../../../work/goal/mod.ts";
-import { isLive, type Job } from "../../../work/jobs/mod.ts";
 import { foldPlanMode } from "../../../work/plan/mod.ts";
 import { foldTodos, type Todo } from "../../../work/todo/mod.ts";
 import { Child } from "./cards.tsx";
 import css from "./dock.css" with { type: "text" };
-import { Printed } from "./output.tsx";
-import { Fold, Icon, IconButton } from "./parts.tsx";
+import { Jobs } from "./jobs.tsx";
+import { Fold, Icon, IconButton, Line } from "./parts.tsx";
 import { draftOf, restore, unsentIn } from "./unsent.tsx";
 
 export const name = "dock";
 export const inject = ["host", "slots", "composer"] as const;
-
-const JOB_POLL_MS = 500;
 
 const goalOf = projection<Goal | undefined>(() => undefined, foldGoal);
 const todosOf = projection<readonly Todo[]>(() => [], foldTodos);
@@ -126,70 +121,13 @@ export function apply({ host, slots, composer }: Context<typeof inject>): void {
       </Fold>
     );
   });
-  dock(({ id }) => {
-    const jobs = host.live.value.jobs.filter(({ kind }) => kind !== "subagent");
-    // The one that started last stays in sight when it ends.
-    const isInSight = (job: Job) => isLive(job) || job === jobs.at(-1);
-    const older = jobs.filter((job) => !isInSight(job));
-    const failed = older.filter(({ status }) => status === "failed").length;
-    const row = (job: Job) => <JobRow key={`${id} ${job.id}`} id={id} job={job} />;
-    const summary = (
-      <>
-        <Line label="Jobs">{counted(older.length, "earlier job")}</Line>
-        {failed > 0 && <span class="badge error">{failed} failed</span>}
-      </>
-    );
-    return (
-      <>
-        {older.length > 0 && <Fold summary={summary}>{older.map(row)}</Fold>}
-        {jobs.filter(isInSight).map(row)}
-      </>
-    );
-  });
+  dock(({ id }) => <Jobs host={host} id={id} />);
   dock(() =>
     (["next-step", "next-turn"] as const).map((queue) =>
       host.live.value.inbox?.[queue].filter(({ source }) => source.kind === "user")
         .map((message) => <Queued key={message.id} message={message} isSteering={queue === "next-step"} />)
     )
   );
-
-  function JobRow({ id, job }: { id: string; job: Job }): VNode {
-    const { label, status, detail } = job;
-    const summary = (
-      <>
-        <Line label="Job">{inert(label)}</Line>
-        <span class={`badge ${status === "failed" ? "error" : isLive(job) ? "accent" : ""}`}>
-          {status === "failed" && detail ? `failed: ${inert(oneLine(detail, 40))}` : statusInWords(status)}
-        </span>
-      </>
-    );
-    return (
-      <div class="job">
-        <Fold summary={summary}>
-          <JobOutput id={id} job={job} />
-        </Fold>
-        {isLive(job) && (
-          <IconButton
-            icon="stop"
-            label={`Stop ${label}`}
-            onClick={() => host.send("kill", { id, jobId: job.id })}
-          />
-        )}
-      </div>
-    );
-  }
-
-  /** Asked for only while somebody looks, so that a job that prints much costs the page nothing. */
-  function JobOutput({ id, job }: { id: string; job: Job }): VNode {
-    const [round, setRound] = useState(0);
-    const answer = host.useCall("jobOutput", { id, jobId: job.id }, `${round} ${job.status}`);
-    useEffect(() => {
-      if (!isLive(job)) return;
-      const timer = setTimeout(() => setRound(round + 1), JOB_POLL_MS);
-      return () => clearTimeout(timer);
-    }, [answer]);
-    return <Printed text={answer.error ?? (answer.value || "No output.")} follows />;
-  }
 
   function Queued({ message, isSteering }: { message: Message; isSteering: boolean }): VNode {
     const text = textOf(message.content);
@@ -210,13 +148,4 @@ export function apply({ host, slots, composer }: Context<typeof inject>): void {
       </div>
     );
   }
-}
-
-function Line({ label, children }: { label: string; children: ComponentChildren }): VNode {
-  return (
-    <>
-      <b>{label}</b>
-      <span class="subject">{children}</span>
-    </>
-  );
 }

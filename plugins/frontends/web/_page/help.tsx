@@ -6,7 +6,7 @@ import { Cell } from "./cell.tsx";
 import { useCommands } from "./completions.tsx";
 import css from "./help.css" with { type: "text" };
 import { IconButton } from "./parts.tsx";
-import { draftOf, write } from "./unsent.tsx";
+import { draftOf, startAfresh, write } from "./unsent.tsx";
 
 export const name = "help";
 export const inject = ["host", "slots", "layout", "composer"] as const;
@@ -25,7 +25,7 @@ export function apply({ host, slots, layout, composer }: Context<typeof inject>)
   slots.style(css);
   slots.register("overlay", {}, () => isOpen.use() && <Help />);
   composer.register({ name: "help", description: "Show the commands and the keys", execute: () => isOpen.set(true) });
-  composer.register({ name: "new", description: "Start a new session", execute: () => host.open() });
+  composer.register({ name: "new", description: "Start a new session", execute: () => startAfresh(host) });
   composer.register({
     name: "login",
     description: "Add an API key or a provider",

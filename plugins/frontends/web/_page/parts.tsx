@@ -175,6 +175,16 @@ export function Images({ host, content }: { host: Host; content: readonly Block[
   return images.length ? <div class="images">{images}</div> : null;
 }
 
+/** A row of the dock. */
+export function Line({ label, children }: { label: string; children: ComponentChildren }): VNode {
+  return (
+    <>
+      <b>{label}</b>
+      <span class="subject">{children}</span>
+    </>
+  );
+}
+
 export function baseName(path: string): string {
   return path.split(/[\\/]/).findLast(Boolean) ?? path;
 }

@@ -5,9 +5,10 @@ import type { Context } from "tenon";
 import { counted } from "../../../../lib/text/mod.ts";
 import type { SessionSummary, SessionView } from "../../../core/sessions/mod.ts";
 import type { SearchHit } from "../../../history/sessions/mod.ts";
-import { headingOf } from "./layout.tsx";
+import { headingOf } from "./header.tsx";
 import { Fold, Icon, IconButton, Logo } from "./parts.tsx";
 import css from "./sidebar.css" with { type: "text" };
+import { startAfresh } from "./unsent.tsx";
 
 export const name = "sidebar";
 export const inject = ["host", "slots", "layout"] as const;
@@ -38,7 +39,7 @@ export function apply({ host, slots, layout }: Context<typeof inject>): void {
         <div class="brand">
           <Logo />Tenon
         </div>
-        <button type="button" class="row" onClick={() => (host.open(), layout.drawer.set(false))}>
+        <button type="button" class="row" onClick={() => (startAfresh(host), layout.drawer.set(false))}>
           <Icon name="plus" />New session
         </button>
         <label class="row">

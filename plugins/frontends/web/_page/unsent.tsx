@@ -28,6 +28,27 @@ export function restore(draft: Cell<Partial<Unsent>>, { text, images = [] }: Par
   write(draft, { text: [text, rest].filter(Boolean).join("\n"), images: [...images, ...more] });
 }
 
+/** Shows the blank page with the defaults, unless its choices belong to something that is being written there. */
+export function startAfresh(host: Host): void {
+  const { text, images } = draftOf().value;
+  if (!text && !images) picked.set({});
+  host.open();
+}
+
+/** A default that is saved later than a choice takes its place. */
+export function followDefaults(host: Host): () => void {
+  let before = host.info.value?.defaults;
+  return host.info.watch(() => {
+    const now = host.info.value!.defaults;
+    const changed = (["model", "effort", "preset"] as const).filter((key) => before && before[key] !== now[key]);
+    const dropped: string[] = changed.flatMap((key) => key === "preset" ? key : ["model", "effort"]);
+    before = now;
+    if (dropped.length) {
+      picked.set(Object.fromEntries(Object.entries(picked.value).filter(([key]) => !dropped.includes(key))));
+    }
+  });
+}
+
 export function unsentIn({ content }: Message): Unsent {
   return {
     text: textOf(content),
