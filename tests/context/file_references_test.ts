@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { openMention } from "../../plugins/context/context/mod.ts";
 import { pluginMessage, textOf } from "../../plugins/core/llm/mod.ts";
-import { ask, boot } from "../support/boot.ts";
+import { ask, boot, logged } from "../support/boot.ts";
 import { png } from "../support/images.ts";
 import { call } from "../support/model.ts";
 
@@ -32,9 +32,12 @@ Deno.test("a mentioned file counts as read", async () => {
 Deno.test("guards and the sandbox stop a mention as they stop read", async () => {
   await using ctx = await boot({ files: { ...files, "../user/.tenon/notes": "SECRET" }, script: ["Ok."] });
   ctx.tools.guard(({ arguments: args }) => args.file_path?.endsWith(".pem") ? "Keys are off limits" : undefined);
-  await ask(await ctx.agents.create(), `@key.pem @${ctx.ws.home}/notes`);
+  const agent = await ctx.agents.create();
+  await ask(agent, `@key.pem @${ctx.ws.home}/notes`);
   assert.doesNotMatch(ctx.model.bodies[0], /SECRET/);
   assert.equal(ctx.warnings[0], "@key.pem was not attached: Keys are off limits");
+  const sources = logged(agent.session, "user/message").map(({ source }) => source);
+  assert.deepEqual(sources.find(({ data }) => data?.path === "key.pem").data, { path: "key.pem", failed: true });
 });
 
 Deno.test("only a person can mention a file", async () => {

@@ -40,7 +40,8 @@ export function apply(ctx: Context<typeof inject>): void {
     if (result.error && !signal.aborted) ctx.warn(`@${path} was not attached: ${result.error.message}`);
     const text = frame(isFolder ? "folder" : "file", textOf(result.content), { path });
     const images = result.content.filter((block) => block.type === "image");
-    return [pluginMessage(name, [{ type: "text", text }, ...images], { path }), ...result.additionalContexts];
+    const data = result.error ? { path, failed: true } : { path };
+    return [pluginMessage(name, [{ type: "text", text }, ...images], data), ...result.additionalContexts];
   }
 
   async function attach(
