@@ -102,10 +102,13 @@ Deno.test("/permission logs the preset and what changed, and the model is told",
   const run = (line) => ctx.commands.execute(ctx.agent, line);
   await ask(ctx.agent);
   assert.match(JSON.stringify(ctx.model.requests[0].messages), /Sandbox: workspace-write .*no network/);
-  assert.deepEqual(await run("/permission read-only"), { ok: true, text: "Sandbox: read-only. Approval: ask." });
-  assert.deepEqual(await run("/permission danger-full-access"), {
+  assert.deepEqual(await run("/permission read-only"), {
     ok: true,
-    text: "Sandbox: danger-full-access. Approval: never.",
+    text: "Sandbox: read only. You are asked about a call that needs approval.",
+  });
+  assert.deepEqual(await run("/permission Full access"), {
+    ok: true,
+    text: "Sandbox: full access. A call that needs approval is refused.",
   });
   assert.match((await run("/permission readonly")).text, /Did you mean "read-only"/);
   assert.deepEqual(logged(ctx.agent.session, "approval/policy"), [{ policy: "ask" }, { policy: "never" }]);

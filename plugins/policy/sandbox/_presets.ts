@@ -4,6 +4,17 @@ import type { Agent } from "../../core/agents/mod.ts";
 import type { ApprovalPolicy } from "../../core/approval/mod.ts";
 import { SANDBOX_MODES, type SandboxMode } from "./mod.ts";
 
+/** As people read them. */
+const NAMES: Record<SandboxMode, string> = {
+  "read-only": "read only",
+  "workspace-write": "workspace write",
+  "danger-full-access": "full access",
+};
+const POLICIES: Record<ApprovalPolicy, string> = {
+  ask: "You are asked about a call that needs approval.",
+  never: "A call that needs approval is refused.",
+};
+
 const usualPolicy = (mode: SandboxMode): ApprovalPolicy => mode === "danger-full-access" ? "never" : "ask";
 
 /** Logs the preset, then whichever switches change. */
@@ -33,14 +44,14 @@ export function presets(ctx: Context<["sandboxPolicy"]>, config: { mode: Sandbox
       description: "Show or set what tools may do, and whether to ask for more",
       hint: `[${SANDBOX_MODES.join("|")}]`,
       execute({ agent, input }) {
-        const mode = SANDBOX_MODES.find((mode) => mode === input.trim());
+        const mode = SANDBOX_MODES.find((mode) => [mode, NAMES[mode]].includes(input.trim().toLowerCase()));
         if (mode) choose(ctx, agent, mode, usualPolicy(mode));
         else if (input.trim()) {
           const hint = didYouMean(input.trim(), SANDBOX_MODES) || ` There are ${SANDBOX_MODES.join(", ")}.`;
           throw new TenonError("USAGE", `There is no permission preset "${input.trim()}".${hint}`);
         }
         const policy = ctx.get("approval")?.policy(agent) ?? "never";
-        return `Sandbox: ${ctx.sandboxPolicy.mode(agent)}. Approval: ${policy}.`;
+        return `Sandbox: ${NAMES[ctx.sandboxPolicy.mode(agent)]}. ${POLICIES[policy]}`;
       },
     });
   });
