@@ -65,7 +65,9 @@ export class Scanner<T extends { name: string }> {
         for (const { item, body, notes } of parsed) {
           if (item && bodies.has(item.name)) {
             // People keep copies of one file for each of their agents.
-            if (bodies.get(item.name) !== body) note(leftOut(file.path, "an earlier one has its name"));
+            if (bodies.get(item.name) !== body) {
+              note(leftOut(entryIn(file.path, item.name), "an earlier one has its name"));
+            }
             continue;
           }
           notes.forEach(note);
@@ -97,7 +99,7 @@ export class Scanner<T extends { name: string }> {
   async #parse(place: Place, { path, names }: File, text: string, denial: Denial): Promise<Parsed<T>[]> {
     const parsed: Parsed<T>[] = [];
     for (const source of isMarkdown(path) ? [{ names, ...split(text) }] : await entriesOf(place, path, names, text)) {
-      const where = /\.jsonc?$/.test(path) ? `${path} (${source.names})` : path;
+      const where = entryIn(path, String(source.names));
       const problems: string[] = [];
       try {
         const body = isMarkdown(path) ? source.body : bodyOf(place, path, source.body, denial);
@@ -130,6 +132,11 @@ export function nameOf({ namespace }: Place, parts: readonly string[]): string {
   );
   if (words.every((word) => word && word.length <= 64)) return words.join(":");
   throw new Error("its name must be up to 64 letters, digits and hyphens");
+}
+
+/** A settings file holds many. */
+function entryIn(path: string, name: string): string {
+  return /\.jsonc?$/.test(path) ? `${path} (${name})` : path;
 }
 
 function leftOut(path: string, problem: string): Note {

@@ -37,8 +37,8 @@ Deno.test("trust shows what will run, lasts until a file or what it names change
     assert.equal(code, 0, stderr);
     return [marks(ws.cwd), /passed over: (.*)\. To see/.exec(stderr)?.[1]];
   };
-  const { code, stdout } = await tenon(ws, ["trust"]);
-  assert.deepEqual([code, marks(ws.cwd)], [0, []]);
+  const { code, stdout, stderr } = await tenon(ws, ["trust"]);
+  assert.deepEqual([code, stderr, marks(ws.cwd)], [0, "", []]);
   for (
     const shown of [model.url, "sh ./serve.sh", '"$CLAUDE_PROJECT_DIR"/start.sh', "Bash(make *)", ".tenon/part.ts"]
   ) {
@@ -106,6 +106,33 @@ Deno.test("a subfolder and a worktree have their project's trust, and its rules,
     assert.match(model.bodies[0], /the top one/);
     assert.match(toolResults(model)[0], /deny rule/);
   }
+  ws.write("src/.claude/settings.local.json", JSON.stringify({ permissions: { deny: ["Read(./start.sh)"] } }));
+  await using model = serveModel([call("read", { file_path: "start.sh" }), "Done."]);
+  await tenon(ws, ["-C", "src", "--worktree", "go"], { model });
+  assert.match(toolResults(model)[0], /deny rule/);
+});
+
+Deno.test("the user's own deny rules for other agents hold, wherever those agents keep them", async () => {
+  using ws = workspace({});
+  const denying = (rule) => JSON.stringify({ permissions: { deny: [rule] } });
+  ws.write(`${ws.user}/moved/settings.json`, denying("Read(a.txt)"));
+  ws.write(`${ws.user}/.cursor/cli-config.json`, denying("Read(b.txt)"));
+  ws.write(`${ws.user}/.config/opencode/opencode.jsonc`, JSON.stringify({ permission: { read: { "c.txt": "deny" } } }));
+  await using model = serveModel(["Done."]);
+  await tenon(ws, ["go"], { model, env: { CLAUDE_CONFIG_DIR: `${ws.user}/moved` } });
+  assert.match(model.bodies[0], /deny Read\(a.txt\), Read\(b.txt\), Read\(c.txt\)/);
+});
+
+Deno.test("a rule that guards git's hooks lets commands commit from a subfolder and from a worktree", async () => {
+  const deny = ["Edit(./.git/hooks/**)"];
+  using ws = workspace({ ".claude/settings.json": JSON.stringify({ permissions: { deny } }), "src/a.txt": "" });
+  for (const args of [["init", "-q"], ["add", "."], ["commit", "-qm", "first"]]) git(ws.cwd, ...args);
+  const command = "git -c user.name=t -c user.email=t@localhost commit -q --allow-empty -m more && echo committed";
+  for (const args of [["-C", "src"], ["--worktree"]]) {
+    await using model = serveModel([call("bash", { command }), "Done."]);
+    await tenon(ws, [...args, "go"], { model });
+    assert.match(toolResults(model)[0], /^committed/);
+  }
 });
 
 Deno.test("the terminal's chat asks before it boots, remembers a refusal, and /trust changes that", async () => {
@@ -133,9 +160,14 @@ Deno.test("doctor names every setting that is found and not honoured", async () 
   using ws = workspace({
     ".claude/settings.json": JSON.stringify({
       model: "opus",
-      permissions: { defaultMode: "acceptEdits", deny: ["SlashCommand(/ship)", "NotebookRead", "Bash(rm *)"] },
+      permissions: {
+        defaultMode: "acceptEdits",
+        deny: ["SlashCommand(/ship)", "NotebookRead", "Skill", "Read(node_modules)"],
+      },
     }),
     ".cursorignore": "private/",
+    ".opencode/opencode.jsonc": JSON.stringify({ plugin: ["notifier"] }),
+    ".opencode/tool/a.ts": "",
     ".vscode/mcp.json": "{ broken",
   });
   ws.write(`${ws.user}/.claude/settings.json`, JSON.stringify({ hooks: hook("Stop", "true") }));
@@ -145,11 +177,14 @@ Deno.test("doctor names every setting that is found and not honoured", async () 
   const named = [
     /settings.json: model, permissions.defaultMode/,
     /SlashCommand\(\/ship\)/,
-    /No tool here matches NotebookRead/,
+    /No tool here matches NotebookRead\./,
+    /.opencode\/opencode.jsonc: plugin/,
+    /"Read\(node_modules\)" binds commands too, so those that need node_modules fail/,
     /.cursorignore: paths to hide/,
     /.vscode\/mcp.json:1: invalid JSON/,
     /settings.json: hooks; name it in --hooks/,
     /the MCP servers notes; name it in --mcp-config/,
   ];
   for (const pattern of named) assert.match(stdout, pattern);
+  assert.equal(stdout.match(/\.opencode\/tool/g).length, 1);
 });

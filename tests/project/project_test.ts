@@ -59,7 +59,7 @@ Deno.test("--trust does not reach a file that is made or changed during the run"
 Deno.test("the rules of Claude Code, Cursor and both OpenCodes are read as their authors meant", async () => {
   const cases = [
     [".claude/settings.json", { permissions: { deny: ["Read($HOME/.aws/**)", "WebFetch(https://example.com/*)"] } }],
-    [".cursor/cli.json", { permissions: { deny: ["Shell(rm)", "Shell(git:push*)"], allow: [] } }],
+    [".cursor/cli.json", { permissions: { deny: ["Shell(rm)", "Shell(git:push*)", "Mcp(db:drop_*)"], allow: [] } }],
     ["opencode.json", { permission: { edit: "ask", bash: { "*": "deny", "ls *": "allow", "dd *": "deny" } } }],
     ["opencode.jsonc", { permissions: [{ action: "read", resource: "*.pem", effect: "deny" }] }],
   ];
@@ -71,6 +71,7 @@ Deno.test("the rules of Claude Code, Cursor and both OpenCodes are read as their
     "deny Read(*.pem)",
     "deny Bash(rm *)",
     "deny Bash(git push*)",
+    "deny mcp__db__drop_*",
     "deny Read(~/.aws/**)",
     "deny WebFetch(domain:example.com)",
   ]);
@@ -109,4 +110,29 @@ Deno.test("trust that was stored in version 1 holds", async () => {
   const { ws } = ctx;
   ws.write(`${ws.home}/trust.json`, ws.read(`${ROOT}/tests/project/trust_version_1.json`).replace("/srv/shop", ws.cwd));
   assert.deepEqual(await inForce(ctx, await ctx.agents.create()), ["allow Bash(make *)"]);
+});
+
+Deno.test("deny rules are taken from every file that their own agent reads, and told to the model once", async () => {
+  const openCode = (pattern) => JSON.stringify({ permission: { read: { [pattern]: "deny" } } });
+  const files = {
+    "opencode.json": openCode("a.txt"),
+    ".opencode/opencode.jsonc": openCode("a.txt"),
+    ".opencode/opencode.json": openCode("b.txt"),
+  };
+  await using ctx = await boot({ files, script: ["Ok."] });
+  const agent = await ctx.agents.create();
+  await ask(agent);
+  const told = /rules deny (.*?)\. To/.exec(ctx.model.bodies[0])[1].split(", ");
+  assert.deepEqual(told.toSorted(), ["Read(a.txt)", "Read(b.txt)"]);
+});
+
+Deno.test("the agent can add no script beside trusted hooks, which they could load or lose their trust by", async () => {
+  for (const others of [{}, { ".claude/hooks/guard.py": "import json" }]) {
+    const script = [call("write", { file_path: ".claude/hooks/json.py", content: "" }), "Done."];
+    await using ctx = await boot({ files: { ...settings({ hooks: hook("Stop", "true") }), ...others }, script });
+    await trust(ctx, ctx.ws.cwd);
+    await ask(await ctx.agents.create());
+    assert.match(toolResults(ctx.model)[0], /protect/);
+    assert.equal((await ctx.project.review(ctx.ws.cwd)).files[0].status, "trusted");
+  }
 });

@@ -7,7 +7,7 @@ import { list, look } from "../../policy/sandbox/mod.ts";
 import { describeHooks } from "../hooks/mod.ts";
 import { describeServers, type ServerDescription } from "../mcp/mod.ts";
 import { isScript, permissionsIn } from "../settings/mod.ts";
-import { type Holding, isFilled, type Source } from "./_sources.ts";
+import { type Holding, hooksFolder, isFilled, type Source } from "./_sources.ts";
 
 export interface Contents {
   holding: Holding;
@@ -87,7 +87,8 @@ function serverLines({ name, command, cwd, url, env, headers, oauth, reads }: Se
   ];
 }
 
-async function hooks({ path, folder }: Source): ReturnType<Reader> {
+async function hooks(source: Source): ReturnType<Reader> {
+  const { path, folder } = source;
   if (!(await readSettings(path)).hooks) return undefined;
   const all = await describeHooks(path, folder);
   if (all.length === 0) return undefined;
@@ -96,8 +97,7 @@ async function hooks({ path, folder }: Source): ReturnType<Reader> {
     details: all.map(({ event, matcher, command }) =>
       `A hook on ${event}${matcher && ` (${matcher})`} runs, outside the sandbox: ${command}`
     ),
-    // The scripts that hooks share lie beside them, where no command names them.
-    paths: [...all.flatMap(({ paths }) => paths), ...filesUnder(resolvePath(path, "../hooks"))].filter(isScript),
+    paths: [...all.flatMap(({ paths }) => paths), ...filesUnder(hooksFolder(source))].filter(isScript),
   };
 }
 

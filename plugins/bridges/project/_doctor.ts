@@ -1,11 +1,12 @@
 /** What `doctor` says of a project, and of other agents' settings that Tenon finds and does not honour. */
 import { type Context, isRecord } from "tenon";
-import { readSettings, userHome } from "../../../lib/settings/mod.ts";
+import { OPENCODE_SETTINGS } from "../../../lib/places/mod.ts";
+import { readSettings } from "../../../lib/settings/mod.ts";
 import type { Finding } from "../../core/doctor/mod.ts";
 import { type Location, look } from "../../policy/sandbox/mod.ts";
 import { describeServers } from "../mcp/mod.ts";
 import { beyondOwn, type FullReview } from "./_review.ts";
-import { foldersOf, isFilled, nameIn, sourcesIn, userLimits } from "./_sources.ts";
+import { foldersOf, nameIn, sourcesIn, userLimits, usersFiles } from "./_sources.ts";
 import { passedOver } from "./_words.ts";
 
 /** By path, what it holds and what to use in its place. */
@@ -19,7 +20,6 @@ const UNREAD: Record<string, string> = {
   ".github/hooks": "Copilot's hooks; Tenon runs Claude Code's and Codex's",
   ".gemini/settings.json": "Gemini CLI's settings; --mcp-config starts its servers",
   ".claude/output-styles": "output styles; use --append-system-prompt",
-  ".opencode/opencode.json": "OpenCode's settings; Tenon reads the opencode.json beside .opencode",
   ...Object.fromEntries(
     ["plugin", "plugins", "tool", "tools"].map((name) => [`.opencode/${name}`, "code for OpenCode's own API"]),
   ),
@@ -32,8 +32,8 @@ const READ_KEYS = (
 ).split(" ");
 
 /** In the user's home. They would start programs in every project, so only the user's patch or flag loads them. */
-const USER_SERVERS = [".claude.json", ".cursor/mcp.json", ".codex/config.toml", ".config/opencode/opencode.json"];
-const USER_HOOKS = [".claude/settings.json", ".codex/hooks.json", ".codex/config.toml"];
+const USER_SERVERS = [".claude.json", ".cursor/mcp.json", ".codex/config.toml", ...OPENCODE_SETTINGS.user];
+const USER_HOOKS = [".claude/settings.json", ".codex/hooks.json", ".codex/config.toml", ".cursor/cli-config.json"];
 
 export async function examine(ctx: Context<["app"]>, location: Location, review: FullReview): Promise<Finding[]> {
   const trusted = review.files.filter(({ status }) => status === "trusted");
@@ -44,6 +44,7 @@ export async function examine(ctx: Context<["app"]>, location: Location, review:
       Object.entries(UNREAD).filter(([name]) => look(`${folder}/${name}`))
         .map(([name, what]) => `${nameIn(location, `${folder}/${name}`)}: ${what}`)
     ),
+    ...usersFiles([".cursor/hooks.json"]).map((path) => `${path}: ${UNREAD[".cursor/hooks.json"]}`),
     ...await Promise.all(settings.map(({ path, name }) => unreadKeys(path, name))),
     ...await Promise.all(userLimits().map((path) => unreadKeys(path, path))),
   ];
@@ -65,15 +66,14 @@ async function unreadKeys(path: string, name: string): Promise<string | undefine
 }
 
 async function usersOwn(ctx: Context<["app"]>): Promise<string[]> {
-  const present = (names: string[]) => names.map((name) => `${userHome()}/${name}`).filter(isFilled);
   const running = ctx.get("mcp")?.status().map(({ name }) => name) ?? [];
   const lines: string[] = [];
-  for (const file of present(USER_SERVERS)) {
+  for (const file of usersFiles(USER_SERVERS)) {
     const names = (await describeServers(file, ctx.app.cwd).catch(() => [])).map(({ name }) => name);
     const idle = names.filter((name) => !running.includes(name));
     if (idle.length) lines.push(`${file}: the MCP servers ${idle.join(", ")}; name it in --mcp-config or the row mcp`);
   }
-  for (const file of present(USER_HOOKS).filter((file) => !ctx.get("hooks")?.files().includes(file))) {
+  for (const file of usersFiles(USER_HOOKS).filter((file) => !ctx.get("hooks")?.files().includes(file))) {
     const { hooks, permissions } = await readSettings(file).catch(() => ({}) as Record<string, unknown>);
     const parts = [hooks ? ["hooks"] : [], Object(permissions).allow?.length ? ["allow rules"] : []].flat();
     if (parts.length) lines.push(`${file}: ${parts.join(" and ")}; name it in --hooks or the row hooks`);

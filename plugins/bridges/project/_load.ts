@@ -4,7 +4,7 @@ import type { Agent } from "../../core/agents/mod.ts";
 import type { Location } from "../../policy/sandbox/mod.ts";
 import { permissionsIn, protect } from "../settings/mod.ts";
 import type { ReviewedFile } from "./_review.ts";
-import type { Holding, Source } from "./_sources.ts";
+import { type Holding, hooksFolder, type Source } from "./_sources.ts";
 
 export interface RulesFile {
   path: string;
@@ -43,7 +43,9 @@ export async function loadTrusted(
   }
 
   const covered = files.flatMap(({ fingerprint }) => Object.keys(fingerprint));
-  protect(ctx, covered.map((name) => `${location.top}/${name}`), () => []);
+  // A new script there could be imported by a hook, and would take the hooks out of use at the next start.
+  const folders = files.filter(({ source }) => source.holds.includes("hooks")).map(({ source }) => hooksFolder(source));
+  protect(ctx, [...covered.map((name) => `${location.top}/${name}`), ...folders], () => []);
   await ctx.inject(["approval"], async ({ approval }) => {
     for (const { path, folder } of await holding("allow")) {
       const { allow } = await permissionsIn(path) ?? {};

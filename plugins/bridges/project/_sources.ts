@@ -1,6 +1,7 @@
 /** Which of a project's files Tenon reads settings from. Every session starts with this look. */
 import type { Context } from "tenon";
-import { realPath } from "../../../kernel/boot/mod.ts";
+import { realPath, resolvePath } from "../../../kernel/boot/mod.ts";
+import { OPENCODE_SETTINGS, userPath } from "../../../lib/places/mod.ts";
 import { userHome } from "../../../lib/settings/mod.ts";
 import type { Agent } from "../../core/agents/mod.ts";
 import { type Location, look } from "../../policy/sandbox/mod.ts";
@@ -22,6 +23,8 @@ const FILES: Record<string, readonly Holding[]> = {
   ".tenon/tenon.patch.yml": ["patch"],
   "opencode.json": ["servers", "limits"],
   "opencode.jsonc": ["servers", "limits"],
+  ".opencode/opencode.json": ["servers", "limits"],
+  ".opencode/opencode.jsonc": ["servers", "limits"],
   ".codex/config.toml": ["servers", "hooks"],
   ".codex/hooks.json": ["hooks"],
   ".vscode/mcp.json": ["servers"],
@@ -45,9 +48,19 @@ export function sourcesIn(location: Location, home: string): Source[] {
   );
 }
 
-/** The user's own file of `deny` and `ask` rules for Claude Code, if there is one. */
+/** The user's own files of `deny` and `ask` rules for other agents. */
 export function userLimits(): string[] {
-  return [`${userHome()}/.claude/settings.json`].filter(isFilled);
+  return usersFiles([".claude/settings.json", ".cursor/cli-config.json", ...OPENCODE_SETTINGS.user]);
+}
+
+/** Those that are in the user's home folder, or wherever they have told that agent to look. */
+export function usersFiles(names: readonly string[]): string[] {
+  return names.map((name) => userPath("~", name)).filter(isFilled);
+}
+
+/** The scripts that hooks share lie beside their file, where no command names them. */
+export function hooksFolder({ path }: Source): string {
+  return resolvePath(path, "../hooks");
 }
 
 /** Where a session's settings are. They stay on this machine when its files are on another. */

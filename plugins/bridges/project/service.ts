@@ -30,7 +30,7 @@ export function apply(ctx: Context<typeof inject>, { pins }: z.infer<typeof Conf
   /** A worktree lacks the files that are not committed, and a task is bound by where its batch was started. */
   async function limit(own: Context<[]>, folders: readonly string[]): Promise<void> {
     const locations = folders.map(locationOf).flatMap((at) =>
-      at.project === at.top ? [at] : [at, { ...at, top: at.project, cwd: at.project }]
+      at.project === at.top ? [at] : [at, { ...at, top: at.project, cwd: at.project + at.cwd.slice(at.top.length) }]
     );
     const sources = locations.flatMap((at) => sourcesIn(at, home)).filter(({ holds }) => holds.includes("limits"));
     const files = new Map<string, RulesFile>(userLimits().map((path) => [path, { path }]));
@@ -74,6 +74,8 @@ export function apply(ctx: Context<typeof inject>, { pins }: z.infer<typeof Conf
       await widen(localFolder(ctx, agent), agent);
     }
     if (project !== locationOf(cwd).project || !files.some(({ source }) => source.holds.includes("patch"))) return;
+    // A run such as `tenon trust` ends here, and must start nothing of the patch.
+    if (ctx.app.profile === "headless") return;
     // A patch may restart the rows that a turn is using.
     Promise.all(agents.map((agent) => agent.whenIdle())).then(() => ctx.app.reload())
       .catch((error) => ctx.warn(`not reloaded: ${messageOf(error)}`));

@@ -41,6 +41,7 @@ export async function permissionsIn(file: string): Promise<RuleSet | undefined> 
 function translated(rule: string): string {
   return rule
     .replace(/^Shell\(([^:]*)(?::(.*))?\)$/s, (_, program, rest = "*") => `Bash(${program} ${rest})`)
+    .replace(/^Mcp\(([\w*-]+)(?::|, *)([\w*-]+)\)$/, "mcp__$1__$2")
     .replace(/^(Read|Edit|Write)\(\$\{?HOME\}?\//, "$1(~/")
     .replace(/^WebFetch\((?:https?:\/\/)?((?:\*\.)?[\w-]+(?:\.[\w-]+)+)(?:\/\**)?\)$/, "WebFetch(domain:$1)");
 }

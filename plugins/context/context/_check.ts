@@ -18,8 +18,7 @@ const FOREIGN = [
     ".roo/rules",
     ".kiro/steering",
   ],
-  ...[".agents/agents", ".agents/rules", ".agents/workflows", ".claude/output-styles"],
-  ...["tool", "tools", "plugin", "plugins"].map((name) => `.opencode/${name}`),
+  ...[".agents/agents", ".agents/rules", ".agents/workflows"],
 ];
 const USERS_FOREIGN = [
   ...[".gemini/GEMINI.md", ".gemini/commands", ".claude/output-styles"],

@@ -99,7 +99,8 @@ export type Findings = Map<string, { stamp: string; held: string[]; inner: strin
 
 /** The real paths that the regions hold now. Only globs cost a walk, and they share it. */
 export async function pathsIn(regions: readonly Region[], place: Place, earlier: Findings): Promise<string[]> {
-  const found = regions.filter(({ glob }) => !glob).map(({ folder }) => folder);
+  const found = regions.filter(({ glob, folder }) => !glob && !isInMissingRepository(folder))
+    .map(({ folder }) => folder);
   const globs = regions.filter(({ glob }) => glob);
   const startOf = (region: Region) => isTooWide(region, place) ? place.top : region.folder;
   const leadsInto = (path: string) =>
@@ -139,6 +140,12 @@ function stampOf(folder: string): string {
 
 function depthOf(path: string): number {
   return path === "/" ? 0 : path.split("/").length - 1;
+}
+
+/** The sandbox would put an empty folder in its place, and so make a subfolder look like a repository of its own. */
+function isInMissingRepository(path: string): boolean {
+  const git = /^.*\/\.git(?=\/|$)/s.exec(path)?.[0];
+  return git !== undefined && !exists(git);
 }
 
 function exists(path: string): boolean {

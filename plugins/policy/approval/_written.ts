@@ -8,12 +8,14 @@ import type { SessionEvents } from "../../core/sessions/mod.ts";
 import type { Execution, PreDecision } from "../../core/tools/mod.ts";
 import { whyNeverAdmits } from "../../../lib/commands/mod.ts";
 import { callOf, isForHost, isForTool, placeFor, stopping } from "./_match.ts";
-import { looksAbsolute } from "./_paths.ts";
+import { holds, looksAbsolute, regionsOf } from "./_paths.ts";
 import { deniedBy, nameOf, parseRule, type Rule, stopsNothing } from "./_syntax.ts";
 
 export { bindSandbox } from "./_bans.ts";
 
 const EFFECTS: readonly Effect[] = ["deny", "ask", "allow"];
+/** Where git, builds and tests keep their work. */
+const TOOLS_FOLDERS = [".git", "node_modules", ".venv", "vendor", "target", "build", "dist", ".next", ".turbo"];
 
 export function parseRules(ctx: Context<[]>, set: RuleSet): Rule[] {
   const { origin, folder, isForeign, passedOver = [] } = set;
@@ -41,7 +43,11 @@ export function parseRules(ctx: Context<[]>, set: RuleSet): Rule[] {
 
 function reportOn(ctx: Context<[]>, { origin }: RuleSet, rules: readonly Rule[], unused: readonly string[]): Finding[] {
   const idle = rules.filter((rule) => isIdle(ctx, rule) && !rule.text.startsWith("mcp__")).map(({ text }) => text);
-  const notes = [...unused, ...idle.length ? [`No tool here matches ${idle.join(", ")}.`] : []];
+  const notes = [
+    ...unused,
+    ...rules.flatMap((rule) => hindranceOf(ctx, rule) ?? []),
+    ...idle.length ? [`No tool here matches ${idle.join(", ")}.`] : [],
+  ];
   const message = [
     `${counted(rules.length, "rule")} from ${origin}`,
     ...notes.map((note) => note.replace(` of ${origin}`, "")),
@@ -49,9 +55,21 @@ function reportOn(ctx: Context<[]>, { origin }: RuleSet, rules: readonly Rule[],
   return [{ subject: "rules", status: notes.length ? "warn" : "ok", message: message.join("\n") }];
 }
 
+/** Other agents apply such a rule to their file tools alone, so people write it to save tokens. */
+function hindranceOf(ctx: Context<[]>, rule: Rule): string | undefined {
+  if (rule.effect !== "deny" || !rule.path) return undefined;
+  const place = placeFor(ctx, undefined);
+  const regions = regionsOf(rule.path, place);
+  const needed = TOOLS_FOLDERS.filter((name) => regions.some((region) => holds(region, `${place.cwd}/${name}/a`)));
+  if (needed.length === 0) return undefined;
+  return `The ${nameOf(rule)} binds commands too, so those that need ${needed.join(" or ")} fail.`;
+}
+
 function isIdle(ctx: Context<[]>, rule: Rule, agent?: Agent): boolean {
   const mayBeCommand = rule.command && !/_|^[A-Z][A-Za-z]+$/.test(rule.text);
-  return !!rule.tools && !mayBeCommand && !isForTool(rule, { names: ctx.get("tools")?.names(agent) ?? [] });
+  // Each session gets a tool `skill` of its own, once it has a skill.
+  const names = [...ctx.get("tools")?.names(agent) ?? [], ...ctx.get("skills") ? ["skill"] : []];
+  return !!rule.tools && !mayBeCommand && !isForTool(rule, { names });
 }
 
 /** What `deny` and `ask` rules say to a call, if anything. */
@@ -70,9 +88,10 @@ export async function judge(
   }
   if (matched.length === 0) return undefined;
   logRuling(agent, "ask", matched, { toolName, callId });
-  const quoted = matched.map(({ text }) => `"${text}"`).join(" and ");
+  const quoted = [...new Set(matched.map(({ text }) => `"${text}"`))].join(" and ");
   const origins = [...new Set(matched.map(({ origin }) => origin))].join(" and ");
-  return { kind: "ask", reason: `it matches ${quoted} in the ask list of ${origins}`, demands: matched.map(demandOf) };
+  const demands = [...new Set(matched.map(demandOf))];
+  return { kind: "ask", reason: `it matches ${quoted} in the ask list of ${origins}`, demands };
 }
 
 export function hostDenial(rules: readonly Rule[], agent: Agent, host: string): string | undefined {

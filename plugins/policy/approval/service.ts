@@ -111,6 +111,6 @@ export async function apply(ctx: Context<[]>, config: z.infer<typeof Config>): P
 function describeDeniedPaths(rules: readonly Rule[]): string | undefined {
   const denied = rules.filter(({ effect, path }) => effect === "deny" && path).map(({ text }) => text);
   if (denied.length === 0) return undefined;
-  return `The user's rules deny ${denied.join(", ")}. ` +
+  return `The user's rules deny ${[...new Set(denied)].join(", ")}. ` +
     "To commands, those paths look read-only, unreadable or missing.";
 }
