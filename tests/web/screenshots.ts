@@ -17,7 +17,7 @@ try {
 
   await page.emulateMedia({ colorScheme: "dark" });
   await say(page, "Is the README right about that?");
-  await button(page, "Allow once").waitFor();
+  await button(page, "Allow once").click({ trial: true });
   await shoot("approval");
   await button(page, "Allow once").click();
   await button(page, "Good answer").nth(1).waitFor();

@@ -1,8 +1,8 @@
 /** Seeing what is happening: output, how things ended, and warnings. */
 import assert from "node:assert/strict";
 import { hang, isChild, mentions } from "../long_work/support.ts";
-import { call, toolResults } from "../support/model.ts";
-import { assertAccessible, chat, field, held, holds, inPage, sees } from "./pages.ts";
+import { call, refusal, toolResults } from "../support/model.ts";
+import { assertAccessible, attach, chat, field, held, holds, inPage, sees } from "./pages.ts";
 import { button, say } from "./support.ts";
 
 const until = (file) => `until [ -e ${file} ]; do sleep 0.05; done`;
@@ -149,7 +149,7 @@ inPage(
 const UNKNOWN = "- { id: nosuch, disabled: true }\n";
 inPage(
   "warnings reach every tab until one dismisses them, and a patch's problems follow the file",
-  ["Seen."],
+  ["Seen.", refusal(400, "This model does not support image input."), "Unseen."],
   { patch: UNKNOWN, files: { "a.bin": "\0\0\0" } },
   async (page, web) => {
     const patch = (text) => web.ws.write(`${web.ws.home}/tenon.patch.yml`, text);
@@ -167,6 +167,10 @@ inPage(
     await other.goto(page.url());
     await button(other, "Dismiss").click();
     await page.getByRole("alert").waitFor({ state: "detached" });
+    await attach(page);
+    await say(page, "and this?");
+    await sees(page, "Unseen.");
+    await warning(other, /image/).waitFor();
   },
 );
 
