@@ -53,7 +53,7 @@ export function statusInWords(status: string): string {
 /** Sent in every session, and about nothing that happened in it; or shown already, by the command that it tells of. */
 const ROUTINE = ["prompt/context", "skills/catalog", "context/time", "shell"];
 const SOURCES = new Map<string, (data: Readonly<Record<string, unknown>>) => string>([
-  ["context/file_references", ({ path }) => `Attached ${path}`],
+  ["context/file_references", ({ path, failed }) => `${failed ? "Not attached:" : "Attached"} ${path}`],
   ["context/session_references", () => "Attached another session"],
   ["context/instructions", () => "The project's instructions"],
   ["context/repeat_reminder", () => "Reminded not to repeat itself"],
