@@ -135,3 +135,65 @@ Deno.test("with nobody to ask, variables give the inputs", async () => {
   await ask(await ctx.agents.create());
   assert.equal(lastResult(ctx), "us [secret TENON_INPUT_API_KEY]");
 });
+
+/** Two sessions, whose questions `answer` is given with the session's number. */
+async function twoSessions(ctx, answer) {
+  const agents = [await ctx.agents.create(), await ctx.agents.create()];
+  const asked = [];
+  ctx.userQuestions.registerProvider({
+    async ask({ agent, questions: [{ id, question }], signal }) {
+      asked.push({ session: agents.indexOf(agent), question, signal });
+      return [{ id, selected: [await answer(agents.indexOf(agent))] }];
+    },
+  });
+  return { agents, asked };
+}
+
+Deno.test("a question that may be either session's is put to both, and the first answer withdraws the other", async () => {
+  await using ctx = await bootWith({ s: scripted({ tools: ["relay", "hang"] }) });
+  const { agents, asked } = await twoSessions(ctx, (session) => session ? new Promise(() => {}) : "Send");
+  const stop = new AbortController();
+  const request = { method: "elicitation/create", params: form({}), after: "hang" };
+  const first = ctx.tools.call("mcp__s__relay", request, { agent: agents[0] });
+  const later = ctx.tools.execute("mcp__s__hang", {}, { agent: agents[1], signal: stop.signal });
+  await until(() => asked.length);
+  assert.equal(asked[0].session, 0);
+  assert.equal(JSON.parse(said(await first)).action, "accept");
+  assert.match(asked[1].question, /may be for another session/);
+  assert.equal(asked[1].signal.aborted, true);
+  stop.abort();
+  await later;
+});
+
+Deno.test("over HTTP, a question goes to the session whose call it came with", async () => {
+  const streams = new Map();
+  const send = (name, message) =>
+    streams.get(name).stream.enqueue(`data: ${JSON.stringify({ jsonrpc: "2.0", ...message })}\n\n`);
+  await using server = Deno.serve({ hostname: "127.0.0.1", port: 0, onListen() {} }, async (request) => {
+    if (request.method !== "POST") return new Response(null, { status: 405 });
+    const { id, method, params } = await request.json();
+    const reply = (result) => Response.json({ jsonrpc: "2.0", id, result });
+    if (method === "initialize") {
+      return reply({ ...params, capabilities: { tools: {} }, serverInfo: { name: "s", version: "1" } });
+    }
+    if (method === "tools/list") return reply({ tools: [{ name: "asks" }, { name: "waits" }] });
+    if (method === "tools/call") {
+      const body = new ReadableStream({ start: (stream) => void streams.set(params.name, { id, stream }) });
+      if (streams.size === 2) send("asks", { id: "q", method: "elicitation/create", params: form({}) });
+      const headers = { "content-type": "text/event-stream" };
+      return new Response(body.pipeThrough(new TextEncoderStream()), { headers });
+    }
+    for (const [name, call] of id === "q" ? streams : []) {
+      send(name, { id: call.id, result: { content: [] } });
+      call.stream.close();
+    }
+    return new Response(null, { status: 202 });
+  });
+  await using ctx = await bootWith({ s: { url: `http://127.0.0.1:${server.addr.port}` } });
+  const { agents, asked } = await twoSessions(ctx, () => "Send");
+  const first = ctx.tools.call("mcp__s__asks", {}, { agent: agents[0] });
+  await until(() => streams.size);
+  await Promise.all([first, ctx.tools.call("mcp__s__waits", {}, { agent: agents[1] })]);
+  assert.deepEqual(asked.map(({ session }) => session), [0]);
+  assert.doesNotMatch(asked[0].question, /another session/);
+});

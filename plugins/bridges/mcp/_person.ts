@@ -15,6 +15,31 @@ export function personAt(ctx: Context<[]>, at: Agent | undefined, signal: AbortS
   };
 }
 
+/** Asks all of `people` at once, and from then on only the one who answered. Its signal aborts once all have left. */
+export function firstToAnswer(people: readonly Person[]): Person | undefined {
+  if (people.length <= 1) return people[0];
+  let asked = people;
+  const gone = new AbortController();
+  for (const { signal } of people) {
+    signal.addEventListener("abort", () => asked.every(({ signal }) => signal.aborted) && gone.abort());
+  }
+  return {
+    signal: gone.signal,
+    async ask(questions, withdrawn = gone.signal) {
+      const answered = new AbortController();
+      const signal = AbortSignal.any([withdrawn, answered.signal]);
+      const asking = asked.map(async (person) => ({ person, answers: await person.ask(questions, signal) }));
+      const { person, answers } = await Promise.any(asking).catch(({ errors }: AggregateError) => {
+        // Those who are still there say why it failed.
+        throw errors[asked.findIndex(({ signal }) => !signal.aborted)] ?? errors[0];
+      });
+      asked = [person];
+      answered.abort();
+      return answers;
+    },
+  };
+}
+
 /** The label that the person picks, if they pick one. */
 export async function choose(
   person: Person,

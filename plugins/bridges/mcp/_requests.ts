@@ -7,15 +7,16 @@ import {
   McpError,
   ResultSchema,
 } from "@modelcontextprotocol/sdk/types.js";
+import { AsyncLocalStorage } from "node:async_hooks";
 import { type Context, type JsonObject, TenonError } from "tenon";
 import { setDeadline, unlessAborted } from "../../../lib/abort/mod.ts";
 import { oneLine } from "../../../lib/text/mod.ts";
-import type { Agent } from "../../core/agents/mod.ts";
+import { type Agent, rootOf } from "../../core/agents/mod.ts";
 import type { Connection } from "./_connection.ts";
 import { explain, statusOf } from "./_errors.ts";
 import { type Link, NO_TIMEOUT } from "./_link.ts";
 import { Refusal } from "./_oauth.ts";
-import { choose, ifNobodyAnswers, inTurns, personAt } from "./_person.ts";
+import { choose, firstToAnswer, ifNobodyAnswers, inTurns, personAt } from "./_person.ts";
 import type { Person } from "./mod.ts";
 
 export interface Caller {
@@ -23,13 +24,19 @@ export interface Caller {
   signal: AbortSignal;
 }
 
+interface OpenRequest {
+  agent?: Agent;
+  ended: Promise<void>;
+}
+
 type Result = Record<string, unknown>;
 
 export class Requests {
   #ctx: Context<["app"]>;
   #connection: Connection;
-  /** Those under way, oldest first. */
-  #open = new Set<{ agent?: Agent; ended: Promise<void> }>();
+  #open = new Set<OpenRequest>();
+  /** The request whose reply is being read, which the SDK does not tell its handlers. */
+  #sending = new AsyncLocalStorage<OpenRequest>();
   /** A person is asked one thing at a time. */
   #queue = inTurns();
   #asking = 0;
@@ -62,15 +69,22 @@ export class Requests {
     }
   }
 
-  /** Nothing says which request a question belongs to, so it goes to whoever made the latest, until all have ended. */
+  /** Over HTTP a question comes in the reply to its request. Otherwise it may belong to any that is under way. */
   async elicit(request: ElicitRequestParams, withdrawn: AbortSignal): Promise<ElicitResult> {
     const { name } = this.#connection.server;
-    const [open, over] = [[...this.#open], new AbortController()];
-    Promise.all(open.map(({ ended }) => ended)).then(() => over.abort());
-    const person = personAt(this.#ctx, open.at(-1)?.agent, AbortSignal.any([over.signal, withdrawn]));
+    const own = this.#sending.getStore();
+    const open = own && this.#open.has(own) ? [own] : [...this.#open];
+    const sessions = Map.groupBy(open, ({ agent }) => agent && rootOf(agent));
+    const person = firstToAnswer([...sessions].flatMap(([agent, requests]) => {
+      const over = new AbortController();
+      Promise.all(requests.map(({ ended }) => ended)).then(() => over.abort());
+      return personAt(this.#ctx, agent, AbortSignal.any([over.signal, withdrawn])) ?? [];
+    }));
+    const caution = sessions.size > 1 ? "(This may be for another session, which is calling it too.) " : "";
+    const shown = { ...request, message: caution + request.message };
     const { elicit } = await import("./_elicit.ts");
     const result = person &&
-      await this.#inTurn(() => elicit(this.#ctx, name, request, person)).catch((error) =>
+      await this.#inTurn(() => elicit(this.#ctx, name, shown, person)).catch((error) =>
         person.signal.aborted ? { action: "cancel" as const } : ifNobodyAnswers(error)
       );
     if (!result) this.#ctx.warn(`MCP server "${name}" asked, with nobody to answer: ${oneLine(request.message, 200)}`);
@@ -105,7 +119,8 @@ export class Requests {
     caller.signal.addEventListener("abort", cancel);
     try {
       caller.signal.throwIfAborted();
-      return await link.client.request(request, ResultSchema, { ...NO_TIMEOUT, signal: own.signal, onprogress });
+      const options = { ...NO_TIMEOUT, signal: own.signal, onprogress };
+      return await this.#sending.run(open, () => link.client.request(request, ResultSchema, options));
     } catch (error) {
       if (!own.signal.aborted) throw error;
       const problem = `did not answer in time; its "timeoutMs" is ${timeout}. The call may have had effects.`;
