@@ -73,6 +73,7 @@ Deno.test("a prompt takes words, names or answers, waits for its server, and men
       JSON.parse(sent(ctx).match(/given (\S+) end/g).at(-1).split(" ")[1].replace(/.+/, decodeURIComponent));
   };
   assert.deepEqual(await given("/my-notes:fix-it a.ts don't  use x=1"), { file: "a.ts", how: "don't  use x=1" });
+  assert.equal(agent.session.latest("session/title")?.data.title, "/my-notes:fix-it a.ts don't use x=1");
   assert.deepEqual(await given("/fix-it how='with care' b.ts"), { how: "with care", file: "b.ts" });
   assert.equal(await given("/fix-it"), "It needs file. Usage: /my-notes:fix-it <file> [how]");
   answering(ctx, ["c.ts"]);

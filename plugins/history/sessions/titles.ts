@@ -1,7 +1,8 @@
-/** Names a session after the first words of its first task, or of its goal. */
+/** Names a session after the first words of its first task, of its goal, or of the command that began it. */
 import type { Context } from "tenon";
 import { oneLine } from "../../../lib/text/mod.ts";
 import type {} from "../../core/agents/mod.ts";
+import type {} from "../../core/commands/mod.ts";
 import { titleOf } from "../../core/sessions/mod.ts";
 import type {} from "../../work/goal/mod.ts";
 
@@ -11,7 +12,9 @@ export function apply(ctx: Context<[]>): void {
   ctx.on("agent/pre-step", async ({ agent: { session }, messages }, next) => {
     const decision = await next();
     if (decision.kind !== "enter" || session.latest("session/title")) return decision;
-    const title = titleOf(messages) || oneLine(session.latest("goal/change")?.data.goal?.objective ?? "", 80);
+    const objective = session.latest("goal/change")?.data.goal?.objective;
+    const command = session.latest("command/run")?.data;
+    const title = titleOf(messages) || oneLine(objective ?? (command ? `/${command.name} ${command.input}` : ""), 80);
     if (title) session.append("session/title", { title });
     return decision;
   });
