@@ -163,3 +163,10 @@ Deno.test("twenty plugins start side by side", async () => {
   await using ctx = await boot({ ws, patch: [{ insert: Array.from({ length: 20 }, row) }] });
   assert.equal(ctx.app.rows().filter(({ id, state }) => /^p\d/.test(id) && state === "ACTIVE").length, 20);
 });
+
+Deno.test("a refusal in the working folder also gives the path in the form that holds in any project", async () => {
+  await using ctx = await bootWith(EVALUATE, { files: SECRETS });
+  for (const code of ['Deno.readTextFile("secret.txt")', 'ctx.fs.readText("secret.txt")']) {
+    assert.match(JSON.stringify(await attempt(ctx, code)), /In any project, that is \$CWD\/secret\.txt\./);
+  }
+});

@@ -4,6 +4,7 @@ import { type Confinement, covers, type Permissions, realPath, within } from "..
 import { locate } from "../../../lib/settings/mod.ts";
 import { MAX_BYTES } from "../../machines/fs/mod.ts";
 import { HIDDEN } from "../sandbox/mod.ts";
+import { inAnyProject } from "./_advice.ts";
 import { type Handlers, own } from "./_channel.ts";
 
 type Access = "read" | "write";
@@ -36,7 +37,7 @@ export function withheld({ app, permissions }: Confinement): { hidden: string[];
 }
 
 export function checkedFs(confinement: Confinement): (ctx: Context, method: string, args: unknown[]) => unknown {
-  const { name, permissions } = confinement;
+  const { app, name, permissions } = confinement;
   const lists = realLists(permissions);
   const { hidden, exposed } = withheld(confinement);
 
@@ -44,7 +45,8 @@ export function checkedFs(confinement: Confinement): (ctx: Context, method: stri
     const isWithheld = access === "read" && covers({ read: hidden }, "read", real) &&
       !covers({ read: exposed }, "read", real);
     if (isWithheld || !covers(lists, access, real)) {
-      return `"${name}" has no ${access} access to ${real}; add ${access}: [${real}] to its permissions.`;
+      return `"${name}" has no ${access} access to ${real}; add ${access}: [${real}] to its permissions.` +
+        (isWithheld ? "" : inAnyProject(real, realPath(app.cwd)));
     }
     const isKept = access === "write" && unwritable(confinement).some((path) => within(path, real));
     return isKept ? `"${name}" may not write ${real}, which decides what Tenon may do.` : undefined;

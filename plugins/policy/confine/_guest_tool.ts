@@ -2,6 +2,7 @@
 import { type JsonSchema, jsonSchemaOf, messageOf, type Schema, snapshot, TenonError } from "tenon";
 import { resolvePath } from "../../../kernel/boot/mod.ts";
 import type { Tool } from "../../core/tools/mod.ts";
+import { inAnyProject } from "./_advice.ts";
 import { plainPartsOf } from "./_plain_parts.ts";
 import type { RemoteSchema, RemoteTool } from "./_services.ts";
 
@@ -61,12 +62,15 @@ export function explained(error: unknown): unknown {
   const [, kind, given] = /Requires (\w+) access(?: to "(.*?)")?/.exec(messageOf(error)) ?? [];
   if (!kind) return error;
   // In a row, a relative path would start at the patch file.
-  const value = given && (kind === "read" || kind === "write") ? resolvePath(Deno.cwd(), given) : given;
+  const path = given && (kind === "read" || kind === "write") && resolvePath(Deno.cwd(), given);
+  const value = path || given;
   const line = ["read", "write", "net", "env", "run"].includes(kind)
     ? `add ${kind}: ${value === undefined ? "true" : `[${value}]`} to its permissions`
     : 'if you trust it, write "permissions: inherit"';
   return new TenonError(
     "PERMISSION_DENIED",
-    `The plugin has no ${kind} access${value ? ` to ${value}` : ""}; ${line}.`,
+    `The plugin has no ${kind} access${value ? ` to ${value}` : ""}; ${line}.${
+      path ? inAnyProject(path, Deno.cwd()) : ""
+    }`,
   );
 }
