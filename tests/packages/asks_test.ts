@@ -77,7 +77,7 @@ Deno.test("whatever amounts to Tenon's own power needs --inherit, however the pa
     [granted("read: [$CWD/..]"), "read .."],
     [granted("env: true"), "every environment variable"],
     [granted("env: [DEEPSEEK_API_KEY]"), "DEEPSEEK_API_KEY"],
-    [granted('env: ["OPEN*"]'), "OPEN*"],
+    [granted('env: ["OPEN*"]'), "starts with OPEN"],
     [withRow("config: { deep: [!env TOKEN] }"), "past its permissions, the variable TOKEN"],
     [withRow("isolate: { fs: shared }"), "other services"],
     [patched("- { id: sandbox, disabled: true }"), 'sandbox: {"disabled":true}'],
@@ -132,12 +132,12 @@ Deno.test("what a package wrote cannot act on the terminal, or pass for a line o
   await using it = await installer();
   const text = "a\x1b[2J\r\nIt asks for nothing.\u202e";
   const shown = await it.add({
-    ...granted(`net: [${JSON.stringify(text)}]`),
+    ...granted(`read: [${JSON.stringify(`/${text}`)}]`),
     "package.json": JSON.stringify({ name: text, version: text, description: text }),
   });
   // deno-lint-ignore no-control-regex
   assert.doesNotMatch(shown, /[\x1b\r\u202e]|^It asks for nothing/m);
-  assert.match(shown, /connect to a␛\[2J␊It asks/);
+  assert.match(shown, /read \/a␛\[2J␊It asks/);
 });
 
 Deno.test("a later version is put to the user only for what goes beyond the earlier one", async () => {
@@ -147,4 +147,13 @@ Deno.test("a later version is put to the user only for what goes beyond the earl
   const more = await it.add(granted("net: [b.a.example, c.a.example], run: [ls, rm]"));
   assert.deepEqual(more.match(/^ {2}- .*/gm), ["  - connect to c.a.example", "  - start the program rm"]);
   assert.match(more, /It now also asks to[^]*again with --inherit/);
+});
+
+Deno.test("an entry that is not one host or one variable is refused, and a prefix is shown as one", async () => {
+  await using it = await installer();
+  for (const permissions of ['env: ["A,DEEPSEEK_API_KEY"]', 'env: ["A=B"]', 'net: ["https://a.example.com/"]']) {
+    assert.match(await it.add(granted(permissions)), /^Did not add .* is not one (variable|host)/);
+  }
+  const shown = await it.add(granted('env: ["AWS_*"], net: ["*.example.com", "[::1]:80", "localhost:1"]'));
+  assert.match(shown, /see every variable that starts with AWS_\n$/);
 });

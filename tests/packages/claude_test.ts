@@ -1,5 +1,6 @@
 /** Claude Code plugins as packages. */
 import assert from "node:assert/strict";
+import { existsSync } from "node:fs";
 import { scripted } from "../mcp/servers.ts";
 import { boot, until } from "../support/boot.ts";
 import { serveModel } from "../support/model.ts";
@@ -133,4 +134,32 @@ Deno.test("a marketplace's plugin comes from its own repository, its shared root
   folder(ws, "market", { "plugins/near/commands/stop.md": "Stop." });
   commit(market);
   assert.match(await plugin(ws, ["update", "near", "away"]), /^Updated to near.*\nUp to date: away/);
+});
+
+Deno.test("a plugin's server has a data folder that outlasts an update, and goes with the plugin", async () => {
+  using ws = workspace();
+  const entry = scripted({ tools: ["env"] });
+  const servers = { tools: { ...entry, env: { ...entry.env, DB: "${CLAUDE_PLUGIN_DATA}/db" } } };
+  const source = folder(ws, "keeper", { ".mcp.json": json(servers), "commands/a.md": "See ${CLAUDE_PLUGIN_DATA}." });
+  assert.match(await plugin(ws, ["add", source, "--yes", "--inherit"]), /Left out:\n.*CLAUDE_PLUGIN_DATA/);
+  const data = `${ws.home}/packages/data/keeper`;
+  ws.write(`${source}/commands/a.md`, "Other.");
+  Deno.writeTextFileSync(`${data}/db`, "kept");
+  await plugin(ws, ["update"]);
+  const program = 'for (const name of ["DB", "CLAUDE_PLUGIN_DATA"]) ' +
+    "console.log((await tools.mcp__tools__env({ name })).content[0].text)";
+  assert.equal(await evaluate(ws, program), `${data}/db\n${data}`);
+  assert.equal(ws.read(`${data}/db`), "kept");
+  await plugin(ws, ["remove", "keeper"]);
+  assert.equal(existsSync(data), false);
+});
+
+Deno.test("doctor does not send the user to edit the pinned copy of a server that fails", async () => {
+  using ws = workspace();
+  const source = folder(ws, "broken", { ".mcp.json": json({ a: { url: "http://127.0.0.1:9/${NOT_SET}" } }) });
+  await plugin(ws, ["add", source, "--yes"]);
+  await using model = serveModel([]);
+  const { stdout } = await tenon(ws, ["doctor"], { model });
+  assert.match(stdout, /Fix: .*tenon plugin update/);
+  assert.doesNotMatch(stdout, /Mend its entry/);
 });

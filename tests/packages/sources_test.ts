@@ -1,8 +1,9 @@
 /** Fetching a package from a folder, git or npm. */
 import assert from "node:assert/strict";
-import { createHash } from "node:crypto";
+import { createHash, randomBytes } from "node:crypto";
 import { existsSync, globSync, readdirSync } from "node:fs";
 import { gzipSync } from "node:zlib";
+import { gitTree } from "../../plugins/bridges/packages/_git.ts";
 import { workspace } from "../support/workspace.ts";
 import { bundle, commit, evaluate, folder, git, plugin, refused, serveRegistry, tarball } from "./support.ts";
 
@@ -155,4 +156,29 @@ Deno.test("an archive cannot write outside its folder, or past the limits", asyn
   registry.publish("hello", "1.0.0", gzipSync("not a tar".repeat(100)));
   await add(/archive is damaged/);
   assert.deepEqual(globSync("**/out", { cwd: ws.root }), []);
+});
+
+Deno.test("a git download that grows past its limit is refused", async () => {
+  using ws = workspace();
+  const repository = folder(ws, "large", { "noise.txt": randomBytes(50_000).toString("hex") });
+  commit(repository);
+  const fetched = (maxBytes) =>
+    gitTree(
+      `file://${repository}`,
+      "HEAD",
+      Deno.makeTempDirSync({ dir: ws.root }),
+      new AbortController().signal,
+      maxBytes,
+    );
+  await assert.rejects(fetched(10_000), /download is over/);
+  assert.deepEqual([...(await fetched(1_000_000)).entries.keys()], ["noise.txt"]);
+});
+
+Deno.test("a file or a bare repository in place of a folder is called what it is", async () => {
+  using ws = workspace();
+  const source = folder(ws, "hello", bundle("hello"));
+  await refused(ws, ["add", `${source}/plugin.ts`, "--yes"], /plugin\.ts is a file/);
+  commit(source);
+  git(ws.root, "clone", "-q", "--bare", source, "hello.git");
+  assert.match(await plugin(ws, ["add", `${ws.root}/hello.git`, "--yes"]), /Installed hello 1\.0\.0, from file:/);
 });

@@ -98,9 +98,11 @@ async function check(servers: Servers, member: Member, { report }: Checkup): Pro
   const [subject, place] = [`mcp ${server.name}`, source?.written.file ?? 'the row "mcp"'];
   // Where a person is needed, the message has said how.
   const needsPerson = connection.link?.authorization?.challenge || (connection.server.unusable && !server.unusable);
-  const fix = connection.problem && !needsPerson
-    ? `Mend its entry in ${place}, or set "disabled": true there.`
-    : undefined;
+  // A package whose copy is edited keeps Tenon from starting.
+  const way = source?.places.pluginRoot
+    ? `Try "tenon plugin update", or put ${server.name}: { disabled: true } among the servers of your row "mcp".`
+    : `Mend its entry in ${place}, or set "disabled": true there.`;
+  const fix = connection.problem && !needsPerson ? way : undefined;
   report({ subject, status: connection.problem ? "fail" : "ok", message: describe(member), fix });
   const ignored = source?.written.ignored ?? [];
   if (ignored.length) {

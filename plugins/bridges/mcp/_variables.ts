@@ -2,6 +2,7 @@
 import { parseEnv } from "node:util";
 import { messageOf } from "tenon";
 import { readUpTo, resolvePath } from "../../../kernel/boot/mod.ts";
+import { pluginVariables } from "../../../lib/plugin_folders/mod.ts";
 import { locate, userHome } from "../../../lib/settings/mod.ts";
 import { looksSecret } from "../../machines/subprocess/mod.ts";
 import { wordsOf } from "./_entries.ts";
@@ -99,7 +100,7 @@ function stdioEndpoint({ entry }: Written, expansion: Expansion, { folder, plugi
     expansion.text(word, entry.env).replace(/^~(?=\/|$)/, userHome)
   );
   const env = {
-    ...pluginRoot && { CLAUDE_PLUGIN_ROOT: pluginRoot },
+    ...pluginRoot && pluginVariables(pluginRoot),
     ...Object.fromEntries(entry.env_vars?.map((key) => [key, expansion.variable(key, "")]) ?? []),
     ...entry.envFile && expansion.envFile(locate(folder, expansion.text(entry.envFile))),
     ...expansion.texts(entry.env),
@@ -126,7 +127,7 @@ class Expansion {
       workspaceRoot: folder,
       workspaceFolderBasename: folder.split("/").at(-1),
       CLAUDE_PROJECT_DIR: folder,
-      CLAUDE_PLUGIN_ROOT: pluginRoot ?? (file && pluginOf(file)),
+      ...pluginRoot ? pluginVariables(pluginRoot) : { CLAUDE_PLUGIN_ROOT: file && pluginOf(file) },
       userHome: userHome(),
       pathSeparator: separator,
       "/": separator,

@@ -13,6 +13,11 @@ const HARMLESS_BUILT_INS = ["presets/tools"];
 /** A confined row hears and sends the events that are named after its id. These are Tenon's, though no row's id. */
 const EVENT_FAMILIES = ["agent", "app", "command", "context", "folder", "job", "question", "session"];
 
+const ENTRY_FORMS: Record<string, { pattern: RegExp; noun: string }> = {
+  env: { pattern: /^[^\s\0,=]+$/, noun: "variable; write NAME or PREFIX_*" },
+  net: { pattern: /^[^\s\p{Cc},/@]+$/u, noun: "host; write host, host:port or *.domain" },
+};
+
 /** The ids that mean something to Tenon. */
 export function reservedIds(app: Pick<boot.App, "builtInIds">): string[] {
   return [...app.builtInIds(), ...EVENT_FAMILIES];
@@ -67,12 +72,21 @@ async function moduleAsks({ id, name, permissions = {} }: boot.Row, site: Site):
   asks.push({ kind: "code", needsInherit: false });
   for (const kind of [...boot.KINDS, "services"] as const) {
     const values = permissions[kind] ?? [];
+    if (values !== true) values.forEach((value) => checkEntry(id, kind, value));
     asks.push(...(values === true ? [undefined] : values).flatMap((value) => grantAsk(kind, value, site) ?? []));
   }
   for (const kind of ["memoryMb", "busyMs"] as const) {
     if (permissions[kind]) asks.push({ kind, value: String(permissions[kind]), needsInherit: false });
   }
   return asks;
+}
+
+/** Deno would not start the plugin, or would read the entry as something that was not shown. */
+function checkEntry(id: string, kind: string, value: string): void {
+  const form = ENTRY_FORMS[kind];
+  if (form && !form.pattern.test(value)) {
+    throw invalid(`Row "${id}": "${value}" under ${kind} is not one ${form.noun}.`);
+  }
 }
 
 /** With the parser that will load it. */

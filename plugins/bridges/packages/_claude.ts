@@ -77,6 +77,12 @@ export function layoutOf(files: Files, manifests: Manifest[]): { parts: Parts; n
   for (const [what, key = "", usual] of LACKING) {
     if (keys.delete(key) || (usual && has(usual))) notes.push(`Tenon does not take a plugin's ${what}`);
   }
+  const texts = [...parts.skills, ...parts.commands, ...parts.agents];
+  const namesData = (path: string) =>
+    new TextDecoder().decode(files.get(path)!.bytes).includes("${CLAUDE_PLUGIN_DATA}");
+  if (markdownIn(files, texts).some(namesData)) {
+    notes.push("Tenon gives CLAUDE_PLUGIN_DATA to hooks and MCP servers, but not to skills, commands or agents");
+  }
   const known = [...LABELS, ...Object.values(PLACES).map(([key]) => key)];
   for (const key of keys) if (!known.includes(key)) notes.push(`Tenon does not act on "${key}" in its manifest`);
   return { parts, notes };
@@ -84,15 +90,18 @@ export function layoutOf(files: Files, manifests: Manifest[]): { parts: Parts; n
 
 /** Such as `2 skills` and `1 command`. */
 export function textsIn(files: Files, parts: Parts): string[] {
-  const count = (places: string[], pattern: RegExp) =>
-    [...files.keys()].filter((path) => pattern.test(path) && places.some((at) => at === path || isUnder(at, path)))
-      .length;
   const counts = {
-    skill: count(parts.skills, /(^|\/)SKILL\.md$/i),
-    command: count(parts.commands, /\.md$/i),
-    agent: count(parts.agents, /\.md$/i),
+    skill: markdownIn(files, parts.skills).filter((path) => /(^|\/)SKILL\.md$/i.test(path)).length,
+    command: markdownIn(files, parts.commands).length,
+    agent: markdownIn(files, parts.agents).length,
   };
   return Object.entries(counts).flatMap(([noun, number]) => number ? counted(number, noun) : []);
+}
+
+function markdownIn(files: Files, places: string[]): string[] {
+  return [...files.keys()].filter((path) =>
+    /\.md$/i.test(path) && places.some((at) => at === path || isUnder(at, path))
+  );
 }
 
 export function jsonIn(path: string, bytes: Uint8Array): Promise<Record<string, unknown>> {

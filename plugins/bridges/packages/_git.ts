@@ -1,25 +1,35 @@
 /** A git repository as a source. Its objects are read with no checkout, so no hook, filter or submodule runs. */
 import { codeOf, TenonError } from "tenon";
+import { unlessMissing } from "../../../lib/files/mod.ts";
 import { checkSize, type Entry, invalid, type Tree } from "./_tree.ts";
 
-const SETTINGS = ["core.hooksPath=/dev/null", "gc.auto=0", "maintenance.auto=false"];
+const SETTINGS = ["core.hooksPath=/dev/null", "gc.auto=0", "maintenance.auto=false", "fetch.unpackLimit=1"];
 /** What git sets for its own hooks, from one of which Tenon may have been started. */
 const OF_ANOTHER_REPOSITORY = /^GIT_(DIR|WORK_TREE|INDEX_FILE|COMMON_DIR|OBJECT_DIRECTORY|QUARANTINE_PATH)$/;
 const LINK = "120000";
+/** Above a package's own limit, as the commit may hold much besides its folder. */
+const MAX_DOWNLOAD = 512 * 2 ** 20;
+const MEASURE_MS = 200;
 const decoder = new TextDecoder();
 
 /** Fetches `ref` into the empty folder `repository`, which must last as long as the tree is read. */
-export async function gitTree(url: string, ref: string, repository: string, signal: AbortSignal): Promise<Tree> {
+export async function gitTree(
+  url: string,
+  ref: string,
+  repository: string,
+  signal: AbortSignal,
+  maxBytes: number = MAX_DOWNLOAD,
+): Promise<Tree> {
   if (/^[-+^]|[\s*:]/.test(ref)) throw invalid(`"${ref}" is no branch, tag or commit.`);
   const git = (args: string[], input?: string) => run(repository, args, signal, input);
   const text = async (...args: string[]) => decoder.decode(await git(args)).trimEnd();
-  const fetch = (...args: string[]) => git(["fetch", "--quiet", "--no-tags", "--no-recurse-submodules", ...args]);
+  const fetch = (...args: string[]) => download(repository, args, signal, maxBytes);
 
   await git(["init", "--quiet", "--bare", "--template="]);
   const wanted = await fetch("--depth=1", "--", url, ref).then(() => "FETCH_HEAD", (error: Error) => {
     if (/does not support shallow/.test(error.message)) return fetch("--", url, ref).then(() => "FETCH_HEAD");
     // No server hands out a commit by the start of its hash, and some not by the whole.
-    if (!/^[\da-f]{7,40}$/.test(ref)) throw error;
+    if (codeOf(error) !== "GIT_FAILED" || !/^[\da-f]{7,40}$/.test(ref)) throw error;
     return fetch("--", url, "+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*").then(() => ref);
   });
   const commit = await text("rev-parse", "--verify", "--quiet", `${wanted}^{commit}`).catch(() => {
@@ -49,6 +59,30 @@ export async function gitTree(url: string, ref: string, repository: string, sign
   const links = [...entries.keys()].filter((path) => entries.get(path)!.mode === LINK);
   for (const [index, target] of (await read(links)).entries()) entries.get(links[index])!.link = decoder.decode(target);
   return { entries, read, name: url.replace(/\/?(\.git)?\/*$/, "").split(/[/:]/).at(-1)!, revision: commit };
+}
+
+/** Git has no limit of its own, so what it has written is measured as it goes. */
+async function download(repository: string, args: string[], signal: AbortSignal, maxBytes: number): Promise<void> {
+  const tooLarge = new AbortController();
+  const measure = (): void => {
+    if (sizeOf(`${repository}/objects`) <= maxBytes) return;
+    tooLarge.abort(invalid(`Its download is over ${maxBytes >> 20} MiB. Clone it yourself, and add the folder.`));
+  };
+  const timer = setInterval(measure, MEASURE_MS);
+  const fetch = ["fetch", "--quiet", "--no-tags", "--no-recurse-submodules", ...args];
+  await run(repository, fetch, AbortSignal.any([signal, tooLarge.signal])).finally(() => clearInterval(timer));
+  measure();
+  tooLarge.signal.throwIfAborted();
+}
+
+/** Git renames files while they are counted. */
+function sizeOf(path: string): number {
+  return unlessMissing(() => {
+    const { isDirectory, size } = Deno.lstatSync(path);
+    return isDirectory
+      ? [...Deno.readDirSync(path)].reduce((sum, { name }) => sum + sizeOf(`${path}/${name}`), 0)
+      : size;
+  }) ?? 0;
 }
 
 async function run(repository: string, args: string[], signal: AbortSignal, input = ""): Promise<Uint8Array> {

@@ -1,4 +1,5 @@
 /** Where a package comes from, as people type it. */
+import { pathToFileURL } from "node:url";
 import { TenonError } from "tenon";
 import { unlessMissing } from "../../../lib/files/mod.ts";
 import { locate } from "../../../lib/settings/mod.ts";
@@ -23,10 +24,15 @@ export function sourceOf(given: string, cwd: string): string {
   if (text.startsWith("github:")) return `https://github.com/${text.slice("github:".length)}`;
   if (GIT_URL.test(text)) return text.replace(/^git\+/, "");
   const path = locate(cwd, given);
-  if (unlessMissing(() => Deno.statSync(path).isDirectory)) return path;
+  const stat = (at: string) => unlessMissing(() => Deno.statSync(at));
+  if (stat(path)?.isDirectory) {
+    const isBareRepository = stat(`${path}/HEAD`) && stat(`${path}/objects`);
+    return isBareRepository ? pathToFileURL(path).href : path;
+  }
+  const problem = stat(path) ? `${path} is a file` : `There is no folder ${path}`;
   throw new TenonError(
     "USAGE",
-    `There is no folder ${path}. Give a folder, a git URL such as https://HOST/REPO.git#REF:FOLDER, or npm:NAME.`,
+    `${problem}. Give a folder, a git URL such as https://HOST/REPO.git#REF:FOLDER, or npm:NAME.`,
   );
 }
 

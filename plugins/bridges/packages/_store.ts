@@ -3,6 +3,7 @@ import { describeIssues, TenonError } from "tenon";
 import * as z from "zod";
 import { denoAllows, quote, resolvePath } from "../../../kernel/boot/mod.ts";
 import { lockFile, replaceFile, unlessMissing } from "../../../lib/files/mod.ts";
+import { dataFolderOf } from "../../../lib/plugin_folders/mod.ts";
 import { hashOfCopy, stampOfCopy } from "./_copy.ts";
 import { indexIn } from "./mod.ts";
 
@@ -108,12 +109,17 @@ export async function changeIndex(
   using _lock = await lockFile(beside(home, "lock"));
   const before = readIndex(home);
   const packages = await change(before);
+  const dataOf = (installed: Installed) => dataFolderOf(folderOf(home, installed))!;
+  for (const installed of packages.filter(({ parts }) => parts?.hooks.length || parts?.mcp.length)) {
+    Deno.mkdirSync(dataOf(installed), { recursive: true, mode: 0o700 });
+  }
   await replaceFile(indexIn(home), `${JSON.stringify({ version: VERSION, packages }, null, 2)}\n`);
   // The time from which a copy that was just replaced grows stale.
   const now = new Date();
   for (const old of before.filter(({ hash }) => !packages.some((each) => each.hash === hash))) {
     unlessMissing(() => Deno.utimeSync(folderOf(home, old), now, now));
   }
+  for (const data of new Set(before.map(dataOf)).difference(new Set(packages.map(dataOf)))) removeFolder(data);
   sweep(home, packages);
 }
 

@@ -52,7 +52,8 @@ export function oneInertLine(text: string): string {
 
 export function sentenceOf({ kind, value }: Ask): string {
   const { some = kind, all = kind } = WORDS[kind] ?? {};
-  if (value === undefined) return all;
+  if (value === undefined || (kind === "env" && value === "*")) return all;
+  if (kind === "env" && value.endsWith("*")) return `see every variable that starts with ${value.slice(0, -1)}`;
   if (kind !== "read" && kind !== "write") return `${some} ${value}`;
   if (value === "$CWD") return `${some} all of the folder that you start Tenon in`;
   return `${some} ${value.replace(/^\$CWD\/(.*)/s, "$1, in the folder that you start Tenon in")}`;
