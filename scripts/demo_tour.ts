@@ -57,6 +57,7 @@ export function tour(program: string): (request: Request) => Promise<Response> {
   const script = steps(program);
   let before = "";
   return async (request) => {
+    if (request.method === "GET") return Response.json({ data: [] }); // The picker asks for the models.
     const { tools, messages } = await request.json() as { tools?: object; messages: WireMessage[] };
     if (!tools) return stream({ text: "Count the words in the notes" }); // A title or a summary.
     const step = script[messages.filter(({ role }) => role === "assistant").length];
