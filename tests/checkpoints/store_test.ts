@@ -99,3 +99,19 @@ Deno.test("a version 1 journal is undone and redone", async () => {
   assert.deepEqual((await ctx.checkpoints.undo(target)).restored, ["link", "made/new.txt", "notes.txt"]);
   assert.equal(ctx.sh("ls -F; cat link"), "link@\nnotes.txt\nfirst\n");
 });
+
+Deno.test("a damaged journal is named, and a record that points backwards is taken off", async () => {
+  await using ctx = await session({ files: { a: "old" } });
+  await ctx.turn(write("b", "new"));
+  const [journal] = journals(ctx.ws);
+  const target = { folder: ctx.ws.cwd };
+  const backwards = '{"type":"content","bytes":-42,"items":[]}\n';
+  Deno.writeTextFileSync(journal, backwards, { append: true });
+  assert.deepEqual((await ctx.checkpoints.undo(target)).restored, ["b"]);
+  assert.ok(!ctx.ws.read(journal).includes(backwards));
+  Deno.writeTextFileSync(journal, '{"type":"seen"}\n', { append: true });
+  await assert.rejects(ctx.checkpoints.redo(target), /journal is damaged\. Delete it/);
+  Deno.removeSync(journal);
+  await ctx.turn(write("c", "new"));
+  assert.equal(ctx.ws.read("c"), "new");
+});

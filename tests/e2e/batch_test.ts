@@ -54,12 +54,13 @@ Deno.test("bad lines are named by their numbers before anything runs", async () 
     '{"prompt":"x","schema":{"$ref":"#/nowhere"}}',
     '{"prompt":"x","ref":"main"}',
     "[]",
+    `{"prompt":"x","schema":{"a":${"[".repeat(1e5)}${"]".repeat(1e5)}}}`,
   ];
   using ws = workspace({ "tasks.jsonl": lines.join("\n") });
   await using model = serveModel([]);
   const { code, stderr } = await tenon(ws, BATCH, { model });
   assert.deepEqual([code, model.requests.length, existsSync(`${ws.cwd}/results.jsonl`)], [2, 0, false]);
-  assert.deepEqual(stderr.match(/(?<=^ {2}line )\d+/gm).map(Number), [2, 3, 5, 6, 7, 8, 9, 10, 11]);
+  assert.deepEqual(stderr.match(/(?<=^ {2}line )\d+/gm).map(Number), [2, 3, 5, 6, 7, 8, 9, 10, 11, 12]);
   assert.match(stderr, /line 3: A task has no key "promt"\. Did you mean "prompt"/);
 });
 

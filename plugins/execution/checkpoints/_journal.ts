@@ -78,7 +78,7 @@ export class Journal implements Disposable {
     while (position < size) {
       const placed = this.#recordAt(position, size);
       const end = placed && placed.offset + ("bytes" in placed.record ? placed.record.bytes : 0);
-      if (!end || end > size) return this.#file.truncateSync(position);
+      if (!end || !(end >= placed.offset && end <= size)) return this.#file.truncateSync(position);
       yield placed;
       position = end;
     }

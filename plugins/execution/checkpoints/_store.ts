@@ -47,7 +47,13 @@ export class Store {
       using journal = this.#journal = new Journal(`${this.folder}/journal`);
       const { id, end } = journal.header();
       if (id !== this.#read.id || journal.size < this.#read.position) this.#reset(id, end);
-      for (const placed of journal.from(this.#read.position)) this.#fold(placed);
+      try {
+        for (const placed of journal.from(this.#read.position)) this.#fold(placed);
+      } catch (cause) {
+        if (!(cause instanceof TypeError)) throw cause;
+        const message = `${this.folder}/journal is damaged. Delete it to go on; earlier turns then cannot be undone.`;
+        throw new TenonError("CHECKPOINT_DAMAGED", message, { cause });
+      }
       return await work();
     });
     this.#queue = done.catch(() => {});

@@ -48,8 +48,9 @@ export async function readTasks({ path, name, worktree }: Source, copy: LineFile
     let task: Task;
     try {
       task = taskIn(text, line);
+      canonicalJson(task); // Throws now what its digest would.
     } catch (error) {
-      return refuse(line, messageOf(error));
+      return refuse(line, error instanceof RangeError ? "It is nested too deeply." : messageOf(error));
     }
     if (task.ref && !task.repo && !worktree) return refuse(line, '"ref" needs "repo" or --worktree.');
     const id = String(task.id);
