@@ -56,7 +56,7 @@ export function toFunction(written: string): string {
     } else if (node.type === "ExportDefaultDeclaration") {
       const { declaration } = node;
       const own = declaration.type === "FunctionDeclaration" && declaration.id?.name;
-      const keywords = code.slice(node.start, declaration.start).replace(/[\s(]*$/, "");
+      const keywords = code.slice(node.start, declaration.start).replace(/(?<![\s(])[\s(]*$/, "");
       replace(node.start, node.start + keywords.length, own ? ";" : ";const $default =");
       replace(node.end, node.end, ";");
       exported = { name: own || (declaration.type === "Identifier" ? declaration.name : "$default"), node };

@@ -6,7 +6,8 @@ export interface Setting {
   value: string;
 }
 
-const SECTION = /\[\s*([\w-]+)(?:"(?:\\.|[^"\\\n])*"|[^\]"\n])*\]/;
+/** One that is never closed matches too, or the rest of its line would be searched again from each bracket. */
+const SECTION = /\[\s*([\w-]+)(?:"(?:\\.|[^"\\\n])*"|[^\]"\n])*\]?/;
 const ASSIGNMENT = /([a-z][\w-]*)[ \t]*=((?:"(?:\\[^]|[^"\\\n])*"|\\[^]|[^"\\#;\n])*)/;
 const COMMENT = /[#;].*/;
 const TOKEN = new RegExp([SECTION, ASSIGNMENT, COMMENT].map(({ source }) => source).join("|") + "|[\\w-]+", "gi");

@@ -17,6 +17,8 @@ const HEADER_BYTES = 12;
 const STAT_BYTES = 40;
 const MODE_AT = 24;
 const HAS_EXTENDED_FLAGS = 0x4000;
+/** No system has longer paths. In version 4 each name may repeat the last, so a small file could fill the memory. */
+const MAX_NAME_BYTES = 4096;
 
 const encoder = new TextEncoder();
 const decoder = new TextDecoder();
@@ -35,7 +37,7 @@ export function parseIndex(bytes: Uint8Array, hashBytes: number): Index {
     if (flagsAt + 2 > bytes.length) return index;
     const nameAt = flagsAt + (view.getUint16(flagsAt) & HAS_EXTENDED_FLAGS ? 4 : 2);
     const { name, end } = isCompressed ? compressedName(bytes, nameAt, names.at(-1)) : plainName(bytes, nameAt);
-    if (end < 0) return index;
+    if (end < 0 || name.length > MAX_NAME_BYTES) return index;
     names.push(name);
     index.bounds.push(at);
     // An uncompressed entry is padded with NULs to a multiple of eight bytes.

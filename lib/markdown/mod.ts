@@ -15,6 +15,9 @@ const MATHS = /\$\$([^$`]+)\$\$|\\\[([^`]+?)\\\]|\\\(([^`]+?)\\\)|\$(?!\s)((?:\\
 /** It opens on a line of its own, and may be still arriving. No blank line is inside. */
 const MATHS_BLOCK = /^ {0,3}(?:\$\$ *\n((?:.+\n)*?.*?)(?:\$\$|$)|\\\[ *\n((?:.+\n)*?.*?)(?:\\\]|$)) *(?:\n|$)/;
 const NOTE = /^ {0,3}\[\^([^\]\s]+)\]: *(.*(?:\n {2,}\S.*)*)(?:\n|$)/;
+/** The lines of a paragraph up to a formula or a note. A blank line, a heading, a fence or a rule ends the search. */
+const BEFORE_BLOCK =
+  /^.*\n(?:(?! {0,3}(?:#{1,6} |```[^`\n]*\n|~~~|\*{3,}\n)).+\n)*?(?= {0,3}(?:(?:\$\$|\\\[) *\n|\[\^[^\]\s]+\]:))/;
 const EMPHASIS = /^(\*\*?)(?!\s)((?:[^*`\n]|`[^`\n]*`)+)(?<!\s)\1(?!\*)(?=(.?))/u;
 const CJK = /[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Hangul}]/u;
 const [MATHS_HERE, ALL_MATHS] = [new RegExp(`^(?:${MATHS.source})`), new RegExp(MATHS, "g")];
@@ -23,7 +26,7 @@ const extensions: TokenizerExtension[] = [{
   name: "mathsBlock",
   level: "block",
   // Only the paragraph at hand is searched, or each would cost as much as the rest of the text.
-  start: (source) => /^(?:.*\n)(?:.+\n)*?(?= {0,3}(?:(?:\$\$|\\\[) *\n|\[\^[^\]\s]+\]:))/.exec(source)?.[0].length,
+  start: (source) => BEFORE_BLOCK.exec(source)?.[0].length,
   tokenizer(source) {
     const [raw, dollars, brackets] = MATHS_BLOCK.exec(source) ?? [];
     return raw ? { type: "maths", raw, tex: dollars ?? brackets, isDisplay: true, isBlock: true } : undefined;

@@ -3,6 +3,7 @@ import assert from "node:assert/strict";
 import { lintSource } from "@secretlint/core";
 import { creator } from "@secretlint/secretlint-rule-preset-recommend";
 import * as fc from "fast-check";
+import { Known } from "../../plugins/policy/secrets/_known.ts";
 import { boot } from "../support/boot.ts";
 import { githubToken, KEY, KEY_LINES, noise, PEM } from "./support.ts";
 
@@ -229,4 +230,11 @@ Deno.test("a stream is masked as the whole text is, wherever its chunks end", as
     const streamed = masker.push(" ".repeat(shift) + `${KEY} `.repeat(9000) + " ".repeat(shift)) + masker.flush();
     assert.ok(streamed.trim() === "[secret API_KEY] ".repeat(9000).trim());
   }
+});
+
+Deno.test("tens of thousands of passwords that are plain words are each masked where they are set", () => {
+  const known = new Known({ isHidden: () => false, isRevealed: () => false });
+  const lines = Array.from({ length: 33_000 }, (_, index) => `A${index}_PASSWORD=admin`);
+  known.addEnvFile(".env", new TextEncoder().encode(lines.join("\n")));
+  assert.deepEqual(known.find("admin A32999_PASSWORD=admin"), [{ start: 22, end: 27, name: "A32999_PASSWORD" }]);
 });

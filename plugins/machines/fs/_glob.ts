@@ -155,6 +155,10 @@ function withoutBraces(pattern: string): string[] {
 }
 
 function simpleMatcher(pattern: string): Matcher {
+  // Picomatch never returns from such a pattern.
+  if (pattern.endsWith("\\".repeat(4))) {
+    throw new TenonError("FS_INVALID_PATTERN", 'The pattern ends in backslashes. Write a path with "/".');
+  }
   const [, ofName] = pattern.match(/^\*\*\/((?!!)[^/]+)$/) ?? [];
   // Folders such as `(auth)` are common, so brackets group only after `@`, `!`, `+`, `*` or `?`.
   const plain = (ofName ?? pattern).replace(/(?<![@!+*?\\])\(([^()|]*)\)/g, "\\($1\\)");

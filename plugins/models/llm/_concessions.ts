@@ -41,7 +41,7 @@ export function lowerCap({ code, message }: Failure, cap: number, room: number):
   if (most < cap) return most;
   if (code !== "CONTEXT_WINDOW_EXCEEDED") return undefined;
   const window = /(?:context length is|\+ \d+ >) (\d+)/.exec(message)?.[1];
-  const prompt = /(\d+) (?:in the messages|in your prompt|input tokens|of text input|\+ \d+ >)/.exec(message)?.[1];
+  const prompt = /\b(\d+) (?:in the messages|in your prompt|input tokens|of text input|\+ \d+ >)/.exec(message)?.[1];
   if (window && prompt) room = Number(window) - Number(prompt);
   else if (room >= cap && !new RegExp(`\\b${cap}\\b`).test(message)) return undefined;
   // Halving too, because vLLM counts a prompt only as far as it needs to.

@@ -6,6 +6,8 @@ import { isCommon, looksRandom, type Part, secretParts } from "./_variables.ts";
 
 /** A value is looked for by this much of either end, so its length costs nothing and half of it is found too. */
 const ANCHOR = 8;
+/** A match costs the square of its pattern's groups, and a pattern cannot have more than some thousands. */
+const SETTINGS_IN_PATTERN = 50;
 /** A password that repeats one of these, or the project's folder, is a word of the project. */
 const PROJECT_WORD = /(USER|USERNAME|NAME|DB|DATABASE|HOST)$/;
 
@@ -18,9 +20,8 @@ interface Options {
 /** What finds the secrets, made anew once one has been added. */
 interface Search {
   anchors?: RegExp;
-  /** It has one group for each of `settingNames`. */
-  settings?: RegExp;
-  settingNames: string[];
+  /** Each pattern has one group for each of its names. */
+  settings: { pattern: RegExp; names: string[] }[];
 }
 
 export class Known {
@@ -79,7 +80,7 @@ export class Known {
   }
 
   find(text: string): Span[] {
-    const { anchors, settings, settingNames } = this.#search ??= this.#compile();
+    const { anchors, settings } = this.#search ??= this.#compile();
     const spans: Span[] = [];
     for (let match; (match = anchors?.exec(text));) {
       const span = this.#longestAt(text, match.index);
@@ -87,10 +88,12 @@ export class Known {
       // Another secret may start inside this one.
       anchors!.lastIndex = match.index + 1;
     }
-    for (let match; (match = settings?.exec(text));) {
-      const group = match.findIndex((value, index) => index > 0 && value !== undefined);
-      const end = match.index + match[0].length;
-      spans.push({ start: end - match[group].length, end, name: settingNames[group - 1] });
+    for (const { pattern, names } of settings) {
+      for (let match; (match = pattern.exec(text));) {
+        const group = match.findIndex((value, index) => index > 0 && value !== undefined);
+        const end = match.index + match[0].length;
+        spans.push({ start: end - match[group].length, end, name: names[group - 1] });
+      }
     }
     return spans;
   }
@@ -124,12 +127,14 @@ export class Known {
   }
 
   #compile(): Search {
-    const anyOf = (patterns: string[]) => patterns.length ? new RegExp(patterns.join("|"), "g") : undefined;
-    return {
-      anchors: anyOf([...this.#forms.keys()].map(RegExp.escape)),
-      settings: anyOf([...this.#settings.keys()]),
-      settingNames: [...this.#settings.values()],
-    };
+    const anyOf = (patterns: string[]) => new RegExp(patterns.join("|"), "g");
+    const all = [...this.#settings];
+    const settings: Search["settings"] = [];
+    for (let at = 0; at < all.length; at += SETTINGS_IN_PATTERN) {
+      const some = all.slice(at, at + SETTINGS_IN_PATTERN);
+      settings.push({ pattern: anyOf(some.map(([pattern]) => pattern)), names: some.map(([, name]) => name) });
+    }
+    return { anchors: this.#forms.size ? anyOf([...this.#forms.keys()].map(RegExp.escape)) : undefined, settings };
   }
 }
 
