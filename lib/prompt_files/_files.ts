@@ -15,7 +15,8 @@ export interface File {
 const MAX_BYTES = 2 ** 20;
 const MAX_DEPTH = 6;
 const ENDING = /(\.(prompt|agent|chatmode))?\.(md|toml)$/i;
-const PASSED_OVER = /^\.|^(readme\.md|node_modules)$/i;
+/** In lower case, `readme.md` is named as commands and agents are, and is one. */
+const PASSED_OVER = /^\.|^(README\.md|Read[Mm]e\.md|node_modules)$/;
 
 /** `onStray` is told of each file or folder that is there and cannot be one of the place's kind. */
 export function filesIn(place: Place, denial: Denial, onStray: (path: string, problem: string) => void): File[] {

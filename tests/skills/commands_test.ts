@@ -220,3 +220,10 @@ Deno.test("the doctor names what loads, and gives each thing that is not honoure
   });
   assert.match((await checkup(ctx, "commands")).warn, /^"effort" has no effect: c\n\$\{selection\} .*: c\n.*run\.sh$/);
 });
+
+Deno.test("readme.md is a command, and README.md is about the folder", async () => {
+  const files = { ".claude/commands/docs/readme.md": "Update it", ".claude/commands/README.md": "About these" };
+  await using ctx = await boot({ files, script: ok });
+  assert.equal(await bodyOf(ctx, "/docs:readme"), "Update it");
+  assert.deepEqual((await ctx.skills.list(await ctx.agents.create())).map(({ name }) => name), ["docs:readme"]);
+});
