@@ -1,5 +1,6 @@
 import assert from "node:assert/strict";
 import { existsSync } from "node:fs";
+import { scripted } from "../mcp/servers.ts";
 import { ask, boot } from "../support/boot.ts";
 import { call, toolResults } from "../support/model.ts";
 import { ROOT, workspace } from "../support/workspace.ts";
@@ -135,4 +136,19 @@ Deno.test("the agent can add no script beside trusted hooks, which they could lo
     assert.match(toolResults(ctx.model)[0], /protect/);
     assert.equal((await ctx.project.review(ctx.ws.cwd)).files[0].status, "trusted");
   }
+});
+
+Deno.test("what is trusted in answer to the first step's question is in force for that step", async () => {
+  const hooks = { ...hook("SessionStart", "echo started"), ...hook("UserPromptSubmit", "echo submitted") };
+  const files = {
+    ...settings({ hooks }),
+    ".mcp.json": JSON.stringify({ mcpServers: { notes: scripted({ tools: ["cwd"] }) } }),
+  };
+  const patch = [{ insert: [{ id: "project-question", name: "project/question" }] }];
+  await using ctx = await boot({ files, patch, script: ["Ok."] });
+  ctx.userQuestions.registerProvider({ ask: () => [{ id: "trust", selected: ["Trust them"] }] });
+  await ask(await ctx.agents.create());
+  const [{ messages, tools }] = ctx.model.requests;
+  assert.deepEqual(JSON.stringify(messages).match(/started|submitted/g).toSorted(), ["started", "submitted"]);
+  assert.ok(tools.some((tool) => tool.function.name === "mcp__notes__cwd"));
 });

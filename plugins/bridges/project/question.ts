@@ -1,5 +1,5 @@
 /** Asks about a project before a session's first step in it. For a chat whose sessions are in any folder. */
-import type { Context } from "tenon";
+import { cascade, type Context } from "tenon";
 import type { Agent } from "../../core/agents/mod.ts";
 import { localFolder } from "./_sources.ts";
 
@@ -14,11 +14,21 @@ export function apply(ctx: Context<typeof inject>): void {
     if (seen.has(agent) || !ctx.get("userQuestions")?.canAsk(agent)) return next();
     const folder = localFolder(ctx, agent);
     const review = await ctx.project.review(folder);
-    if (review.isUndecided && !answered.has(review.digest)) {
-      await (await import("./_asking.ts")).askAbout(ctx.project, folder, review, step);
-      answered.add(review.digest);
+    if (!review.isUndecided || answered.has(review.digest)) {
+      seen.add(agent);
+      return next();
     }
+    const earlier = agent.ctx.listeners("agent/pre-step");
+    await (await import("./_asking.ts")).askAbout(ctx.project, folder, review, step);
+    answered.add(review.digest);
     seen.add(agent);
-    return next();
+
+    // This step took its listeners and its messages before the hooks and servers that are now trusted gave theirs.
+    const added = agent.ctx.listeners("agent/pre-step").filter((listener) => !earlier.includes(listener));
+    const entry = await cascade("agent/pre-step", added, [step], next);
+    if (entry.kind === "reject") return entry;
+    const contexts = agent.inbox["next-step"].filter(({ source }) => source.kind === "plugin");
+    for (const { id } of contexts) agent.discard(id);
+    return { ...entry, messages: [...contexts, ...entry.messages] };
   }, { prepend: true });
 }
