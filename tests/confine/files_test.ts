@@ -113,3 +113,27 @@ for (const name of ["bubblewrap", "landlock"]) {
     assert.ok(refusal.includes(`add read: [${ctx.ws.cwd}/docs/a.txt]`), refusal);
   });
 }
+
+Deno.test("a plugin that writes to a granted path which was not there is sent to ctx.fs, which makes it", async () => {
+  await using ctx = await setUp({ write: ["$CWD/report"] });
+  for (const code of ['Deno.mkdir("report")', `Deno.writeTextFile("${ctx.ws.cwd}/report/a.txt", "")`]) {
+    assert.match(JSON.stringify(await attempt(ctx, code)), /report did not exist when the plugin started.*ctx\.fs/);
+  }
+  await attempt(ctx, 'ctx.fs.writeText("report/a.txt", "new")');
+  assert.equal(ctx.ws.read("report/a.txt"), "new");
+  assert.ok((await attempt(ctx, 'Deno.readTextFile("docs/a.txt")')).includes(`[${ctx.ws.cwd}/docs/a.txt]`));
+});
+
+Deno.test("a plugin works in a project whose path has a comma, and gains nothing by one", async () => {
+  using ws = workspace({ "Acme, Inc/docs/a.txt": "open", "Acme, Inc/b.txt": "s3cret", "main.ts": source });
+  const cwd = `${ws.cwd}/Acme, Inc`;
+  const permissions = { read: ["$CWD/docs", "$CWD/etc", `${ws.root}/x,${ws.cwd}`] };
+  const row = { id: "mine", name: `${ws.cwd}/main.ts`, permissions };
+  ws.write(`${ws.home}/tenon.patch.yml`, JSON.stringify([{ insert: [row] }]));
+  await using ctx = await boot({ ws: { ...ws, cwd } });
+  assert.equal(await attempt(ctx, `Deno.readTextFile("${cwd}/docs/a.txt")`), "open");
+  for (const path of [`${cwd}/b.txt`, "/etc/passwd"]) {
+    assert.match(await attempt(ctx, `Deno.readTextFile("${path}")`), /has no read access/);
+  }
+  assert.match(ctx.warnings.join(), /x,.* only through ctx\.fs/);
+});

@@ -4,7 +4,7 @@ import { type Confinement, covers, type Permissions, realPath, within } from "..
 import { locate } from "../../../lib/settings/mod.ts";
 import { MAX_BYTES } from "../../machines/fs/mod.ts";
 import { HIDDEN } from "../sandbox/mod.ts";
-import { inAnyProject } from "./_advice.ts";
+import { inAnyProject, type surroundings } from "./_advice.ts";
 import { type Handlers, own } from "./_channel.ts";
 
 type Access = "read" | "write";
@@ -34,6 +34,32 @@ export function withheld({ app, permissions }: Confinement): { hidden: string[];
   const hidden = [app.home, ...HIDDEN].map((path) => realPath(locate(cwd, path)))
     .filter((store) => store !== cwd && within(cwd, store) && !named.some((path) => within(path, store)));
   return { hidden, exposed: named.filter((path) => hidden.some((store) => within(store, path))) };
+}
+
+/** See `surroundings`. */
+export function surroundingsOf({ app, permissions }: Confinement): typeof surroundings {
+  const { write } = realLists(permissions);
+  const paths = write === true ? [] : write;
+  const present = paths.filter(isThere);
+  return { cwd: realPath(app.cwd), absent: paths.filter((path) => !present.some((each) => within(each, path))) };
+}
+
+/**
+ * Deno's flags cannot spell a comma, so a path that has one is given from the working folder. That is safe only if it
+ * exists: otherwise the sandbox may have no such folder, and start the plugin in another.
+ */
+export function withoutCommas(path: string, cwd: string): string | undefined {
+  if (!path.includes(",") || Deno.build.standalone) return path;
+  const rest = path.slice(cwd.length);
+  return within(cwd, path) && !rest.includes(",") && isThere(path) ? `.${rest}` : undefined;
+}
+
+function isThere(path: string): boolean {
+  try {
+    return !!Deno.statSync(path);
+  } catch {
+    return false;
+  }
 }
 
 export function checkedFs(confinement: Confinement): (ctx: Context, method: string, args: unknown[]) => unknown {

@@ -2,8 +2,9 @@
 import { configure, type Context, createRoot, messageOf, type Plugin, TenonError } from "tenon";
 import { importLinked, print } from "../../../kernel/boot/mod.ts";
 import { readLines } from "../../../lib/text/mod.ts";
+import { explained, surroundings } from "./_advice.ts";
 import { type Any, Channel, type Handlers } from "./_channel.ts";
-import { explained, remoteTool } from "./_guest_tool.ts";
+import { remoteTool } from "./_guest_tool.ts";
 
 const REGISTERS = /^(tools\.(register|guard|restrict)|systemPrompt\.(section|context)|commands\.register)$/;
 
@@ -15,7 +16,8 @@ let loaded: { plugin: Plugin; name: string; config: unknown; inject?: string[] }
 
 const handlers: Handlers = {
   ping() {},
-  async load({ module, ...row }) {
+  async load({ module, cwd, absent, ...row }) {
+    Object.assign(surroundings, { cwd, absent });
     const plugin = await importLinked(module, () => import("../../api.ts")).catch((error) =>
       Promise.reject(explained(error))
     );

@@ -1,8 +1,7 @@
 /** A tool as the confined process offers it to the host. */
-import { type JsonSchema, jsonSchemaOf, messageOf, type Schema, snapshot, TenonError } from "tenon";
-import { resolvePath } from "../../../kernel/boot/mod.ts";
+import { type JsonSchema, jsonSchemaOf, type Schema, snapshot, TenonError } from "tenon";
 import type { Tool } from "../../core/tools/mod.ts";
-import { inAnyProject } from "./_advice.ts";
+import { explained } from "./_advice.ts";
 import { plainPartsOf } from "./_plain_parts.ts";
 import type { RemoteSchema, RemoteTool } from "./_services.ts";
 
@@ -55,22 +54,4 @@ function remoteSchema(schema: Schema | JsonSchema, side: "input" | "output"): Re
       return valid ? { value } : { issues };
     },
   };
-}
-
-/** Turns Deno's advice to add a flag into the line that the row lacks. */
-export function explained(error: unknown): unknown {
-  const [, kind, given] = /Requires (\w+) access(?: to "(.*?)")?/.exec(messageOf(error)) ?? [];
-  if (!kind) return error;
-  // In a row, a relative path would start at the patch file.
-  const path = given && (kind === "read" || kind === "write") && resolvePath(Deno.cwd(), given);
-  const value = path || given;
-  const line = ["read", "write", "net", "env", "run"].includes(kind)
-    ? `add ${kind}: ${value === undefined ? "true" : `[${value}]`} to its permissions`
-    : 'if you trust it, write "permissions: inherit"';
-  return new TenonError(
-    "PERMISSION_DENIED",
-    `The plugin has no ${kind} access${value ? ` to ${value}` : ""}; ${line}.${
-      path ? inAnyProject(path, Deno.cwd()) : ""
-    }`,
-  );
 }

@@ -2,6 +2,7 @@
 import { type Context, type Disposer, TenonError } from "tenon";
 import type { Confine, Confinement } from "../../../kernel/boot/mod.ts";
 import { type Any, type Handlers, own } from "./_channel.ts";
+import { surroundingsOf } from "./_fs.ts";
 import { handleOf, untilAborted } from "./_handles.ts";
 import { type Child, start } from "./_process.ts";
 import { callerFor, cannotCross, notGranted, REGISTRATIONS } from "./_services.ts";
@@ -124,7 +125,8 @@ async function open(confinement: Confinement): Promise<Guest> {
 
   const child: Child = await start(confinement, { handlers, handleOf: (value) => handleOf(value, name) });
   try {
-    const inject: string[] = await child.startWith("load", { name, module, config, inject: confinement.inject });
+    const row = { name, module, config, inject: confinement.inject };
+    const inject: string[] = await child.startWith("load", { ...row, ...surroundingsOf(confinement) });
     const refused = inject.find((service) => !servicesOf(confinement).includes(service));
     if (refused !== undefined) throw notGranted(name, `ctx.${refused}`, refused);
     return { child, inject, attach: (ctx) => attached = ctx };

@@ -14,7 +14,7 @@ import {
 import { readLines } from "../../../lib/text/mod.ts";
 import type {} from "../sandbox/mod.ts";
 import { type Any, Channel, type ChannelOptions } from "./_channel.ts";
-import { realLists, unwritable, withheld } from "./_fs.ts";
+import { realLists, unwritable, withheld, withoutCommas } from "./_fs.ts";
 
 const DEFAULTS = { memoryMb: 512, busyMs: 10_000 };
 /**
@@ -154,7 +154,12 @@ async function commandOf(confinement: Confinement, tag: string): Promise<string[
   const lists = realLists(permissions);
   const [read, write] = [lists.read, lists.write].map((paths) => paths === true ? ["/"] : paths);
   // A granted path is held under both its names: the one that the row gives, and the real one.
-  const both = (given: Permissions["read"], real: string[]) => given === true || [...given ?? [], ...real];
+  const spelled = (path: string) => withoutCommas(path, realPath(confinement.app.cwd));
+  const both = (given: Permissions["read"], real: string[]) =>
+    given === true || [...given ?? [], ...real].flatMap((path) => spelled(path) ?? []);
+  for (const path of new Set([...read, ...write].filter((path) => !spelled(path)))) {
+    ctx.warn(`"${name}" can reach ${path} only through ctx.fs, as the path has a comma.`);
+  }
   const paths = { read: both(permissions.read, read), write: both(permissions.write, write) };
   // `node:child_process` lists the environment, which holds only what was granted.
   const held = { ...permissions, ...paths, env: has("run") || permissions.env };
