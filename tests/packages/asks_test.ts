@@ -151,7 +151,14 @@ Deno.test("a later version is put to the user only for what goes beyond the earl
 
 Deno.test("an entry that is not one host or one variable is refused, and a prefix is shown as one", async () => {
   await using it = await installer();
-  for (const permissions of ['env: ["A,DEEPSEEK_API_KEY"]', 'env: ["A=B"]', 'net: ["https://a.example.com/"]']) {
+  for (
+    const permissions of [
+      'env: ["A,DEEPSEEK_API_KEY"]',
+      'env: ["A=B"]',
+      'net: ["https://a.example.com/"]',
+      'net: ["a:99999"]',
+    ]
+  ) {
     assert.match(await it.add(granted(permissions)), /^Did not add .* is not one (variable|host)/);
   }
   const shown = await it.add(granted('env: ["AWS_*"], net: ["*.example.com", "[::1]:80", "localhost:1"]'));

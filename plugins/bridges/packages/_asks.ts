@@ -13,11 +13,6 @@ const HARMLESS_BUILT_INS = ["presets/tools"];
 /** A confined row hears and sends the events that are named after its id. These are Tenon's, though no row's id. */
 const EVENT_FAMILIES = ["agent", "app", "command", "context", "folder", "job", "question", "session"];
 
-const ENTRY_FORMS: Record<string, { pattern: RegExp; noun: string }> = {
-  env: { pattern: /^[^\s\0,=]+$/, noun: "variable; write NAME or PREFIX_*" },
-  net: { pattern: /^[^\s\p{Cc},/@]+$/u, noun: "host; write host, host:port or *.domain" },
-};
-
 /** The ids that mean something to Tenon. */
 export function reservedIds(app: Pick<boot.App, "builtInIds">): string[] {
   return [...app.builtInIds(), ...EVENT_FAMILIES];
@@ -83,10 +78,10 @@ async function moduleAsks({ id, name, permissions = {} }: boot.Row, site: Site):
 
 /** Deno would not start the plugin, or would read the entry as something that was not shown. */
 function checkEntry(id: string, kind: string, value: string): void {
-  const form = ENTRY_FORMS[kind];
-  if (form && !form.pattern.test(value)) {
-    throw invalid(`Row "${id}": "${value}" under ${kind} is not one ${form.noun}.`);
-  }
+  const refusal = (form: string) => invalid(`Row "${id}": "${value}" under ${kind} is not one ${form}.`);
+  if (kind === "env" && /[\s\0,=]/.test(value)) throw refusal("variable; write NAME or PREFIX_*");
+  const isHost = () => !/[\s,/@?#]/.test(value) && URL.canParse(`http://${value.replace(/^\*\./, "")}`);
+  if (kind === "net" && !isHost()) throw refusal("host; write host, host:port or *.domain");
 }
 
 /** With the parser that will load it. */
