@@ -2,6 +2,9 @@
 import { TenonError } from "tenon";
 import { quote, realPath } from "./paths.ts";
 
+/** A folder that was copied, and not cloned, brings its author's hooks and config. */
+const INERT = ["-c", "core.hooksPath=/dev/null", "-c", "core.fsmonitor=false"];
+
 export interface Worktree {
   /** The same place in it that the run was started from. */
   cwd: string;
@@ -70,7 +73,7 @@ export async function git(folder: string, ...args: string[]): Promise<string> {
 }
 
 export async function gitBytes(args: string[], options?: Deno.CommandOptions): Promise<Uint8Array> {
-  const { success, stdout, stderr } = await new Deno.Command("git", { args, ...options }).output();
+  const { success, stdout, stderr } = await new Deno.Command("git", { args: [...INERT, ...args], ...options }).output();
   if (!success) throw new TenonError("GIT_FAILED", new TextDecoder().decode(stderr).trimEnd());
   return stdout;
 }

@@ -1,14 +1,7 @@
 /** Git for a batch: it asks nobody for a password, runs no hook, and speaks only the usual protocols. */
 import { loadWorktrees } from "../../../kernel/boot/mod.ts";
 
-const SETTINGS = [
-  "core.hooksPath=/dev/null",
-  "core.fsmonitor=false",
-  "core.splitIndex=false",
-  "gc.auto=0",
-  "maintenance.auto=false",
-]
-  .flatMap((setting) => ["-c", setting]);
+const SETTINGS = ["core.splitIndex=false", "gc.auto=0", "maintenance.auto=false"].flatMap((setting) => ["-c", setting]);
 const VARIABLES = {
   GIT_ALLOW_PROTOCOL: "file:https:http:ssh:git",
   GIT_TERMINAL_PROMPT: "0",
