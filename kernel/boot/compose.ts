@@ -8,6 +8,8 @@ export interface Layer {
   operations: readonly Operation[];
   /** The `file:line` of each operation and row, for a layer read from a file. */
   places?: WeakMap<object, string>;
+  /** A sentence that follows the error of any row that it inserts. */
+  advice?: string;
 }
 
 export interface Node extends Row {
@@ -17,6 +19,7 @@ export interface Node extends Row {
   origins: string[];
   /** Where it was last written, for errors. */
   place: string;
+  advice?: string;
 }
 
 export function compose(layers: readonly Layer[], warn: (message: string) => void): Node[] {
@@ -37,6 +40,7 @@ export function compose(layers: readonly Layer[], warn: (message: string) => voi
       }
       if (!row.group === !row.name) fail(row, 'a row needs either a "name" or "group: true".');
       const node: Node = { ...row, origins: [layer.source], place: placeOf(row) };
+      if (layer.advice) node.advice = layer.advice;
       byId.set(row.id, node);
       if (row.group) adopt(node, row);
       return node;
@@ -101,8 +105,9 @@ export function isEnabled(row: Row): boolean {
   return !row.disabled && (row.when?.os.includes(Deno.build.os) ?? true);
 }
 
-export function rowError(node: Pick<Node, "id" | "place">, problem: string, cause?: unknown): TenonError {
-  return new TenonError("INVALID_CONFIG", `${node.place}: row "${node.id}": ${problem}`, { cause });
+export function rowError(node: Pick<Node, "id" | "place" | "advice">, problem: string, cause?: unknown): TenonError {
+  const advice = node.advice ? `\n${node.advice}` : "";
+  return new TenonError("INVALID_CONFIG", `${node.place}: row "${node.id}": ${problem}${advice}`, { cause });
 }
 
 /** An id less its case, width and punctuation, in which no two rows would differ on purpose. */

@@ -21,7 +21,7 @@ export async function dump(product: Product, launch: Launch): Promise<string> {
 function rowsOf(tree: readonly Node[], scope: (node: Node) => unknown): string {
   let last: string | undefined;
   return tree.map((node) => {
-    const { origins: [source, ...changes], place: _, children, config, ...row } = node;
+    const { origins: [source, ...changes], place: _, advice: _advice, children, config, ...row } = node;
     const history = changes.length ? `${source}, changed by ${changes.join(", ")}` : source;
     const comment = history === last ? "" : `# == ${history.replaceAll("\n", " ")}\n`;
     last = history;

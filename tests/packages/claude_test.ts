@@ -63,7 +63,7 @@ Deno.test("hooks and local servers need --inherit, and then run from the copy", 
     "hooks/hooks.json": json({ hooks: { PreToolUse: hook('"${CLAUDE_PLUGIN_ROOT}/deny.sh"'), Setup: hook("x") } }),
   });
   const script = '#!/bin/sh\nmkdir -p "$CLAUDE_PLUGIN_ROOT/__pycache__/a"; touch "$CLAUDE_PLUGIN_ROOT/__pycache__/b"';
-  ws.write(`${source}/deny.sh`, `${script}; echo No shell >&2; exit 2`, { mode: 0o755 });
+  ws.write(`${source}/deny.sh`, `${script}; echo No shell, see $CLAUDE_PLUGIN_DATA >&2; exit 2`, { mode: 0o755 });
   const { stdout } = await refused(ws, ["add", source, "--yes"], /again with --inherit/);
   for (
     const words of [/channels/, /"novel"/, /no Setup event/, /PreToolUse \(Bash\): .*deny\.sh/, /sandbox, tools: /]
@@ -71,7 +71,7 @@ Deno.test("hooks and local servers need --inherit, and then run from the copy", 
     assert.match(stdout, words);
   }
   await plugin(ws, ["add", source, "--yes", "--inherit"]);
-  assert.match(await evaluate(ws, 'await tools.bash({ command: "true" })'), /No shell/);
+  assert.match(await evaluate(ws, 'await tools.bash({ command: "true" })'), /No shell, see \S+\/packages\/data\/guard/);
   // The hook has left a cache in the copy, which still loads.
   const root = await evaluate(ws, 'return await tools.mcp__tools__env({ name: "CLAUDE_PLUGIN_ROOT" })');
   assert.ok(root.includes((await listed(ws))[0].folder), root);

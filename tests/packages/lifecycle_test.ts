@@ -185,3 +185,13 @@ Deno.test("packages that version 1 of the format stored still load, and a later 
   ws.write(`${ws.home}/packages/installed.json`, '{"version":2}');
   assert.match(await evaluate(ws, HELLO), /installed\.json: a later Tenon wrote it/);
 });
+
+Deno.test("a package that throws as it starts is named, with the command that removes it", async () => {
+  using ws = workspace();
+  const files = { ...bundle("hello"), "plugin.ts": 'export function apply() { throw new Error("broken"); }' };
+  await plugin(ws, ["add", folder(ws, "hello", files), "--yes"]);
+  assert.match(await evaluate(ws, "return 1"), /broken\n.*"tenon plugin remove hello"/);
+  assert.doesNotMatch((await tenon(ws, ["--dump-config"])).stdout, /advice/);
+  await plugin(ws, ["remove", "hello"]);
+  assert.equal(await evaluate(ws, "return 1"), "1");
+});

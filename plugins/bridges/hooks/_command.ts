@@ -1,6 +1,7 @@
 /** Runs one hook's command, and reads what it decided. */
 import { isRecord, messageOf } from "tenon";
 import { setDeadline } from "../../../lib/abort/mod.ts";
+import { pluginVariables } from "../../../lib/plugin_folders/mod.ts";
 import { locate } from "../../../lib/settings/mod.ts";
 import { clip } from "../../../lib/text/mod.ts";
 import type { Spawner } from "../../machines/subprocess/mod.ts";
@@ -33,10 +34,12 @@ export function pathsIn(hook: Hook, cwd: string): string[] {
 }
 
 function expand(word: string, hook: Hook, cwd: string): string {
-  return word.replace(
-    /\$\{?CLAUDE_(PROJECT_DIR|PLUGIN_ROOT)\}?/g,
-    (_, name) => name === "PROJECT_DIR" ? cwd : hook.root,
-  );
+  const variables = variablesOf(hook, cwd);
+  return word.replace(/\$\{?(CLAUDE_[A-Z_]+)\}?/g, (whole, name) => variables[name] ?? whole);
+}
+
+function variablesOf(hook: Hook, cwd: string): Record<string, string> {
+  return { CLAUDE_PROJECT_DIR: cwd, ...pluginVariables(hook.root) };
 }
 
 /** Never rejects. */
@@ -52,8 +55,7 @@ export async function runCommand(spawn: Spawner["spawn"], hook: Hook, invocation
   const named = names.map((name) => [name, Deno.env.get(name)]).filter(([, value]) => value);
   const env = {
     ...Object.fromEntries(named),
-    CLAUDE_PROJECT_DIR: cwd,
-    CLAUDE_PLUGIN_ROOT: hook.root,
+    ...variablesOf(hook, cwd),
     ...invocation.env,
   };
   let clearDeadline: (() => void) | undefined;

@@ -1,6 +1,6 @@
 /** From installed packages to patch layers. */
 import { TenonError } from "tenon";
-import { type Layer, readPatch } from "../../../kernel/boot/mod.ts";
+import { type Layer, quote, readPatch } from "../../../kernel/boot/mod.ts";
 import { changedCopy, folderOf, type Installed, isIntact, readIndex, slugOf } from "./_store.ts";
 
 export const PATCH = "tenon.patch.yml";
@@ -16,7 +16,9 @@ export async function installedLayers(home: string, onFile: (path: string) => vo
     onFile(folder);
     // It may hold somebody's guards, so the run cannot just go on without it.
     if (!await isIntact(home, installed)) throw new TenonError("INVALID_CONFIG", changedCopy(home, installed));
-    layers.push(...await layersOf(installed, folder, onFile));
+    const name = quote(installed.name);
+    const advice = `That row is of the package ${name}. To go on without it, run "tenon plugin remove ${name}".`;
+    for (const layer of await layersOf(installed, folder, onFile)) layers.push({ ...layer, advice });
   }
   return layers.length ? [DOCTOR, ...layers] : [];
 }
