@@ -4,6 +4,7 @@ import { commandsIn } from "../../lib/commands/mod.ts";
 import { parseConfig } from "../../lib/git/_config.ts";
 import { parseIndex } from "../../lib/git/mod.ts";
 import { lex } from "../../lib/markdown/mod.ts";
+import { NOTHING, withRules } from "../../plugins/machines/fs/_gitignore.ts";
 import { matcher } from "../../plugins/machines/fs/_glob.ts";
 
 Deno.test("a command is found inside a hundred wrappers and substitutions", () => {
@@ -33,4 +34,10 @@ Deno.test("Markdown with no blank line is read whole", () => {
 
 Deno.test("a glob that ends in backslashes is refused", () => {
   assert.throws(() => matcher(`*${"\\".repeat(6)}`), { code: "FS_INVALID_PATTERN" });
+});
+
+Deno.test("an ignore file works with a rule of many stars, and beside a line that is longer than any path", () => {
+  const ignores = withRules(NOTHING, "/", `${"*a".repeat(20)}b\n${"c".repeat(100_000)}`);
+  const names = ["a".repeat(200), `${"ax".repeat(99)}ab`];
+  assert.deepEqual(names.map((name) => ignores(`/${name}`, name, false)), [false, true]);
 });

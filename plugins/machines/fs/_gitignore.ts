@@ -6,6 +6,9 @@ export type Ignores = (path: string, name: string, isFolder: boolean) => boolean
 export const NOTHING: Ignores = () => false;
 
 const TOKEN = /(?<=^|\/)\*{2,}(?:\/|$)|\*+|\[[!^]?\]?(?:\\.|\[:\w+:\]|[^\]\\])*\]|\\?./gs;
+const [STAR, ANY_FOLDERS] = ["[^/]*", "(?:.*/)?"];
+/** No system has longer paths, and a much longer pattern cannot be compiled. */
+const MAX_LINE_CHARS = 4096;
 const CLASSES: Record<string, string> = {
   alnum: "a-zA-Z0-9",
   alpha: "a-zA-Z",
@@ -18,7 +21,7 @@ const CLASSES: Record<string, string> = {
 
 /** Lays the rules of an ignore file in `folder`, which ends in a slash, over those of the folders above. */
 export function withRules(outer: Ignores, folder: string, text: string): Ignores {
-  const rules = text.split(/\r?\n/).flatMap((line) => {
+  const rules = text.split(/\r?\n/).filter((line) => line.length <= MAX_LINE_CHARS).flatMap((line) => {
     const [, negated, body, slash] = line.match(/^(!?)(.*?)(\/?)(?<!\\) *$/s) ?? [];
     const glob = body?.replace(/^\*\*\/(?=[^/]+$)/, "");
     if (!glob || glob === "/" || line.startsWith("#")) return [];
@@ -46,10 +49,10 @@ export function withRules(outer: Ignores, folder: string, text: string): Ignores
 
 /** A malformed pattern matches nothing. */
 function toRegex(glob: string): RegExp {
-  const source = glob.replace(TOKEN, (token, at) => {
-    if (token.endsWith("*/")) return "(?:.*/)?";
+  const parts = Array.from(glob.matchAll(TOKEN), ({ 0: token, index: at }) => {
+    if (token.endsWith("*/")) return ANY_FOLDERS;
     if (token[0] === "*") {
-      return token.length > 1 && glob[at - 1] === "/" && at + token.length === glob.length ? ".+" : "[^/]*";
+      return token.length > 1 && glob[at - 1] === "/" && at + token.length === glob.length ? ".+" : STAR;
     }
     if (token === "?") return "[^/]";
     if (token === "[" || token === "\\") return "(?!)";
@@ -58,8 +61,16 @@ function toRegex(glob: string): RegExp {
     return `(?!/)${members.replace(/\[:(\w+):\]/g, (_, name) => CLASSES[name] ?? "")}`;
   });
   try {
-    return new RegExp(`^${source}$`, "s");
+    return new RegExp(`^${parts.map(withoutChoice).join("")}$`, "s");
   } catch {
     return /(?!)/;
   }
+}
+
+/** What lies between two stars is taken where it first fits. To try each place would multiply the work at each star. */
+function withoutChoice(part: string, at: number, parts: readonly string[]): string {
+  const next = part === STAR ? parts.indexOf(STAR, at + 1) : -1;
+  if (next < 0) return part;
+  const between = parts.slice(at + 1, next);
+  return between.includes(ANY_FOLDERS) ? part : `(?:(?!${between.join("")})[^/])*`;
 }
