@@ -43,7 +43,7 @@ export function protectedServer() {
     const form = new URLSearchParams(await request.text());
     if (pathname === "/revocation") return Response.json(state.refresh.delete(form.get("token")));
     if (pathname !== "/token") return new Response(null, { status: 404 });
-    if (state.isDown) return new Response("down", { status: 503 });
+    if (state.isDown) return new Response(`down for ${form.get("refresh_token")}`, { status: 503 });
     if (form.get("resource") !== url) return Response.json({ error: "invalid_target" }, { status: 400 });
     if (form.has("refresh_token")) state.refreshes++;
     const [asked, scope] = [take(codes, form.get("code")), take(state.refresh, form.get("refresh_token"))];

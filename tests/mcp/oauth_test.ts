@@ -174,3 +174,20 @@ Deno.test("a server elsewhere can name neither this machine nor plain http for O
     assert.throws(() => authorization.check(`https://${host}/token`), /this machine/, host);
   }
 });
+
+Deno.test("a token or key that a failing server repeats is masked in warnings and states", async () => {
+  await using s = await chat([consent]);
+  await s.type("/mcp login s");
+  s.state.access.clear();
+  s.state.isDown = true;
+  const [token] = s.state.refresh.keys();
+  const other = await s.another({
+    s: { url: s.url },
+    local: { command: "sh", args: ["-c", 'echo "bad key $KEY" >&2; exit 1'], env: { KEY: token } },
+  });
+  const { text } = await other.commands.execute(await other.agents.create(), "/mcp");
+  const shown = [...other.warnings, text].join("\n");
+  assert.match(shown, /down for \[secret MCP_REFRESH_TOKEN\]/);
+  assert.match(shown, /bad key \[secret MCP_REFRESH_TOKEN\]/);
+  assert.ok(!shown.includes(token), shown);
+});

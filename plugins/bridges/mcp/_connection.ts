@@ -87,7 +87,7 @@ export class Connection {
       await Promise.race([link.open(), link.lost]);
       await this.#onOffer(await listOffer(link, NO_TIMEOUT.timeout));
     } catch (error) {
-      link.close(explain(error));
+      link.close(explain(this.#host.ctx, error));
     } finally {
       clearDeadline();
     }
@@ -133,7 +133,7 @@ export class Connection {
       await this.#onOffer(await listOffer(link, this.server.startupTimeoutMs ?? 30_000));
     }).catch((error) => {
       if (!link.problem) {
-        this.#host.warn(`MCP server "${this.server.name}" keeps its earlier lists: ${explain(error)}.`);
+        this.#host.warn(`MCP server "${this.server.name}" keeps its earlier lists: ${explain(this.#host.ctx, error)}.`);
       }
     });
   }

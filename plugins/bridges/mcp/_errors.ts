@@ -3,21 +3,28 @@
 import { StreamableHTTPError } from "@modelcontextprotocol/sdk/client/streamableHttp.js";
 // @ts-types="@modelcontextprotocol/sdk/types"
 import { ErrorCode, LATEST_PROTOCOL_VERSION } from "@modelcontextprotocol/sdk/types.js";
-import { messageOf } from "tenon";
+import { type Context, messageOf } from "tenon";
 import { oneLine } from "../../../lib/text/mod.ts";
+import type {} from "../../policy/secrets/mod.ts";
 
 export function statusOf(error: unknown): number | undefined {
   return error instanceof StreamableHTTPError ? error.code : undefined;
 }
 
 /** A failure of the SDK as a short clause. */
-export function explain(error: unknown): string {
+export function explain(ctx: Context<[]>, error: unknown): string {
   const status = statusOf(error) ?? 0;
   if (status === 401 || status === 403) {
     return `it refused access (HTTP ${status}); check the token in its "headers"`;
   }
-  const message = oneLine(messageOf(error).replace(/^Streamable HTTP error: (Error POSTing to endpoint:)?/, ""), 500);
+  const said = masked(ctx, messageOf(error));
+  const message = oneLine(said.replace(/^Streamable HTTP error: (Error POSTing to endpoint:)?/, ""), 500);
   return (status > 0 ? `it answered HTTP ${status} ${message}` : message).replace(/[.\s]+$/, "");
+}
+
+/** A server that fails may repeat the token or key that it was given, and a warning passes no other mask. */
+export function masked(ctx: Context<[]>, text: string): string {
+  return ctx.get("secrets")?.masker().mask(text) ?? text;
 }
 
 /** Later revisions have no `initialize`. Their servers should name those that they speak when they refuse it. */

@@ -17,7 +17,7 @@ import { atMost } from "../../../lib/abort/mod.ts";
 import { hostAndPort } from "../../../lib/hosts/mod.ts";
 import { tail } from "../../../lib/text/mod.ts";
 import type { Spawner } from "../../machines/subprocess/mod.ts";
-import { explain, laterRevision, statusOf } from "./_errors.ts";
+import { explain, laterRevision, masked, statusOf } from "./_errors.ts";
 import { boundedFetch } from "./_fetch.ts";
 import { LineTransport, TOO_LARGE } from "./_lines.ts";
 import { Authorization, Refusal, usesOAuth } from "./_oauth.ts";
@@ -88,7 +88,7 @@ export class Link {
   /** Fails every request under way, and resolves once the server's process is gone. The first `problem` stands. */
   close(problem: string): Promise<void> {
     if (this.problem === undefined) {
-      const lastWords = this.#stderr.trim().split("\n").slice(-8).join("\n  ");
+      const lastWords = masked(this.#host.ctx, this.#stderr).trim().split("\n").slice(-8).join("\n  ");
       this.#announce(
         this.problem = lastWords ? `${problem}. Its last lines on stderr:\n  ${lastWords}` : `${problem}.`,
       );
@@ -161,7 +161,7 @@ export class Link {
     this.client.onerror = () => {
       probe ??= this.client.ping()
         .catch((error) =>
-          error instanceof McpError || error instanceof Refusal ? undefined : this.close(explain(error))
+          error instanceof McpError || error instanceof Refusal ? undefined : this.close(explain(this.#host.ctx, error))
         )
         .finally(() => probe = undefined);
     };

@@ -13,6 +13,7 @@ import { checkResourceAllowed } from "@modelcontextprotocol/sdk/shared/auth-util
 import { TenonError } from "tenon";
 import { oneLine } from "../../../lib/text/mod.ts";
 import { openBrowser } from "../../machines/subprocess/mod.ts";
+import { masked } from "./_errors.ts";
 import { type Authorization, type Challenge, joinScopes, reasonOf, type SignIn, withTokens } from "./_oauth.ts";
 import { Redirect } from "./_oauth_redirect.ts";
 import type { Person } from "./mod.ts";
@@ -33,7 +34,8 @@ export async function signIn(authorization: Authorization, person: Person): Prom
     authorization.challenge = undefined;
   } catch (cause) {
     person.signal.throwIfAborted();
-    const message = `Cannot sign in to "${authorization.server.name}": ${oneLine(reasonOf(cause), 500)}`;
+    const reason = oneLine(masked(authorization.ctx, reasonOf(cause)), 500);
+    const message = `Cannot sign in to "${authorization.server.name}": ${reason}`;
     throw new TenonError("MCP_SIGN_IN", message.replace(/\.?$/, "."), { cause });
   }
 }

@@ -172,7 +172,7 @@ export class Requests {
   #failure(error: unknown, link: Link): TenonError {
     if (error instanceof TenonError) return error;
     if (error instanceof Refusal) return this.#error("MCP_SIGN_IN", `did not take the call: ${error.message}.`);
-    if (!link.problem) return this.#error("MCP_ERROR", `failed: ${explain(error)}.`);
+    if (!link.problem) return this.#error("MCP_ERROR", `failed: ${explain(this.#ctx, error)}.`);
     return this.#error("MCP_DISCONNECTED", `was lost during the call, which may have had effects: ${link.problem}`);
   }
 

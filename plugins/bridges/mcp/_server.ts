@@ -69,7 +69,7 @@ export class Mounted {
   }
 
   async #take({ tools, prompts, resources, hasResources, failures }: Offer): Promise<void> {
-    for (const [method, error] of failures) this.#warn(`${method} failed: ${explain(error)}.`);
+    for (const [method, error] of failures) this.#warn(`${method} failed: ${explain(this.#ctx, error)}.`);
     const isTaken = (name: string) => tools.some((tool) => isRecord(tool) && tool.name === name);
     const added = hasResources && !isTaken(LIST) && !isTaken(READ) ? RESOURCE_TOOLS : [];
     const listed = await usableTools(this.connection.server, [...tools, ...added], (problem) => this.#warn(problem));
