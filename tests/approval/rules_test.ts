@@ -90,6 +90,8 @@ Deno.test("a malformed rule stops the boot, and says how to write it", async () 
     "WebFetch(a.test)": /WebFetch\(domain:example.com\)/,
     "Network(https://a.test/)": /no scheme or path/,
     "Read(!a)": /cannot be excepted/,
+    [`Read(*${"\\".repeat(6)})`]: /with "\/"/,
+    [`Read(${"{,a}".repeat(40)})`]: /at most 10 stars and braces/,
     "Read($HOME/a)": /has no variables/,
     "Read(.\\private\\a)": /with "\/"/,
   };
@@ -101,10 +103,10 @@ Deno.test("a malformed rule stops the boot, and says how to write it", async () 
 });
 
 Deno.test("a rule that can match nothing is warned of, once", async () => {
-  const idle = ["Bash(a && b)", "Bash(sudo *)", "Raed", "mcp__gone", "Wrote", "Read(/usr/**)", "wirte"];
+  const idle = ["Bash(a && b)", "Bash(sudo *)", "Raed", "web_fecth", "Wrote", "Read(/usr/**)", "wirte"];
   await using ctx = await ruled({
     allow: [idle[0], idle[1], idle[6], "Bash(sudo ls)", "write"],
-    deny: [idle[2], idle[3], idle[4], idle[5], "curl", "WebFetch"],
+    deny: [idle[2], idle[3], idle[4], idle[5], "curl", "WebFetch", "mcp__github__*"],
   }, { script: ["One.", "Two."] });
   await ask(ctx.agent);
   await ask(ctx.agent);

@@ -143,3 +143,7 @@ Deno.test("no change that is taken for harmless alters, in git's own reading, a 
   );
   assert.ok(judged > 50, `${judged}`);
 });
+
+Deno.test("a config of a great many odd lines is judged without filling the memory", () => {
+  assert.equal(isHarmlessChange("[core]\n", `[core]\n${"[\n".repeat(100_000)}`), false);
+});

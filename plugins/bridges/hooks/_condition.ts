@@ -29,6 +29,8 @@ export function holds({ tool, pattern }: NonNullable<Hook["condition"]>, call: F
   if (!call.names.some(named)) return false;
   if (!pattern) return true;
   if (call.path) {
+    // Picomatch never returns from a glob that ends in several.
+    if (pattern.endsWith("\\\\")) return true;
     const glob = pattern.includes("/") ? pattern.replace(/^\/(?!\/)/, "") : `**/${pattern}`;
     const anchored = /^(\/|~)/.test(glob);
     const path = !anchored && call.path.startsWith(`${cwd}/`) ? call.path.slice(cwd.length + 1) : call.path;

@@ -14,7 +14,7 @@ export interface Filled {
 /** The value of a placeholder, or `undefined` to leave it as it is. */
 type Lookup = (key: string) => string | undefined;
 
-const PLACEHOLDER = /(\\*)\$(\$|\{[^{}\n]+\}|ARGUMENTS\[\d+\]|\d+|[A-Za-z_]\w*)/g;
+const PLACEHOLDER = /(?<!\\)(\\*)\$(\$|\{[^{}\n]+\}|ARGUMENTS\[\d+\]|\d+|[A-Za-z_]\w*)/g;
 const INLINE_COMMAND = /(?<!\S)!`([^`\n]+)`|^[ \t]*```!\n([^]*?)\n[ \t]*```/gm;
 /** Inside quotes or out of them, this ends no quote and starts no command. */
 const INERT = /^[\p{L}\p{N}_@%+=:,./~^ -]*$/u;

@@ -46,7 +46,7 @@ const TOOLS = new Map(Object.entries({
   ExitPlanMode: ["exit_plan_mode"],
 }));
 
-const command = (pattern: string): Target => ({ command: pattern.replace(/\s*:\*$/, " *") });
+const command = (pattern: string): Target => ({ command: pattern.replace(/(?<!\s)\s*:\*$/, " *") });
 const read = (pattern: string): Target => ({ path: { ...parsePath(pattern), access: "read" } });
 const write = (pattern: string): Target => ({ path: { ...parsePath(pattern), access: "write" } });
 const subagent = (type: string): Target => type === "general-purpose" ? { tools: TOOLS.get("Agent") } : { agent: type };
@@ -113,7 +113,7 @@ function bare(text: string, effect: Effect): Target {
   if (TOOLS.has(text)) return { tools: [...TOOLS.get(text)!, ...effect === "allow" ? [] : [text]] };
   if (text === "Network") return { host: "*" };
   if (/^mcp__\S+$/.test(text)) return { tools: text.split("__").length === 2 ? [text, `${text}__*`] : [text] };
-  const anyArguments = `${text.replace(/\s+\*$/, "")} *`;
+  const anyArguments = `${text.replace(/(?<!\s)\s+\*$/, "")} *`;
   if (!/^[\w*-]+$/.test(text)) return { command: anyArguments };
   return { tools: [text], command: effect === "allow" ? undefined : anyArguments };
 }

@@ -124,7 +124,10 @@ const checked = new WeakSet<Rule>();
 export function warnOfIdleRules(ctx: Context<[]>, rules: readonly Rule[], agent?: Agent): void {
   for (const rule of rules.filter((rule) => !rule.isForeign && !checked.has(rule))) {
     checked.add(rule);
-    if (isIdle(ctx, rule, agent)) {
+    // A rule in the home patch is for whichever projects have that server.
+    const isForElsewhere = rule.text.startsWith("mcp__") &&
+      !ctx.get("tools")?.names(agent).some((name) => name.startsWith("mcp__"));
+    if (!isForElsewhere && isIdle(ctx, rule, agent)) {
       ctx.warn(`The ${nameOf(rule)} matches no tool here. Check its spelling; a command is written as Bash(name *).`);
     }
     if (rule.path && looksAbsolute(rule.path, placeFor(ctx, agent))) {

@@ -16,7 +16,7 @@ type Finding = { message: string } | { folder: string };
 const MAX_FOLDERS = 6;
 /** In these, git names files from the top of its work tree. */
 const FROM_THE_TOP = /unable to (unlink|create)|cannot create directory at|can only add|unsupported file type/;
-const LAST_CD = /.*(?:^|[\s;&(])cd\s+(?:'([^']+)'|"([^"$]+)"|([^\s;&|)$]+))/s;
+const LAST_CD = /^.*(?:^|[\s;&(])cd\s+(?:'([^']+)'|"([^"$]+)"|([^\s;&|)$]+))/s;
 
 /** `errors` is the part of `text` in which a complaint is surely the command's own. */
 export function aboutFiles({ command, cwd }: Printed, text: string, errors: string, scene: Scene): string[] {

@@ -4,7 +4,7 @@
  */
 
 interface Line {
-  /** The last heading in git's own form, with any odd lines since. */
+  /** The last heading in git's own form, with a count of any odd lines since. */
   heading: string;
   text: string;
 }
@@ -26,7 +26,7 @@ const AT_CREATION: Record<string, string> = {
   branch: "remote",
 };
 
-const HEADING = /^\[(\w+)(?: "([^"\\\n]*)")?\]$/;
+const HEADING = /^\[(\w{1,100})(?: "([^"\\\n]{0,1000})")?\]$/;
 const SETTING = /^\t([\w-]+) = ([^"\\#;\r\n\0]*|"[^"\\\r\n\0]*")$/;
 /** A push to a folder would run that folder's hooks, and any other scheme names a helper program. */
 const NETWORK_URL = /^((https?|git|ssh):\/\/\w|\w[\w.-]*@\w[\w.-]*:(?!:))/;
@@ -58,12 +58,12 @@ export function isHarmlessChange(before: string, after: string): boolean {
 }
 
 function linesOf(config: string): Line[] {
-  let heading = "";
+  let [heading, odd] = ["", 0];
   // A line that goes on after a backslash stays whole, and any odd line may hide a heading.
   return config.split(/(?<!\\)\n/).map((text) => {
-    if (HEADING.test(text)) heading = text;
-    else if (/^[^=#;]*\[|\n/.test(text)) heading += `\n${text}`;
-    return { heading, text };
+    if (HEADING.test(text)) [heading, odd] = [text, 0];
+    else if (/^[^=#;]*\[|\n/.test(text)) odd++;
+    return { heading: odd ? `${heading}\n${odd}` : heading, text };
   });
 }
 

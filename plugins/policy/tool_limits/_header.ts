@@ -40,6 +40,10 @@ export async function denyListOf({ header }: Entry): Promise<ToolRule[]> {
 function rulesOf(entries: readonly string[], isAllowed: boolean): ToolRule[] {
   return entries.flatMap((entry) => [...entry.matchAll(/([^\s(]+)(?:\(([^)]*)\))?/g)]).flatMap(([, tool, inside]) => {
     if (!inside || inside === "*") return [{ tool, isAllowed }];
-    return inside.split(",").map((pattern) => ({ tool, pattern: pattern.trim().replace(/\s*:\*$/, " *"), isAllowed }));
+    return inside.split(",").map((pattern) => ({
+      tool,
+      pattern: pattern.trim().replace(/(?<!\s)\s*:\*$/, " *"),
+      isAllowed,
+    }));
   });
 }
