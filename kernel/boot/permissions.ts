@@ -16,6 +16,10 @@ export async function leastFlags(product: Product, launch: Launch): Promise<stri
   const source = checkout();
   if (!source) launch.warn("for deno run, add the folder that holds mod.ts to --allow-read.");
   const read = needs.read === true || needs.read?.filter((path) => path !== realPath(codeFolder()));
+  const comma = [read, needs.write].flat().find((path) => typeof path === "string" && path.includes(","));
+  if (comma) {
+    launch.warn(`deno run takes no path with a comma; in place of ${comma}, give it from where you stand, as ".".`);
+  }
   return `${flagsFor({ ...needs, read }, { read: source ? [source] : [] }).map(quote).join(" ")}\n`;
 }
 

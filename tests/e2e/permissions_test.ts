@@ -164,3 +164,8 @@ Deno.test("a confined plugin keeps its OS sandbox in a run that a trusted module
   });
   assert.equal(stdout, '["ok","NotFound"]\n', stderr);
 });
+
+Deno.test("tenon permissions warns of a path that Deno's flags cannot spell", async () => {
+  using ws = workspace({ "Acme, Inc/a.txt": "" });
+  assert.match((await tenon(ws, ["-C", "Acme, Inc", "permissions"])).stderr, /takes no path with a comma/);
+});

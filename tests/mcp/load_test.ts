@@ -81,3 +81,9 @@ Deno.test("a server that an editor names takes the place of the project's, and a
   assert.deepEqual(states(ctx, agent), ["s connected mcp__s__editors"]);
   assert.equal(ctx.secrets.mask("zq81-Xk20-pp47"), "[secret API_KEY]");
 });
+
+Deno.test("/mcp says how to get a server where there is none", async () => {
+  await using ctx = await boot();
+  const { ok, text } = await ctx.commands.execute(await ctx.agents.create(), "/mcp");
+  assert.deepEqual([ok, text.includes("--mcp-config")], [true, true]);
+});

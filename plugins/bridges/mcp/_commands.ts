@@ -9,20 +9,13 @@ import { choose, ifNobodyAnswers, personAt } from "./_person.ts";
 import type { Member, Servers } from "./_servers.ts";
 import type { Person } from "./mod.ts";
 
-export function offerCommands(servers: Servers): void {
-  const { ctx } = servers;
-  ctx.on("doctor/check", (checkup) => Promise.all([...servers.all].map((member) => check(servers, member, checkup))));
-  ctx.inject(["commands"], ({ commands }) => {
-    commands.register({
-      name: "mcp",
-      description: "Show the MCP servers, try again those that failed, or sign in to one",
-      hint: "[login|logout SERVER]",
-      execute: ({ agent, input, signal }) => unlessAborted(execute(servers, agent, input, signal), signal),
-    });
-  });
+export function offerChecks(servers: Servers): void {
+  const checkAll = (checkup: Checkup) => Promise.all([...servers.all].map((member) => check(servers, member, checkup)));
+  servers.ctx.on("doctor/check", checkAll);
 }
 
-async function execute(servers: Servers, agent: Agent, input: string, signal: AbortSignal): Promise<string> {
+/** `/mcp`. */
+export async function execute(servers: Servers, agent: Agent, input: string, signal: AbortSignal): Promise<string> {
   const [members, person] = [servers.visible(agent.ctx.scope), personAt(servers.ctx, agent, signal)];
   if (!input) return await review(servers, members, person);
   const [, action, name] = /^(login|logout)\s+(.+)$/.exec(input) ?? [];
@@ -45,7 +38,7 @@ async function review(servers: Servers, members: readonly Member[], person?: Per
     if (picked === "Sign in") await login(servers, member, person);
   }
   return members.map((member) => `${member.server.name}: ${describe(member)}`).join("\n") ||
-    "There are no MCP servers here.";
+    "There are no MCP servers here. Name a file of them with --mcp-config, or /trust a project that has one.";
 }
 
 export function memberNamed(name: string, members: readonly Member[]): Member {

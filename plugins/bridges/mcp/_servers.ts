@@ -4,7 +4,7 @@ import { quote } from "../../../kernel/boot/mod.ts";
 import { locate } from "../../../lib/settings/mod.ts";
 import type { Agent } from "../../core/agents/mod.ts";
 import { launcher, protect } from "../settings/mod.ts";
-import { offerCommands } from "./_commands.ts";
+import { offerChecks } from "./_commands.ts";
 import type { Written } from "./_files.ts";
 import { listen, watchFolders } from "./_group.ts";
 import { answersFor } from "./_inputs.ts";
@@ -146,7 +146,7 @@ export class Servers {
   }
 
   async #gather(own: Client, planned: readonly Planned[], group: Set<Member>, folder: string): Promise<void> {
-    if (!this.#isOffered) offerCommands(this);
+    if (!this.#isOffered) offerChecks(this);
     this.#isOffered = true;
     const [{ Mounted }, spawn] = await Promise.all([import("./_server.ts"), launcher(own)]);
     const folders = watchFolders(own, group, folder);

@@ -1,6 +1,7 @@
 /** The MCP client. Until there is a server to mount, it loads none of the SDK and listens to no step or call. */
 import type { Context } from "tenon";
 import * as z from "zod";
+import { unlessAborted } from "../../../lib/abort/mod.ts";
 import { locate } from "../../../lib/settings/mod.ts";
 import type { Agent } from "../../core/agents/mod.ts";
 import type { Member, Servers } from "./_servers.ts";
@@ -24,6 +25,18 @@ export async function apply(ctx: Context<typeof inject>, config: z.infer<typeof 
   const hasOwn = files.length > 0 || Object.keys(config.servers).length > 0;
   const own = hasOwn ? await (await import("./_files.ts")).readOwn(files, config.servers) : [];
   if (hasOwn) await (await servers()).load(files, own, { folder: ctx.app.cwd }, { caller: ctx });
+
+  ctx.inject(["commands"], ({ commands }) =>
+    commands.register({
+      name: "mcp",
+      description: "Show the MCP servers, try again those that failed, or sign in to one",
+      hint: "[login|logout SERVER]",
+      yields: true,
+      async execute({ agent, input, signal }) {
+        const { execute } = await import("./_commands.ts");
+        return unlessAborted(execute(await servers(), agent, input, signal), signal);
+      },
+    }));
 
   ctx.provide("mcp", (caller): Mcp => {
     const visible = (agent?: Agent) => loaded?.visible((agent?.ctx ?? caller).scope) ?? [];
