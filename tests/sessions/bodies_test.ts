@@ -43,6 +43,19 @@ Deno.test("the bodies are private, hold no secret of the provider's row, and go 
   assert.ok(!existsSync(file));
 });
 
+Deno.test("a file of bodies stays within its limit, and has the latest requests", async () => {
+  const maxBytes = 30_000;
+  const patch = [{ insert: [{ id: "bodies", name: "sessions/bodies", config: { maxBytes } }] }];
+  const asking = (size) => call("run_code", { code: `await tools.llm({ prompt: "a".repeat(${size}) })` });
+  const script = [9000, 9000, 9000, 9000, 40_000].flatMap((size) => [asking(size), "Yes."]);
+  await using ctx = await start([...script, "Done."], { patch });
+  await ask(ctx.agent);
+  assert.ok(Deno.statSync(fileOf(ctx, ctx.agent)).size <= maxBytes);
+  const kept = await bodiesOf(ctx, ctx.agent.session);
+  assert.ok(kept.length > 1);
+  assert.deepEqual(kept, ctx.model.bodies.filter(({ length }) => length < maxBytes).slice(-kept.length));
+});
+
 Deno.test("a request goes out even if its body cannot be kept, with one warning", async () => {
   await using ctx = await start([call("echo"), "Done."], { patch });
   Deno.mkdirSync(fileOf(ctx, ctx.agent), { recursive: true });

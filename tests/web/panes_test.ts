@@ -295,6 +295,12 @@ inPage(
 
     const pane = page.getByRole("region", { name: "Trajectory" });
     await shows(pane, "Request 5 of 5");
+    const showsImage = async () => {
+      await page.getByLabel("Request", { exact: true }).fill("1");
+      await pane.getByText("[image] look").click();
+      await pane.getByAltText("An image in the request").evaluate((image) => image.decode());
+    };
+    await showsImage();
     const telltales = [
       "takes no images",
       "cannot be shown to you",
@@ -320,5 +326,6 @@ inPage(
     await page.reload();
     await shows(pane, "Request 3 of 4");
     await shows(pane, "No body was kept");
+    await showsImage();
   },
 );

@@ -26,9 +26,9 @@ export interface Body {
   history: Uint8Array;
 }
 
-export function append(file: string, record: BodyRecord): void {
-  // The line break comes first, which also ends a line that a kill cut short.
-  Deno.writeTextFileSync(file, `\n${JSON.stringify({ version: VERSION, ...record })}`, { append: true, mode: 0o600 });
+/** The line break comes first, which also ends a line that a kill cut short. */
+export function lineOf(record: BodyRecord): Uint8Array {
+  return new TextEncoder().encode(`\n${JSON.stringify({ version: VERSION, ...record })}`);
 }
 
 export function recordsIn(file: string): BodyRecord[] {

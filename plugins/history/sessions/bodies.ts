@@ -3,17 +3,23 @@
  * out for a server, and what a summary or an `llm` call asked.
  */
 import { type Context, messageOf } from "tenon";
+import * as z from "zod";
+import { unlessMissing } from "../../../lib/files/mod.ts";
 import type { Block, Chunk, Request } from "../../core/llm/mod.ts";
 import type { SessionView } from "../../core/sessions/mod.ts";
 import type { Posted } from "../../models/llm/mod.ts";
-import { append, type Body, bodyOf, type BodyRecord, differenceOf, recordsIn, requestsOf } from "./_bodies.ts";
+import { type Body, bodyOf, type BodyRecord, differenceOf, lineOf, recordsIn, requestsOf } from "./_bodies.ts";
 import { bodiesBeside } from "./_file.ts";
 import type { Outcome } from "./mod.ts";
 
 export const name = "sessions/bodies";
 export const inject = ["sessions"] as const;
+export const Config = z.strictObject({
+  maxBytes: z.int().positive().default(32 * 1024 * 1024)
+    .describe("Of one session's file. A full one is begun again, and a larger body is not kept"),
+});
 
-export function apply(ctx: Context<typeof inject>): void {
+export function apply(ctx: Context<typeof inject>, { maxBytes }: z.infer<typeof Config>): void {
   const lastSteps = new WeakMap<SessionView, Body>();
   /** The body that each request is waiting on. */
   const pending = new WeakMap<Request, { session: SessionView; id: string; time: number }>();
@@ -24,10 +30,19 @@ export function apply(ctx: Context<typeof inject>): void {
     return log && bodiesBeside(log);
   }
 
-  /** A request goes out whether or not it can be kept. */
-  function keep(session: SessionView, record: BodyRecord): boolean {
+  /** A request goes out whether or not it can be kept. `alone` is the record for a file that has none before it. */
+  function keep(session: SessionView, record: BodyRecord, alone?: () => BodyRecord): boolean {
     try {
-      append(fileOf(session)!, record);
+      const file = fileOf(session)!;
+      let line = lineOf(record);
+      const isFull = (unlessMissing(() => Deno.statSync(file))?.size ?? 0) + line.length > maxBytes;
+      if (isFull) {
+        if (!alone) return false;
+        line = lineOf(alone());
+        if (line.length > maxBytes) return false;
+        lastSteps.delete(session);
+      }
+      Deno.writeFileSync(file, line, { append: !isFull, mode: 0o600 });
       return true;
     } catch (error) {
       if (!hasWarned) ctx.warn(`Cannot keep a request for the trajectory: ${messageOf(error)}`);
@@ -47,8 +62,13 @@ export function apply(ctx: Context<typeof inject>): void {
     const body = { head, history: bytes.slice(headLength) };
     const { provider, model, purpose } = request;
     const sent = { id: crypto.randomUUID(), at: session.events.length, time: Date.now(), url, purpose };
-    const difference = differenceOf(body, lastSteps.get(session));
-    if (!keep(session, { type: "sent", ...sent, model: `${provider}/${model}`, ...difference })) return;
+    const after = (last?: Body): BodyRecord => ({
+      type: "sent",
+      ...sent,
+      model: `${provider}/${model}`,
+      ...differenceOf(body, last),
+    });
+    if (!keep(session, after(lastSteps.get(session)), after)) return;
     pending.set(request, { session, id: sent.id, time: sent.time });
     if (!purpose) lastSteps.set(session, body);
   }

@@ -4,6 +4,7 @@ import { useMemo, useState } from "preact/hooks";
 import { inert, isRecord } from "tenon";
 import { counted, oneLine } from "../../../../lib/text/mod.ts";
 import type { Block } from "../../../core/llm/mod.ts";
+import type { Host } from "./host.tsx";
 import { Code, CopyButton, Fold } from "./parts.tsx";
 
 /** How many of a request's messages are listed at first. */
@@ -14,7 +15,7 @@ const RESULTS = /^(tool|tool-result|tool_result|function_call_output)$/;
 
 type Part = Record<string, unknown>;
 
-export function RequestBody({ heading, text }: { heading: string; text: string }): VNode {
+export function RequestBody({ host, heading, text }: { host: Host; heading: string; text: string }): VNode {
   const body = useMemo(() => JSON.parse(text), [text]);
   const { instructions, system = instructions, input = [], messages = input, tools = [], ...settings } = body;
   const [count, setCount] = useState(MESSAGES);
@@ -37,7 +38,7 @@ export function RequestBody({ heading, text }: { heading: string; text: string }
         <button type="button" class="button earlier" onClick={() => setCount(count * 4)}>Show earlier</button>
       )}
       {messages.slice(first).map((message: Part, index: number) => (
-        <Row key={first + index} role={roleOf(message)} text={spell(message)} />
+        <Row key={first + index} role={roleOf(message)} text={spell(message)} images={imagesIn(host, message)} />
       ))}
       <Json label="all of it" gist={`${counted(text.length, "character")} of JSON`} value={body} />
     </>
@@ -53,10 +54,13 @@ export function Received({ reply }: { reply: readonly Block[] }): VNode {
   );
 }
 
-function Row({ role, text }: { role: string; text: string }): VNode {
+function Row({ role, text, images = [] }: { role: string; text: string; images?: readonly string[] }): VNode {
   return (
     <Fold class="card" summary={<Summary label={role} gist={text} />}>
       <Code text={text} />
+      {images.length > 0 && (
+        <div class="images">{images.map((url) => <img key={url} src={url} alt="An image in the request" />)}</div>
+      )}
     </Fold>
   );
 }
@@ -90,6 +94,21 @@ function Summary({ label, gist }: { label: string; gist: string }): VNode {
 function roleOf({ role, type, content }: Part): string {
   const kinds = [role, type, Array.isArray(content) && content[0]?.type];
   return kinds.some((kind) => RESULTS.test(String(kind))) ? "result" : String(role ?? "assistant");
+}
+
+/** Their addresses. A wire has an image's bytes, and the log its id. */
+function imagesIn(host: Host, value: unknown): string[] {
+  if (Array.isArray(value)) return value.flatMap((part) => imagesIn(host, part));
+  if (!isRecord(value)) return [];
+  if (!String(value.type).includes("image")) return imagesIn(host, [value.content, value.output]);
+  const { attachment, source, image_url } = value;
+  if (isRecord(attachment)) {
+    return String(attachment.mediaType).startsWith("image/") ? [host.url(`images/${attachment.id}`)] : [];
+  }
+  const url = isRecord(source)
+    ? `data:${source.media_type};base64,${source.data}`
+    : String(isRecord(image_url) ? image_url.url : image_url);
+  return url.startsWith("data:image/") ? [url] : [];
 }
 
 function spell(value: unknown): string {

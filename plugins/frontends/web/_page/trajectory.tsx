@@ -143,14 +143,14 @@ function Sent({ host, id, index, step }: { host: Host; id: string; index: number
       </dl>
       {usage?.estimated && <p class="hint">The server counted no tokens, so these are estimates.</p>}
       <Problem text={error ?? failure} />
-      {sent && <RequestBody key={index} heading={`Sent to ${kept?.url}`} text={sent} />}
+      {sent && <RequestBody key={index} host={host} heading={`Sent to ${kept?.url}`} text={sent} />}
       {logged && (
         <>
           <p class="hint">
             No body was kept for this request, so this is what the log has. A provider may have left parts of it out.
           </p>
           {!logged.isIntact && <Problem text="The log has changed since: this is not what was asked." />}
-          <RequestBody key={index} heading="From the log" text={logged.text} />
+          <RequestBody key={index} host={host} heading="From the log" text={logged.text} />
         </>
       )}
       {value?.index === index && !sent && !logged && <p class="hint">Only the cost of this request was kept.</p>}
