@@ -1,5 +1,6 @@
 /** What belongs to a session, and not to the tab: drafts, choices, its place in the sidebar and its messages. */
 import assert from "node:assert/strict";
+import { digestText } from "../../plugins/core/sessions/mod.ts";
 import { hang } from "../long_work/support.ts";
 import { call, refusal } from "../support/model.ts";
 import {
@@ -83,11 +84,27 @@ inPage("a choice gives way to a default that is saved later, and to New session"
   await shows(page, "Permission", "workspace-write");
 });
 
-inPage("a draft in the first stored format opens", [], {}, async (page) => {
-  await page.evaluate(() => {
-    localStorage.setItem("tenon/1/draft/new", '{"text":"kept"}');
-    localStorage.setItem("tenon/1/choices", '{"permission":"read-only"}');
-  });
+inPage(
+  "the blank page's draft and choices belong to the project, not to the port",
+  [],
+  { files: { "other/a": "" } },
+  async (page, web) => {
+    await field(page).fill("for the first");
+    await page.getByLabel("Permission").selectOption("danger-full-access");
+    await web.restart(page, { cwd: `${web.ws.cwd}/other` });
+    await shows(page, "Permission", "workspace-write");
+    assert.equal(await field(page).inputValue(), "");
+    await web.restart(page);
+    await holds(page, "for the first");
+    await shows(page, "Permission", "danger-full-access");
+  },
+);
+
+inPage("a draft in the first stored format opens", [], {}, async (page, web) => {
+  await page.evaluate((place) => {
+    localStorage.setItem(`tenon/1/draft/new/${place}`, '{"text":"kept"}');
+    localStorage.setItem(`tenon/1/choices/${place}`, '{"permission":"read-only"}');
+  }, digestText(`${web.ws.home}\n${web.ws.cwd}`));
   await page.reload();
   await holds(page, "kept");
   await shows(page, "Permission", "read-only");

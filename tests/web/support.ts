@@ -37,8 +37,8 @@ export async function serve(script = [], { files, patch = "", args = ["--no-open
     `- { id: session-titles, disabled: true }\n${patch.call?.(null, ws) ?? patch}`,
   );
   let running = await start(0, args);
-  async function start(port, args) {
-    const child = spawn(ws, ["web", `--port=${port}`, ...args], { model, env: env?.(ws, model), stdin: "null" });
+  async function start(port, args, cwd) {
+    const child = spawn(ws, ["web", `--port=${port}`, ...args], { model, cwd, env: env?.(ws, model), stdin: "null" });
     const url = await printedUrl(child);
     return { child, url, stderr: new Response(child.stderr).text(), ended: undefined };
   }
@@ -61,10 +61,10 @@ export async function serve(script = [], { files, patch = "", args = ["--no-open
     /** Resolves to its exit status and its stderr. */
     stop,
     /** Starts it again on the same port, and takes `page` back to its session by the new URL. */
-    async restart(page, { signal, flags = [] } = {}) {
+    async restart(page, { signal, flags = [], cwd } = {}) {
       const session = new URL(page.url()).hash.slice(1);
       await stop(signal);
-      running = await start(url.port, [...args, ...flags]);
+      running = await start(url.port, [...args, ...flags], cwd);
       await page.goto(`${running.url}&session=${session}`);
     },
     async api(name, params = {}) {

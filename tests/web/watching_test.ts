@@ -2,7 +2,8 @@
 import assert from "node:assert/strict";
 import { hang, isChild, mentions } from "../long_work/support.ts";
 import { call, refusal, toolResults } from "../support/model.ts";
-import { assertAccessible, attach, chat, field, held, holds, inPage, sees } from "./pages.ts";
+import { spawn } from "../support/tenon.ts";
+import { assertAccessible, attach, chat, field, held, holds, inPage, link, sees } from "./pages.ts";
 import { button, say } from "./support.ts";
 
 const until = (file) => `until [ -e ${file} ]; do sleep 0.05; done`;
@@ -200,3 +201,48 @@ inPage(
     assert.match(web.model.bodies[0], /The user ran a command.*42.*exit code: 3.*why\?/);
   },
 );
+
+inPage(
+  "a warning names its session wherever another is shown, also after a message is resent in a fork",
+  ["Seen.", "Seen again."],
+  { files: { "a.bin": "\0", "b.bin": "\0" } },
+  async (page) => {
+    const other = await page.context().newPage();
+    await other.goto(new URL(page.url()).origin);
+    await say(page, "see @a.bin please");
+    await warning(page, "@a.bin was not attached").waitFor();
+    const named = (file) => other.getByRole("alert").filter({ hasText: `@${file} was not` }).getByRole("link");
+    assert.equal(await named("a.bin").innerText(), "see @a.bin please");
+    assert.equal(await page.getByRole("alert").getByRole("link").count(), 0);
+
+    await sees(page, "Seen.");
+    await button(page, "Edit and resend").click();
+    await chat(page).getByRole("textbox").fill("see @b.bin please");
+    await chat(page).getByRole("textbox").press("Enter");
+    await sees(page, "Seen again.");
+    assert.equal(await named("b.bin").getAttribute("href"), new URL(page.url()).hash);
+  },
+);
+
+for (const isKilled of [false, true]) {
+  const [reached, answer] = [Promise.withResolvers(), held("All", " done.")];
+  inPage(
+    `a turn that another process runs is followed until it ${isKilled ? "is killed" : "ends"}`,
+    [call("bash", { command: "true" }), () => (reached.resolve(), answer())],
+    {},
+    async (page, web) => {
+      const child = spawn(web.ws, ["from a script"], { model: web.model, stdin: "null" });
+      await reached.promise;
+      await page.reload();
+      await link(page, /from a script/).click();
+      await sees(page, "Working in another Tenon");
+      assert.equal(await chat(page).getByText("Stopped").count(), 0);
+      if (isKilled) child.kill("SIGKILL");
+      else answer.release();
+      await child.output();
+      answer.release();
+      await (isKilled ? button(page, "Go on").waitFor() : sees(page, "All done."));
+      await chat(page).getByText("Working in another Tenon").waitFor({ state: "detached" });
+    },
+  );
+}

@@ -24,7 +24,7 @@ export function isShellRunning(agent: Agent): boolean {
 export const shell: Command = {
   name: SHELL,
   description: "Run a command yourself, and show the model its output; !command for short",
-  hint: "command",
+  hint: "<command>",
   async execute({ agent, input, signal }) {
     if (!input) throw new TenonError("USAGE", "Type a command after it, as in !git status.");
     running.add(agent);

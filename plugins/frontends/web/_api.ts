@@ -4,7 +4,7 @@ import type * as z from "zod";
 import { type Feed, reloaded } from "./_feed.ts";
 import { refusal } from "./_gate.ts";
 import { paneMethods } from "./_pane_methods.ts";
-import { sessionMethods } from "./_session_methods.ts";
+import { About, sessionMethods } from "./_session_methods.ts";
 import { settingsMethods } from "./_settings_methods.ts";
 import { turnMethods } from "./_turn_methods.ts";
 import type { Handler } from "./mod.ts";
@@ -38,7 +38,7 @@ export function serveApi(ctx: Context<["app"]>, feed: Feed): Handler {
       const parsed = method.params.safeParse(await request.json());
       if (!parsed.success) return refusal(400, describeIssues(parsed.error.issues));
       if (!ANSWERS.includes(name)) await reloaded(ctx);
-      const result = await method.run(parsed.data);
+      const result = await feed.warnings.about(About.safeParse(parsed.data).data?.id, () => method.run(parsed.data));
       return result instanceof Response ? result : Response.json(result ?? null);
     } catch (error) {
       return refusal(/NOT_FOUND$/.test(codeOf(error)) ? 404 : 400, messageOf(error));

@@ -4,13 +4,15 @@
  */
 import { codeOf, type Context, isRecord, messageOf } from "tenon";
 import { clip } from "../../../lib/text/mod.ts";
-import { currentAgent, inboxOf } from "../../core/agents/mod.ts";
+import { inboxOf } from "../../core/agents/mod.ts";
 import type { SessionEvent, SessionView } from "../../core/sessions/mod.ts";
 import { Asks } from "./_asks.ts";
+import { isStale, type Log, read, type Reading } from "./_reading.ts";
 import { Warnings } from "./_warnings.ts";
 import type { Draft, Frame, Live } from "./_wire.ts";
 
 const FRAME_MS = 25;
+const POLL_MS = 1000;
 /** A page that is this far behind gets no frame until it has caught up. */
 const BACKLOG_BYTES = 1024 * 1024;
 const SHOWN_LENGTH = 20_000;
@@ -21,8 +23,8 @@ const NO_DRAFT: Draft = { reasoning: "", text: "" };
 
 interface Page {
   socket: WebSocket;
-  session?: SessionView;
-  sent: { session?: SessionView; events: number; draft?: Draft; shown: Draft; json: Record<string, string> };
+  reading?: Reading;
+  sent: { log?: Log; events: number; draft?: Draft; shown: Draft; json: Record<string, string> };
 }
 
 export class Feed {
@@ -44,6 +46,10 @@ export class Feed {
     this.asks = new Asks(ctx, () => this.changed());
     this.warnings = new Warnings(ctx, () => this.changed());
     ctx.effect(() => () => clearTimeout(this.#timer));
+    ctx.effect(() => {
+      const poll = setInterval(() => this.#poll(), POLL_MS);
+      return () => clearInterval(poll);
+    });
     for (const event of ["agent/status", "agent/disposed", "job/status"] as const) ctx.on(event, () => this.changed());
     ctx.on("app/changed", () => this.changed("host"));
     ctx.on("session/event", ({ session, event: { type } }) => {
@@ -70,10 +76,9 @@ export class Feed {
     const page: Page = { socket, sent: { events: 0, shown: NO_DRAFT, json: {} } };
     try {
       await reloaded(this.#ctx);
-      if (sessionId) await currentAgent(this.#ctx, sessionId);
-      if (sessionId) page.session = await this.#ctx.get("sessions")!.read(sessionId);
+      if (sessionId) page.reading = await read(this.#ctx, sessionId);
     } catch (error) {
-      send(page, { missing: codeOf(error) === "SESSION_NOT_FOUND" ? GONE : messageOf(error) });
+      lose(page, error);
     }
     this.#pages.add(page);
     this.#update(page);
@@ -81,8 +86,17 @@ export class Feed {
 
   /** A change to a stored session sends no event, so the pages that show it read it again. */
   async reread(sessionId: string): Promise<void> {
-    const session = await this.#ctx.get("sessions")!.read(sessionId);
-    for (const page of this.#pages) if (page.session?.id === sessionId) page.session = session;
+    const pages = [...this.#pages].filter(({ reading }) => reading?.session.id === sessionId);
+    try {
+      const reading = await read(this.#ctx, sessionId);
+      for (const page of pages) {
+        // A log only grows while one turn runs, so the page is sent what is new.
+        if (reading.running && page.sent.log === page.reading?.running) page.sent.log &&= reading.running;
+        page.reading = reading;
+      }
+    } catch (error) {
+      for (const page of pages) lose(page, error);
+    }
     this.changed("sessions");
   }
 
@@ -104,40 +118,47 @@ export class Feed {
     }, FRAME_MS);
   }
 
+  #poll(): void {
+    if (!this.#ctx.app.isWhole()) return;
+    const open = [...this.#pages].filter(({ socket }) => socket.readyState === WebSocket.OPEN);
+    const stale = open.flatMap(({ reading }) => reading && isStale(this.#ctx, reading) ? reading.session.id : []);
+    for (const id of new Set(stale)) this.reread(id);
+  }
+
   #update(page: Page): void {
     if (page.socket.readyState !== WebSocket.OPEN) return void this.#pages.delete(page);
     if (page.socket.bufferedAmount > BACKLOG_BYTES) return this.changed();
     try {
       send(page, this.#difference(page));
     } catch (error) {
-      page.session = undefined;
+      page.reading = undefined;
       send(page, { missing: `Cannot show the session: ${messageOf(error)}` });
     }
   }
 
   #difference(page: Page): Frame {
-    const session = page.session &&= this.#ctx.get("sessions")?.get(page.session.id) ?? page.session;
+    const own = page.reading && this.#ctx.get("sessions")?.get(page.reading.session.id);
+    if (own) page.reading = { session: own };
+    const { session, running } = page.reading ?? {};
     const whole: Frame = {
       plugins: this.#plugins,
       revisions: this.#revisions,
       activity: this.#activity(),
       warnings: this.warnings.list(),
       live: session
-        ? this.#live(session)
+        ? this.#live(session, Boolean(running))
         : { running: false, jobs: [], asks: [...this.starting].flatMap((id) => this.asks.of(id)) },
     };
     const { json } = page.sent;
     const fresh = Object.entries(whole).filter(([key, value]) => json[key] !== (json[key] = JSON.stringify(value)));
-    return { ...Object.fromEntries(fresh), ...session && this.#growth(session, page.sent) };
+    return { ...Object.fromEntries(fresh), ...session && this.#growth(session, running ?? session, page.sent) };
   }
 
   /** What the log and the draft have gained. */
-  #growth(session: SessionView, sent: Page["sent"]): Frame {
+  #growth(session: SessionView, log: Log, sent: Page["sent"]): Frame {
     const frame: Frame = {};
-    if (session !== sent.session) frame.log = { header: session.header, events: session.events.map(abridged) };
-    else if (session.events.length > sent.events) {
-      frame.log = { events: session.events.slice(sent.events).map(abridged) };
-    }
+    if (log !== sent.log) frame.log = { header: log.header, events: log.events.map(abridged) };
+    else if (log.events.length > sent.events) frame.log = { events: log.events.slice(sent.events).map(abridged) };
     const draft = this.#drafts.get(session) ?? NO_DRAFT;
     const fresh = draft !== sent.draft;
     const had = fresh ? NO_DRAFT : sent.shown;
@@ -145,7 +166,7 @@ export class Feed {
     if (fresh || text || reasoning || draft.tool !== had.tool) {
       frame.draft = { fresh, text, reasoning, tool: draft.tool };
     }
-    Object.assign(sent, { session, events: session.events.length, draft, shown: { ...draft } });
+    Object.assign(sent, { log, events: log.events.length, draft, shown: { ...draft } });
     return frame;
   }
 
@@ -158,7 +179,7 @@ export class Feed {
     return activity;
   }
 
-  #live(session: SessionView): Live {
+  #live(session: SessionView, isElsewhere: boolean): Live {
     const ctx = this.#ctx;
     const agent = ctx.get("agents")?.get(session.id);
     const config = agent?.config ?? ctx.get("agents")?.defaultConfig(session);
@@ -166,7 +187,8 @@ export class Feed {
     const children = (agent && ctx.get("subagents")?.listChildren(agent)) ?? [];
     return {
       running: agent?.status === "running",
-      isStored: !agent,
+      isStored: !agent && !isElsewhere,
+      isElsewhere,
       asks: this.asks.of(session.id),
       jobs: (agent && ctx.get("jobs")?.list(agent)) ?? [],
       subagents: children.filter(({ status }) => status === "running").map(({ id, label }) => ({ id, label })),
@@ -197,6 +219,11 @@ function abridged(event: SessionEvent): SessionEvent {
       : value;
   const args = Object.fromEntries(Object.entries(data.arguments).map(([key, value]) => [key, shorten(value)]));
   return { ...event, data: { ...data, arguments: args } } as SessionEvent;
+}
+
+function lose(page: Page, error: unknown): void {
+  page.reading = undefined;
+  send(page, { missing: codeOf(error) === "SESSION_NOT_FOUND" ? GONE : messageOf(error) });
 }
 
 function send({ socket }: Page, frame: Frame): void {

@@ -35,8 +35,8 @@ export function sessionMethods(ctx: Context<["app"]>, feed: Feed) {
       return permit(ctx, agent, permission);
     };
     feed.starting.add(id);
-    await conversation(ctx).open({ id, cwd, agentPreset: preset || undefined, config, setup })
-      .finally(() => feed.starting.delete(id));
+    const options = { id, cwd, agentPreset: preset || undefined, config, setup };
+    await feed.warnings.about(id, () => conversation(ctx).open(options)).finally(() => feed.starting.delete(id));
     return id;
   }
 

@@ -81,7 +81,7 @@ export function turnMethods(ctx: Context<["app"]>, feed: Feed) {
       if (rewound.left.length) ctx.warn(rewound.text);
       const copy = await follow(agent, rewound);
       zones.set(copy, written.timeZone);
-      await conversation(ctx).submit(copy, input);
+      await feed.warnings.about(copy.id, () => conversation(ctx).submit(copy, input));
       return copy.id;
     }),
     /** Null if the line is for the model. After a rewind, `next` is the session to show and the message to offer. */

@@ -28,8 +28,10 @@ export interface Draft {
 /** What the log does not say about a session. A stored one has what it would have if it were opened now. */
 export interface Live {
   running: boolean;
-  /** No process of this host holds it, so nothing in it is at work. */
+  /** Nothing in it is at work, since no process is running it. */
   isStored?: boolean;
+  /** Another process is running its turn. */
+  isElsewhere?: boolean;
   asks: readonly Ask[];
   jobs: readonly Job[];
   /** Those that are at work. */
@@ -43,6 +45,12 @@ export interface Live {
   config?: CallConfig;
   permission?: SandboxMode;
   context?: Measurement;
+}
+
+export interface Warning {
+  text: string;
+  /** The id of the session whose work led to it. */
+  session?: string;
 }
 
 /** Only what has changed since the last frame. A socket's first frame has everything. */
@@ -60,5 +68,5 @@ export interface Frame {
   /** Why the session cannot be shown. */
   missing?: string;
   /** For the person to read. */
-  warnings?: readonly string[];
+  warnings?: readonly Warning[];
 }

@@ -2,6 +2,7 @@
 import type { Context } from "tenon";
 import { scriptText } from "../../../lib/bundle/mod.ts";
 import { shell } from "../../core/conversation/mod.ts";
+import { digestText } from "../../core/sessions/mod.ts";
 import { SCRIPTS } from "./_bundle.ts";
 import { Feed } from "./_feed.ts";
 import { refusal } from "./_gate.ts";
@@ -13,8 +14,10 @@ export const inject = ["app", "webServer"] as const;
 
 const ICON = `<svg xmlns='http://www.w3.org/2000/svg' viewBox='0 0 24 24' fill='%23b4530a'>` +
   `<path d='M2 3h20v6h-6v6H8V9H2zM2 11h4v6h12v-6h4v10H2z'/></svg>`;
-const HTML = `<!doctype html>
-<html lang="en">
+/** `place` tells this launch's folder and home from those of another launch on the same port. */
+const html = (place: string) =>
+  `<!doctype html>
+<html lang="en" data-place="${place}">
 <meta charset="utf-8">
 <meta name="viewport" content="width=device-width, initial-scale=1, interactive-widget=resizes-content">
 <meta name="color-scheme" content="light dark">
@@ -28,6 +31,7 @@ export function apply(ctx: Context<typeof inject>): void {
   const { webServer } = ctx;
   const feed = new Feed(ctx);
   const guests = new Guests(ctx.app, feed);
+  const page = html(digestText(`${ctx.app.home}\n${ctx.app.cwd}`));
   let api: Promise<Handler> | undefined;
 
   ctx.inject(["commands"], ({ commands }) => commands.register({ ...shell, yields: true }));
@@ -51,7 +55,7 @@ export function apply(ctx: Context<typeof inject>): void {
     return code ? typed(code, "text/javascript") : refusal(404, "That plugin is not mounted.");
   });
   webServer.registerFallback(({ url }) =>
-    new URL(url).pathname === "/" ? typed(HTML, "text/html") : refusal(404, "There is nothing here.")
+    new URL(url).pathname === "/" ? typed(page, "text/html") : refusal(404, "There is nothing here.")
   );
 
   ctx.provide(

@@ -141,3 +141,11 @@ export class LogFile implements SessionWriter {
 export function bodiesBeside(log: string): string {
   return log.replace(/(\.jsonl)?$/, ".bodies");
 }
+
+/** Whether a log has a writer, in any process. */
+export function isLocked(log: string): boolean {
+  using file = Deno.openSync(log);
+  if (!file.tryLockSync(false)) return true;
+  file.unlockSync();
+  return false;
+}

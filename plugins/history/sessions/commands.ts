@@ -20,7 +20,7 @@ export function apply(ctx: Context<typeof inject>): void {
     commands.register({
       name: "rename",
       description: "Give this session a title",
-      hint: "title",
+      hint: "<title>",
       execute: ({ agent, input }) => sessionQuery.rename(agent.id, input).then(() => "Renamed."),
     });
   });

@@ -28,6 +28,8 @@ export interface SessionQuery {
     phrase: string,
     options?: SessionFilter & { limit?: number; offset?: number },
   ): Promise<{ hits: SearchHit[]; more: boolean }>;
+  /** Whether any process has it open. Ask seldom: one that opens it in the same instant is refused. */
+  isLocked(id: string): boolean;
   /** Like `archive` and `remove`, it fails with `SESSION_LOCKED` if another process has the session open. */
   rename(id: string, title: string): Promise<void>;
   archive(id: string, archived: boolean): Promise<void>;

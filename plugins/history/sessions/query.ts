@@ -2,6 +2,7 @@
 import { type Context, TenonError } from "tenon";
 import { oneLine } from "../../../lib/text/mod.ts";
 import { cwdOf, isUse, type Session, type SessionSummary, titleOf } from "../../core/sessions/mod.ts";
+import { isLocked } from "./_file.ts";
 import type { SessionFilter } from "./mod.ts";
 
 export const name = "sessions/query";
@@ -53,6 +54,10 @@ export function apply(ctx: Context<typeof inject>): void {
       const end = offset + Math.min(limit, 100);
       const hits = await search(ctx, indexFile, { phrase, all, wanted, count: end + 1 });
       return { hits: hits.slice(offset, end), more: hits.length > end };
+    },
+    isLocked(id) {
+      const file = ctx.get("sessionStore")?.locate(id);
+      return file !== undefined && isLocked(file);
     },
     async rename(id, title) {
       if (!title.trim()) throw new TenonError("USAGE", "A title cannot be blank.");

@@ -126,7 +126,7 @@ export function apply(ctx: Context<typeof inject>): void {
   }
 
   function Arriving({ onGrowth }: { onGrowth(): void }): VNode {
-    const [{ text, reasoning, tool }, { running, asks }] = [host.draft.use(), host.live.use()];
+    const [{ text, reasoning, tool }, { running, isElsewhere, asks }] = [host.draft.use(), host.live.use()];
     useLayoutEffect(onGrowth);
     const doing = tool ? `Writing a call to ${tool}` : reasoning && !text ? "Thinking" : "Working";
     return (
@@ -134,10 +134,10 @@ export function apply(ctx: Context<typeof inject>): void {
         {running && <Unheard host={host} />}
         {(text || reasoning) && <Said text={text} reasoning={reasoning} isGrowing />}
         <p class="status" role="status">
-          {running && !asks.length && (
+          {(running || isElsewhere) && !asks.length && (
             <>
               <span class="spinner" />
-              {doing}…
+              {isElsewhere ? "Working in another Tenon" : doing}…
             </>
           )}
         </p>

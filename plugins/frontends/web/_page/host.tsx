@@ -4,7 +4,7 @@ import { type Context, messageOf } from "tenon";
 import type * as z from "zod";
 import type { SessionEvent, SessionView } from "../../../core/sessions/mod.ts";
 import type { Methods } from "../_api.ts";
-import type { Draft, Frame, Live } from "../_wire.ts";
+import type { Draft, Frame, Live, Warning } from "../_wire.ts";
 import { Cell } from "./cell.tsx";
 
 export type Result<Name extends keyof Methods> = Awaited<ReturnType<Methods[Name]["run"]>>;
@@ -50,7 +50,7 @@ export class Host {
   /** What has just failed in this tab. */
   readonly warning = new Cell<string | undefined>(undefined);
   /** The host's own, which all tabs show. */
-  readonly warnings = new Cell<readonly string[]>([]);
+  readonly warnings = new Cell<readonly Warning[]>([]);
   #socket?: WebSocket;
 
   start(): () => void {
@@ -104,7 +104,8 @@ export class Host {
   /** The person sends or answers something, and so is done with the warnings that are shown. */
   goOn(): void {
     this.warning.set(undefined);
-    if (this.warnings.value.length) this.call("seen", { warnings: [...this.warnings.value] }).catch(() => {});
+    const warnings = this.warnings.value.map(({ text }) => text);
+    if (warnings.length) this.call("seen", { warnings }).catch(() => {});
   }
 
   /** Stops the open session's turn. */

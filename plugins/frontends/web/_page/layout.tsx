@@ -2,6 +2,8 @@
 import type { VNode } from "preact";
 import { useLayoutEffect } from "preact/hooks";
 import { type Context, inert } from "tenon";
+import { oneLine } from "../../../../lib/text/mod.ts";
+import type { Warning } from "../_wire.ts";
 import { Cell } from "./cell.tsx";
 import { Header } from "./header.tsx";
 import css from "./layout.css" with { type: "text" };
@@ -96,22 +98,29 @@ export function apply(ctx: Context<typeof inject>): void {
   }
 
   function Warnings(): VNode {
-    const [own, shared] = [host.warning.use(), host.warnings.use()];
-    const dismiss = (warning: string) =>
-      warning === own ? host.warning.set(undefined) : host.send("dismiss", { warning });
+    const [own, shared, id] = [host.warning.use(), host.warnings.use(), host.id.use()];
+    const hasForeign = shared.some(({ session }) => session && session !== id);
+    const { value: sessions } = host.useCall("list", hasForeign ? {} : undefined, host.revisions.sessions.use());
+    const all = own && !shared.some(({ text }) => text === own) ? [...shared, { text: own }] : shared;
+    function dismiss(warning: string): void {
+      if (warning === own) host.warning.set(undefined);
+      else host.send("dismiss", { warning });
+    }
     return (
       <div class="warnings">
-        {[...new Set([...shared, ...own ? [own] : []])].map((warning) => (
-          <div key={warning} class="warning" role="alert">
-            <span>{inert(warning)}</span>
-            <IconButton
-              icon="close"
-              label="Dismiss"
-              onClick={() =>
-                dismiss(warning)}
-            />
-          </div>
-        ))}
+        {all.map(({ text, session }: Warning) => {
+          const about = session === id ? undefined : sessions?.find(({ id }) => id === session);
+          return (
+            <div key={`${session} ${text}`} class="warning" role="alert">
+              <span>
+                {about && <a href={`#${about.id}`}>{inert(oneLine(about.title || "Untitled", 40))}</a>}
+                {about && ": "}
+                {inert(text)}
+              </span>
+              <IconButton icon="close" label="Dismiss" onClick={() => dismiss(text)} />
+            </div>
+          );
+        })}
       </div>
     );
   }

@@ -12,10 +12,13 @@ export interface Unsent {
   images: readonly string[];
 }
 
-/** What has been picked for the next new session, where it is not the default. */
-export const picked: Cell<Choices> = kept<Choices>("choices");
+/** What is meant for a new session belongs to the project that Tenon was started in. */
+const { place } = document.documentElement.dataset;
 
-export const draftOf = (sessionId = "new"): Cell<Partial<Unsent>> => kept<Unsent>(`draft/${sessionId}`);
+/** What has been picked for the next new session, where it is not the default. */
+export const picked: Cell<Choices> = kept<Choices>(`choices/${place}`);
+
+export const draftOf = (sessionId = `new/${place}`): Cell<Partial<Unsent>> => kept<Unsent>(`draft/${sessionId}`);
 
 export function write(draft: Cell<Partial<Unsent>>, change: Partial<Unsent>): void {
   const { text, images } = { ...draft.value, ...change };
