@@ -41,7 +41,7 @@ Deno.test("!command obeys rules and the sandbox, and runs at once while the mode
   await t.settled(/✗ !touch a\n.*Error/);
   t.type("go\r");
   await t.waitFor("Thinking");
-  t.type("!echo >b\r");
+  t.type("!mkdir b\r");
   await t.waitFor("Read-only file system");
   reply.release();
   await t.settled("Noted");
@@ -173,4 +173,12 @@ Deno.test("keys echo while a command prints without end, past 100 MB, and little
   t.type(`\x15${ESC}`);
   await t.shows((screen) => screen.includes("Stopped.") && screen.includes(PROMPT));
   assert.ok(t.raw().length < 1_000_000);
+});
+
+Deno.test("history holds a message once, however much space it ended in", async () => {
+  await using t = await chat(["Done"]);
+  t.type("only once \r");
+  await t.settled("Done");
+  t.type("\x12");
+  assert.equal((await t.waitFor("enter edits it")).split("only once").length - 1, 2);
 });

@@ -71,7 +71,7 @@ Deno.test("warnings and a plugin's logging go above the composer", async () => {
   await using t = await launch(ws, { model });
   await t.waitFor(PROMPT);
   t.type("/noise\rdraft");
-  await t.waitFor(/› \/noise\n\n! tenon: take care\n\n! logged 1\n\n─.*\n› draft$/);
+  await t.waitFor(/› \/noise\n\n! take care\n\n! logged 1\n\n─.*\n› draft$/);
 });
 
 const EXITS = {
@@ -161,4 +161,26 @@ Deno.test("without a terminal the chat says what to run instead", async () => {
   const { code, stderr } = await tenon(ws, ["--profile", "terminal"]);
   assert.equal(code, 2);
   assert.match(stderr, /needs a terminal.*tenon "task"/);
+});
+
+Deno.test("long lines of help, of one's own command and at the end of a failure are wrapped, not cut", async () => {
+  const long = "echo first; echo $(seq 30) end-of-$((1 + 1))";
+  await using t = await chat([call("bash", { command: `${long} >&2; kill $$`, description: "Fail" }), "Done"], {
+    columns: 50,
+  });
+  t.type("/help\r");
+  await t.waitFor(/\n {4}\/rewind {6}Go back.*\n {17}message/);
+  t.type(`!${long}\r`);
+  await t.settled("end-of-2");
+  t.type("go\r");
+  assert.match(await t.settled("Done"), /✗ bash[^]*end-of-2/);
+});
+
+Deno.test("a command that becomes a message is shown once, and a plan comes after the message", async () => {
+  const files = { ".claude/commands/review.md": "Review $ARGUMENTS" };
+  await using t = await chat(["Reviewed", call("exit_plan_mode", { plan: "The steps" })], { files });
+  t.type("/review a\r");
+  assert.equal((await t.settled("Reviewed")).split("› /review a").length - 1, 1);
+  t.type("\x1b[Zplan it\r");
+  assert.match(await t.waitFor("Carry out"), /› plan it[^]*The steps/);
 });

@@ -168,3 +168,19 @@ Deno.test("the editor keeps characters whole, rows within its width and one curs
     SEEDED,
   );
 });
+
+Deno.test("a paste without brackets sends nothing however its lines arrive, and a line alone is sent", () => {
+  const keysOf = (...chunks) => {
+    const decoder = new KeyDecoder();
+    const keys = [...chunks.flatMap((chunk) => decoder.decode(chunk)), ...decoder.decide()];
+    return keys.map(({ name, text }) => text || `<${name}>`).join("");
+  };
+  assert.equal(keysOf("one\r", "\r", "two\r"), "one\n\ntwo\n");
+  assert.equal(keysOf("one\r\n", "二\r\n"), "one\n二\n");
+  assert.equal(keysOf("one", "\r", "two", "\r"), "one\ntwo\n");
+  assert.equal(keysOf("one\r"), "one<enter>");
+  assert.equal(keysOf("one\r", "\x03"), "one<enter><ctrl+c>");
+  assert.equal(keysOf("/new\r", "one\r"), "/new<enter>one<enter>");
+  assert.equal(keysOf("/new", "\r", "one"), "/new<enter>one");
+  assert.equal(keysOf("a", "b", "\r", "c"), "ab<enter>c");
+});

@@ -9,12 +9,14 @@ import { markdown } from "./_stream.ts";
 import { accent, dim, plain } from "./_style.ts";
 
 export async function ask(
-  { screen, dialogs, controls }: Chat,
+  { screen, dialogs, controls, feed }: Chat,
   { questions, signal, callId }: QuestionRequest,
 ): Promise<Answer[]> {
   const answers: Answer[] = [];
   // A slash command that asks has no turn to stop.
   const escape = callId ? "stops the turn" : "skips";
+  // What led to the question may not have had its frame yet.
+  feed?.frame("");
   for (const [index, question] of questions.entries()) {
     if (question.plan) {
       screen.print([

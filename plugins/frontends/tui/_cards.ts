@@ -28,6 +28,8 @@ export interface Look {
 }
 
 const FOLDED = { output: 4, program: 8 };
+/** How many rows a long line gets where it must be read: in a failure, or in what the person ran. */
+export const WRAPPED_ROWS = 4;
 /** Their output is for the model. A person needs to know only how much there was. */
 const QUIET: unknown[] = ["read", "search", "fetch"];
 
@@ -77,8 +79,10 @@ export function card(call: Call, look: Look, live?: Live): string[] {
     body.push(
       ...answers.flatMap(({ question, answer }) => wrap(`${dim(plain(question))} ${plain(answer)}`, inside.width)),
     );
-  } else if (output && !isQuiet) body.push(...excerpt(output, FOLDED.output, inside, ending?.isError ? red : dim));
-  else body.push(...latest(live?.output, FOLDED.output, inside));
+  } else if (output && !isQuiet) {
+    const rows = result?.isError || failure ? WRAPPED_ROWS : 1;
+    body.push(...excerpt(output, FOLDED.output, inside, ending?.isError ? red : dim, rows));
+  } else body.push(...latest(live?.output, FOLDED.output, inside));
   // A tool's own text need not say what failed.
   if (failure && !output.replaceAll(":", "").includes(failure)) body.push(fit(red(plain(failure)), inside.width));
   return [`${mark} ${title}${note && `  ${note}`}`, ...body.map((line) => `  ${dim("│")} ${line}`)];
@@ -137,17 +141,21 @@ export function argumentLines(args: JsonObject, { roles }: Traits, width: number
   });
 }
 
-/** About `limit` lines from the start and the end of `text`, or all of it in the detailed view. */
-export function excerpt(text: string, limit: number, look: Look, style: Style): string[] {
+/** About `limit` lines from the start and the end of `text`, each cut to `rows`, or all of it in the detailed view. */
+export function excerpt(text: string, limit: number, look: Look, style: Style, rows = 1): string[] {
   const all = text.split(/\r?\n/);
   // A lone line, as an error mostly is, gets the room of all.
   if (all.length === 1 && !look.details) return wrap(plain(clip(text, limit * look.width)), look.width).map(style);
-  return ends(all, limit, look, (line) => style(plain(line)));
+  return ends(all, limit, look, (line) => style(plain(line)), rows);
 }
 
-function ends(all: string[], limit: number, { width, details }: Look, style: Style = String): string[] {
+function ends(all: string[], limit: number, { width, details }: Look, style: Style = String, rows = 1): string[] {
   if (details) return all.flatMap((line) => wrapExactly(style(line), width));
-  const shown = (lines: string[]) => lines.map((line) => fit(style(line), width));
+  const shown = (lines: string[]) =>
+    lines.flatMap((line) => {
+      const cut = fit(style(line), width * rows);
+      return rows > 1 ? wrapExactly(cut, width) : cut;
+    });
   if (all.length <= limit + 1) return shown(all);
   return [
     ...folded({ lines: shown(all.slice(0, limit / 2)), hidden: all.length - limit }),

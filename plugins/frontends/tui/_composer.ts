@@ -71,7 +71,7 @@ export class Composer {
   /** Empties it. Up brings the text back. */
   take(): string {
     const { text } = this;
-    if (text.trim()) this.history.add(text);
+    if (text.trim()) this.history.add(text.trimEnd());
     this.text = "";
     return text;
   }

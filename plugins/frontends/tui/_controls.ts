@@ -8,7 +8,16 @@ import type { Key } from "./_keys.ts";
 import { waiting } from "./_status.ts";
 
 /** Names that people bring from other tools. */
-const ALIASES = new Map([["clear", "new"], ["exit", "quit"], ["tasks", "jobs"], ["permissions", "permission"]]);
+const ALIASES = new Map(Object.entries({
+  approvals: "permission",
+  clear: "new",
+  continue: "resume",
+  exit: "quit",
+  models: "model",
+  permissions: "permission",
+  tasks: "jobs",
+  usage: "cost",
+}));
 const AGAIN = { quit: "Press ctrl+c again to quit", rewind: "Press esc again to go back to an earlier message" };
 
 export class Controls {

@@ -4,9 +4,9 @@ import type { CommandResult } from "../../core/commands/mod.ts";
 import { SHELL } from "../../core/conversation/mod.ts";
 import { type Message, textOf } from "../../core/llm/mod.ts";
 import { contextLabel, type Entry, filesIn, splitPatch } from "../../history/transcript/mod.ts";
-import { card, excerpt, latest, type Live, type Look } from "./_cards.ts";
+import { card, excerpt, latest, type Live, type Look, WRAPPED_ROWS } from "./_cards.ts";
 import { fileLines, FOLDED_LINES } from "./_diffs.ts";
-import { fit, hang, wrap, wrapExactly } from "./_layout.ts";
+import { fit, hang, wrap, wrapAligned, wrapExactly } from "./_layout.ts";
 import { markdown } from "./_stream.ts";
 import { accent, bold, dim, dotted, italic, magenta, plain, red } from "./_style.ts";
 
@@ -64,7 +64,7 @@ export function notice(text: string, isError: boolean, width: number): string[] 
 
 export function commandResult({ ok, text }: CommandResult, width: number): string[] {
   const [lead, patch] = splitPatch(text);
-  const lines = lead ? wrapExactly(plain(lead), width - 2).map(ok ? String : red) : [];
+  const lines = lead ? wrapAligned(plain(lead), width - 2).map(ok ? String : red) : [];
   const files = filesIn(patch).flatMap((file) => ["", ...fileLines([file], width - 2, Infinity)]);
   // A long diff leaves only its end on the screen.
   const again = files.length > FOLDED_LINES ? ["", ...lines] : [];
@@ -75,7 +75,7 @@ export function commandResult({ ok, text }: CommandResult, width: number): strin
 export function shellLines({ input, result }: Extract<Entry, { kind: "command" }>, look: Look, live?: Live): string[] {
   const inside = { ...look, width: look.width - 4 };
   const output = result
-    ? excerpt(result.text, SHELL_LINES, inside, String)
+    ? excerpt(result.text, SHELL_LINES, inside, String, WRAPPED_ROWS)
     : latest(live?.output, SHELL_LINES / 4, inside);
   const mark = live?.mark ?? (result?.ok === false ? red("✗") : magenta("›"));
   return [

@@ -1,6 +1,6 @@
 /** One session on the screen: what is finished goes to the scrollback once, and what is under way stays live. */
 import { SHELL, WITHDRAWN } from "../../core/conversation/mod.ts";
-import type { Chunk } from "../../core/llm/mod.ts";
+import { type Chunk, textOf } from "../../core/llm/mod.ts";
 import type { SessionEvent, SessionView } from "../../core/sessions/mod.ts";
 import { type Entry, transcriptOf } from "../../history/transcript/mod.ts";
 import { card, type Look } from "./_cards.ts";
@@ -47,7 +47,7 @@ export class Feed {
     let index = this.#seen;
     for (let count = 0; index > 0 && count < REPLAY_LINES * (this.details ? 10 : 1);) {
       const entry = this.#entries[--index];
-      parts.push([...isCard(entry) ? [] : entryLines(entry, this.#look), ...this.#outcome(entry) ?? []]);
+      parts.push([...this.#opening(index), ...this.#outcome(entry) ?? []]);
       count += parts.at(-1)!.length;
     }
     const more = `For what came before: tenon sessions show ${this.#session.id}`;
@@ -117,10 +117,15 @@ export class Feed {
     };
     this.#waiting = this.#waiting.filter((index) => !isPrinted(index));
     for (const entries = this.#entries; this.#seen < entries.length; this.#seen++) {
-      const entry = entries[this.#seen];
-      if (!isCard(entry) && entry.seq !== except) this.#screen.print(entryLines(entry, this.#look));
+      if (entries[this.#seen].seq !== except) this.#screen.print(this.#opening(this.#seen));
       if (!isPrinted(this.#seen)) this.#waiting.push(this.#seen);
     }
+  }
+
+  /** The part of an entry that is printed at once. */
+  #opening(index: number): string[] {
+    const entry = this.#entries[index];
+    return isCard(entry) || repeatsCommand(this.#entries, index) ? [] : entryLines(entry, this.#look);
   }
 
   /** The part of an entry that has to wait for its result, once that is there. */
@@ -159,6 +164,15 @@ type Card = Extract<Entry, { kind: "call" }> | (Extract<Entry, { kind: "command"
 /** It is live until it has its result, and only then printed. */
 function isCard(entry: Entry): entry is Card {
   return entry.kind === "call" || (entry.kind === "command" && entry.name === SHELL);
+}
+
+/** A skill's command is logged, and then sent as a message in the same words. */
+function repeatsCommand(entries: readonly Entry[], index: number): boolean {
+  const entry = entries[index];
+  if (entry.kind !== "user") return false;
+  while (entries[--index]?.kind === "context");
+  const before = entries[index];
+  return before?.kind === "command" && `/${before.name} ${before.input}`.trimEnd() === textOf(entry.message.content);
 }
 
 function idOf(entry: Card): string {

@@ -14,10 +14,13 @@ const KEY = /\x1b(?<alt>\x1b)?[[O](?<numbers>[0-?]*)(?<final>[@-~])|\x1b(?<meta>
 const UNFINISHED = /\x1b\x1b?(?:[[O][0-?]*)?$/y;
 
 /**
- * Lines that come in one read were pasted, in a terminal that does not say so: nobody types that fast. A slash command
- * or the one key of an answer, with more after it, was typed ahead.
+ * Lines that come at once were pasted, in a terminal that does not say so: nobody types that fast. A slash command or
+ * the one key of an answer, with more after it, was typed ahead.
  */
-const LINES = /^(?!\/[a-z][\w-]*[ \r])(?:[yn\d]?\r)*(?![yn\d]?\r)[^\r]+\r[\r\n]*[^\r\n]/;
+const LINE = /^(?!\/[a-z][\w-]*[ \r])(?:[yn\d]?\r)*(?![yn\d]?\r)[^\r]+\r/;
+const LINES = new RegExp(`${LINE.source}[\\r\\n]*[^\\r\\n]`);
+/** How long the rest of a sequence may take to follow its Esc, and the next line of a paste to follow the last. */
+const [ESCAPE_MS, LINE_MS] = [30, 100];
 const TEXT = /^[\P{Cc}\t\r\n]+$/u;
 
 /** By the last letter of a sequence, or by its number if that is `~`. */
@@ -39,19 +42,40 @@ const CODES: Record<number, string> = {
 export class KeyDecoder {
   #rest = "";
   #pasted?: string[];
+  /** Text that came faster than anyone types, with a line break in it. It is a paste if a second line comes. */
   #burst = "";
+  /** The last read, if it was several characters of a line, whose break may come in a read of its own. */
+  #run = "";
 
-  /** Whether only time can tell what it holds: Esc or the start of a sequence, a whole paste or a part. */
-  get isUndecided(): boolean {
-    return !this.#pasted && this.#rest + this.#burst !== "";
+  /**
+   * If only time can tell what it holds, how long to wait before `decide`: Esc or the start of a sequence, a message or
+   * the first line of a paste.
+   */
+  get waitMs(): number | undefined {
+    return this.#burst ? LINE_MS : this.#rest && !this.#pasted ? ESCAPE_MS : undefined;
   }
 
   decode(chunk: string): Key[] {
-    if (this.#burst ? TEXT.test(chunk) : !this.#pasted && !this.#rest && TEXT.test(chunk) && LINES.test(chunk)) {
+    const isText = !this.#pasted && !this.#rest && TEXT.test(chunk);
+    if (isText && (this.#burst || LINE.test(this.#run + chunk))) {
       this.#burst += chunk;
       return [];
     }
-    const keys = this.#burst ? this.decide() : [];
+    const held = this.#burst ? this.decide() : [];
+    this.#run = isText && chunk.length > 1 && !chunk.includes("\r") ? chunk : "";
+    return [...held, ...this.#keysIn(chunk)];
+  }
+
+  /** Nothing more came. */
+  decide(): Key[] {
+    const [rest, burst, run] = [this.#rest, this.#burst, this.#run];
+    this.#rest = this.#burst = this.#run = "";
+    if (burst) return LINES.test(run + burst) ? [pasteOf(burst)] : this.#keysIn(burst);
+    return rest.endsWith(ESC) ? Array.from(rest, () => ({ name: "escape", text: "" })) : [];
+  }
+
+  #keysIn(chunk: string): Key[] {
+    const keys: Key[] = [];
     const input = this.#rest + chunk;
     let at = 0;
     while (at < input.length) {
@@ -74,14 +98,6 @@ export class KeyDecoder {
     }
     this.#rest = input.slice(at);
     return keys;
-  }
-
-  /** Nothing more came. */
-  decide(): Key[] {
-    const [rest, burst] = [this.#rest, this.#burst];
-    this.#rest = this.#burst = "";
-    if (burst) return [pasteOf(burst)];
-    return rest.endsWith(ESC) ? Array.from(rest, () => ({ name: "escape", text: "" })) : [];
   }
 }
 

@@ -33,6 +33,15 @@ export function wrapExactly(text: string, width: number): string[] {
   );
 }
 
+/** Text that may be laid out in columns. A line that is too long goes on under its last column, or its indent. */
+export function wrapAligned(text: string, width: number): string[] {
+  return text.split("\n").flatMap((line) => {
+    if (widthOf(line) <= width) return line;
+    const [lead] = /^.* {2}(?=\S)|^/.exec(line.slice(0, width >> 1))!;
+    return hang(lead, wrap(line.slice(lead.length), width - widthOf(lead)));
+  });
+}
+
 /** One line, cut to fit. */
 export function fit(text: string, width: number): string {
   const line = text.replaceAll("\n", " ");

@@ -7,8 +7,6 @@ import { Screen } from "./_screen.ts";
 /** Bracketed paste, reports of focus, and kitty's key codes, without which Shift-Enter is Enter. */
 const MODES_ON = "\x1b[?2004h\x1b[?1004h\x1b[>1u";
 const MODES_OFF = "\x1b[<u\x1b[?1004l\x1b[?2004l\x1b[?25h";
-/** How long the rest of a sequence may take to follow its Esc. */
-const ESCAPE_MS = 30;
 /** How long a new size must last. */
 const RESIZE_MS = 80;
 const CONSOLE = ["log", "info", "debug", "warn", "error"] as const;
@@ -39,7 +37,7 @@ export class Tty implements Disposable {
     addEventListener("unload", onExit);
     this.#undo.defer(() => removeEventListener("unload", onExit));
 
-    this.#undo.defer(divertErrors(warning));
+    this.#undo.defer(divertErrors((message) => warning(message.replace(/^tenon: /, ""))));
     for (const method of CONSOLE) {
       this.#undo.adopt(console[method], (original) => console[method] = original);
       console[method] = (...values) =>
@@ -71,7 +69,7 @@ export class Tty implements Disposable {
     while (!signal.aborted) {
       const { promise, resolve } = Promise.withResolvers<string | undefined>();
       const giveUp = () => resolve("");
-      const timer = keys.isUndecided ? setTimeout(giveUp, ESCAPE_MS) : undefined;
+      const timer = keys.waitMs && setTimeout(giveUp, keys.waitMs);
       signal.addEventListener("abort", giveUp);
       (reading ??= read()).then(resolve);
       const chunk = await promise;
