@@ -94,9 +94,9 @@ Deno.test("Esc keeps what was said, and gives waiting messages back", async () =
 
 Deno.test("a message can have lines, pastes and edits, and history outlasts the process", async () => {
   await using t = await chat(() => "Heard");
-  const long = Array.from({ length: 300 }, (_, n) => `row ${n}`);
+  const long = Array.from({ length: 1200 }, (_, n) => `row ${n}`);
   t.type(`one\\\rtwo\nthree${ESC}[13;2u${paste("4\r5")} wrong\x17👨‍👩‍👧\x7f${paste(long.join("\r"))}`);
-  await t.waitFor("› one\n  two\n  three\n  4\n  5 [paste 1: 300 lines]");
+  await t.waitFor("› one\n  two\n  three\n  4\n  5 [paste 1: 1,200 lines]");
   assert.equal(t.model.requests.length, 0);
   t.type("\r");
   await t.settled("Heard");

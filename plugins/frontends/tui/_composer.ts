@@ -14,7 +14,7 @@ import { accent, bold, dim, magenta, plain } from "./_style.ts";
 
 /** A paste with more lines or characters stands in the editor as a label. */
 const PASTE = { lines: 10, chars: 2000 };
-const LABEL = /\[paste \d+: \d+ \w+\]/g;
+const LABEL = /\[paste \d+: [^[\]]+\]/g;
 const MENU_ROWS = 7;
 
 interface Completion {
