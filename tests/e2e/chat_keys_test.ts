@@ -142,6 +142,7 @@ Deno.test("one subagent is watched and stopped while the turn goes on", async ()
   await t.waitFor(/stopped +Subagent: Scout/);
   t.type(ESC);
   assert.match(await t.settled("Went on"), /○ subagent Scout {2}Stopped/);
+  assert.doesNotMatch(t.text(), /[\da-f]{8}-[\da-f]{4}-/);
   child.release();
 });
 

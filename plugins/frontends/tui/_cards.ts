@@ -45,7 +45,7 @@ export function card(call: Call, look: Look, live?: Live): string[] {
   const { diff, failure } = viewOf(call);
   // What the model is told of work that goes on, with its ids, is nothing to a person.
   const goesOn = args.run_in_background === true && result?.isError === false && !look.details;
-  const told = result && !goesOn ? outputOf(call).trimEnd() : "";
+  const told = result && !goesOn ? withLabels(outputOf(call).trimEnd(), call) : "";
   const ending = endingOf(call);
   // What the person chose is no failure.
   const isChosen = ending?.isError === false;
@@ -90,6 +90,11 @@ export function card(call: Call, look: Look, live?: Live): string[] {
 
 export function latest(output: string | undefined, count: number, { width }: Look): string[] {
   return output ? output.split("\n").slice(-count).map((line) => fit(dim(plain(line)), width)) : [];
+}
+
+/** The model knows a subagent by its id, and the person by its label. */
+function withLabels(output: string, { children = [] }: Call): string {
+  return children.reduce((text, { id, label }) => text.replaceAll(id, () => `"${label}"`), output);
 }
 
 /** A program, or a command of several lines, which a title cannot hold. */
