@@ -269,6 +269,7 @@ inPage(
     await say(page, "the first words");
     await page.getByLabel("Not now").waitFor();
     await sees(page, "the first words");
+    assert.equal(await page.getByRole("alert").count(), 0);
     await web.restart(page);
     await sees(page, "the first words");
     await button(page, "Go on").click();

@@ -22,6 +22,7 @@ export async function askAbout(
     options: [LATER, YES, NEVER].map((label) => ({ label })),
   };
   const [{ selected }] = await agent.ctx.get("userQuestions")!.ask({ agent, questions: [question], signal });
+  if (selected.length === 0) agent.ctx.warn(`Only "${YES}" trusts a project. /trust asks again.`);
   if (selected[0] === NEVER) await project.decline(folder, review.digest);
   if (selected[0] !== YES) return "Nothing was trusted.";
   await project.trust(folder, review.digest);

@@ -49,6 +49,8 @@ export interface Project {
 declare module "tenon" {
   interface Services {
     project: Project;
+    /** Present in a chat that asks about trust before a session's first step. */
+    projectQuestion: { willAsk(review: Review): boolean };
   }
 }
 

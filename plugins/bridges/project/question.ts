@@ -2,6 +2,7 @@
 import { cascade, type Context } from "tenon";
 import type { Agent } from "../../core/agents/mod.ts";
 import { localFolder } from "./_sources.ts";
+import type { Review } from "./mod.ts";
 
 export const name = "project/question";
 export const inject = ["app", "project"] as const;
@@ -9,12 +10,14 @@ export const inject = ["app", "project"] as const;
 export function apply(ctx: Context<typeof inject>): void {
   const seen = new WeakSet<Agent>();
   const answered = new Set<string>();
+  const willAsk = ({ isUndecided, digest }: Review) => isUndecided && !answered.has(digest);
+  ctx.provide("projectQuestion", { willAsk });
   ctx.on("agent/pre-step", async (step, next) => {
     const { agent } = step;
     if (seen.has(agent) || !ctx.get("userQuestions")?.canAsk(agent)) return next();
     const folder = localFolder(ctx, agent);
     const review = await ctx.project.review(folder);
-    if (!review.isUndecided || answered.has(review.digest)) {
+    if (!willAsk(review)) {
       seen.add(agent);
       return next();
     }

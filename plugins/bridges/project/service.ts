@@ -53,6 +53,8 @@ export function apply(ctx: Context<typeof inject>, { pins }: z.infer<typeof Conf
   }
 
   async function tell(found: FullReview): Promise<void> {
+    // The question says the same, and more.
+    if (ctx.get("projectQuestion")?.willAsk(found)) return;
     const [{ beyondOwn }, { notesOn }] = await Promise.all([reviews(), import("./_words.ts")]);
     for (const note of notesOn(beyondOwn(ctx, found))) {
       if (!warned.has(note)) ctx.warn(note);
