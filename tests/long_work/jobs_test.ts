@@ -114,3 +114,12 @@ Deno.test("a person reads a job's output without taking it, and the owner hears 
   assert.match(ctx.model.bodies[1], /killed.*The user stopped it/);
   assert.match(ctx.jobs.read(agent, job.id).text, /^x{100000}\n10%/);
 });
+
+Deno.test("the newest unread output is kept, in whatever pieces it came", async () => {
+  await using ctx = await boot({ patch: [{ id: "jobs", config: { maxUnread: 4 } }] });
+  const agent = await ctx.agents.create();
+  const job = start(ctx, agent);
+  for (const text of ["0", "12", "", "3456", "7", "89"]) job.write(text);
+  const { text, dropped } = ctx.jobs.read(agent, job.id);
+  assert.deepEqual({ text, dropped }, { text: "6789", dropped: 6 });
+});

@@ -20,7 +20,9 @@ export class Run {
   /** The end of the output, read or not. */
   tail = "";
   #abort = new AbortController();
-  #unread = "";
+  /** In pieces, since cutting the start off one long text would copy all the rest. */
+  #unread: string[] = [];
+  #unreadLength = 0;
   #dropped = 0;
   #limit: number;
   #changed: (run: Run) => void;
@@ -39,13 +41,13 @@ export class Run {
   }
 
   get unread(): string {
-    return this.#unread;
+    return this.#unread.join("");
   }
 
   read(): JobOutput {
-    const output = { text: this.#unread, dropped: this.#dropped, job: this.job };
-    this.#unread = "";
-    this.#dropped = 0;
+    const output = { text: this.unread, dropped: this.#dropped, job: this.job };
+    this.#unread = [];
+    this.#unreadLength = this.#dropped = 0;
     return output;
   }
 
@@ -59,11 +61,16 @@ export class Run {
 
   #write(text: string): void {
     this.tail = (this.tail + text).slice(-TAIL_LENGTH - TAIL_MARGIN);
-    this.#unread += text;
-    // Cutting copies the text, so it waits until there is much to cut.
-    if (this.#unread.length <= this.#limit * 1.25) return;
-    this.#dropped += this.#unread.length - this.#limit;
-    this.#unread = this.#unread.slice(-this.#limit);
+    this.#unread.push(text);
+    this.#unreadLength += text.length;
+    // Many small pieces are dropped at once, or each would move all the others.
+    if (this.#unreadLength <= this.#limit * 1.05) return;
+    let excess = this.#unreadLength - this.#limit;
+    this.#dropped += excess;
+    this.#unreadLength = this.#limit;
+    let first = 0;
+    while (this.#unread[first].length <= excess) excess -= this.#unread[first++].length;
+    this.#unread.splice(0, first + 1, this.#unread[first].slice(excess));
   }
 
   #update(changes: Partial<Job>): void {

@@ -154,9 +154,11 @@ function openTurn({ session }: Agent): number | undefined {
   return turn === session.latest("turn/end")?.data.turn ? undefined : turn;
 }
 
-function noticeOf({ job: { id, label, status, detail, awaited }, unread }: Run): Message {
+function noticeOf(run: Run): Message {
+  const { id, label, status, detail, awaited } = run.job;
+  const unread = awaited ? run.unread : "";
   const about = { id, label: oneLine(label, 200), status, ...detail && { detail: oneLine(detail, 500) } };
   const whole = awaited && unread.length <= NOTICE_LENGTH;
   const text = `A background job has ended.${whole ? "" : ` Read its output with job_output({"job_id": "${id}"}).`}`;
-  return pluginMessage("jobs", `${text}\n${frame("job", awaited ? clip(unread, NOTICE_LENGTH) : "", about)}`, about);
+  return pluginMessage("jobs", `${text}\n${frame("job", clip(unread, NOTICE_LENGTH), about)}`, about);
 }
