@@ -110,6 +110,7 @@ Deno.test("/permission logs the preset and what changed, and the model is told",
     ok: true,
     text: "Sandbox: full access. A call that needs approval is refused.",
   });
+  assert.match((await run("/permission")).text, /To change it: \/permission read only, /);
   assert.match((await run("/permission readonly")).text, /Did you mean "read-only"/);
   assert.deepEqual(logged(ctx.agent.session, "approval/policy"), [{ policy: "ask" }, { policy: "never" }]);
   assert.equal(logged(ctx.agent.session, "permission/preset").length, 3);

@@ -89,6 +89,6 @@ Deno.test("/context names what fills the window, largest first, and says when th
   await ask(ctx.agent);
   assert.match(
     await run(ctx, "/context"),
-    /\(50%\)[^]*\nReplies +5\d\d\nResults of echo +5\d\d\n[^]*Your messages +5\nThe window is a guess/,
+    /\(50%\)[^]*\nReplies +5\d\d\nResults of echo +5\d\d\n[^]*Notes from Tenon[^]*Your messages +5\nThe window is a guess/,
   );
 });

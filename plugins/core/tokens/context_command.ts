@@ -8,6 +8,18 @@ import { standardMeter, table, type TokenMeter } from "./mod.ts";
 export const name = "tokens/context_command";
 export const inject = ["commands", "llm"] as const;
 
+/** What the built-in plugins add, as people would call it. */
+const SOURCES: [RegExp, string][] = [
+  [/^context\/instructions$/, "Instruction files"],
+  [/^(context\/\w+_references|mcp\/resource)$/, "Attachments"],
+  [/^(skills\/|subagent\/folders$|mcp\/prompt$)/, "Skills and commands"],
+  [/^shell$/, "Your own commands"],
+  [/^hooks\//, "From hooks"],
+  [/^(jobs|subagent)$/, "Jobs and subagents"],
+  [/^compaction/, "Summary"],
+  [/^(prompt\/|context\/|(goal|schedule|checkpoints|conversation|agents)$)/, "Notes from Tenon"],
+];
+
 export function apply(ctx: Context<typeof inject>): void {
   ctx.commands.register({
     name: "context",
@@ -50,7 +62,9 @@ function messageParts({ session }: Agent, meter: TokenMeter): [string, number][]
   const tools = new Map(calls.map(({ id, name }) => [id, name]));
   const labelOf = ({ source }: Message) => {
     if (source.kind === "tool") return `Results of ${tools.get(source.callId)}`;
-    if (source.kind === "plugin") return `From ${source.plugin}`;
+    if (source.kind === "plugin") {
+      return SOURCES.find(([id]) => id.test(source.plugin))?.[1] ?? `From the plugin ${source.plugin}`;
+    }
     return source.kind === "user" ? "Your messages" : "Replies";
   };
   const sizeOf = (group: Message[]) => group.reduce((sum, message) => sum + meter.estimateMessage(message), 0);

@@ -51,7 +51,10 @@ export function presets(ctx: Context<["sandboxPolicy"]>, config: { mode: Sandbox
           throw new TenonError("USAGE", `There is no permission preset "${input.trim()}".${hint}`);
         }
         const policy = ctx.get("approval")?.policy(agent) ?? "never";
-        return `Sandbox: ${NAMES[ctx.sandboxPolicy.mode(agent)]}. ${POLICIES[policy]}`;
+        const state = `Sandbox: ${NAMES[ctx.sandboxPolicy.mode(agent)]}. ${POLICIES[policy]}`;
+        if (mode) return state;
+        const choices = Object.values(NAMES).map((name) => `/permission ${name}`).join(", ");
+        return `${state}\nTo change it: ${choices}. For what is allowed or denied by name: /rules.`;
       },
     });
   });
