@@ -195,7 +195,10 @@ Deno.test("a program that was killed, and then failed, goes on with no call made
   await until(() => existsSync(`${ws.cwd}/waited`));
   killed.kill("SIGKILL");
   await finished(killed);
-  const again = async () => (await tenon(ws, BATCH), resultsIn(ws)[0]);
+  async function again() {
+    const { stderr } = await tenon(ws, BATCH);
+    return resultsIn(ws)[0] ?? assert.fail(stderr);
+  }
   assert.match(JSON.stringify((await again()).error), /not ready/);
   ws.write("ready", "");
   assert.match(JSON.stringify((await again()).error), /SyntaxError/);

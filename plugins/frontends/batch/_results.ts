@@ -19,7 +19,8 @@ export class Results implements Disposable {
 
   constructor(path: string, entries: Map<string, Entry>) {
     this.#path = path;
-    this.stagedPrefix = `${path}.tenon-`;
+    // This run's own, or clearing up after a killed run would take this one's file too.
+    this.stagedPrefix = `${path}.tenon-${crypto.randomUUID()}-`;
     this.#entries = entries;
   }
 
