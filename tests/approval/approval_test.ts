@@ -65,7 +65,7 @@ Deno.test("several concerns make one question, and a no reaches the model with i
     await ctx.direct("touch a", NETWORK),
   );
   assert.deepEqual(reasons.split("; ").sort(), [
-    "it asks for network: to fetch",
+    "it asks for the whole network: to fetch",
     "it is Friday",
     'it matches "touch" in the ask list of the approval row',
   ]);

@@ -49,7 +49,7 @@ Deno.test("an approved escalation lasts for one call", async () => {
   assert.equal((await ctx.sh("touch ../a", FULL)).exitCode, 0);
   assert.equal((await ctx.sh("touch ../b")).exitCode, 1);
   assert.deepEqual(requests.map(({ reason }) => reason), [
-    "it asks for danger-full-access: to write beside the project",
+    "it asks for full access, outside the sandbox: to write beside the project",
   ]);
   assert.deepEqual(logged(ctx.agent.session, "approval/decided").map(({ outcome }) => outcome), ["allowed-once"]);
 });

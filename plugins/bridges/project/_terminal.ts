@@ -10,7 +10,8 @@ export async function askFirst(location: Location, home: string): Promise<void> 
   const found = await review(location, home);
   if (!found.isUndecided) return;
   print(`${describeReview(found)}\n\nTenon works without them too. ${QUESTION}\n`);
-  const answer = ask("y: yes, n: not now, d: do not ask again [n]");
+  let answer: string;
+  do answer = ask("y: yes, n: not now, d: do not ask again [n]"); while (!/^(y|yes|n|no|d|)$/.test(answer));
   if (isYes(answer)) await saveTrust(home, await reviewAgain(location, home, found.digest));
   if (answer === "d") await saveDecline(home, found);
 }

@@ -20,6 +20,13 @@ export interface Grant {
 export const NO_GRANT: Grant = { writable: [], revealed: [], hosts: [] };
 const READ_ONLY: Grant = { ...NO_GRANT, level: "read-only" };
 
+const LEVELS: Record<NonNullable<Grant["level"]>, string> = {
+  "read-only": "to read",
+  "network": "for the whole network",
+  "workspace-write": "to write in the workspace",
+  "danger-full-access": "for full access, outside the sandbox",
+};
+
 export const rank = (mode: SandboxMode): number => SANDBOX_MODES.indexOf(mode);
 
 type Ctx = Context<["app", "tools"]>;
@@ -108,5 +115,5 @@ function openable(ctx: Ctx, policy: Policy, written: string): string {
 function describe({ level, writable, revealed, hosts }: Grant): string {
   const parts = { "to connect to": hosts, "to read": revealed, "to write in": writable };
   const named = Object.entries(parts).flatMap(([verb, what]) => what.length ? `${verb} ${what.join(", ")}` : []);
-  return [...level ? [`for ${level}`] : [], ...named].join(" and ");
+  return [...level ? [LEVELS[level]] : [], ...named].join(" and ");
 }
