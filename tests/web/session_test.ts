@@ -272,3 +272,26 @@ inPage("/help lists every command, by keyboard and before any session", [], {}, 
   await hasFocus(field(page));
   assert.deepEqual(await web.api("list"), []);
 });
+
+inPage(
+  "an effort that will be sent is shown, even if nothing is known of the model's efforts",
+  [],
+  {
+    args: ["--no-open", "--model", "openai/unheard-of", "--effort", "high"],
+    env: (_, model) => ({ OPENAI_BASE_URL: model.url }),
+  },
+  (page) => shows(page, "Effort", "high"),
+);
+
+inPage("at 390 px, the figures under the input are whole", ["Done."], {
+  context: { viewport: { width: 390, height: 700 } },
+}, async (page) => {
+  await say(page, "go");
+  const meter = page.locator(".meter");
+  await meter.getByTitle("/cost has the details").waitFor();
+  await meter.getByTitle("/cost has the details").evaluate((cost) => cost.textContent = "$1.23 + cost unknown");
+  for (const figure of await meter.locator("span").all()) {
+    await assertInSight(figure);
+    assert.ok((await figure.boundingBox()).height < 24, "A figure is broken over two lines.");
+  }
+});

@@ -118,7 +118,7 @@ inPage(
     assert.match(stopped, /The user stopped it/);
     assert.match(done, /Measured\./);
     assert.deepEqual(await badges(page), ["Stopped"]);
-    assert.doesNotMatch(await page.locator("main").innerText(), /[\da-f]{8}-[\da-f]{4}/);
+    assert.doesNotMatch(await page.locator("main").innerText(), /[\da-f]{8}-[\da-f]{4}|Error|aborted/);
   },
 );
 
@@ -237,6 +237,8 @@ for (const isKilled of [false, true]) {
       await link(page, /from a script/).click();
       await sees(page, "Working in another Tenon");
       assert.equal(await chat(page).getByText("Stopped").count(), 0);
+      await say(page, "me too");
+      await warning(page, "Another Tenon has this session open. Close that one, or choose Fork").waitFor();
       if (isKilled) child.kill("SIGKILL");
       else answer.release();
       await child.output();

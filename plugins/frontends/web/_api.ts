@@ -22,6 +22,8 @@ export type Methods =
 
 /** A reload may be waiting for one of these. */
 const ANSWERS = ["answer", "approve"];
+/** The host's own words are for a command line. */
+const LOCKED = "Another Tenon has this session open. Close that one, or choose Fork to go on with a copy.";
 
 export function serveApi(ctx: Context<["app"]>, feed: Feed): Handler {
   const settings = settingsMethods(ctx, feed);
@@ -41,6 +43,7 @@ export function serveApi(ctx: Context<["app"]>, feed: Feed): Handler {
       const result = await feed.warnings.about(About.safeParse(parsed.data).data?.id, () => method.run(parsed.data));
       return result instanceof Response ? result : Response.json(result ?? null);
     } catch (error) {
+      if (codeOf(error) === "SESSION_LOCKED") return refusal(400, LOCKED);
       return refusal(/NOT_FOUND$/.test(codeOf(error)) ? 404 : 400, messageOf(error));
     }
   };

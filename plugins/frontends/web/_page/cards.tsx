@@ -140,7 +140,7 @@ function Body({ call, output }: ToolViewProps): VNode {
 /** What a subagent answered. Its id is for the model, and the list of subagents says how it ended. */
 function reportOf(call: Call): string {
   const { result, children = [] } = call;
-  if (children.length && !result?.meta?.subagentId) return "";
+  if (children.length && (!result?.meta?.subagentId || endingOf(call)?.isError === false)) return "";
   const text = outputOf(call);
   return children.reduce(
     (text, { id, label }) => text.replace(`[subagent ${id}]`, "").replaceAll(id, `"${label}"`),

@@ -81,7 +81,9 @@ export function apply(ctx: Context<typeof inject>): void {
   }
 }
 
-function Changes({ entry: { summary, count, patch } }: { entry: Entry & { kind: "changes" } }): VNode {
+function Changes({ entry: { summary, count, patch } }: { entry: Entry & { kind: "changes" } }): VNode | null {
+  // Only the repository changed, which the turn's total says.
+  if (count === 0) return null;
   const files = filesIn(patch);
   const more = count - files.length;
   const head = (
@@ -91,7 +93,7 @@ function Changes({ entry: { summary, count, patch } }: { entry: Entry & { kind: 
     </>
   );
   return (
-    <Fold class="card" summary={head} open={count > 0}>
+    <Fold class="card" summary={head} open>
       <FileDiffs files={files} />
       {more > 0 && <p class="prose hint">{counted(more, "more file")}; Review has them.</p>}
     </Fold>

@@ -59,6 +59,7 @@ export function Pickers({ host }: { host: Host }): VNode {
   const [now, models] = [useChoices(host), host.models.use()];
   if (!now) return <div class="pickers" />;
   const about = models.find(({ id }) => id === now.model);
+  const efforts = [...about?.efforts ?? [], ...now.effort ? [now.effort] : []];
   return (
     <div class="pickers">
       <Picker
@@ -70,7 +71,7 @@ export function Pickers({ host }: { host: Host }): VNode {
       <Picker
         label="Effort"
         value={now.effort || about?.reasoningEffort}
-        options={Object.fromEntries(about?.efforts?.map((effort) => [effort, `Effort ${effort}`]) ?? [])}
+        options={Object.fromEntries(efforts.map((effort) => [effort, `Effort ${effort}`]))}
         onPick={(effort) => choose(host, { model: now.model, effort }, `/model ${effort}`)}
       />
       <Picker

@@ -55,8 +55,14 @@ export function Received({ reply }: { reply: readonly Block[] }): VNode {
 }
 
 function Row({ role, text, images = [] }: { role: string; text: string; images?: readonly string[] }): VNode {
+  const summary = (
+    <>
+      <Summary label={role} gist={text} />
+      {images.length > 0 && <span class="badge">{counted(images.length, "image")}</span>}
+    </>
+  );
   return (
-    <Fold class="card" summary={<Summary label={role} gist={text} />}>
+    <Fold class="card" summary={summary}>
       <Code text={text} />
       {images.length > 0 && (
         <div class="images">{images.map((url) => <img key={url} src={url} alt="An image in the request" />)}</div>
