@@ -263,7 +263,7 @@ inPage(
     await page.getByLabel("Preset").focus();
     await page.getByLabel("Preset").selectOption("minimal");
     await say(page, "/permission");
-    await sees(page, "Sandbox: workspace-write");
+    await sees(page, "Sandbox: workspace write");
     const { cwd, agentPreset } = web.ws.logs().at(-1).header;
     assert.deepEqual([cwd, agentPreset], [`${web.ws.cwd}/sub`, "minimal"]);
     await page.getByLabel("Preset").selectOption("code");
