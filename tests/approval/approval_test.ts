@@ -67,7 +67,7 @@ Deno.test("several concerns make one question, and a no reaches the model with i
   assert.deepEqual(reasons.split("; ").sort(), [
     "it asks for the whole network: to fetch",
     "it is Friday",
-    'it matches "touch" in the ask list of the approval row',
+    'it matches "touch" in the ask list of your configuration',
   ]);
   assert.deepEqual(prompts.map(({ grants }) => grants), [["network"]]);
   assert.equal(logged(ctx.agent.session, "approval/decided")[0].reason, "Use make.");

@@ -23,7 +23,7 @@ Deno.test("deny beats ask beats allow, for programs and subagents too, and is lo
   });
   const prompts = answering(ctx, "allowed-once");
   await ctx.sh("git --version");
-  const denied = /the deny rule "Bash\(git push:\*\)" of the approval row forbids it/;
+  const denied = /the deny rule "Bash\(git push:\*\)" of your configuration forbids it/;
   await assert.rejects(ctx.sh("ls && git push"), denied);
   const code = 'await tools.bash({ command: "git push" })';
   await assert.rejects(ctx.tools.call("run_code", { code }, { agent: ctx.agent }), denied);
@@ -95,7 +95,7 @@ Deno.test("a malformed rule stops the boot, and says how to write it", async () 
     "Read($HOME/a)": /has no variables/,
     "Read(.\\private\\a)": /with "\/"/,
   };
-  await assert.rejects(ruled({ deny: ["Bash(ls"] }), /Cannot use the deny rule "Bash\(ls" of the approval row/);
+  await assert.rejects(ruled({ deny: ["Bash(ls"] }), /Cannot use the deny rule "Bash\(ls" of your configuration/);
   await using ctx = await ruled({});
   for (const [rule, message] of Object.entries(table)) {
     await assert.rejects(ctx.approval.addRules({ origin: "a test", ask: [rule] }), message);

@@ -56,7 +56,7 @@ Deno.test("/rules lists a version 1 file among all the rules in force, and remov
   answering(ctx, "allowed-session");
   await ctx.sh("ls", NETWORK);
   assert.deepEqual((await rules(ctx)).split("\n"), [
-    "From the approval row:",
+    "From your configuration:",
     "  deny  Read(./private/**)",
     "  ask   bash",
     "Saved for this project:",
@@ -69,7 +69,7 @@ Deno.test("/rules lists a version 1 file among all the rules in force, and remov
   ]);
   assert.equal(await rules(ctx, "remove 1"), "Removed from this project: Network(pypi.org)");
   assert.equal(await connect(ctx, "pypi.org:443"), "rejected");
-  assert.match(await rules(ctx, "remove bash"), /written in the approval row; remove it there/);
+  assert.match(await rules(ctx, "remove bash"), /written in your configuration; remove it there/);
   assert.match(await rules(ctx, "remove Bash(ls *)"), /^Removed from this session/);
   await assert.rejects(ctx.sh("ls"), /not approved/);
   await rules(ctx, "remove all");

@@ -77,6 +77,9 @@ export interface RuleSet extends Partial<Record<Effect, readonly string[]>> {
   passedOver?: readonly string[];
 }
 
+/** The origin of the rules in the config of the row `approval`. */
+export const CONFIGURED = "your configuration";
+
 /** A rule in force. */
 export interface ListedRule {
   effect: Effect;

@@ -3,7 +3,7 @@ import type { Context } from "tenon";
 import * as z from "zod";
 import type {} from "../../bridges/project/mod.ts";
 import type { Agent } from "../../core/agents/mod.ts";
-import type { ListedRule } from "../../core/approval/mod.ts";
+import { CONFIGURED, type ListedRule } from "../../core/approval/mod.ts";
 import { conversation } from "../../core/conversation/mod.ts";
 import { method, need } from "./_api.ts";
 import type { Feed } from "./_feed.ts";
@@ -21,7 +21,7 @@ export function policyMethods(ctx: Context<["app"]>, feed: Feed) {
 
   function headingOf({ origin, isSaved }: ListedRule): string {
     if (isSaved) return `You allowed these for ${origin}`;
-    const written = origin === "the approval row" && ctx.app.rows().find(({ id }) => id === "approval")?.origins;
+    const written = origin === CONFIGURED && ctx.app.rows().find(({ id }) => id === "approval")?.origins;
     // Of the layers that have changed the row, the last one's config stands. No flag writes a rule.
     return `From ${originInWords(ctx, (written && written.findLast((layer) => !layer.startsWith("--"))) || origin)}`;
   }

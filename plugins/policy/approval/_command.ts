@@ -47,7 +47,7 @@ function listing(written: readonly Rule[], saved: readonly Rule[]): string {
       line: `${index + 1}. allow ${describe(saved!)}`,
     })),
   ];
-  if (lines.length === 0) return "There are no rules. Write them in the approval row, or save one at an approval.";
+  if (lines.length === 0) return "There are no rules. Save one at an approval, or write them in your tenon.patch.yml.";
   const groups = [...Map.groupBy(lines, ({ heading }) => heading)]
     .flatMap(([heading, group]) => [heading, ...group.map(({ line }) => `  ${line}`)]);
   return [...groups, ...saved.length ? ["/rules remove NUMBER removes a saved one."] : []].join("\n");

@@ -2,7 +2,7 @@
 import { type Context, type Disposer, Registry } from "tenon";
 import * as z from "zod";
 import type { Agent } from "../../core/agents/mod.ts";
-import type { Approval, ApprovalPolicy, RuleSet } from "../../core/approval/mod.ts";
+import { type Approval, type ApprovalPolicy, CONFIGURED, type RuleSet } from "../../core/approval/mod.ts";
 import type { Command } from "../../core/commands/mod.ts";
 import { RUN_CODE } from "../../core/tools/mod.ts";
 import type { Questions } from "./_questions.ts";
@@ -51,7 +51,7 @@ export async function apply(ctx: Context<[]>, config: z.infer<typeof Config>): P
   }
 
   const { deny, ask, allow } = config;
-  if (deny.length || ask.length || allow.length) await addRules(ctx, { origin: "the approval row", deny, ask, allow });
+  if (deny.length || ask.length || allow.length) await addRules(ctx, { origin: CONFIGURED, deny, ask, allow });
 
   ctx.provide("approval", (caller): Approval => ({
     policy,
