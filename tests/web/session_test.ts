@@ -84,6 +84,21 @@ inPage("a choice gives way to a default that is saved later, and to New session"
   await shows(page, "Permission", "workspace-write");
 });
 
+inPage("a tab that lags behind does not put an older draft back", [], {}, async (page) => {
+  const other = await page.context().newPage();
+  await other.goto(new URL(page.url()).origin);
+  await field(other).waitFor();
+  await other.evaluate(() =>
+    addEventListener("storage", () => {
+      for (const end = performance.now() + 5; performance.now() < end;);
+    }, true)
+  );
+  const text = "every key that is typed must stay where it was typed. ".repeat(3);
+  await field(page).pressSequentially(text);
+  assert.equal(await field(page).inputValue(), text);
+  await holds(other, text);
+});
+
 inPage(
   "the blank page's draft and choices belong to the project, not to the port",
   [],

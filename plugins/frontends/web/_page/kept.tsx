@@ -6,14 +6,24 @@ const PREFIX = "tenon/1/";
 
 const cells = new Map<string, Cell<object>>();
 
-addEventListener("storage", ({ key }) => key && cells.get(key)?.set(read(key)));
+/** Another tab's value is not written back: by then that tab may have stored a newer one, which would be lost. */
+let isFollowing = false;
+
+addEventListener("storage", ({ key }) => {
+  isFollowing = true;
+  try {
+    if (key) cells.get(key)?.set(read(key));
+  } finally {
+    isFollowing = false;
+  }
+});
 
 /** The record under `name`, which is at first empty. Setting it to `{}` forgets it. */
 export function kept<T extends object>(name: string): Cell<Partial<T>> {
   const key = PREFIX + name;
   if (!cells.has(key)) {
     const cell = new Cell(read(key));
-    cell.watch(() => write(key, JSON.stringify(cell.value)));
+    cell.watch(() => isFollowing || write(key, JSON.stringify(cell.value)));
     cells.set(key, cell);
   }
   return cells.get(key)!;
