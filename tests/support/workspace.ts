@@ -26,9 +26,10 @@ export function workspace(files = {}) {
     /** Each stored log as `{file, header, events}`, oldest first. */
     logs: () =>
       globSync("sessions/**/*.jsonl", { cwd: home }).map((path) => {
-        const [header, ...events] = read(`${home}/${path}`).trimEnd().split("\n").map((line) => JSON.parse(line));
+        // A running Tenon may be midway through a line, even the first.
+        const [header, ...events] = read(`${home}/${path}`).split("\n").slice(0, -1).map((line) => JSON.parse(line));
         return { file: `${home}/${path}`, header, events };
-      }).sort((a, b) => a.header.createdAt - b.header.createdAt),
+      }).filter(({ header }) => header).sort((a, b) => a.header.createdAt - b.header.createdAt),
     [Symbol.dispose]: () => Deno.removeSync(root, { recursive: true }),
   };
 }
