@@ -46,9 +46,10 @@ unpack() (
 )
 
 # Each start marks its two folders. What has not been started for 30 days goes when another version arrives.
+# The marks are not truncated, which would have the file system flush them.
 mark() {
-  echo 2>/dev/null >"$cache/@RUNTIME@.used"
-  echo 2>/dev/null >"$cache/@APP@.used"
+  echo 2>/dev/null 1<>"$cache/@RUNTIME@.used"
+  echo 2>/dev/null 1<>"$cache/@APP@.used"
 }
 prune() (
   PATH="$PATH:/usr/bin:/bin"

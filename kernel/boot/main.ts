@@ -163,7 +163,8 @@ async function run(product: Product, launch: Launch, { drains }: Command): Promi
     if (forcedCode === undefined) throw error;
     return forcedCode;
   } finally {
-    setTimeout(() => exit(forcedCode ?? 1), SHUTDOWN_MS);
+    // The first `setTimeout` would load Node's timers, which takes milliseconds.
+    AbortSignal.timeout(SHUTDOWN_MS).onabort = () => exit(forcedCode ?? 1);
     await booted.root.dispose();
   }
 }

@@ -3,16 +3,26 @@
 /** How long cancelled work may take to stop. It is more than a command gets, and less than a shutdown does. */
 export const CANCEL_GRACE_MS = 5000;
 
+/**
+ * A timer that returns the function which clears it. It is for the paths of every run: in Deno, the first use of
+ * `setTimeout` or `clearTimeout` loads Node's timers, which takes milliseconds. Keep `ms` short, as it is never freed sooner.
+ */
+export function after(ms: number, then: () => void): () => void {
+  const signal = AbortSignal.timeout(ms);
+  signal.addEventListener("abort", then);
+  return () => signal.removeEventListener("abort", then);
+}
+
 /** Waits for `work`, but only until `graceMs` after `signal` aborts; then rejects with its reason, and the work goes on. */
 export function unlessAborted<T>(work: T | PromiseLike<T>, signal: AbortSignal, graceMs = 0): Promise<T> {
-  let timer: ReturnType<typeof setTimeout> | undefined;
+  let clearGrace: (() => void) | undefined;
   const { promise, resolve, reject } = Promise.withResolvers<T>();
-  const giveUp = (): void => void (timer = setTimeout(() => reject(signal.reason), graceMs));
+  const giveUp = (): void => void (clearGrace = after(graceMs, () => reject(signal.reason)));
   if (signal.aborted) giveUp();
   else signal.addEventListener("abort", giveUp);
   Promise.resolve(work).then(resolve, reject);
   return promise.finally(() => {
-    clearTimeout(timer);
+    clearGrace?.();
     signal.removeEventListener("abort", giveUp);
   });
 }
@@ -44,18 +54,18 @@ const TICK_MS = 250;
  * when it could not have heard the answer, and whatever `excusedMs` has counted. Returns the function that clears it.
  */
 export function setDeadline(giveUp: () => void, ms: number, excusedMs: () => number = () => 0): () => void {
-  let timer: ReturnType<typeof setTimeout>;
+  let clear: () => void;
   const wait = (left: number): void => {
     const [step, began, excused] = [Math.min(left, TICK_MS), performance.now(), excusedMs()];
-    timer = setTimeout(() => {
+    clear = after(Math.ceil(step), () => {
       const passed = performance.now() - began;
       if (passed > step + TICK_MS || excusedMs() > excused) wait(left);
       else if (left > TICK_MS) wait(Math.max(0, left - passed));
       else giveUp();
-    }, step);
+    });
   };
   wait(ms);
-  return () => clearTimeout(timer);
+  return () => clear();
 }
 
 const SLICE_MS = 20;

@@ -1,7 +1,7 @@
 /** Which of a project's files Tenon reads settings from. Every session starts with this look. */
 import type { Context } from "tenon";
 import { realPath, resolvePath } from "../../../kernel/boot/mod.ts";
-import { OPENCODE_SETTINGS, userPath } from "../../../lib/places/mod.ts";
+import { namesIn, OPENCODE_SETTINGS, userPath } from "../../../lib/places/mod.ts";
 import { userHome } from "../../../lib/settings/mod.ts";
 import type { Agent } from "../../core/agents/mod.ts";
 import { type Location, look } from "../../policy/sandbox/mod.ts";
@@ -37,12 +37,14 @@ const FILES: Record<string, readonly Holding[]> = {
 
 /** Outermost first. In the user's home folder, such files are the user's own and no project's. */
 export function sourcesIn(location: Location, home: string): Source[] {
-  const found = foldersOf(location).flatMap((folder) =>
-    Object.entries(FILES).filter(([file]) => isFilled(`${folder}/${file}`)).map(([file, holds]) => {
+  const found = foldersOf(location).flatMap((folder) => {
+    const names = new Set(namesIn(folder));
+    const isThere = (file: string) => names.has(file.split("/")[0]) && isFilled(`${folder}/${file}`);
+    return Object.entries(FILES).filter(([file]) => isThere(file)).map(([file, holds]) => {
       const path = `${folder}/${file}`;
       return { path, name: nameIn(location, path), folder, holds };
-    })
-  );
+    });
+  });
   return found.filter(({ path, folder }) =>
     folder !== realPath(userHome()) && path !== `${realPath(home)}/tenon.patch.yml`
   );

@@ -4,7 +4,7 @@ import * as z from "zod";
 import type { Agent } from "../../core/agents/mod.ts";
 import type {} from "../../core/commands/mod.ts";
 import type {} from "../../core/doctor/mod.ts";
-import { locationOf } from "../../policy/sandbox/mod.ts";
+import { type Location, locationOf } from "../../policy/sandbox/mod.ts";
 import type { RulesFile } from "./_load.ts";
 import type { FullReview } from "./_review.ts";
 import { localFolder, sourcesIn, userLimits } from "./_sources.ts";
@@ -28,8 +28,8 @@ export function apply(ctx: Context<typeof inject>, { pins }: z.infer<typeof Conf
   const warned = new Set<string>();
 
   /** A worktree lacks the files that are not committed, and a task is bound by where its batch was started. */
-  async function limit(own: Context<[]>, folders: readonly string[]): Promise<void> {
-    const locations = folders.map(locationOf).flatMap((at) =>
+  async function limit(own: Context<[]>, bounding: readonly Location[]): Promise<void> {
+    const locations = bounding.flatMap((at) =>
       at.project === at.top ? [at] : [at, { ...at, top: at.project, cwd: at.project + at.cwd.slice(at.top.length) }]
     );
     const sources = locations.flatMap((at) => sourcesIn(at, home)).filter(({ holds }) => holds.includes("limits"));
@@ -39,10 +39,9 @@ export function apply(ctx: Context<typeof inject>, { pins }: z.infer<typeof Conf
     if (files.size) await (await import("./_load.ts")).loadLimits(own, [...files.values()]);
   }
 
-  async function widen(folder: string, agent?: Agent): Promise<FullReview | undefined> {
-    const location = locationOf(folder);
+  async function widen(location: Location, agent?: Agent): Promise<FullReview | undefined> {
     if (sourcesIn(location, home).length === 0) return undefined;
-    const [found, { loadTrusted }] = await Promise.all([review(folder), import("./_load.ts")]);
+    const [found, { loadTrusted }] = await Promise.all([review(location.cwd), import("./_load.ts")]);
     const trusted = found.files.filter(({ status }) => status === "trusted");
     if (trusted.length === 0) return found;
     const apply = (own: Context<["app"]>) => loadTrusted(own, location, trusted, agent);
@@ -71,9 +70,11 @@ export function apply(ctx: Context<typeof inject>, { pins }: z.infer<typeof Conf
   /** After trust was given or taken back. */
   async function refresh({ project, files }: FullReview): Promise<void> {
     const agents = ctx.agents.list().filter(({ parent }) => !parent);
-    for (const agent of agents.filter((agent) => locationOf(localFolder(ctx, agent)).project === project)) {
+    for (const agent of agents) {
+      const location = locationOf(localFolder(ctx, agent));
+      if (location.project !== project) continue;
       await release(agent);
-      await widen(localFolder(ctx, agent), agent);
+      await widen(location, agent);
     }
     if (project !== locationOf(cwd).project || !files.some(({ source }) => source.holds.includes("patch"))) return;
     // A run such as `tenon trust` ends here, and must start nothing of the patch.
@@ -85,10 +86,10 @@ export function apply(ctx: Context<typeof inject>, { pins }: z.infer<typeof Conf
 
   ctx.agents.each(async (own, agent) => {
     if (agent.parent) return;
-    const folder = localFolder(ctx, agent);
+    const location = locationOf(localFolder(ctx, agent));
     const isTask = ["batch", "code"].includes(agent.session.header.origin!);
-    await limit(own, isTask ? [folder, cwd] : [folder]);
-    const found = await widen(folder, agent);
+    await limit(own, isTask ? [location, locationOf(cwd)] : [location]);
+    const found = await widen(location, agent);
     if (found) await tell(found);
   });
   ctx.on("agent/disposed", ({ agent }) => release(agent));
@@ -110,8 +111,8 @@ export function apply(ctx: Context<typeof inject>, { pins }: z.infer<typeof Conf
       return wasTrusted;
     },
     async mount() {
-      await limit(ctx, [cwd]);
-      await widen(cwd);
+      await limit(ctx, [locationOf(cwd)]);
+      await widen(locationOf(cwd));
     },
   };
   ctx.provide("project", project);

@@ -31,6 +31,8 @@ export interface Commands {
 }
 
 export function isCommandName(name: string): boolean {
+  // Every start registers such names, and the general pattern takes a millisecond to compile.
+  if (/^[a-z]+$/.test(name)) return true;
   return /^[\p{L}\p{N}][\p{L}\p{M}\p{N}_.:-]*$/u.test(name) && name === name.toLowerCase();
 }
 

@@ -88,7 +88,7 @@ export class Call {
     } catch (error) {
       this.#result = { ...failure(this.#explain(error)), meta: this.#meta, additionalContexts: this.#contexts };
     }
-    clearTimeout(this.#progress);
+    if (this.#progress) clearTimeout(this.#progress);
   }
 
   async finish(): Promise<ToolResult> {

@@ -1,5 +1,6 @@
 import { TenonError } from "tenon";
 import { isPipedFromCommand } from "../../../kernel/boot/mod.ts";
+import { after } from "../../../lib/abort/mod.ts";
 
 const SILENCE_MS = 3000;
 const MAX_INPUT_BYTES = 32 * 2 ** 20;
@@ -16,18 +17,18 @@ export async function readTask(
 
   const gaveUp = Promise.withResolvers<null>();
   signal.addEventListener("abort", () => gaveUp.resolve(null));
-  const timer = waits ? undefined : setTimeout(() => {
+  const clearTimer = waits ? undefined : after(SILENCE_MS, () => {
     if (isPipedFromCommand()) return warn("waiting for the command that is piped in; to go without, use </dev/null.");
     warn("stdin was silent for 3 s, so the task runs without it; pass - to wait, or redirect from /dev/null.");
     gaveUp.resolve(null);
-  }, SILENCE_MS);
+  });
 
   const decoder = new TextDecoder();
   const buffer = new Uint8Array(2 ** 16);
   let piped = "";
   for (let total = 0;;) {
     const count = await Promise.race([Deno.stdin.read(buffer), gaveUp.promise]);
-    clearTimeout(timer);
+    clearTimer?.();
     if (count === null) break;
     if ((total += count) > MAX_INPUT_BYTES) {
       throw new TenonError("USAGE", "Piped input is over 32 MiB; put it in a file and name that in the task.");

@@ -2,6 +2,7 @@
 import { OpenAI } from "openai/client";
 import { TenonError } from "tenon";
 import { trustingFetch } from "../../../kernel/boot/mod.ts";
+import { setDeadline } from "../../../lib/abort/mod.ts";
 import { wire as chat } from "../chat/mod.ts";
 import type { Api, Client, ClientOptions, Wire } from "../wire/mod.ts";
 import type { ProviderContext } from "./_provider.ts";
@@ -19,6 +20,15 @@ const WIRES: Record<Api, () => Wire | Promise<Wire>> = {
   responses: async () => (await import("../responses/mod.ts")).wire,
   messages: async () => (await import("../messages/mod.ts")).wire,
 };
+
+/** Its own timer would count the time that Tenon is suspended, and load Node's timers. */
+class OpenAiClient extends OpenAI {
+  override fetchWithTimeout(...[url, init, ms, controller]: Parameters<OpenAI["fetchWithTimeout"]>): Promise<Response> {
+    const clearDeadline = setDeadline(() => controller.abort(), ms);
+    const signal = init?.signal ? AbortSignal.any([init.signal, controller.signal]) : controller.signal;
+    return trustingFetch(url, { ...init, method: init?.method?.toUpperCase(), signal }).finally(clearDeadline);
+  }
+}
 
 const connections = new WeakMap<Provider, Connection>();
 
@@ -39,7 +49,7 @@ export async function connect(ctx: ProviderContext, provider: Provider): Promise
     timeout: provider.idleTimeoutMs,
     logLevel: "off",
   };
-  const client = withoutEnvironment(() => wire.createClient?.(options, key) ?? new OpenAI(options));
+  const client = withoutEnvironment(() => wire.createClient?.(options, key) ?? new OpenAiClient(options));
   connections.set(provider, { wire, client, key });
   return { wire, client, key };
 }

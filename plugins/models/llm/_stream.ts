@@ -1,7 +1,7 @@
 /** From a response's bytes to a reply's chunks. */
 import { createParser } from "eventsource-parser";
 import { isRecord, TenonError } from "tenon";
-import { setDeadline } from "../../../lib/abort/mod.ts";
+import { after, setDeadline } from "../../../lib/abort/mod.ts";
 import { oneLine } from "../../../lib/text/mod.ts";
 import { type Chunk, LlmError } from "../../core/llm/mod.ts";
 import type { Draft, Reader } from "../wire/mod.ts";
@@ -52,9 +52,8 @@ export async function* readStream(
     // Reading on to the end of the body keeps the connection for the next request.
     if (!draft.done) giveUp();
     else {
-      const timer = setTimeout(giveUp, 1000);
-      Deno.unrefTimer(timer);
-      body.read().catch(() => {}).then(giveUp).then(() => clearTimeout(timer));
+      const clearTimer = after(1000, giveUp);
+      body.read().catch(() => {}).then(giveUp).then(clearTimer);
     }
   }
   if (draft.done || draft.finishReason) return;

@@ -71,8 +71,7 @@ export interface Location {
 /** Which project a folder belongs to. A repository's subfolders and linked worktrees are all one. */
 export function locationOf(folder: string): Location {
   const cwd = realPath(folder);
-  const top = workTreeAt(cwd) ?? cwd;
-  const { gitDir, commonDir } = checkoutOf(cwd) ?? {};
+  const { workTree: top = workTreeAt(cwd) ?? cwd, gitDir, commonDir } = checkoutOf(cwd) ?? {};
   return { cwd, top, project: gitDir === commonDir ? top : commonDir!.replace(/\/\.git$/, "") };
 }
 
