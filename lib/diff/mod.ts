@@ -21,7 +21,9 @@ interface Edit {
 
 /** `skipped` is how many lines the files have before these texts. */
 export function hunks(before: string, after: string, skipped = 0): Hunks {
-  const [old, now] = [linesOf(before), linesOf(after)];
+  const { start, cut } = commonEnds(before, after);
+  const [old, now] = [before, after].map((text) => linesOf(text.slice(start, text.length - cut)));
+  for (let at = 0; at < start; at = before.indexOf("\n", at) + 1) skipped++;
   const edits = editsBetween(old, now);
   const groups: Edit[][] = [];
   for (const [index, edit] of edits.entries()) {
@@ -33,6 +35,21 @@ export function hunks(before: string, after: string, skipped = 0): Hunks {
     added: edits.reduce((sum, { newFrom, newTo }) => sum + newTo - newFrom, 0),
     removed: edits.reduce((sum, { from, to }) => sum + to - from, 0),
   };
+}
+
+/** How much of either end no hunk will show, in whole lines. A large file's lines would take ten times its size. */
+function commonEnds(before: string, after: string): { start: number; cut: number } {
+  const shortest = Math.min(before.length, after.length);
+  let [head, tail] = [0, 0];
+  while (head < shortest && before[head] === after[head]) head++;
+  while (tail < shortest - head && before[before.length - 1 - tail] === after[after.length - 1 - tail]) tail++;
+  let [start, end] = [head, before.length - tail];
+  // The line that differs, and its context.
+  for (let line = 0; line <= CONTEXT; line++) {
+    start = start < 2 ? 0 : before.lastIndexOf("\n", start - (line === 0 ? 1 : 2)) + 1;
+    end = before.indexOf("\n", end) + 1 || before.length;
+  }
+  return { start, cut: before.length - end };
 }
 
 /** Each with its line break. */

@@ -36,7 +36,10 @@ const search = (body, ...args) => async (ws, runs) => {
   if (!TREE) return "set TENON_BENCH_TREE to a large source tree, and install ripgrep";
   const ripgrep = () =>
     timed(ws, { argv: ["rg", "--hidden", "-g!.git", ...args, "."], env: { PATH: Deno.env.get("PATH") }, cwd: TREE });
-  const lines = (await ripgrep()).stdout.split("\n").length - 1;
+  const linesOf = ({ stdout }) => stdout.split("\n").length - 1;
+  // `glob` lists links to files too.
+  const links = () => timed(ws, { argv: ["/usr/bin/find", ".", "-type", "l", "-xtype", "f"], cwd: TREE });
+  const lines = linesOf(await ripgrep()) + (args.includes("--files") ? linesOf(await links()) : 0);
   const [own, theirs] = await medians(runs, () => program(ws, body, lines, { cwd: TREE }), ripgrep);
   const ratio = figure(own.ms / theirs.ms);
   return `${figure(lines)} results in ${figure(own.ms)} ms, ${ratio} times ripgrep's ${figure(theirs.ms)} ms`;
