@@ -2,6 +2,7 @@
 import assert from "node:assert/strict";
 import { existsSync } from "node:fs";
 import { call, delta, refusal, sse } from "../support/model.ts";
+import { tenon } from "../support/tenon.ts";
 import { KEY, serveKeyed } from "./keyed.ts";
 import { assertAccessible, attach, field, hasFocus, inPage, sees } from "./pages.ts";
 import { button, say } from "./support.ts";
@@ -329,3 +330,12 @@ inPage(
     await showsImage();
   },
 );
+
+inPage("the sidebar leaves out the tasks of a batch", () => "Done.", {}, async (page, { ws, model }) => {
+  ws.write("tasks.jsonl", '{"prompt": "one of thousands"}');
+  assert.equal((await tenon(ws, ["batch", "tasks.jsonl"], { model })).code, 0);
+  await tenon(ws, ["a single task"], { model });
+  await page.reload();
+  await shows(page, "a single task");
+  assert.equal(await page.getByText("one of thousands").count(), 0);
+});

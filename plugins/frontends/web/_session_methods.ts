@@ -77,7 +77,14 @@ export function sessionMethods(ctx: Context<["app"]>, feed: Feed) {
       return entries.filter(({ type, name }) => type === "directory" && name[0] !== ".").map(({ name }) => name);
     }),
 
-    list: method(z.object({}), () => need(ctx, "sessionQuery").listSessions()),
+    // A batch has thousands of tasks, each perhaps in a checkout of its own. Search still finds them.
+    list: method(
+      z.object({}),
+      async () =>
+        (await need(ctx, "sessionQuery").listSessions()).filter(({ origin, cwd }) =>
+          origin !== "batch" && !cwd.includes("/worktrees/task-")
+        ),
+    ),
     /** The first `count` sessions that match. */
     search: method(z.object({ phrase: z.string(), count: z.int().default(100) }), async ({ phrase, count }) => {
       const found = { hits: [] as SearchHit[], more: true };
