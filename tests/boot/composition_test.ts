@@ -154,7 +154,7 @@ Deno.test("a missing --patch file is an error, and an override of an unknown row
   assert.deepEqual(t.warnings, [`${t.cwd}/a.yml:1: there is no row "web" in this profile; skipped.`]);
 });
 
-Deno.test("K1: a patch with a BOM, CRLF and comments reads as the clean one does", async () => {
+Deno.test("a patch with a BOM, CRLF and comments reads as the clean one does", async () => {
   using t = setUp({
     "a.yml": "\ufeff# Mine\r\n- id: notes # this one\r\n  config:\r\n    text: |-\r\n      a\r\n      b\r\n",
   });

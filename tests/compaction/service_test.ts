@@ -45,7 +45,7 @@ Deno.test("a summary replaces the old messages, keeps the task's words, and is a
   assert.equal(after.messages[2].role, "assistant");
 });
 
-Deno.test("L5: parallel calls stay with their results over repeated compactions, whatever their sizes", async () => {
+Deno.test("parallel calls stay with their results over repeated compactions, whatever their sizes", async () => {
   const sizes = fc.array(fc.oneof(fc.nat(600), fc.nat(600), fc.nat(40_000)), { minLength: 1, maxLength: 5 });
   const replies = fc.array(sizes, { minLength: 40, maxLength: 40 });
   let summaries = 0;
@@ -60,7 +60,7 @@ Deno.test("L5: parallel calls stay with their results over repeated compactions,
   assert.ok(summaries > 12);
 });
 
-Deno.test("L6: usage from before a compaction does not set off another", async () => {
+Deno.test("usage from before a compaction does not set off another", async () => {
   const full = { text: "word ".repeat(5000), usage: { prompt_tokens: 23_000, completion_tokens: 10 } };
   await using ctx = await start([full, "A summary.", "Next."], 24_000);
   await ask(ctx.agent);
@@ -72,7 +72,7 @@ Deno.test("L6: usage from before a compaction does not set off another", async (
   assert.equal(logged(ctx.agent.session, "compaction/start").length, 1);
 });
 
-Deno.test("L6: a provider that refuses everything gets a few tries, then the user a clear error", async () => {
+Deno.test("a provider that refuses everything gets a few tries, then the user a clear error", async () => {
   const refuse = (body) => isSummaryRequest(body) ? "Short." : refusal(400, OVERFLOWS.vague());
   await using ctx = await start((body, n) => n < 5 ? call("emit", { size: 9000, n }) : refuse(body));
   const { ok, problem } = await ask(ctx.agent);
@@ -82,7 +82,7 @@ Deno.test("L6: a provider that refuses everything gets a few tries, then the use
 });
 
 for (const [name, overflow] of Object.entries(OVERFLOWS)) {
-  Deno.test(`P20: an overflow error (${name}) is compacted away, and a wrongly set window is unlearnt`, async () => {
+  Deno.test(`an overflow error (${name}) is compacted away, and a wrongly set window is unlearnt`, async () => {
     const script = windowed(8000, emitting(60, 2000), { overflow });
     await using ctx = await start(script);
     assert.deepEqual([await ask(ctx.agent), ctx.model.rejected, script.steps], [OK, [], 61]);
@@ -208,7 +208,7 @@ Deno.test("a model whose summaries always run on still gets past an overflow, wi
   assert.match(ctx.model.requests.at(-1).messages[1].content, /<summary>\nThe gist\./);
 });
 
-Deno.test("P14: each call's reasoning is replayed exactly, before, in and after a compaction", async () => {
+Deno.test("each call's reasoning is replayed exactly, before, in and after a compaction", async () => {
   const thinking = (n) => n < 24 ? { ...emitting(24, 4000)(n), reasoning: n % 2 ? ` why ${n}\n` : undefined } : "Done.";
   const script = windowed(24_000, thinking);
   await using ctx = await start(script, 24_000);

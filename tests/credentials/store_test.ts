@@ -22,7 +22,7 @@ Deno.test("a loose or broken store fails the boot without showing what it holds"
   }
 });
 
-Deno.test("K3: a key pasted with quotes, its name or a full-width character is neither stored nor used", async () => {
+Deno.test("a key pasted with quotes, its name or a full-width character is neither stored nor used", async () => {
   await using ctx = await boot();
   const refused = ({ code, message }) => code === "INVALID_CREDENTIAL" && !message.includes("secret");
   const pastes = [

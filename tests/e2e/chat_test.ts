@@ -162,7 +162,7 @@ Deno.test("/new starts afresh, and the picker, -c and --fork bring a conversatio
   }
 });
 
-Deno.test("K3: the first run asks for a key, refuses a bad paste, stores a good one and never shows it", async () => {
+Deno.test("the first run asks for a key, refuses a bad paste, stores a good one and never shows it", async () => {
   await using t = await chat(["Welcome"]);
   await using first = await launch(t.ws);
   await first.waitFor("Paste your API key (DEEPSEEK_API_KEY)");

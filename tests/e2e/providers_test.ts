@@ -167,7 +167,7 @@ Deno.test("rows of one's own work as the manual gives them, for built-in provide
   ]);
 });
 
-Deno.test("P24: NO_PROXY is honoured, and a failed connection names the host and the root cause", async () => {
+Deno.test("NO_PROXY is honoured, and a failed connection names the host and the root cause", async () => {
   using ws = workspace({ "p.yml": NO_RETRIES });
   await using model = serveModel(["Direct."]);
   await using proxy = serveModel(["Proxied."]);

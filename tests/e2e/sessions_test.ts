@@ -56,7 +56,7 @@ Deno.test("a wrong use of tenon sessions names the way out", async () => {
   }
 });
 
-Deno.test("L2, L4: a second process is refused until the first is killed, and the open call is not run again", async () => {
+Deno.test("a second process is refused until the first is killed, and the open call is not run again", async () => {
   using ws = workspace({ ran: "" });
   await using model = serveModel([call("bash", { command: "echo $$ >> ran; exec sleep 60" }), "Forked.", "Resumed."]);
   const first = spawn(ws, [...UNCONFINED, "start"], { model, stdin: "null" });
@@ -76,7 +76,7 @@ Deno.test("L2, L4: a second process is refused until the first is killed, and th
   assert.equal(ws.read("ran"), `${sleeper}\n`);
 });
 
-Deno.test("L7: each request extends the last byte for byte, across resumes and forks and on another date", async () => {
+Deno.test("each request extends the last byte for byte, across resumes and forks and on another date", async () => {
   using ws = workspace({ "a.txt": "語\n", "AGENTS.md": "Be brief." });
   await using model = serveModel((_, index) =>
     index % 2 ? "Done." : { reasoning: "Hm.", ...call("read", { file_path: "a.txt" }) }
@@ -90,7 +90,7 @@ Deno.test("L7: each request extends the last byte for byte, across resumes and f
   model.bodies.reduce((last, body) => (assert.ok(body.startsWith(last.slice(0, -2))), body));
 });
 
-Deno.test("L7: so it does with instructions, skills, todos and plans at work, whichever MCP server is up first", async () => {
+Deno.test("so it does with instructions, skills, todos and plans at work, whichever MCP server is up first", async () => {
   using ws = workspace({
     "AGENTS.md": "Be brief.",
     "sub/AGENTS.md": "Use tabs.",

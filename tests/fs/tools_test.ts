@@ -14,16 +14,16 @@ async function edited(content, old_string, new_string, replace_all?) {
   return readFileSync(`${here.there.cwd}/f`);
 }
 
-Deno.test("F1: text with LF matches a CRLF file, which stays CRLF", async () => {
+Deno.test("text with LF matches a CRLF file, which stays CRLF", async () => {
   assert.equal(`${await edited("a\r\nb\r\nc\r\n", "a\nb", "x\ny\nz")}`, "x\r\ny\r\nz\r\nc\r\n");
   assert.equal(`${await edited("k\nk\r\nk", "k", "1\n2", true)}`, "1\n2\n1\r\n2\r\n1\r\n2");
 });
 
-Deno.test("F2: the first line of a file with a BOM matches, and one BOM remains", async () => {
+Deno.test("the first line of a file with a BOM matches, and one BOM remains", async () => {
   assert.equal(`${await edited("\ufeffé one\n", "é one", "two")}`, "\ufefftwo\n");
 });
 
-Deno.test("F3: an edit keeps bytes that are not UTF-8, and a read says that they are there", async () => {
+Deno.test("an edit keeps bytes that are not UTF-8, and a read says that they are there", async () => {
   const content = latin1("\xc4\xe3\xba\xc3\nx = 1\ncaf\xe9");
   assert.deepEqual(await edited(content, "x = 1", "x = 2"), latin1("\xc4\xe3\xba\xc3\nx = 2\ncaf\xe9"));
   await assert.rejects(edited(content, "x = 1", "x = \ufffd"), { code: "FS_NOT_TEXT", message: /must be ASCII/ });
@@ -32,7 +32,7 @@ Deno.test("F3: an edit keeps bytes that are not UTF-8, and a read says that they
   await assert.rejects(here.call("read", { file_path: "f" }), { code: "FS_NOT_TEXT" });
 });
 
-Deno.test("F3: no change damages a character of a file that is not UTF-8", async () => {
+Deno.test("no change damages a character of a file that is not UTF-8", async () => {
   // In GBK, the last two bytes of the first line are one character.
   const content = latin1("\xc4\xe3\x81i\ni = 1 \xba\xc3j");
   await assert.rejects(edited(content, "i", "n", true), { code: "FS_NOT_TEXT", message: /line 1/ });
@@ -59,12 +59,12 @@ Deno.test("write keeps what read does not show: the BOM, and for the model CRLF 
   }
 });
 
-Deno.test("F4: dollar signs in the new text are written literally", async () => {
+Deno.test("dollar signs in the new text are written literally", async () => {
   assert.equal(`${await edited("a b", "b", "$& $$ $'")}`, "a $& $$ $'");
   assert.equal(`${await edited("b b", "b", "$&$`", true)}`, "$&$` $&$`");
 });
 
-Deno.test("F7: a 50 MB line is clipped with a notice for the model, and is an error for a program", async () => {
+Deno.test("a 50 MB line is clipped with a notice for the model, and is an error for a program", async () => {
   await using here = await world("local", { f: `${"x".repeat(50e6)}needle\nnext needle` });
   assert.equal(await here.show("read", { file_path: "f" }), `1\t${"x".repeat(1999)}… [line clipped]\n2\tnext needle`);
   assert.equal(
@@ -76,14 +76,14 @@ Deno.test("F7: a 50 MB line is clipped with a notice for the model, and is an er
   assert.deepEqual((await here.call("grep", { pattern: "^next" })).matches.map((match) => match.lineNumber), [2]);
 });
 
-Deno.test("F8: the model gets a short error for a binary file or a directory", async () => {
+Deno.test("the model gets a short error for a binary file or a directory", async () => {
   await using here = await world("local", { "d/f": "a\0b" });
   assert.match(await here.show("read", { file_path: "d/f" }), /^Error: d\/f holds NUL bytes/);
   assert.match(await here.show("read", { file_path: "d" }), /^Error: .* it is a directory/);
   assert.match(await here.show("write", { file_path: "new/", content: "" }), /^Error: new\/ names a directory/);
 });
 
-Deno.test("F9: an empty, absent or repeated old text and a changed file are each refused by name", async () => {
+Deno.test("an empty, absent or repeated old text and a changed file are each refused by name", async () => {
   await using here = await world("local", { f: "aaa\n  b\nb\n" });
   const edit = (old_string) => here.call("edit", { file_path: "f", old_string, new_string: "!" });
   await assert.rejects(edit("aaa"), { code: "FS_NOT_OBSERVED" });

@@ -32,7 +32,7 @@ for (const [way, permissions] of [["trusted", "inherit"], ["confined", undefined
     assert.equal(ctx.agents.get(agent.id), agent);
   });
 
-  Deno.test(`K2: a bad edit to a ${way} row says why, keeps the last good tree, and can be mended`, async () => {
+  Deno.test(`a bad edit to a ${way} row says why, keeps the last good tree, and can be mended`, async () => {
     await using ctx = await bootWith(VERSIONED, { permissions, files, patch: WATCH });
     const patch = `${ctx.ws.home}/tenon.patch.yml`;
     for (

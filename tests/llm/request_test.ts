@@ -28,7 +28,7 @@ Deno.test("DeepSeek's efforts become its thinking fields, and an unknown one fai
   assert.equal(failureOf(ctx).code, "UNSUPPORTED_REASONING_EFFORT");
 });
 
-Deno.test("P19: the output limit's name, stream_options, headers and further fields are settings", async () => {
+Deno.test("the output limit's name, stream_options, headers and further fields are settings", async () => {
   const wire = {
     maxTokensField: "max_completion_tokens",
     streamUsage: false,
@@ -52,7 +52,7 @@ for (
     "user assistant tool assistant user",
   ]]
 ) {
-  Deno.test(`P18: with roles ${setting}, a strict template sees no late system message and no two user messages in a row`, async () => {
+  Deno.test(`with roles ${setting}, a strict template sees no late system message and no two user messages in a row`, async () => {
     await using ctx = await start([() => (ctx.agent.steer("c"), ctx.agent.steer("d"), call("echo")), "Done."], {
       settings: { roles: setting },
     });

@@ -11,7 +11,7 @@ const lastReply = ({ agent }) => agent.session.latest("assistant/message").data;
 const attempts = ({ agent }) => logged(agent.session, "assistant/attempt").map(({ failure }) => failure.code);
 
 for (const index of [undefined, 0]) {
-  Deno.test(`P1, P6: parallel calls with the index ${index} and the finish "stop" all run`, async () => {
+  Deno.test(`parallel calls with the index ${index} and the finish "stop" all run`, async () => {
     await using ctx = await start([
       reply([
         fragment({ index, id: "a" }, "echo", '{"n":'),
@@ -26,7 +26,7 @@ for (const index of [undefined, 0]) {
   });
 }
 
-Deno.test("P2: later blank ids and names change nothing, and a call with no id gets one", async () => {
+Deno.test("later blank ids and names change nothing, and a call with no id gets one", async () => {
   await using ctx = await start([
     reply([
       fragment({ index: 0, id: "a" }, "echo", ""),
@@ -43,7 +43,7 @@ Deno.test("P2: later blank ids and names change nothing, and a call with no id g
   assert.match(sent(ctx, "tool").map((result) => result.tool_call_id).join(), /^a,\w+$/);
 });
 
-Deno.test("P3: calls that share an id all run, each with its own result", async () => {
+Deno.test("calls that share an id all run, each with its own result", async () => {
   const same = (n) => ({ name: "echo", args: { n }, id: "x" });
   await using ctx = await start([{ calls: [same(1), same(2)] }, { calls: [same(3)] }, "Done."]);
   assert.ok((await ask(ctx.agent)).ok);
@@ -55,7 +55,7 @@ Deno.test("P3: calls that share an id all run, each with its own result", async 
   assert.equal(ctx.ran.length, 3);
 });
 
-Deno.test("P4: arguments that are empty, absent or an object are read, and go back as JSON text", async () => {
+Deno.test("arguments that are empty, absent or an object are read, and go back as JSON text", async () => {
   const given = ["", undefined, { n: 1 }];
   await using ctx = await start([reply(given.map((args, index) => fragment({ index }, "echo", args))), "Done."]);
   await ask(ctx.agent);
@@ -67,7 +67,7 @@ Deno.test("P4: arguments that are empty, absent or an object are read, and go ba
   ]);
 });
 
-Deno.test("P5: broken, cut-off and non-object arguments do not run, and later requests are valid", async () => {
+Deno.test("broken, cut-off and non-object arguments do not run, and later requests are valid", async () => {
   const calls = ['{"n":', "[1]", "null", '"text"'].map((args) => ({ name: "echo", args }));
   await using ctx = await start([{ calls }, { calls: calls.slice(0, 1), finish: "length" }, "Done."]);
   assert.ok((await ask(ctx.agent)).ok);
@@ -83,20 +83,20 @@ Deno.test("a filtered reply is a failure that names the cause", async () => {
   assert.equal(failureOf(ctx).code, "CONTENT_FILTER");
 });
 
-Deno.test("P8: an empty reply is retried, and is never a success", async () => {
+Deno.test("an empty reply is retried, and is never a success", async () => {
   await using ctx = await start(() => reply([{ role: "assistant", content: "", reasoning_content: null }]));
   assert.equal((await ask(ctx.agent)).ok, false);
   assert.deepEqual(attempts(ctx), Array(6).fill("EMPTY_RESPONSE"));
 });
 
-Deno.test("P9: a reply that is cut short or garbled is dropped and asked for again", async () => {
+Deno.test("a reply that is cut short or garbled is dropped and asked for again", async () => {
   const cut = () => sse([delta({ content: "Hal" }), delta(fragment({ index: 0, id: "a" }, "echo", "{}"))]);
   await using ctx = await start([cut, () => sse(["data: {oops\n\n"]), "Whole."]);
   assert.ok((await ask(ctx.agent)).ok);
   assert.deepEqual([attempts(ctx), ctx.ran, sent(ctx, "assistant")], [["STREAM_CLOSED", "MALFORMED_RESPONSE"], [], []]);
 });
 
-Deno.test("P10: an error inside a stream counts as the HTTP error that it names", async () => {
+Deno.test("an error inside a stream counts as the HTTP error that it names", async () => {
   const failing = (error) => sse([delta({ content: "Hal" }), { error, ...delta({}, "error") }, DONE]);
   await using ctx = await start([
     failing({ code: "server_error", message: "Provider disconnected" }),
@@ -107,7 +107,7 @@ Deno.test("P10: an error inside a stream counts as the HTTP error that it names"
   assert.match(ctx.warnings[0], /Provider disconnected/);
 });
 
-Deno.test("P11: keep-alive lines are skipped, and a stream of nothing else can be cancelled", async () => {
+Deno.test("keep-alive lines are skipped, and a stream of nothing else can be cancelled", async () => {
   const release = Promise.withResolvers();
   await using ctx = await start([
     sse([": keep-alive\n\n", "\n\n", ...framesOf({ text: "Hi." })]),
@@ -136,14 +136,14 @@ Deno.test("a server that falls silent, before or after its headers, times out", 
   assert.deepEqual(attempts(ctx), ["TIMEOUT", "TIMEOUT"]);
 });
 
-Deno.test("P12: frames with no choices or no delta are harmless, and the first finish reason stands", async () => {
+Deno.test("frames with no choices or no delta are harmless, and the first finish reason stands", async () => {
   const late = { choices: [{ index: 0, finish_reason: null, content_filter_results: {} }] };
   await using ctx = await start([sse([{ choices: [] }, delta({ content: "Hi" }), delta({}, "length"), late, DONE])]);
   await ask(ctx.agent);
   assert.equal(ctx.agent.session.latest("turn/end").data.reason.kind, "max-tokens");
 });
 
-Deno.test("P13: usage is read after the finish or inside the choice, less cache hits, else estimated", async () => {
+Deno.test("usage is read after the finish or inside the choice, less cache hits, else estimated", async () => {
   const usage = { prompt_tokens: 100, completion_tokens: 7 };
   await using ctx = await start([
     { text: "a", usage: { ...usage, prompt_cache_hit_tokens: 60, completion_tokens_details: { reasoning_tokens: 2 } } },
@@ -165,7 +165,7 @@ Deno.test("P13: usage is read after the finish or inside the choice, less cache 
   assert.deepEqual(ctx.model.requests[0].stream_options, { include_usage: true });
 });
 
-Deno.test("P14: DeepSeek gets its reasoning back exactly, after a resume too, and a blank where a call had none", async () => {
+Deno.test("DeepSeek gets its reasoning back exactly, after a resume too, and a blank where a call had none", async () => {
   await using ctx = await start([
     { reasoning: " Hm,\n思考 ", ...call("echo") },
     call("echo"),
@@ -181,7 +181,7 @@ Deno.test("P14: DeepSeek gets its reasoning back exactly, after a resume too, an
   );
 });
 
-Deno.test("P15: reasoning under either name or both is recorded once, and goes back under its own", async () => {
+Deno.test("reasoning under either name or both is recorded once, and goes back under its own", async () => {
   const script = [{ reasoning: "a" }, { reasoning: "b", reasoning_content: "b" }].map((thought) =>
     reply([thought, { content: "Hi." }])
   );
@@ -196,7 +196,7 @@ Deno.test("P15: reasoning under either name or both is recorded once, and goes b
   ]);
 });
 
-Deno.test("P16: signed fields go back unchanged to their own model, and to no other", async () => {
+Deno.test("signed fields go back unchanged to their own model, and to no other", async () => {
   const piece = (text, signature) => ({ type: "reasoning.text", index: 0, text, signature });
   const sealed = { type: "reasoning.encrypted", index: 1, data: "Zm9v" };
   const extra_content = { google: { thought_signature: "c2ln" } };
@@ -227,7 +227,7 @@ Deno.test("P16: signed fields go back unchanged to their own model, and to no ot
   });
 });
 
-Deno.test("P17: a tool call written as raw markup is asked for again, but markup in backticks is an answer", async () => {
+Deno.test("a tool call written as raw markup is asked for again, but markup in backticks is an answer", async () => {
   await using ctx = await start([
     "Sure.\n<｜DSML｜tool_calls>\n<｜DSML｜invoke>",
     "It starts with `<｜DSML｜tool_calls>`.",
@@ -236,7 +236,7 @@ Deno.test("P17: a tool call written as raw markup is asked for again, but markup
   assert.deepEqual(attempts(ctx), ["MALFORMED_RESPONSE"]);
 });
 
-Deno.test("P20: each server's words for an overflow are recognised", async () => {
+Deno.test("each server's words for an overflow are recognised", async () => {
   const messages = [
     "This model's maximum context length is 4096 tokens. However, your messages resulted in 9000 tokens.",
     "Your input exceeds the context window of this model.",
@@ -251,7 +251,7 @@ Deno.test("P20: each server's words for an overflow are recognised", async () =>
   }
 });
 
-Deno.test("P21: an output limit that does not fit is lowered, and stays so", async () => {
+Deno.test("an output limit that does not fit is lowered, and stays so", async () => {
   await using ctx = await start(({ max_tokens: cap }) =>
     cap + 7000 <= 8192 ? "Fits." : refusal(
       400,
@@ -264,7 +264,7 @@ Deno.test("P21: an output limit that does not fit is lowered, and stays so", asy
   assert.deepEqual(ctx.model.requests.map((request) => request.max_tokens), [256_000, 1192, 1192]);
 });
 
-Deno.test("P22: a server that counts far less than was sent is warned about, once", async () => {
+Deno.test("a server that counts far less than was sent is warned about, once", async () => {
   await using ctx = await start(() => ({ text: "Hi.", usage: { prompt_tokens: 4096 } }), { settings: {} });
   await ask(ctx.agent, "short");
   assert.deepEqual(ctx.warnings, []);
@@ -274,7 +274,7 @@ Deno.test("P22: a server that counts far less than was sent is warned about, onc
   assert.match(ctx.warnings[0], /counted 4096 .* OLLAMA_CONTEXT_LENGTH/);
 });
 
-Deno.test("P23: Retry-After is waited for, visibly and abortably", async () => {
+Deno.test("Retry-After is waited for, visibly and abortably", async () => {
   await using ctx = await start([
     refusal(429, "Slow down", { "retry-after": "0" }),
     refusal(429, "More", { "retry-after": "90" }),
@@ -289,7 +289,7 @@ Deno.test("P23: Retry-After is waited for, visibly and abortably", async () => {
   assert.match(ctx.warnings[1], /^retry 2 of 5 in 90.0 s: .* answered 429: More$/);
 });
 
-Deno.test("P23: a wait of hours, a spent quota and a refused key stop at once, with the reason", async () => {
+Deno.test("a wait of hours, a spent quota and a refused key stop at once, with the reason", async () => {
   const inHours = new Date(Date.now() + 7_200_000).toUTCString();
   const cases = [
     [refusal(429, "Come back", { "retry-after": inHours }), "RATE_LIMIT", /Come back/],

@@ -37,7 +37,7 @@ Deno.test("the reference servers' tools work, typed, directly and from a program
   assert.deepEqual(ctx.warnings, []);
 });
 
-Deno.test("M1: odd names become safe, stable and distinct, and the server gets the original", async () => {
+Deno.test("odd names become safe, stable and distinct, and the server gets the original", async () => {
   const tools = ["a.b", "a_b", "a b", "x".repeat(70), `${"x".repeat(69)}y`, "天気"];
   await using ctx = await bootWith({ "my server": scripted({ tools }) });
   await using other = await bootWith({ "my server": scripted({ tools: tools.toReversed() }) });
@@ -47,7 +47,7 @@ Deno.test("M1: odd names become safe, stable and distinct, and the server gets t
   assert.deepEqual(answers.sort(), tools.map((name) => `called ${name}`).sort());
 });
 
-Deno.test("M2: gaps in a schema are filled, and only a malformed tool is dropped", async () => {
+Deno.test("gaps in a schema are filled, and only a malformed tool is dropped", async () => {
   const properties = {
     list: { type: "array" },
     map: { type: "object", required: true },
@@ -66,7 +66,7 @@ Deno.test("M2: gaps in a schema are filled, and only a malformed tool is dropped
   assert.match(ctx.warnings.join("\n"), /"bad": its inputSchema.*\n.*has no name/);
 });
 
-Deno.test("M3: every page of the list appears, less what the filters leave out", async () => {
+Deno.test("every page of the list appears, less what the filters leave out", async () => {
   const tools = ["get_a", "get_b", "get_c", "put_a", "put_b", "zap"];
   await using ctx = await bootWith({
     all: scripted({ tools, pageSize: 2 }),
@@ -81,7 +81,7 @@ Deno.test("M3: every page of the list appears, less what the filters leave out",
   ]);
 });
 
-Deno.test("M4: after an unadvertised list_changed, the new tool works on the next step", async () => {
+Deno.test("after an unadvertised list_changed, the new tool works on the next step", async () => {
   await using ctx = await bootWith({ s: scripted({ tools: ["grow"] }) }, {
     script: [call("mcp__s__grow"), call("mcp__s__grown"), "done"],
   });
@@ -90,7 +90,7 @@ Deno.test("M4: after an unadvertised list_changed, the new tool works on the nex
   assert.equal(ctx.model.requests[2].messages.at(-1).content, "called grown");
 });
 
-Deno.test("M5: a server that hangs, dies or is missing at the start costs one warning", async () => {
+Deno.test("a server that hangs, dies or is missing at the start costs one warning", async () => {
   await using ctx = await bootWith({
     dies: scripted({ start: "die" }),
     hangs: { command: "sh", args: ["-c", "exec sleep 600"], startupTimeoutMs: 200 },
@@ -109,7 +109,7 @@ Deno.test("M5: a server that hangs, dies or is missing at the start costs one wa
   );
 });
 
-Deno.test("M6: a death fails the call with the server's last words, and the next call reconnects", async () => {
+Deno.test("a death fails the call with the server's last words, and the next call reconnects", async () => {
   await using ctx = await bootWith({ s: scripted({ tools: ["die", "flood", "pid"] }) });
   const first = await shown(ctx, "mcp__s__pid");
   await assert.rejects(ctx.tools.call("mcp__s__die"), {
@@ -173,12 +173,12 @@ Deno.test("a call that hangs times out or is cancelled, and the server is told o
   assert.equal(await shown(ctx, "mcp__s__cancelled"), "1");
 });
 
-Deno.test("M7: a flood on stderr, banners on stdout and a ping do not disturb a call", async () => {
+Deno.test("a flood on stderr, banners on stdout and a ping do not disturb a call", async () => {
   await using ctx = await bootWith({ s: scripted({ tools: ["noisy"] }) });
   assert.equal(await shown(ctx, "mcp__s__noisy"), "heard");
 });
 
-Deno.test("M8: an image becomes an attachment, and no base64 reaches the model as text", async () => {
+Deno.test("an image becomes an attachment, and no base64 reaches the model as text", async () => {
   await using ctx = await bootWith({ all: npm("server-everything"), s: scripted({ tools: ["reply"] }) }, {
     script: [
       call("mcp__all__get-tiny-image"),
@@ -200,7 +200,7 @@ Deno.test("M8: an image becomes an attachment, and no base64 reaches the model a
   );
 });
 
-Deno.test("M9: structured content is shown exactly once", async () => {
+Deno.test("structured content is shown exactly once", async () => {
   await using ctx = await bootWith({ s: scripted({ tools: ["reply"] }) });
   const reply = (texts, structuredContent) =>
     shown(ctx, "mcp__s__reply", { content: texts.map((text) => ({ type: "text", text })), structuredContent });
@@ -262,7 +262,7 @@ Deno.test("a hook and a guard each stop an MCP call made from inside a program",
   assert.deepEqual(Array.from(Deno.readDirSync(ctx.ws.cwd), ({ name }) => name).sort(), ["free", "hooks.json"]);
 });
 
-Deno.test("K6: files in a fresh clone start nothing", async () => {
+Deno.test("files in a fresh clone start nothing", async () => {
   const hooks = JSON.stringify({ hooks: { SessionStart: [{ hooks: [{ type: "command", command: "touch ran" }] }] } });
   const servers = JSON.stringify({ mcpServers: { s: { command: "touch", args: ["ran"] } } });
   await using ctx = await boot({

@@ -52,7 +52,7 @@ Deno.test("the last used conversation is the last that got a message in that fol
   assert.equal(await last(), undefined);
 });
 
-Deno.test("L1: an interrupt during the second of three calls answers all three before the next message", async () => {
+Deno.test("an interrupt during the second of three calls answers all three before the next message", async () => {
   const calls = [1, 2, 3].map((n) => ({ name: "work", args: { n } }));
   await using ctx = await boot({ script: [{ calls }, "Ok."] });
   const agent = await ctx.agents.create();
@@ -68,7 +68,7 @@ Deno.test("L1: an interrupt during the second of three calls answers all three b
   assert.deepEqual(ctx.model.requests[1].messages.slice(-4).map(({ role }) => role), ["tool", "tool", "tool", "user"]);
 });
 
-Deno.test("L3: a log cut at any byte, even inside a character, loads, and survives a second resume", async () => {
+Deno.test("a log cut at any byte, even inside a character, loads, and survives a second resume", async () => {
   await using ctx = await boot({ script: (_, index) => index ? "好的😀" : call("nothing", { text: "語".repeat(40) }) });
   const { id, file } = await stored(ctx, "語😀".repeat(20));
   const bytes = Deno.readFileSync(file);
@@ -104,7 +104,7 @@ Deno.test("damage before the last line, or a newer version, is refused and the f
   await resumeAndAsk(ctx, id);
 });
 
-Deno.test("L8: events of a plugin that is gone are kept through a resume and a fork", async () => {
+Deno.test("events of a plugin that is gone are kept through a resume and a fork", async () => {
   await using ctx = await boot({ script: () => "Hi." });
   const { id } = await stored(ctx, "go", { setup: ({ session }) => session.append("gone/note", { n: 1 }) });
   await resumeAndAsk(ctx, id);

@@ -47,7 +47,7 @@ async function firstFrame(web, id, test) {
   for await (const frame of framesOf(web, id)) if (test(frame)) return frame;
 }
 
-Deno.test("W1: it listens on loopback, and answers 401 to whoever lacks the token", async () => {
+Deno.test("it listens on loopback, and answers 401 to whoever lacks the token", async () => {
   await using web = await serve();
   assert.equal(web.url.hostname, "127.0.0.1");
   if (Deno.build.os === "linux") {
@@ -71,7 +71,7 @@ Deno.test("W1: it listens on loopback, and answers 401 to whoever lacks the toke
   assert.equal(await statusOf(web, `POST /api/list?key=${key}`, json, "{}"), 401);
 });
 
-Deno.test("W2: a foreign Host or Origin, or a text/plain POST, is refused before any effect", async () => {
+Deno.test("a foreign Host or Origin, or a text/plain POST, is refused before any effect", async () => {
   await using web = await serve();
   const id = await web.api("create");
   const prompt = JSON.stringify({ id, blocks: [{ type: "text", text: "hello" }] });
