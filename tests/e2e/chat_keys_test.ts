@@ -31,6 +31,14 @@ Deno.test("!command shows its output live, asks no model, can be undone, and is 
   await t.shows((screen) => /─\n› !echo li/.test(screen));
 });
 
+Deno.test("live output keeps its colours, and cannot hide itself", async () => {
+  await using t = await chat([]);
+  t.type(`!printf '\\e[1;32mPA''SS\\e[0m \\e[8;38;5;31mse''en\\n'; ${WAIT}\r`);
+  await t.waitFor("│ PASS seen");
+  assert.ok(t.raw().includes("\x1b[32mPASS\x1b[39m\x1b[2m \x1b[22m\x1b[2mseen"));
+  t.ws.write("go", "");
+});
+
 Deno.test("!command obeys rules and the sandbox, and runs at once while the model works", async () => {
   const reply = held("Thinking", { text: " done" });
   const patch = '- { id: approval, config: { deny: ["Bash(touch *)"] } }';

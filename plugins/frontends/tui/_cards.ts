@@ -19,7 +19,7 @@ import { coloured } from "./_code.ts";
 import { diffView, fileLines, folded, FOLDED_LINES, tallyOf } from "./_diffs.ts";
 import { fit, hang, widthOf, wrap, wrapExactly } from "./_layout.ts";
 import { todoLines } from "./_status.ts";
-import { accent, bold, dim, dotted, plain, red, type Style } from "./_style.ts";
+import { accent, bold, dim, dotted, ownColours, plain, red, type Style } from "./_style.ts";
 
 /** How lines are drawn. With `details`, nothing is folded. */
 export interface Look {
@@ -89,7 +89,7 @@ export function card(call: Call, look: Look, live?: Live): string[] {
 }
 
 export function latest(output: string | undefined, count: number, { width }: Look): string[] {
-  return output ? output.split("\n").slice(-count).map((line) => fit(dim(plain(line)), width)) : [];
+  return output ? output.split("\n").slice(-count).map((line) => fit(ownColours(line), width)) : [];
 }
 
 /** The model knows a subagent by its id, and the person by its label. */

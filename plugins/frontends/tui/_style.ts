@@ -21,6 +21,21 @@ export function plain(text: string): string {
   return inert(text).replaceAll("\t", "    ");
 }
 
+/** A line of a command's output: dim, except where it chose one of the palette's colours. No other code gets through. */
+export function ownColours(line: string): string {
+  let current = dim;
+  // deno-lint-ignore no-control-regex
+  return line.split(/\x1b\[([\d;]*)m/).map((part, index) => {
+    if (index % 2 === 0) return current(plain(part));
+    // The numbers after 38 or 48 give one colour from outside the palette.
+    for (const code of part.replace(/\b([34]8);(5;\d+|2;\d+;\d+;\d+)/g, "$1").split(";")) {
+      if (/^[39][1-6]$/.test(code)) current = colour(Number(code));
+      else if (/^(0*|[39]\d)$/.test(code)) current = dim;
+    }
+    return "";
+  }).join("");
+}
+
 /** The parts that are there, with a dot between them. */
 export function dotted(...parts: unknown[]): string {
   return parts.filter(Boolean).join(" · ");

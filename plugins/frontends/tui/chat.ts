@@ -65,9 +65,9 @@ async function connect(ctx: Context<typeof inject>, chat: Chat): Promise<void> {
     chat.feed?.onChunk(chunk);
     chat.redraw();
   });
-  ctx.on("tools/progress", ({ exec, output }) => {
+  ctx.on("tools/progress", ({ exec, coloured }) => {
     if (exec.agent !== chat.agent) return;
-    chat.feed?.onProgress(exec.callId, output);
+    chat.feed?.onProgress(exec.callId, coloured.trimEnd());
     chat.redraw();
   });
   ctx.on("session/event", ({ session, event }) => {
