@@ -7,7 +7,7 @@ const REQUIRED = ["bwrap", "git", "python3", "curl", "openssl", "unzip", "ps", "
 const OPTIONAL: Record<string, RegExp> = {
   pwsh: /shell\/pwsh_test/,
   chromium: /^tests\/web\/|playwright|\/web\/support\.ts"/,
-  sshd: /support\/sshd\.ts"/,
+  sshd: /\/(sshd|worlds)\.ts"/,
   initdb: /support\/postgres\.ts"/,
   ...Object.fromEntries(["zsh", "fish"].map((shell) => [shell, /e2e\/boot_test/])),
   ...Object.fromEntries(["go", "cargo", "npm", "pip3"].map((manager) => [manager, /e2e\/sandbox_test/])),
