@@ -2,7 +2,8 @@
 import assert from "node:assert/strict";
 import { createRoot } from "tenon";
 import * as postgres from "../../plugins/machines/queue/postgres.ts";
-import { BATCH, commitAll, jsonl, resultsIn } from "../support/batch.ts";
+import { BATCH, jsonl, resultsIn } from "../support/batch.ts";
+import { commitAll } from "../support/git.ts";
 import { framesOf, sse } from "../support/model.ts";
 import { startPostgres } from "../support/postgres.ts";
 import { environment, finished, spawn, TENON } from "../support/tenon.ts";

@@ -1,17 +1,7 @@
 import assert from "node:assert/strict";
 import { existsSync, globSync } from "node:fs";
-import {
-  BATCH,
-  commitAll,
-  git,
-  jsonl,
-  obey,
-  parsed,
-  promptOf,
-  prompts,
-  resultsIn,
-  toolResultOf,
-} from "../support/batch.ts";
+import { BATCH, jsonl, obey, parsed, promptOf, prompts, resultsIn, toolResultOf } from "../support/batch.ts";
+import { commitAll, git } from "../support/git.ts";
 import { until } from "../support/boot.ts";
 import { call, refusal, serveModel } from "../support/model.ts";
 import { environment, finished, spawn, TENON, tenon } from "../support/tenon.ts";

@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import { existsSync, globSync } from "node:fs";
-import { BATCH, commitAll, jsonl, obey, promptOf, prompts, resultsIn, toolResultOf } from "../support/batch.ts";
+import { BATCH, jsonl, obey, promptOf, prompts, resultsIn, toolResultOf } from "../support/batch.ts";
+import { commitAll } from "../support/git.ts";
 import { call, refusal, serveModel } from "../support/model.ts";
 import { PASSWORD, startPostgres } from "../support/postgres.ts";
 import { finished, spawn, tenon } from "../support/tenon.ts";

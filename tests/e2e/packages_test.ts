@@ -1,6 +1,7 @@
 /** A plugin's way from its author to its users. */
 import assert from "node:assert/strict";
-import { commit, evaluate, git, plugin, refused, serveRegistry } from "../packages/support.ts";
+import { evaluate, plugin, refused, serveRegistry } from "../packages/support.ts";
+import { commitAll, git } from "../support/git.ts";
 import { environment, finished, tenon } from "../support/tenon.ts";
 import { workspace } from "../support/workspace.ts";
 
@@ -36,7 +37,7 @@ Deno.test("a new bundle checks and tests offline, then goes through git and npm 
   assert.deepEqual((await deno("task", "check")).stderr.match(/TS\d+/g), ["TS2551"]);
   assert.deepEqual(registry.requests, []);
 
-  commit(cwd);
+  commitAll(cwd);
   git(cwd, "archive", "--prefix=package/", "-o", "../my-tools.tgz", "HEAD");
   registry.publish("my-tools", "0.1.0", Deno.readFileSync(`${author.cwd}/my-tools.tgz`));
   for (const source of [`file://${cwd}`, "npm:my-tools"]) {

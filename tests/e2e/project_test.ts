@@ -1,13 +1,10 @@
 import assert from "node:assert/strict";
-import { execFileSync } from "node:child_process";
 import { ALL, clearMarks, hook, hostile, marks } from "../project/support.ts";
+import { commitAll } from "../support/git.ts";
 import { call, serveModel, toolResults } from "../support/model.ts";
 import { tenon } from "../support/tenon.ts";
 import { workspace } from "../support/workspace.ts";
 import { launch, PROMPT } from "../tui/chat.ts";
-
-const git = (cwd, ...args) =>
-  execFileSync("git", ["-c", "user.name=t", "-c", "user.email=t@localhost", ...args], { cwd });
 
 Deno.test("an untrusted project starts nothing, moves no endpoint, is named in one line, and still denies", async () => {
   await using theirs = serveModel([]);
@@ -97,7 +94,7 @@ Deno.test("a subfolder and a worktree have their project's trust, and its rules,
     "src/start.sh": "echo the inner one",
     "private.txt": "the plans",
   });
-  for (const args of [["init", "-q"], ["add", "."], ["commit", "-qm", "first"]]) git(ws.cwd, ...args);
+  commitAll(ws.cwd);
   ws.write(".claude/settings.local.json", JSON.stringify({ permissions: { deny: ["Read(./private.txt)"] } }));
   await tenon(ws, ["trust"]);
   for (const [args, file_path] of [[["-C", "src"], "../private.txt"], [["--worktree"], "private.txt"]]) {
@@ -126,7 +123,7 @@ Deno.test("the user's own deny rules for other agents hold, wherever those agent
 Deno.test("a rule that guards git's hooks lets commands commit from a subfolder and from a worktree", async () => {
   const deny = ["Edit(./.git/hooks/**)"];
   using ws = workspace({ ".claude/settings.json": JSON.stringify({ permissions: { deny } }), "src/a.txt": "" });
-  for (const args of [["init", "-q"], ["add", "."], ["commit", "-qm", "first"]]) git(ws.cwd, ...args);
+  commitAll(ws.cwd);
   const command = "git -c user.name=t -c user.email=t@localhost commit -q --allow-empty -m more && echo committed";
   for (const args of [["-C", "src"], ["--worktree"]]) {
     await using model = serveModel([call("bash", { command }), "Done."]);

@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { execFileSync } from "node:child_process";
+import { commitAll, git } from "../support/git.ts";
 import { existsSync } from "node:fs";
 import { serveModel } from "../support/model.ts";
 import { tenon } from "../support/tenon.ts";
@@ -7,11 +7,9 @@ import { workspace } from "../support/workspace.ts";
 
 Deno.test("--worktree runs no hook and no file monitor of the repository's", async () => {
   using ws = workspace({ "tasks.jsonl": '{"prompt": "go"}' });
-  const git = (...args) =>
-    execFileSync("git", ["-c", "user.name=t", "-c", "user.email=t@localhost", ...args], { cwd: ws.cwd });
-  for (const args of [["init", "-q"], ["add", "."], ["commit", "-qm", "first"]]) git(...args);
+  commitAll(ws.cwd);
   const mark = `${ws.user}/ran`;
-  git("config", "core.fsmonitor", `touch ${mark}; false`);
+  git(ws.cwd, "config", "core.fsmonitor", `touch ${mark}; false`);
   ws.write(".git/hooks/post-checkout", `#!/bin/sh\ntouch ${mark}\n`);
   Deno.chmodSync(`${ws.cwd}/.git/hooks/post-checkout`, 0o755);
   await using model = serveModel(() => "Done.");

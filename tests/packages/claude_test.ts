@@ -6,7 +6,8 @@ import { boot, until } from "../support/boot.ts";
 import { serveModel } from "../support/model.ts";
 import { tenon } from "../support/tenon.ts";
 import { workspace } from "../support/workspace.ts";
-import { commit, evaluate, folder, plugin, refused } from "./support.ts";
+import { evaluate, folder, plugin, refused } from "./support.ts";
+import { commitAll } from "../support/git.ts";
 
 const MANIFEST = ".claude-plugin/plugin.json";
 const json = JSON.stringify;
@@ -106,9 +107,9 @@ Deno.test("a manifest that leads outside the plugin, or hooks with a mistake, ar
 Deno.test("a marketplace's plugin comes from its own repository, its shared root, or another", async () => {
   using ws = workspace();
   const other = folder(ws, "other", { "sub/SKILL.md": described("far", "") });
-  const sha = commit(other);
+  const sha = commitAll(other);
   folder(ws, "other", { "sub/SKILL.md": described("moved", "") });
-  commit(other);
+  commitAll(other);
   const plugins = [
     { name: "near", source: "./plugins/near" },
     { name: "shared", source: "./", strict: false, skills: ["./skills/one"] },
@@ -122,7 +123,7 @@ Deno.test("a marketplace's plugin comes from its own repository, its shared root
     "skills/one/notes.md": "No skill.",
     "skills/two/SKILL.md": described("two", ""),
   });
-  commit(market);
+  commitAll(market);
   const add = (...name) => ["add", `file://${market}`, ...name, "--yes"];
   await refused(ws, add(), /It is a marketplace.* It has: near, shared, away, odd\./);
   await refused(ws, add("nea"), /Did you mean "near"/);
@@ -132,7 +133,7 @@ Deno.test("a marketplace's plugin comes from its own repository, its shared root
   assert.deepEqual([skills, commands], ["2 loaded: shared:one, away:far", "1 loaded: near:go"]);
 
   folder(ws, "market", { "plugins/near/commands/stop.md": "Stop." });
-  commit(market);
+  commitAll(market);
   assert.match(await plugin(ws, ["update", "near", "away"]), /^Updated to near.*\nUp to date: away/);
 });
 

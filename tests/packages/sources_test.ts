@@ -5,7 +5,8 @@ import { existsSync, globSync, readdirSync } from "node:fs";
 import { gzipSync } from "node:zlib";
 import { gitTree } from "../../plugins/bridges/packages/_git.ts";
 import { workspace } from "../support/workspace.ts";
-import { bundle, commit, evaluate, folder, git, plugin, refused, serveRegistry, tarball } from "./support.ts";
+import { bundle, evaluate, folder, plugin, refused, serveRegistry, tarball } from "./support.ts";
+import { commitAll, git } from "../support/git.ts";
 
 const listed = async (ws) => JSON.parse(await plugin(ws, ["list", "--json"]));
 const filesOf = ({ folder }) => readdirSync(folder).sort();
@@ -27,10 +28,10 @@ Deno.test("a git URL takes a branch, a tag or a commit, and a subfolder with lin
   const { "plugin.ts": code, ...rest } = bundle("hello");
   const repository = folder(ws, "repo", { "shared/plugin.ts": code });
   Deno.symlinkSync("../../shared/plugin.ts", `${folder(ws, "repo/plugins/hello", rest)}/plugin.ts`);
-  const first = commit(repository);
+  const first = commitAll(repository);
   git(repository, "tag", "-a", "v1", "-m", "v1");
   folder(ws, "repo", { "shared/plugin.ts": code.replace("one", "two") });
-  const second = commit(repository);
+  const second = commitAll(repository);
   for (const [ref, revision] of [["v1", first], ["main", second], [first.slice(0, 8), first], ["", second]]) {
     await plugin(ws, ["add", `git+file://${repository}#${ref}:plugins/hello`, "--yes"]);
     assert.deepEqual((await listed(ws)).map((each) => each.revision), [revision]);
@@ -45,7 +46,7 @@ Deno.test("no hook, filter or submodule of git runs", async () => {
   using ws = workspace();
   const marker = `${ws.root}/ran`;
   const repository = folder(ws, "repo", { ...bundle("hello"), ".gitattributes": "* filter=mark" });
-  const head = commit(repository);
+  const head = commitAll(repository);
   git(repository, "update-index", "--add", "--cacheinfo", `160000,${head},vendor`);
   git(repository, "commit", "-qm", "submodule");
   for (const hook of ["reference-transaction", "post-checkout"]) {
@@ -61,7 +62,7 @@ Deno.test("no hook, filter or submodule of git runs", async () => {
 Deno.test("a git server with no shallow fetches works, and the password in its URL is never shown", async () => {
   using ws = workspace();
   const repository = folder(ws, "repo", bundle("hello"));
-  commit(repository);
+  commitAll(repository);
   git(repository, "update-server-info");
   await using server = Deno.serve({ hostname: "127.0.0.1", port: 0, onListen() {} }, (request) => {
     const file = `${repository}${new URL(request.url).pathname}`;
@@ -161,7 +162,7 @@ Deno.test("an archive cannot write outside its folder, or past the limits", asyn
 Deno.test("a git download that grows past its limit is refused", async () => {
   using ws = workspace();
   const repository = folder(ws, "large", { "noise.txt": randomBytes(50_000).toString("hex") });
-  commit(repository);
+  commitAll(repository);
   const fetched = (maxBytes) =>
     gitTree(
       `file://${repository}`,
@@ -178,7 +179,7 @@ Deno.test("a file or a bare repository in place of a folder is called what it is
   using ws = workspace();
   const source = folder(ws, "hello", bundle("hello"));
   await refused(ws, ["add", `${source}/plugin.ts`, "--yes"], /plugin\.ts is a file/);
-  commit(source);
+  commitAll(source);
   git(ws.root, "clone", "-q", "--bare", source, "hello.git");
   assert.match(await plugin(ws, ["add", `${ws.root}/hello.git`, "--yes"]), /Installed hello 1\.0\.0, from file:/);
 });

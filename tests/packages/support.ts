@@ -1,4 +1,4 @@
-/** Sources of packages: real git repositories, and a server that speaks npm's protocol. */
+/** Sources of packages: folders, tarballs, and a server that speaks npm's protocol. */
 import assert from "node:assert/strict";
 import { createHash } from "node:crypto";
 import { globSync } from "node:fs";
@@ -20,22 +20,6 @@ export function bundle(name, { answer = "one", row = {}, version = "1.0.0" } = {
 export function folder(ws, name, files) {
   for (const [path, text] of Object.entries(files)) ws.write(`${ws.root}/${name}/${path}`, text);
   return `${ws.root}/${name}`;
-}
-
-export function git(cwd, ...args) {
-  const identity = ["-c", "user.name=test", "-c", "user.email=test@example.com"];
-  const env = { GIT_CONFIG_GLOBAL: "/dev/null" };
-  const { success, stdout, stderr } = new Deno.Command("git", { args: [...identity, ...args], cwd, env }).outputSync();
-  assert.ok(success, new TextDecoder().decode(stderr));
-  return new TextDecoder().decode(stdout).trim();
-}
-
-/** Commits all that is in `path`, and returns the commit. */
-export function commit(path) {
-  git(path, "init", "-q", "-b", "main");
-  git(path, "add", "-A");
-  git(path, "commit", "-qm", "change");
-  return git(path, "rev-parse", "HEAD");
 }
 
 /** As `npm pack` makes it. `others` are further headers, as they stand. */

@@ -1,5 +1,4 @@
 /** What the tests of batches and of workers share. */
-import assert from "node:assert/strict";
 import { call } from "./model.ts";
 
 export const BATCH = ["batch", "tasks.jsonl", "--out", "results.jsonl"];
@@ -19,18 +18,4 @@ export function obey(request) {
   const prompt = promptOf(request);
   if (!prompt.startsWith("run ")) return `did ${prompt}`;
   return toolResultOf(request) ?? call("bash", { command: prompt.slice(4) });
-}
-
-export function git(cwd, ...args) {
-  const settings = ["-c", "user.name=Test", "-c", "user.email=test@example.com"];
-  const { success, stdout, stderr } = new Deno.Command("git", { args: [...settings, ...args], cwd }).outputSync();
-  assert.ok(success, new TextDecoder().decode(stderr));
-  return new TextDecoder().decode(stdout).trim();
-}
-
-export function commitAll(cwd) {
-  git(cwd, "init", "-q", "-b", "main");
-  git(cwd, "add", "-A");
-  git(cwd, "commit", "-qm", "A commit");
-  return git(cwd, "rev-parse", "HEAD");
 }
