@@ -31,6 +31,12 @@ export function matchesHost(pattern: string, host: string): boolean {
   return wanted.name === listed.name || (isLoopback(pattern) && isLoopback(host));
 }
 
+/** Whether a policy opens `host`, with the whole network or by its list. Without a policy, nothing is open. */
+export function opensHost(policy: { network: boolean; hosts: readonly string[] } | undefined, host: string): boolean {
+  if (!policy) return false;
+  return policy.network || policy.hosts.some((pattern) => matchesHost(pattern, host));
+}
+
 export function hostAndPort({ hostname, port, protocol }: URL): string {
   return `${hostname}:${port || (protocol === "https:" ? 443 : 80)}`;
 }

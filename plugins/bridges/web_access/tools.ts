@@ -1,7 +1,7 @@
 /** `web_search` and `web_fetch`. */
 import type { Context } from "tenon";
 import * as z from "zod";
-import { hostAndPort, matchesHost, shortHost } from "../../../lib/hosts/mod.ts";
+import { hostAndPort, opensHost, shortHost } from "../../../lib/hosts/mod.ts";
 import { frame, oneLine } from "../../../lib/text/mod.ts";
 import type { Source } from "./mod.ts";
 
@@ -76,7 +76,7 @@ function offer(ctx: Context<readonly ["tools", "web"]>, config: z.infer<typeof C
     const url = policy && !policy.network && URL.parse(exec.arguments.url);
     if (!url || !url.hostname) return next();
     const host = hostAndPort(url);
-    if (policy.hosts.some((listed) => matchesHost(listed, host))) return next();
+    if (opensHost(policy, host)) return next();
     return {
       kind: "ask",
       reason: `it uses the network; --network=${shortHost(host)} allows that without asking`,

@@ -1,7 +1,7 @@
 /** Where a task may work. On a worker, whoever wrote the task is not who started the process. */
 import { type Context, TenonError } from "tenon";
 import { realPath, resolvePath, within } from "../../../kernel/boot/mod.ts";
-import { matchesHost } from "../../../lib/hosts/mod.ts";
+import { opensHost } from "../../../lib/hosts/mod.ts";
 import { workingFolder } from "../../core/agents/mod.ts";
 import type {} from "../../policy/sandbox/mod.ts";
 
@@ -47,7 +47,7 @@ export async function sourceOf(ctx: Ctx, repo: string, isBounded: boolean): Prom
   const host = `${url.hostname}:${url.port || PORTS[url.protocol]}`;
   ctx.app.grants?.check("net", host);
   const policy = ctx.get("sandboxPolicy")?.resolve({});
-  if (isBounded && !policy?.network && !policy?.hosts.some((pattern) => matchesHost(pattern, host))) {
+  if (isBounded && !opensHost(policy, host)) {
     throw new TenonError("OUT_OF_BOUNDS", `This worker does not clone from ${host}. Start it with --network=${host}.`);
   }
   // As it was parsed, so that git cannot read another host in it.

@@ -1,7 +1,7 @@
 /** One call asks for more than its session has: written once, for every tool that takes `escalation`. */
 import { type Context, TenonError } from "tenon";
 import { realPath } from "../../../kernel/boot/mod.ts";
-import { matchesHost, parseHost } from "../../../lib/hosts/mod.ts";
+import { opensHost, parseHost } from "../../../lib/hosts/mod.ts";
 import { locate } from "../../../lib/settings/mod.ts";
 import type { Execution, PreDecision } from "../../core/tools/mod.ts";
 import { verdictOn } from "./_bounds.ts";
@@ -80,12 +80,11 @@ function lacking(ctx: Ctx, exec: Execution, policy: Policy): Grant {
   const { hosts = [], paths = [] } = Object.groupBy(entries, (entry) => isHost(entry) ? "hosts" : "paths");
   const real = paths.map((path) => openable(ctx, policy, path));
   const isHidden = (path: string) => verdictOn(policy.bounds!, "read", path) === "hidden";
-  const isListed = (host: string) => policy.network || policy.hosts.some((listed) => matchesHost(listed, host));
   return {
     level,
     writable: real.filter((path) => !isHidden(path) && policy.denial("write", path)),
     revealed: real.filter(isHidden),
-    hosts: hosts.filter((host) => !isListed(host)),
+    hosts: hosts.filter((host) => !opensHost(policy, host)),
   };
 }
 

@@ -3,7 +3,7 @@
  * command: it is put to the newest that is running, and a refusal is told to them all.
  */
 import type { Context } from "tenon";
-import { matchesHost, shortHost } from "../../../lib/hosts/mod.ts";
+import { opensHost, shortHost } from "../../../lib/hosts/mod.ts";
 import type { Agent } from "../../core/agents/mod.ts";
 import type {} from "../../core/approval/mod.ts";
 import type { Policy, Refusal, Resolver, WatchOptions } from "./mod.ts";
@@ -84,10 +84,9 @@ export class Gate {
 
     const standing = this.#ctx.get("sandboxPolicy")?.resolve({ agent: this.#owner });
     const watchers = [...this.#watchers];
-    const isListed = (policy?: Policy) => policy?.network || policy?.hosts.some((listed) => matchesHost(listed, host));
-    const isOpen = isListed(standing)
+    const isOpen = opensHost(standing, host)
       ? !await approval?.asksAbout(this.#owner!, host)
-      : watchers.some(({ policy }) => isListed(policy));
+      : watchers.some(({ policy }) => opensHost(policy, host));
     if (isOpen) return undefined;
 
     const calls = watchers.filter(({ exec }) => exec);
