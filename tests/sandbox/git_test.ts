@@ -105,6 +105,33 @@ for (const name of ["bubblewrap", "landlock"]) {
     await ctx.sh("echo more >>b; git add -A; git commit -am two");
     assert.equal(outside(ctx.ws.cwd, "git show --name-status --format=%s"), "two\n\nM\tb\n");
   });
+
+  Deno.test(`${name}: git works around tracked files that a rule denies, and the user's git still sees them`, async () => {
+    const deny = ["Read(**/.env*)", "Read(./private/**)"];
+    const odd = "it's [a] $dir/.env.é";
+    const files = { ".env.example": "A=1\n", [odd]: "B=2\n", "private/a": "a\n", "src/b": "b\n" };
+    await using ctx = await session({ patch: [...backend(name), { id: "approval", config: { deny } }], files });
+    const prints = async (command, expected) => {
+      const { exitCode, stdout, stderr } = await ctx.sh(`set -e; cd src; ${command}`);
+      assert.deepEqual([exitCode, stdout, stderr], [0, expected, ""], command);
+    };
+    outside(ctx.ws.cwd, `${INIT} && git add . && git commit -qm one && echo mine >>.env.example`);
+
+    await prints(
+      "git status -s; echo 1 >>b; git diff --name-only; echo c >c; git add -A; git commit -qm two",
+      "src/b\n",
+    );
+    assert.equal(outside(ctx.ws.cwd, "git status -s; git reset -q"), " M .env.example\n");
+    await prints("echo 2 >>b; git stash -q; git stash pop -q; git commit -qam three; git reset -q --hard", "");
+    assert.equal(
+      outside(ctx.ws.cwd, "git diff --name-only @~2; git diff --name-only @~2 @"),
+      ".env.example\nsrc/b\nsrc/c\nsrc/b\nsrc/c\n",
+    );
+    assert.match((await ctx.sh("cat .env.example")).stderr, /Permission denied/);
+
+    const other = `cd $TMPDIR; mkdir other; cd other; ${INIT}; echo 1 >.env.example; git add .; git commit -qm one`;
+    await prints(`${other}; git status -s; echo 2 >>.env.example; git status -s`, " M .env.example\n");
+  });
 }
 
 Deno.test("no change that is taken for harmless alters, in git's own reading, a setting that is not", async () => {

@@ -4,7 +4,7 @@ import { entryCommand, entryNeeds, entryUrl, fileNameOf, realPath } from "../../
 import { isHostPattern } from "../../../lib/hosts/mod.ts";
 import type { Agent } from "../../core/agents/mod.ts";
 import type {} from "../../core/home/mod.ts";
-import { localSpawner, type Process, type Spawner } from "../../machines/subprocess/mod.ts";
+import { localSpawner, type Process, type Spawner, type SpawnSpec } from "../../machines/subprocess/mod.ts";
 import { bubblewrapAdvice } from "./_advice.ts";
 import { type Backend, BACKENDS, type Plan, SYSTEM } from "./_backends.ts";
 import { withBans } from "./_bounds.ts";
@@ -12,6 +12,7 @@ import { cachesOf, cacheVariables, canOverlay, removeCaches } from "./_caches.ts
 import { look } from "./_entries.ts";
 import { environmentOf, trustedPath } from "./_environment.ts";
 import { Family, type Running } from "./_family.ts";
+import { monitorVariables } from "./_hidden_tracked.ts";
 import { type Connection, Instance } from "./_instance.ts";
 import { clear, type Layout, layOut, type Restorable, restore } from "./_layout.ts";
 import { NO_RETRIES, openProxy, relayPorts } from "./_network.ts";
@@ -93,9 +94,14 @@ export class Sandboxes {
       done.catch(() => {});
       return { ...process, done };
     };
+    const forGit = async <S extends SpawnSpec>(spec: S): Promise<S> => {
+      const env = spec.env ?? {};
+      return { ...spec, env: { ...env, ...await monitorVariables(instance, plan.layout, env) } };
+    };
     return {
-      spawn: (spec) => instance.spawn(spec).then(watch),
-      spawnTerminal: async (spec) => {
+      spawn: async (spec) => watch(await instance.spawn(await forGit(spec))),
+      spawnTerminal: async (given) => {
+        const spec = await forGit(given);
         if (backend.name !== "landlock") return watch(await instance.spawnTerminal(spec));
         // Landlock cannot open one terminal and keep the user's shut, so it is opened before the sandbox is built.
         const env = { ...this.#environment(backend, plan, policy), ...spec.env };
