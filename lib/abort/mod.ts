@@ -68,14 +68,22 @@ export function setDeadline(giveUp: () => void, ms: number, excusedMs: () => num
   return () => clear();
 }
 
-const SLICE_MS = 20;
+/**
+ * Lets timers fire and input arrive, by a trip through the thread pool. A timer would take 2 ms, and after
+ * `setImmediate` Deno looks for input only every 61st time.
+ */
+export async function nextTurn(): Promise<void> {
+  await crypto.subtle.digest("SHA-256", new Uint8Array());
+}
+
+const SLICE_MS = 3;
 
 /** A function to await between shares of work. Now and then it lets the event loop turn. */
 export function pacer(signal?: AbortSignal): () => Promise<void> {
   let since = performance.now();
   return async () => {
     if (performance.now() - since > SLICE_MS) {
-      await new Promise((resolve) => setTimeout(resolve));
+      await nextTurn();
       since = performance.now();
     }
     signal?.throwIfAborted();

@@ -1,21 +1,21 @@
 /** Finding the git repositories in and around a folder, on this machine. */
 import { realPath, resolvePath, within } from "../../../kernel/boot/mod.ts";
-import { sleep } from "../../../lib/abort/mod.ts";
+import { pacer } from "../../../lib/abort/mod.ts";
 import { readGitDir, type Reading, readRepository, type Repository, settingsNamed } from "../../../lib/git/mod.ts";
 import { userHome } from "../../../lib/settings/mod.ts";
 import { list, look } from "./_entries.ts";
 
 /** How many folders are looked through for repositories. A home folder may have millions. */
 export const MAX_FOLDERS = 100_000;
-const FOLDERS_BETWEEN_PAUSES = 500;
 
 /** The folders under `root` that hold a `.git`, nearest first. */
 export async function nestedRepositories(root: string): Promise<{ found: string[]; isComplete: boolean }> {
   const folders = [root];
   const found: string[] = [];
+  const pace = pacer();
   for (const [index, folder] of folders.entries()) {
     if (index === MAX_FOLDERS) return { found, isComplete: false };
-    if (index % FOLDERS_BETWEEN_PAUSES === FOLDERS_BETWEEN_PAUSES - 1) await sleep(0);
+    await pace();
     for (const { name, isDirectory } of list(folder)) {
       if (name === ".git" && index > 0) found.push(folder);
       else if (isDirectory && name !== ".git" && name !== "node_modules") folders.push(`${folder}/${name}`);
