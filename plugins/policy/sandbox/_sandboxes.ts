@@ -15,6 +15,7 @@ import { Family, type Running } from "./_family.ts";
 import { monitorVariables } from "./_hidden_tracked.ts";
 import { type Connection, Instance } from "./_instance.ts";
 import { clear, type Layout, layOut, type Restorable, restore } from "./_layout.ts";
+import type { Namespace } from "./_namespace.ts";
 import { NO_RETRIES, openProxy, relayPorts } from "./_network.ts";
 import { refusalsIn, type Scene } from "./_refusals.ts";
 import type { Scratch } from "./_scratch.ts";
@@ -40,6 +41,7 @@ export class Sandboxes {
   /** Those without the host's network. */
   #isolated = new WeakSet<Instance>();
   #placeholders = new Set<string>();
+  #entering = new Map<Policy, Promise<Spawner>>();
 
   constructor(ctx: Context<["app"]>, config: { backends?: readonly string[]; landlockAbi?: number }) {
     this.#ctx = ctx;
@@ -66,11 +68,21 @@ export class Sandboxes {
     return (await this.#choose()).wrap({ ...this.#plan(bounds), argv });
   }
 
-  async enter(policy: Policy): Promise<Spawner> {
+  /** Commands that start together share one look at the disk. Nothing else can have happened between them. */
+  enter(policy: Policy): Promise<Spawner> {
+    return this.#entering.getOrInsertComputed(policy, () => {
+      setImmediate(() => this.#entering.delete(policy));
+      return this.#enter(policy);
+    });
+  }
+
+  async #enter(policy: Policy): Promise<Spawner> {
     // The best backend usually works, so it is probed only once it has failed. That failure alone is no reason to take
     // a weaker one: a command might have brought it about.
     let backend = await this.#backend ?? this.#candidates[0] ?? await this.#choose();
     const family = this.#familyOf(policy);
+    // It takes about as long to make as the plan does.
+    this.#namespaceFor(backend, policy);
     const planNow = async () =>
       this.#plan(family.widen(await withBans(policy), policy), await this.#repositoriesFor(policy));
     let plan = await planNow();
@@ -266,17 +278,22 @@ export class Sandboxes {
   }
 
   async #open(backend: Backend, plan: Plan, policy: Policy): Promise<Instance> {
-    const family = this.#familyOf(policy);
     const start = (plan: Plan) =>
       this.#start(backend.wrap(plan), (instance) => this.#connect(instance, backend, plan, policy));
-    const hasCaches = policy.mode === "workspace-write" && family.usersCaches.values().some(look);
-    const namespace = backend.name === "bubblewrap" && (hasCaches || !plan.bounds.network) &&
-      await family.namespace(policy);
+    const namespace = await this.#namespaceFor(backend, policy);
     if (!namespace) return start(plan);
-    const layers = hasCaches ? [...namespace.layers].filter(([path]) => canOverlay(plan.bounds, path)) : [];
+    const canWrite = policy.mode === "workspace-write";
+    const layers = [...namespace.layers].filter(([path]) => canWrite && canOverlay(plan.bounds, path));
     const overlays = new Map(layers.map(([path, { view }]) => [path, view]));
     // Where the family's namespace cannot be joined, a sandbox on its own is just as tight.
     return start({ ...plan, holder: namespace.pid, overlays }).catch(() => start(plan));
+  }
+
+  #namespaceFor(backend: Backend, policy: Policy): Promise<Namespace | undefined> | undefined {
+    const family = this.#familyOf(policy);
+    const hasCaches = () => policy.mode === "workspace-write" && family.usersCaches.values().some(look);
+    const isNeeded = backend.name === "bubblewrap" && (!policy.bounds!.network || hasCaches());
+    return isNeeded ? family.namespace(policy) : undefined;
   }
 
   /** Opens the sandbox's ways out, and resolves to the environment of its commands. */
