@@ -1,6 +1,6 @@
 /** A sandboxed command could swap a folder for a link once a path has been checked. An open handle cannot be swapped. */
-import { closeSync, openSync } from "node:fs";
 import { codeOf, TenonError } from "tenon";
+import { libc, O_PATH, open } from "../libc/mod.ts";
 
 /** `path` leads to the same file or folder until this is disposed, whatever happens to its name. */
 export type Pinned = Disposable & { path: string };
@@ -11,13 +11,18 @@ const CAN_PIN = canPin();
 /** Fails unless `real` is still a real path. Where handles have no paths, `path` is just `real`. */
 export function pin(real: string): Pinned {
   if (!CAN_PIN) return { path: real, [Symbol.dispose]() {} };
-  const handle = openSync(real, "r");
-  const pinned = { path: `${HANDLES}/${handle}`, [Symbol.dispose]: () => closeSync(handle) };
+  const handle = open(real, O_PATH);
+  if (handle < 0) {
+    // Deno says why, unless the cause has just gone away.
+    Deno.openSync(real).close();
+    throw moved(real);
+  }
+  const pinned = { path: `${HANDLES}/${handle}`, [Symbol.dispose]: () => void libc!.close(handle) };
   // A file system that ignores case may spell the name its own way, and the file may just have been replaced.
   const name = Deno.readLinkSync(pinned.path).toLowerCase();
   if (name === real.toLowerCase() || name === `${real.toLowerCase()} (deleted)`) return pinned;
-  closeSync(handle);
-  throw new TenonError("FS_STALE_VERSION", `${real} now leads somewhere else. It was left alone.`);
+  libc!.close(handle);
+  throw moved(real);
 }
 
 /** Pins a folder, first making whatever is missing of it. */
@@ -39,10 +44,14 @@ export function split(path: string): [folder: string, name: string] {
   return [path.slice(0, slash) || "/", path.slice(slash + 1)];
 }
 
+function moved(real: string): TenonError {
+  return new TenonError("FS_STALE_VERSION", `${real} now leads somewhere else. It was left alone.`);
+}
+
 /** It takes Linux, and Deno's `--allow-all`. */
 function canPin(): boolean {
   try {
-    return Deno.statSync(HANDLES).isDirectory;
+    return libc !== undefined && Deno.statSync(HANDLES).isDirectory;
   } catch {
     return false;
   }

@@ -1,5 +1,6 @@
 /** Where people keep skills, commands and agents on this machine. Finding none takes a few `stat` calls. */
 import { denoAllows, resolvePath } from "../../kernel/boot/mod.ts";
+import { isSurelyMissing } from "../libc/mod.ts";
 import { locate } from "../settings/mod.ts";
 
 /** Whose conventions a file follows. Tenon's own files follow Claude Code's. */
@@ -65,7 +66,7 @@ export function userPath(userHome: string, path: string): string {
 }
 
 export function exists({ path }: Pick<Place, "path">): boolean {
-  return probe(() => Deno.statSync(path)) !== undefined;
+  return !isSurelyMissing(path) && probe(() => Deno.statSync(path)) !== undefined;
 }
 
 export function namesIn(folder: string): string[] {

@@ -3,6 +3,7 @@ import { codeOf } from "tenon";
 import { pacer } from "../../../lib/abort/mod.ts";
 import { stagedIn } from "../../../lib/git/mod.ts";
 import { type Entry, isFolder, repositoryOf } from "./_entries.ts";
+import { hashOf } from "./_hash.ts";
 import { linkOrCopy } from "./_local.ts";
 import { type Finding, ignoreOutOfReach } from "./_scan.ts";
 import { BATCH_BYTES, type Store } from "./_store.ts";
@@ -17,8 +18,7 @@ export async function capture(
 ): Promise<void> {
   const files = findings.filter(({ entry }) => entry && !entry.skipped && !isFolder(entry));
   if (files.length === 0) return;
-  const { hashOf } = await import("./_hash.ts");
-  using reader = await tree.openReader();
+  using reader = tree.openReader();
   const pace = pacer();
   const batch = new Map<string, Uint8Array>();
   // A buffer for each file would have the collector go over every entry again and again.
@@ -30,8 +30,8 @@ export async function capture(
     if (entry.linked) return linkOrCopy(absolute(path), store.objectPath(entry.hash!));
     const bytes = await reader.read(absolute(path), entry, buffer.subarray(size));
     entry.size = bytes.length;
-    entry.hash = hashOf(bytes);
-    if (path.endsWith("/index") && repositoryOf(path)) entry.staged = hashOf(stagedIn(bytes));
+    entry.hash = await hashOf(bytes);
+    if (path.endsWith("/index") && repositoryOf(path)) entry.staged = await hashOf(stagedIn(bytes));
     batch.set(entry.hash, bytes);
     size += bytes.length;
   }

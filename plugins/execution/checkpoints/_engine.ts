@@ -36,9 +36,7 @@ export class Engine {
   /** Does a session's first, slow look while a program's thread starts. A failure is for the call to report. */
   async warm(agent: Agent, willScan: boolean): Promise<void> {
     if (this.#dryRun || this.#opening.has(rootOf(agent)) || this.#ctx.sandboxPolicy.mode(agent) === "read-only") return;
-    await this.#open(agent)
-      .then(({ workspace }) => workspace.use(() => willScan && !workspace.uncovered ? workspace.observe() : undefined))
-      .catch(() => {});
+    await this.#open(agent).then((recorder) => recorder.lookAhead(willScan), () => {});
   }
 
   /** Resolves once what the call may change is kept. */

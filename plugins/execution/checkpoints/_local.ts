@@ -1,7 +1,9 @@
 /** This machine's files. */
 import { codeOf } from "tenon";
-import { FILE, FOLDER, LINK, parentOf } from "./_entries.ts";
-import type { Sight, Tree } from "./_tree.ts";
+import { libc, O_NOFOLLOW, O_NONBLOCK, open } from "../../../lib/libc/mod.ts";
+import { pin, type Pinned, split } from "../../../lib/pin/mod.ts";
+import { FILE, FOLDER, LINK, parentOf, typeOf } from "./_entries.ts";
+import type { Reader, Sight, Tree } from "./_tree.ts";
 
 /** A second change within one tick of the coarsest clock could leave the times as they are. */
 const TICK_MS = 2000;
@@ -15,7 +17,7 @@ const pinned = () => loading ??= import("./_pinned.ts");
 export function localTree(onStage: (prefix: string) => void): Tree {
   return {
     look: (path) => isReal(parentOf(path)) ? look(path) : undefined,
-    openReader: async () => (await pinned()).openReader(),
+    openReader,
     async write(path, entry, content) {
       onStage(`${parentOf(path)}/${STAGED}`);
       await (await pinned()).write(path, entry, content);
@@ -24,6 +26,35 @@ export function localTree(onStage: (prefix: string) => void): Tree {
     makeFolder: async (path, mode) => (await pinned()).makeFolder(path, mode),
     remove: async (path) => (await pinned()).inFolder(path, Deno.removeSync),
   };
+}
+
+/** Files mostly come folder by folder, so the last one stays pinned. */
+function openReader(): Reader {
+  let last: { real: string; folder: Pinned } | undefined;
+  const release = () => {
+    last?.folder[Symbol.dispose]();
+    last = undefined;
+  };
+  return {
+    async read(real, entry, room) {
+      const [folder, name] = split(real);
+      if (last?.real !== folder) release();
+      last ??= { real: folder, folder: pin(folder) };
+      const path = `${last.folder.path}/${name}`;
+      if (typeOf(entry) === LINK) return new TextEncoder().encode(Deno.readLinkSync(path));
+      return readInto(room, path, entry.size!) ?? (await pinned()).read(path);
+    },
+    [Symbol.dispose]: release,
+  };
+}
+
+/** The usual case on Linux, in one call: the file fits, and still has the size that was seen. */
+function readInto(room: Uint8Array, path: string, size: number): Uint8Array | undefined {
+  const file = size < room.length ? open(path, O_NOFOLLOW | O_NONBLOCK) : -1;
+  if (file < 0) return undefined;
+  const count = libc!.read(file, room as BufferSource, BigInt(size + 1));
+  libc!.close(file);
+  return count === size ? room.subarray(0, size) : undefined;
 }
 
 export function look(path: string): Sight | undefined {

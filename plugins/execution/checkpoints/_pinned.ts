@@ -11,41 +11,19 @@ import {
   fsync,
   openSync,
   readFileSync,
-  readSync,
   writeFileSync,
 } from "node:fs";
-import { pin, type Pinned, pinOrMake, split } from "../../../lib/pin/mod.ts";
+import { pin, pinOrMake, split } from "../../../lib/pin/mod.ts";
 import { type Entry, LINK, typeOf } from "./_entries.ts";
 import { lstat, STAGED } from "./_local.ts";
-import type { Reader } from "./_tree.ts";
 
 let stagedCount = 0;
 
-/** Files mostly come folder by folder, so the last one stays pinned. */
-export function openReader(): Reader {
-  let last: { real: string; folder: Pinned } | undefined;
-  const release = () => {
-    last?.folder[Symbol.dispose]();
-    last = undefined;
-  };
-  return {
-    read(path, entry, room) {
-      const [real, name] = split(path);
-      if (last?.real !== real) release();
-      last ??= { real, folder: pin(real) };
-      return read(`${last.folder.path}/${name}`, entry, room);
-    },
-    [Symbol.dispose]: release,
-  };
-}
-
-function read(path: string, entry: Entry, room: Uint8Array): Uint8Array {
-  if (typeOf(entry) === LINK) return new TextEncoder().encode(Deno.readLinkSync(path));
+/** `path` leads through a pinned folder. */
+export function read(path: string): Uint8Array {
   const file = openSync(path, constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK);
   try {
-    // Only the size that was seen shows that one read has had all of it.
-    const count = entry.size! < room.length ? readSync(file, room, 0, entry.size! + 1, 0) : undefined;
-    return count === entry.size ? room.subarray(0, count) : readFileSync(file);
+    return readFileSync(file);
   } finally {
     closeSync(file);
   }
@@ -65,10 +43,7 @@ export async function write(path: string, entry: Entry, content: Uint8Array): Pr
 }
 
 export function makeFolder(path: string, mode: number): void {
-  const old = lstat(path);
-  if (!old) inFolder(path, (target) => Deno.mkdirSync(target));
-  // One that cannot be read cannot be pinned.
-  else if (old.isDirectory && !(old.mode! & 0o400)) inFolder(path, (target) => Deno.chmodSync(target, 0o700));
+  if (!lstat(path)) inFolder(path, (target) => Deno.mkdirSync(target));
   using folder = pin(path);
   Deno.chmodSync(folder.path, mode & 0o7777);
 }

@@ -14,6 +14,8 @@ import type { Savepoint } from "./mod.ts";
 
 /** Commands that follow each other more closely than this, or than a scan takes, share a window. */
 const LINGER_MS = 20;
+/** A window may open on a look that is this old. An edit of the user's in between counts as one during the command. */
+const LOOK_AHEAD_MS = 100;
 
 /** A place among a turn's changes. */
 interface Mark {
@@ -49,12 +51,24 @@ export class Recorder {
   /** How many calls have run with no window. */
   #uncovered = 0;
   #timer?: ReturnType<typeof setTimeout>;
+  #lookedAheadAt = -Infinity;
 
   constructor(ctx: Ctx, agent: Agent, folders: Folders, workspace: Workspace) {
     this.#ctx = ctx;
     this.#agent = agent;
     this.#folders = folders;
     this.workspace = workspace;
+  }
+
+  /** Reads the journal and, if commands are to come, scans, so that the first call need not. That reports a failure. */
+  async lookAhead(willScan: boolean): Promise<void> {
+    const { workspace } = this;
+    const look = async () => {
+      if (!willScan || workspace.uncovered) return;
+      await workspace.observe();
+      this.#lookedAheadAt = performance.now();
+    };
+    await this.#inOrder(() => workspace.use(look)).catch(() => {});
   }
 
   /** Before a call that changes one file. */
@@ -120,6 +134,7 @@ export class Recorder {
   endTurn(isOver: boolean): Promise<void> {
     if (isOver) this.#jobs.clear();
     return this.#inBackground(async () => {
+      this.#lookedAheadAt = -Infinity;
       await this.#settle();
       await this.#turn?.show();
       if (await this.#turn?.total()) await this.#folders.trim(this.workspace);
@@ -195,9 +210,11 @@ export class Recorder {
   /** `undefined` where the workspace cannot be scanned. */
   async #openWide(turn: Turn, command?: string): Promise<string | undefined> {
     const { workspace } = this;
+    const isObserved = performance.now() - this.#lookedAheadAt < LOOK_AHEAD_MS;
+    this.#lookedAheadAt = -Infinity;
     let window: string | undefined;
     try {
-      if (!workspace.uncovered) window = await workspace.open(turn, { command: command?.slice(0, 2000) });
+      if (!workspace.uncovered) window = await workspace.open(turn, { command: command?.slice(0, 2000) }, isObserved);
     } catch (error) {
       if (codeOf(error) !== "TOO_LARGE_TO_COVER") throw error;
       workspace.uncovered = messageOf(error);

@@ -17,7 +17,7 @@ export function remoteTree(ctx: Context<["fs"]>): Tree {
       if (info?.type === "file") return { entry: { mode: FILE | 0o644, size: info.size, stamp: "" } };
       return info?.type === "directory" ? { entry: { mode: FOLDER | 0o755 } } : undefined;
     },
-    openReader: () => Promise.resolve({ read: (path) => ctx.fs.readBytes(path, MAX_BYTES), [Symbol.dispose]() {} }),
+    openReader: () => ({ read: (path) => ctx.fs.readBytes(path, MAX_BYTES), [Symbol.dispose]() {} }),
     write: (path, _entry, content) => ctx.fs.update(path, () => content),
     makeFolder: (path) => run("mkdir", "-p", "--", path),
     remove: (path, entry) => run(isFolder(entry) ? "rmdir" : "unlink", path),

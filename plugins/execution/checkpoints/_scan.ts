@@ -39,6 +39,7 @@ export interface ScanOptions extends Limits {
 const STAGED = /^\.tenon-[\da-f-]{36}-/;
 const OUT_OF_REACH = ["EACCES", "EPERM", "ENOENT", "ENOTDIR", "ELOOP", "ENAMETOOLONG", "FS_STALE_VERSION"];
 const MB = 2 ** 20;
+const LOOKS_BETWEEN_PAUSES = 128;
 
 /** Fails with `TOO_LARGE_TO_COVER` past the limits, unless an agent has brought that about. */
 export async function scan(store: Store, options: ScanOptions): Promise<Finding[]> {
@@ -60,13 +61,13 @@ export function* emptied(store: Store, folder: string): Generator<Finding> {
 /** What to record of a file or link, if anything. */
 export function examine(path: string, sight: Sight, known: Entry | undefined, maxBytes: number): Finding | undefined {
   const { entry, changedAt } = sight;
+  if (known?.stamp && known.stamp === entry.stamp && known.size === entry.size) return undefined;
   const object = objectName(path);
   if (object) {
     return known
       ? undefined
       : { path, changedAt, entry: { mode: entry.mode, size: entry.size, hash: object, linked: true } };
   }
-  if (known?.stamp && known.stamp === entry.stamp && known.size === entry.size) return undefined;
   if (entry.size! > maxBytes) return { path, changedAt, entry: { ...entry, skipped: "too large" } };
   return { path, changedAt, entry: settled(sight) };
 }
@@ -88,6 +89,7 @@ class Walk {
   #options: ScanOptions;
   #ignoring: IgnoreRules;
   #pace = pacer();
+  #looks = 0;
   #size = { files: 0, bytes: 0 };
   #isElsewhere = false;
 
@@ -139,13 +141,13 @@ class Walk {
     for (const path of paths) {
       const old = known.get(path);
       if (old?.linked) continue;
+      if (++this.#looks % LOOKS_BETWEEN_PAUSES === 0) await this.#pace();
       const sight = this.#look(path);
       if (sight === undefined) this.#add(gone(this.#store, path));
       else if (sight === null) continue;
       else if (isFolder(sight.entry)) await this.#folder(path, sight, old, nameOf(path) === ".git" ? undefined : rules);
       else this.#file(path, sight, old);
     }
-    await this.#pace();
   }
 
   #file(path: string, sight: Sight, known?: Entry): void {

@@ -1,6 +1,7 @@
 /** What a workspace's journal comes to: how each path was last seen, what each turn changed, and where content is. */
 import { TenonError } from "tenon";
 import { type Change, type Entry, parentOf } from "./_entries.ts";
+import { hashOf } from "./_hash.ts";
 import { Journal, type JournalRecord, lockFolder, type Placed, type Window } from "./_journal.ts";
 
 export interface Checkpoint {
@@ -18,8 +19,6 @@ export interface Checkpoint {
 
 /** How much content is gathered for one record. */
 export const BATCH_BYTES = 2 ** 21;
-
-let hashing: Promise<typeof import("./_hash.ts")> | undefined;
 
 export class Store {
   readonly folder: string;
@@ -104,8 +103,7 @@ export class Store {
 
   async content({ hash }: Entry): Promise<Uint8Array> {
     const bytes = this.#bytesOf(hash!);
-    const { hashOf } = await (hashing ??= import("./_hash.ts"));
-    if (bytes && hashOf(bytes) === hash) return bytes;
+    if (bytes && await hashOf(bytes) === hash) return bytes;
     throw new TenonError("CHECKPOINT_DAMAGED", `its copy in ${this.folder} is damaged`);
   }
 

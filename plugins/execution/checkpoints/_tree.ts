@@ -16,7 +16,7 @@ export interface Reader extends Disposable {
 export interface Tree {
   /** It follows no link. Only files, folders and links are seen. */
   look(path: string): Sight | undefined | Promise<Sight | undefined>;
-  openReader(): Promise<Reader>;
+  openReader(): Reader;
   /** Puts a file or a link in place at one stroke. */
   write(path: string, entry: Entry, content: Uint8Array): Promise<void>;
   /** Puts back a git object from where it was kept. Only a scan finds those. */

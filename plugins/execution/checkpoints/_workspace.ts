@@ -58,10 +58,17 @@ export class Workspace {
     });
   }
 
-  /** Once it resolves, to the window's id, what the window covers is safe from a power cut. */
-  open({ id: checkpoint, session, turn }: Owner, scope: Pick<Window, "path" | "others" | "command">): Promise<string> {
+  /**
+   * Once it resolves, to the window's id, what the window covers is safe from a power cut. `isObserved` says that the
+   * caller has just looked at that.
+   */
+  open(
+    { id: checkpoint, session, turn }: Owner,
+    scope: Pick<Window, "path" | "others" | "command">,
+    isObserved = false,
+  ): Promise<string> {
     return this.use(async () => {
-      await this.observe(pathsOf(scope));
+      if (!isObserved) await this.observe(pathsOf(scope));
       if (!this.store.checkpoints.has(checkpoint)) {
         this.store.append({ type: "turn", checkpoint, session, turn, time: Date.now() });
       }

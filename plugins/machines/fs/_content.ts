@@ -27,7 +27,10 @@ export function concat(chunks: readonly Uint8Array[]): Uint8Array {
 }
 
 export function isSame(a: Uint8Array, b: Uint8Array): boolean {
-  return a.length === b.length && a.every((byte, at) => byte === b[at]);
+  if (a.length !== b.length) return false;
+  let at = 0;
+  while (at < a.length && a[at] === b[at]) at++;
+  return at === a.length;
 }
 
 export function binary(path: string): TenonError {

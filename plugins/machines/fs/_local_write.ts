@@ -4,11 +4,10 @@ import { codeOf } from "tenon";
 import { sleep } from "../../../lib/abort/mod.ts";
 import { pin, pinOrMake, split } from "../../../lib/pin/mod.ts";
 import { STAGED } from "./_local_disk.ts";
+import { haveSameAttributes, hold } from "./_local_linux.ts";
 
 /** Another Tenon holds a file's lock for a moment. A program that holds it longer than this is not about to write. */
 const LOCK_WAIT_MS = 1000;
-
-const linux = Deno.build.os === "linux" ? await import("./_local_linux.ts") : undefined;
 
 let stagedCount = 0;
 
@@ -19,7 +18,7 @@ export async function write(real: string, bytes: Uint8Array, create: boolean, ex
   using existing = create ? undefined : pin(real);
   // Opening it first makes a read-only file refuse, which a rename would not.
   using target = existing && Deno.openSync(existing.path, { write: true });
-  if (existing) last.use(linux?.hold(existing.path));
+  if (existing) last.use(hold(existing.path));
   const old = target?.statSync();
   const stagedName = STAGED + ++stagedCount;
   const [staged, path] = [`${folder.path}/${stagedName}`, `${folder.path}/${name}`];
@@ -45,7 +44,7 @@ export async function write(real: string, bytes: Uint8Array, create: boolean, ex
       throw error;
     }
     // A file that lost its ACL, or took on its folder's, could be open to more people than before.
-    const canStandIn = !existing || !linux || linux.haveSameAttributes(staged, existing.path);
+    const canStandIn = !existing || Deno.build.os !== "linux" || haveSameAttributes(staged, existing.path);
     if (!canStandIn) return await ifUnchanged(() => overwrite(target!, bytes));
     writeAll(file, bytes);
     await file.sync();

@@ -1,15 +1,11 @@
 /** The disk as the sandbox looks at it: links are not followed, and what cannot be seen is absent. */
+import { isSurelyMissing } from "../../../lib/libc/mod.ts";
 
 export function look(path: string): Deno.FileInfo | undefined {
-  // Dozens of paths are missing before each command, and a stack trace for each costs more than the look.
-  const { stackTraceLimit } = Error;
-  Error.stackTraceLimit = 0;
   try {
-    return Deno.lstatSync(path);
+    return isSurelyMissing(path) ? undefined : Deno.lstatSync(path);
   } catch {
     return undefined;
-  } finally {
-    Error.stackTraceLimit = stackTraceLimit;
   }
 }
 
