@@ -12,6 +12,7 @@ import { Queueing } from "./_queueing.ts";
 import { failureOf, type ProgramOutput, type Trace } from "./_report.ts";
 import { SAVE, Store } from "./_store.ts";
 import { STEP, transactionPrelude, Transactions } from "./_transactions.ts";
+import { announceCallsIn } from "./_upcoming.ts";
 import type { Answer, Dispatch, Program } from "./mod.ts";
 
 /** More than a model can write in one reply. Parsing much more would exhaust the thread's memory. */
@@ -157,7 +158,7 @@ export async function runProgram(
     signal,
   };
   const running = ctx.codeRuntime.run(program);
-  agent?.ctx.emit("code/upcoming", { agent, names: names.filter((name) => code.includes(`tools.${name}(`)) });
+  if (agent) announceCallsIn(agent, code);
   const { logs, warnings, value, failure } = await running.finally(() => {
     if (!pending.size) return;
     ended.abort();

@@ -1,6 +1,5 @@
 /** Code mode: the model writes a program, and `tools` is that program's only way out. */
 import type { Json } from "tenon";
-import type { Agent } from "../plugins/core/agents/mod.ts";
 import type { Execution, Traits } from "../plugins/core/tools/mod.ts";
 
 export { Answers } from "./_answers.ts";
@@ -62,10 +61,6 @@ export interface CodeRuntime {
 declare module "tenon" {
   interface Services {
     codeRuntime: CodeRuntime;
-  }
-  interface Events {
-    /** A program is starting whose text names these tools. What they need can be made ready meanwhile. */
-    "code/upcoming": { agent: Agent; names: readonly string[] };
   }
   interface Waterfalls {
     /** What the program of this call gets as `args` and `stdin`. By default it has neither. */

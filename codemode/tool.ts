@@ -4,6 +4,7 @@ import * as z from "zod";
 import { PROGRAM_TRAITS, RUN_CODE, type Tool, type ToolMode } from "../plugins/core/tools/mod.ts";
 import { logAnswers } from "./_answers.ts";
 import { describe, promptFor, search } from "./_declarations.ts";
+import { announceStreamedCalls } from "./_upcoming.ts";
 import { type ProgramOutput, renderOutput, runProgram } from "./mod.ts";
 
 export const name = "codemode/tool";
@@ -53,9 +54,8 @@ function offer(ctx: Context<typeof needs>): void {
   });
 
   // The runtime starts while the model is still writing the program.
-  ctx.on("agent/stream", ({ chunk }) => {
-    if (chunk.type === "tool-call-delta" && chunk.name === RUN_CODE) ctx.codeRuntime.warm();
-  });
+  ctx.on("tools/upcoming", ({ names }) => names.includes(RUN_CODE) && ctx.codeRuntime.warm());
+  announceStreamedCalls(ctx);
 }
 
 /** Models write `tools.search({query})` as often as `tools.search(query)`. */

@@ -68,23 +68,20 @@ export function setDeadline(giveUp: () => void, ms: number, excusedMs: () => num
   return () => clear();
 }
 
-/**
- * Lets timers fire and input arrive, by a trip through the thread pool. A timer would take 2 ms, and after
- * `setImmediate` Deno looks for input only every 61st time.
- */
-export async function nextTurn(): Promise<void> {
-  await crypto.subtle.digest("SHA-256", new Uint8Array());
-}
-
 const SLICE_MS = 3;
 
-/** A function to await between shares of work. Now and then it lets the event loop turn. */
+/**
+ * A function to await between shares of work. Now and then it lets timers fire and input arrive. Its timer is set
+ * ahead, so that nothing waits for it: a new one would take 2 ms, and after `setImmediate` Deno rarely looks for input.
+ */
 export function pacer(signal?: AbortSignal): () => Promise<void> {
   let since = performance.now();
+  let due = sleep(1);
   return async () => {
     if (performance.now() - since > SLICE_MS) {
-      await nextTurn();
+      await due;
       since = performance.now();
+      due = sleep(1);
     }
     signal?.throwIfAborted();
   };

@@ -7,10 +7,10 @@ import { localSpawner } from "../../plugins/machines/subprocess/mod.ts";
 
 export const E2B_KEY = `e2b_${"0".repeat(40)}`;
 
-export async function serveE2b(env = {}) {
+export function serveE2b(env = {}) {
   const home = Deno.realPathSync(Deno.makeTempDirSync({ prefix: "tenon-e2b-" }));
   const environment = { PATH: "/usr/local/bin:/usr/bin:/bin", HOME: home, ...env };
-  const terminals = await localSpawner(() => environment);
+  const terminals = localSpawner(() => environment);
   const processes = new Map();
   const failure = (status, code, message) => Response.json({ code, message }, { status });
   const bytesOf = (base64) => Buffer.from(base64, "base64");

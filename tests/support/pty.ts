@@ -5,7 +5,7 @@ import { until } from "./boot.ts";
 
 /** `env` is the whole environment, but for TERM. Dispose it with `await using`. */
 export async function pty(argv, { cwd = Deno.cwd(), env = Deno.env.toObject(), columns = 80, rows = 24 } = {}) {
-  const spawner = await localSpawner(() => env);
+  const spawner = localSpawner(() => env);
   const process = await spawner.spawnTerminal({ argv, cwd, columns, rows });
   const terminal = new xterm.Terminal({ cols: columns, rows, scrollback: 10_000, allowProposedApi: true });
   terminal.onData(process.write);

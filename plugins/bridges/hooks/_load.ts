@@ -13,10 +13,10 @@ import type { HookEvent, HookOptions } from "./mod.ts";
 
 export type Loader = (caller: Context<[]>, file: string, options?: HookOptions) => Promise<Disposer>;
 
-export async function createLoader(ctx: Context<["app"]>, env: Record<string, string>): Promise<Loader> {
+export function createLoader(ctx: Context<["app"]>, env: Record<string, string>): Loader {
   const files = new Registry<readonly Hook[]>("hooks file");
   const hooksFor = (agent?: Agent) => files.list((agent?.ctx ?? ctx).scope).flat();
-  const runner = await createRunner(ctx, hooksFor, env);
+  const runner = createRunner(ctx, hooksFor, env);
   const heard = new Set<HookEvent>();
 
   // Each session loads its project's files anew.

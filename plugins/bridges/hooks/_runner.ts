@@ -39,12 +39,12 @@ const STRICTNESS = ["pass", "ask", "block", "halt"];
 /** How long hooks that nothing waits for may hold up an exit. */
 const LINGER_MS = 5000;
 
-export async function createRunner(
+export function createRunner(
   ctx: Context<["app"]>,
   hooksFor: (agent?: Agent) => readonly Hook[],
   env: Record<string, string>,
-): Promise<Runner> {
-  const spawn = await launcher(ctx);
+): Runner {
+  const spawn = launcher(ctx);
   const unload = new AbortController();
   const unawaited = new Set<Promise<unknown>>();
   const track = (work: Promise<unknown>): void => {

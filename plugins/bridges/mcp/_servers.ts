@@ -148,7 +148,8 @@ export class Servers {
   async #gather(own: Client, planned: readonly Planned[], group: Set<Member>, folder: string): Promise<void> {
     if (!this.#isOffered) offerChecks(this);
     this.#isOffered = true;
-    const [{ Mounted }, spawn] = await Promise.all([import("./_server.ts"), launcher(own)]);
+    const spawn = launcher(own);
+    const { Mounted } = await import("./_server.ts");
     const folders = watchFolders(own, group, folder);
     const isCrowded = () =>
       this.visible(own.scope).reduce((count, { mounted }) => count + mounted.tools.length, 0) > MAX_DECLARED;

@@ -7,8 +7,8 @@ import { inheritable, localSpawner, type Spawner } from "../../machines/subproce
  * Starts a file's commands where the file is: on this machine, unconfined, even when `ctx.subprocess` is remote.
  * Whatever is still running when `ctx` unloads is terminated.
  */
-export async function launcher(ctx: Context<["app"]>): Promise<Spawner["spawn"]> {
-  const spawner = await localSpawner(() => inheritable(Deno.env.toObject()));
+export function launcher(ctx: Context<["app"]>): Spawner["spawn"] {
+  const spawner = localSpawner(() => inheritable(Deno.env.toObject()));
   ctx.effect(() => () => spawner.close());
   return (spec) => {
     ctx.app.grants?.check("run", spec.argv[0]);

@@ -1,4 +1,3 @@
-import { nextTurn } from "../../../lib/abort/mod.ts";
 import { parseArguments } from "./_arguments.ts";
 import { Call, type Environment, failure, notDispatched } from "./_call.ts";
 import type { ParsedArguments, QueueOptions, Tool, ToolCall, ToolQueue, ToolResult } from "./mod.ts";
@@ -107,7 +106,8 @@ export class Queue implements ToolQueue {
 
   /** Calls with effects that start together share one sync of the log, and one checkpoint. */
   #gather(): Promise<void> | undefined {
-    if (this.#waiting) this.#gathering ??= nextTurn().then(() => this.#gathering = undefined);
+    if (!this.#waiting) return this.#gathering;
+    this.#gathering ??= new Promise((resolve) => setImmediate(resolve)).then(() => this.#gathering = undefined);
     return this.#gathering;
   }
 }

@@ -172,6 +172,11 @@ declare module "tenon" {
     tools: Tools;
   }
   interface Events {
+    /**
+     * The model is writing a call to these tools, or a program names them. What they need can be made ready meanwhile.
+     * It repeats, and no call need follow.
+     */
+    "tools/upcoming": { agent: Agent; names: readonly string[] };
     /** The end of what a running call has reported, ten times a second at most. A program's calls report as it. */
     "tools/progress": { exec: Execution; output: string; coloured: string };
     /** The final outcome of every call that named a tool and had valid arguments. */

@@ -75,6 +75,12 @@ export function apply(ctx: Context<[]>, config: z.infer<typeof Config>): void {
     return tool;
   }
 
+  ctx.on("agent/stream", ({ agent, chunk }) => {
+    if (chunk.type === "tool-call-delta" && chunk.name) {
+      agent.ctx.emit("tools/upcoming", { agent, names: [chunk.name] });
+    }
+  });
+
   ctx.provide("tools", (caller): Tools => {
     const scopeOf = (agent?: Agent) => (agent?.ctx ?? caller).scope;
     const queue: Tools["queue"] = (options = {}) => {

@@ -35,7 +35,7 @@ function serve(ctx: Ctx, config: Settings): void {
     return tool && mayChangeFiles(tool) ? tool : undefined;
   }
 
-  ctx.on("code/upcoming", async ({ agent, names }) => {
+  ctx.on("tools/upcoming", async ({ agent, names }) => {
     const tools = names.flatMap((name) => changingTool({ name, agent }) ?? []);
     if (tools.length) await (await load()).warm(agent, tools.some(({ kind }) => kind !== "change"));
   });

@@ -1,6 +1,5 @@
 import type { Context } from "tenon";
 import * as z from "zod";
-import type { Agent } from "../../core/agents/mod.ts";
 import { escalation } from "../../policy/sandbox/mod.ts";
 import type { Result } from "./_run.ts";
 import { spawnerFor } from "./mod.ts";
@@ -73,15 +72,11 @@ export function apply(ctx: Context<typeof inject>, config: z.infer<typeof Config
 
   // The sandbox goes up while the model is still writing its first command. A failure is the call's to report.
   const warmed = new WeakSet<object>();
-  ctx.on("agent/stream", ({ agent, chunk }) => {
-    if (chunk.type === "tool-call-delta" && chunk.name === "bash") warm(agent);
-  });
-  ctx.on("code/upcoming", ({ agent, names }) => names.includes("bash") && warm(agent));
-  function warm(agent: Agent): void {
-    if (warmed.has(agent)) return;
+  ctx.on("tools/upcoming", ({ agent, names }) => {
+    if (!names.includes("bash") || warmed.has(agent)) return;
     warmed.add(agent);
     Promise.try(() => Promise.all([spawnerFor(ctx, ctx.sandboxPolicy.resolve({ agent })), load()])).catch(() => {});
-  }
+  });
 }
 
 function renderJob(jobId: string, timeoutMs?: number): string {

@@ -36,7 +36,7 @@ export async function write(real: string, bytes: Uint8Array, create: boolean, ex
   let isRenamed = false;
   try {
     try {
-      file = Deno.openSync(staged, { write: true, createNew: true, mode: old ? 0o600 : 0o666 });
+      file = Deno.openSync(staged, { write: true, createNew: true, mode: old ? firstMode(old.mode!) : 0o666 });
       if (old) inherit(real.slice(0, -name.length) + stagedName, file.statSync(), old);
     } catch (error) {
       // The file may be written but not replaced: its folder or its owner is someone else's.
@@ -102,9 +102,16 @@ function writeAll(file: Deno.FsFile, bytes: Uint8Array): void {
   for (let written = 0; written < bytes.length;) written += file.writeSync(bytes.subarray(written));
 }
 
+/** Until it has the old file's owner and mode, a staged file is open to others only if that one is to all. */
+function firstMode(old: number): number {
+  return (old & 0o044) === 0o044 ? 0o644 : 0o600;
+}
+
 function inherit(real: string, own: Deno.FileInfo, old: Deno.FileInfo): void {
+  const hasOwner = own.uid === old.uid && own.gid === old.gid;
+  if (hasOwner && own.mode === old.mode) return;
   using staged = pin(real);
-  if (own.uid !== old.uid || own.gid !== old.gid) Deno.chownSync(staged.path, old.uid, old.gid);
+  if (!hasOwner) Deno.chownSync(staged.path, old.uid, old.gid);
   if (own.mode !== old.mode) Deno.chmodSync(staged.path, old.mode! & 0o7777);
 }
 

@@ -32,7 +32,7 @@ const OPTIONS = [
 
 export async function apply(ctx: Context<typeof inject>, config: z.infer<typeof Config>): Promise<void> {
   const { host, program } = config;
-  const spawner = await localSpawner(() => inheritable(Deno.env.toObject()));
+  const spawner = localSpawner(() => inheritable(Deno.env.toObject()));
   // A socket's path has about 100 bytes, which the temp folder of macOS would use up.
   const folder = Deno.makeTempDirSync({ dir: "/tmp", prefix: "tenon-ssh-" });
   ctx.inject(["leftovers"], ({ leftovers }) => leftovers.note({ kind: "tree", path: folder }));

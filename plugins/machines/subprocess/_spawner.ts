@@ -6,7 +6,8 @@ import type { Exit, LocalSpawner, SpawnSpec } from "./mod.ts";
 const LINGER_MS = 100;
 const PIPE_BYTES = 2 ** 20;
 
-export function createSpawner(inherited: () => Record<string, string>): LocalSpawner {
+/** This machine's processes, for providers: the local one, and the one inside a sandbox. */
+export function localSpawner(inherited: () => Record<string, string>): LocalSpawner {
   const groups = new Groups();
   const terminals = new Set<() => Promise<void>>();
   const killAll = () => groups.killAll();

@@ -1,6 +1,8 @@
 /** Processes where the agent works, which may be another machine. */
 import type { Context } from "tenon";
 
+export { localSpawner } from "./_spawner.ts";
+
 export interface SpawnSpec {
   /** The program, found on the PATH, and its arguments. No shell reads them. */
   argv: readonly string[];
@@ -107,11 +109,6 @@ export interface LocalSpawner extends Spawner {
   isBusy(): boolean;
   /** Terminates all of them. */
   close(): Promise<void>;
-}
-
-/** This machine's processes, for providers: the local one, and the one inside a sandbox. */
-export async function localSpawner(inherited: () => Record<string, string>): Promise<LocalSpawner> {
-  return (await import("./_spawner.ts")).createSpawner(inherited);
 }
 
 /** Opens an http(s) address in this machine's browser, with no shell. Where there is none, the user is warned. */

@@ -81,10 +81,10 @@ export function staleCaches(home: string): string[] {
 }
 
 /** Go makes its folders read-only. */
-export async function removeCaches(host: Promise<Spawner>, folders: readonly string[]): Promise<void> {
+export async function removeCaches(host: Spawner, folders: readonly string[]): Promise<void> {
   if (folders.length === 0) return;
   const argv = ["/bin/sh", "-c", 'chmod -R u+rwX "$@"; rm -rf "$@"', "sh", ...folders];
-  const process = await (await host).spawn({ argv, cwd: "/" }).catch(() => undefined);
+  const process = await host.spawn({ argv, cwd: "/" }).catch(() => undefined);
   await Promise.all([process?.stdout.cancel(), process?.stderr.cancel(), process?.done]);
 }
 

@@ -26,7 +26,7 @@ export class Family {
   readonly usersCaches = usersCaches();
   #ctx: Context<["app"]>;
   #holder: Context<[]>;
-  #host: Promise<Spawner>;
+  #host: Spawner;
   #repositories = new Map<string, Promise<string[]>>();
   #caches?: string | null;
   #scratch?: Scratch | null;
@@ -34,7 +34,7 @@ export class Family {
   #closeNamespace?: Disposer;
   #layers: Namespace["layers"] = new Map();
 
-  constructor(ctx: Context<["app"]>, { owner }: Policy, host: Promise<Spawner>) {
+  constructor(ctx: Context<["app"]>, { owner }: Policy, host: Spawner) {
     this.#ctx = ctx;
     this.#holder = owner?.ctx ?? ctx;
     this.#host = host;
@@ -90,7 +90,7 @@ export class Family {
     const open = async () => {
       const project = this.#projectCaches(policy);
       const lower = new Map([...this.usersCaches].filter(([, path]) => look(path)?.isDirectory));
-      const namespace = await openNamespace(await this.#host, lower, project);
+      const namespace = await openNamespace(this.#host, lower, project);
       const forget = () => void (this.#namespace === opening && (this.#namespace = undefined));
       this.#layers = namespace.layers;
       this.#closeNamespace = this.#holder.effect(() => () => {

@@ -121,7 +121,7 @@ export class Sandboxes {
           ...plan,
           argv: ["env", ...Object.keys(this.#needs.env).flatMap((name) => ["-u", name]), ...spec.argv],
         });
-        return watch(await (await this.#host).spawnTerminal({ ...spec, argv, env }));
+        return watch(await this.#host.spawnTerminal({ ...spec, argv, env }));
       },
     };
   }
@@ -168,7 +168,7 @@ export class Sandboxes {
   }
 
   async close(): Promise<void> {
-    await (await this.#host).close();
+    await this.#host.close();
     clear(this.#placeholders);
   }
 
@@ -193,7 +193,7 @@ export class Sandboxes {
   }
 
   async #succeed(argv: readonly string[]): Promise<void> {
-    const { stdout, stderr, done } = await (await this.#host).spawn({ argv, cwd: "/" });
+    const { stdout, stderr, done } = await this.#host.spawn({ argv, cwd: "/" });
     const [complaint, { exitCode }] = await Promise.all([new Response(stderr).text(), done, stdout.cancel()]);
     if (exitCode !== 0) throw new Error(`${complaint.trim() || "it failed"}.`);
   }
@@ -333,7 +333,7 @@ export class Sandboxes {
     argv: readonly string[],
     environmentFor: (instance: Instance) => Record<string, string> | Promise<Record<string, string>>,
   ): Promise<Instance> {
-    const instance = new Instance(await (await this.#host).spawn({ argv, cwd: "/", stdin: "piped" }));
+    const instance = new Instance(await this.#host.spawn({ argv, cwd: "/", stdin: "piped" }));
     try {
       this.#abi = await instance.hello(await environmentFor(instance)) ?? 0;
       return instance;

@@ -18,7 +18,7 @@ const abi = await linux?.restrict(options.linux!);
 if (options.argv) await linux!.become(options.argv);
 
 let inherited: Record<string, string> = {};
-const spawner = await localSpawner(() => inherited);
+const spawner = localSpawner(() => inherited);
 const started = new Map<number, Promise<Started | undefined>>();
 
 async function serve(request: Request): Promise<unknown> {
