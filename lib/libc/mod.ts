@@ -3,7 +3,7 @@
 const symbols = {
   faccessat: { parameters: ["i32", "buffer", "i32", "i32"], result: "i32" },
   __errno_location: { parameters: [], result: "pointer" },
-  open: { parameters: ["buffer", "i32"], result: "i32" },
+  openat: { parameters: ["i32", "buffer", "i32"], result: "i32" },
   read: { parameters: ["i32", "buffer", "usize"], result: "i32" },
   close: { parameters: ["i32"], result: "i32" },
   closeOnAnotherThread: { name: "close", parameters: ["i32"], result: "i32", nonblocking: true },
@@ -25,9 +25,9 @@ const encoder = new TextEncoder();
 /** Linux takes no longer path, so one that fills this is refused. */
 const pathBuffer = new Uint8Array(4096 + 8);
 
-/** A descriptor that no child inherits, or -1. */
-export function open(path: string, flags: number): number {
-  return libc && !path.includes("\0") ? libc.open(cString(path), flags | O_CLOEXEC) : -1;
+/** A descriptor that no child inherits, or -1. A relative path starts from `folder`, which is a descriptor too. */
+export function open(path: string, flags: number, folder = AT_FDCWD): number {
+  return libc && !path.includes("\0") ? libc.openat(folder, cString(path), flags | O_CLOEXEC) : -1;
 }
 
 /**

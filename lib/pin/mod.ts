@@ -3,7 +3,7 @@ import { codeOf, TenonError } from "tenon";
 import { libc, O_PATH, open } from "../libc/mod.ts";
 
 /** `path` leads to the same file or folder until this is disposed, whatever happens to its name. */
-export type Pinned = Disposable & { path: string };
+export type Pinned = Disposable & { path: string; handle?: number };
 
 const HANDLES = "/proc/self/fd";
 const CAN_PIN = canPin();
@@ -17,7 +17,7 @@ export function pin(real: string): Pinned {
     Deno.openSync(real).close();
     throw moved(real);
   }
-  const pinned = { path: `${HANDLES}/${handle}`, [Symbol.dispose]: () => void libc!.close(handle) };
+  const pinned = { path: `${HANDLES}/${handle}`, handle, [Symbol.dispose]: () => void libc!.close(handle) };
   // A file system that ignores case may spell the name its own way, and the file may just have been replaced.
   const name = Deno.readLinkSync(pinned.path).toLowerCase();
   if (name === real.toLowerCase() || name === `${real.toLowerCase()} (deleted)`) return pinned;

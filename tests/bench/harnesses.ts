@@ -22,6 +22,7 @@ export const tenon = {
     env: { ...environment(ws, model), OPENAI_BASE_URL: model.url, ANTHROPIC_BASE_URL: model.url },
   }),
   read: (path) => ({ name: "read", args: { file_path: path } }),
+  write: (path, content) => ({ name: "write", args: { file_path: path, content } }),
   bash: (command) => ({ name: "bash", args: { command } }),
   program: (code) => ({ name: "run_code", args: { code } }),
   readInProgram: "(await tools.read({ file_path: path })).text",
@@ -66,6 +67,7 @@ const pi = {
     };
   },
   read: (path) => ({ name: "read", args: { path } }),
+  write: (path, content) => ({ name: "write", args: { path, content } }),
   bash: tenon.bash,
   program: (code) => ({ name: "codemode", args: { code } }),
   readInProgram: "(await tools.read({ path }))",

@@ -2,7 +2,7 @@
 import assert from "node:assert/strict";
 import { workspace } from "../support/workspace.ts";
 import { peers, speaking, tenon } from "./harnesses.ts";
-import { decode, figure, heading, median, proseFiles, row, timed } from "./measure.ts";
+import { decode, figure, heading, median, prose, proseFiles, row, timed } from "./measure.ts";
 import { serveFast } from "./server.ts";
 
 const DONE = { text: "All done." };
@@ -26,6 +26,16 @@ const marks = (count) => Array.from({ length: count }, (_, n) => `mark${n}end`);
 
 export const reads = (count) => (harness, ws) =>
   converse(harness, ws, { calls: marks(count).map((_, n) => harness.read(`notes/${n}.md`)), expect: marks(count) });
+
+/** Each run writes into a folder of its own. */
+const writes = (count) => async (harness, ws) => {
+  if (!harness.write) return undefined;
+  const folder = crypto.randomUUID();
+  const calls = Array.from({ length: count }, (_, n) => harness.write(`${folder}/${n}.md`, prose(n)));
+  const result = await converse(harness, ws, { calls });
+  for (let n = 0; n < count; n++) assert.equal(ws.read(`${folder}/${n}.md`), prose(n));
+  return result;
+};
 
 /** A program takes the time between two requests. Of several, the first is left out and the median taken. */
 const programs = (write, expected) => async (harness, ws) => {
@@ -75,6 +85,7 @@ const STEPS = [
   { name: "One request, then exit", run: (harness, ws) => converse(harness, ws, {}) },
   { name: "200 steps of `read`", files: 200, run: reads(200) },
   { name: "1,000 steps of `read`", files: 1000, run: reads(1000), slow: true },
+  { name: "200 steps of `write`", run: writes(200) },
   {
     name: "50 steps of `true`",
     run: (harness, ws) =>

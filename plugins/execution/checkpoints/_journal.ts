@@ -89,7 +89,9 @@ export class Journal implements Disposable {
     const { size } = this;
     const line = new TextEncoder().encode(`${JSON.stringify(record)}\n`);
     try {
-      for (let rest of [line, ...contents]) while (rest.length) rest = rest.subarray(this.#file.writeSync(rest));
+      for (let rest of [line, ...joinNeighbours(contents)]) {
+        while (rest.length) rest = rest.subarray(this.#file.writeSync(rest));
+      }
     } catch (error) {
       this.#file.truncateSync(size);
       throw error;
@@ -130,6 +132,18 @@ export class Journal implements Disposable {
       }
     }
   }
+}
+
+/** Small files are read into one buffer, end to end, and so take one write. */
+function joinNeighbours(pieces: readonly Uint8Array[]): Uint8Array[] {
+  const joined: Uint8Array[] = [];
+  for (const piece of pieces) {
+    const last = joined.at(-1);
+    const follows = last?.buffer === piece.buffer && last.byteOffset + last.length === piece.byteOffset;
+    if (follows) joined[joined.length - 1] = new Uint8Array(last.buffer, last.byteOffset, last.length + piece.length);
+    else joined.push(piece);
+  }
+  return joined;
 }
 
 /** Waits for the folder's lock, making the folder if need be. Whoever holds the lock may delete the folder. */

@@ -42,15 +42,15 @@ function openReader(): Reader {
       last ??= { real: folder, folder: pin(folder) };
       const path = `${last.folder.path}/${name}`;
       if (typeOf(entry) === LINK) return new TextEncoder().encode(Deno.readLinkSync(path));
-      return readInto(room, path, entry.size!) ?? (await pinned()).read(path);
+      return readInto(room, last.folder, name, entry.size!) ?? (await pinned()).read(path);
     },
     [Symbol.dispose]: release,
   };
 }
 
 /** The usual case on Linux, in one call: the file fits, and still has the size that was seen. */
-function readInto(room: Uint8Array, path: string, size: number): Uint8Array | undefined {
-  const file = size < room.length ? open(path, O_NOFOLLOW | O_NONBLOCK) : -1;
+function readInto(room: Uint8Array, { handle }: Pinned, name: string, size: number): Uint8Array | undefined {
+  const file = handle !== undefined && size < room.length ? open(name, O_NOFOLLOW | O_NONBLOCK, handle) : -1;
   if (file < 0) return undefined;
   const count = libc!.read(file, room as BufferSource, BigInt(size + 1));
   libc!.close(file);

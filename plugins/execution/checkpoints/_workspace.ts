@@ -5,7 +5,7 @@
 import { resolvePath, within } from "../../../kernel/boot/mod.ts";
 import { blame } from "./_blame.ts";
 import { capture } from "./_capture.ts";
-import { type Change, isFolder, isOutside, isSame, stepsTo } from "./_entries.ts";
+import { type Change, type Entry, isFolder, isOutside, isSame, stepsTo } from "./_entries.ts";
 import { pathsOf, type Window } from "./_journal.ts";
 import { Leases } from "./_leases.ts";
 import { emptied, examine, type Finding, gone, ignoreOutOfReach, type Limits, scan } from "./_scan.ts";
@@ -114,7 +114,7 @@ export class Workspace {
     const windows = [...store.windows.values()].map((window) => ({ ...window, end: this.#leases.endOf(window) }));
     await store.allOrNothing(async () => {
       await capture(store, this.tree, findings, this.absolute);
-      const news = findings.filter(({ path, entry }) => JSON.stringify(entry) !== JSON.stringify(store.entry(path)));
+      const news = findings.filter(({ path, entry }) => differs(entry, store.entry(path)));
       const changes = new Map<string, Change[]>();
       for (const finding of news) {
         const change = { path: finding.path, before: store.entry(finding.path), after: finding.entry };
@@ -169,4 +169,9 @@ export class Workspace {
     }
     return [...findings.values()];
   }
+}
+
+/** In any respect, a mere stamp included. */
+function differs(a?: Entry, b?: Entry): boolean {
+  return a && b ? JSON.stringify(a) !== JSON.stringify(b) : a !== b;
 }
