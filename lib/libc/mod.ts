@@ -1,42 +1,51 @@
 /** Calls of Linux that Deno lacks. Those that `node:fs` has would cost 15 ms to load, and ten times as much each. */
 
 const symbols = {
-  faccessat: { parameters: ["i32", "buffer", "i32", "i32"], result: "i32" },
-  __errno_location: { parameters: [], result: "pointer" },
   openat: { parameters: ["i32", "buffer", "i32"], result: "i32" },
   read: { parameters: ["i32", "buffer", "usize"], result: "i32" },
   close: { parameters: ["i32"], result: "i32" },
   closeOnAnotherThread: { name: "close", parameters: ["i32"], result: "i32", nonblocking: true },
+  faccessat: { parameters: ["i32", "buffer", "i32", "i32"], result: "i32" },
+  __errno_location: { parameters: [], result: "pointer" },
   listxattr: { parameters: ["buffer", "buffer", "usize"], result: "i32" },
   getxattr: { parameters: ["buffer", "buffer", "buffer", "usize"], result: "i32" },
 } as const;
 
 export const O_NONBLOCK = 0o4000;
 export const O_NOFOLLOW = Deno.build.arch === "aarch64" ? 0o100000 : 0o400000;
-const O_CLOEXEC = 0o2000000;
 export const O_PATH = 0o10000000;
+const O_CLOEXEC = 0o2000000;
 const [AT_FDCWD, AT_SYMLINK_NOFOLLOW, ENOENT] = [-100, 0x100, 2];
 
-/** `undefined` on other systems, and without the permission. A call that fails returns -1. */
-export const libc = load();
+/** A call that fails returns -1. It is `undefined` until `loadLibc` has succeeded, which a start does not pay for. */
+export let libc: Deno.DynamicLibrary<typeof symbols>["symbols"] | undefined;
 
-const errno = libc && new Deno.UnsafePointerView(libc.__errno_location()!);
+let errno: Deno.UnsafePointerView;
 const encoder = new TextEncoder();
 /** Linux takes no longer path, so one that fills this is refused. */
 const pathBuffer = new Uint8Array(4096 + 8);
+
+/** False on other systems, and without the permission. */
+export function loadLibc(): boolean {
+  if (Deno.build.os !== "linux" || Deno.permissions.querySync({ name: "ffi" }).state !== "granted") return false;
+  try {
+    libc ??= Deno.dlopen("libc.so.6", symbols).symbols;
+    errno = new Deno.UnsafePointerView(libc.__errno_location()!);
+    return true;
+  } catch {
+    return false;
+  }
+}
 
 /** A descriptor that no child inherits, or -1. A relative path starts from `folder`, which is a descriptor too. */
 export function open(path: string, flags: number, folder = AT_FDCWD): number {
   return libc && !path.includes("\0") ? libc.openat(folder, cString(path), flags | O_CLOEXEC) : -1;
 }
 
-/**
- * True only if nothing is there, not even a link. Deno would build an error to say so, which takes twenty times as long,
- * and dozens of paths are missing at each start and before each command.
- */
+/** True only if nothing is there, not even a link. Deno builds an error to say so, which takes twenty times as long. */
 export function isSurelyMissing(path: string): boolean {
   if (!libc || libc.faccessat(AT_FDCWD, cString(path), 0, AT_SYMLINK_NOFOLLOW) === 0) return false;
-  return errno!.getInt32() === ENOENT;
+  return errno.getInt32() === ENOENT;
 }
 
 /** It holds until the next. */
@@ -44,13 +53,4 @@ function cString(path: string): Uint8Array<ArrayBuffer> {
   const { written } = encoder.encodeInto(path, pathBuffer);
   pathBuffer[written] = 0;
   return pathBuffer;
-}
-
-function load(): Deno.DynamicLibrary<typeof symbols>["symbols"] | undefined {
-  if (Deno.build.os !== "linux" || Deno.permissions.querySync({ name: "ffi" }).state !== "granted") return undefined;
-  try {
-    return Deno.dlopen("libc.so.6", symbols).symbols;
-  } catch {
-    return undefined;
-  }
 }

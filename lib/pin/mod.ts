@@ -1,6 +1,6 @@
 /** A sandboxed command could swap a folder for a link once a path has been checked. An open handle cannot be swapped. */
 import { codeOf, TenonError } from "tenon";
-import { libc, O_PATH, open } from "../libc/mod.ts";
+import { libc, loadLibc, O_PATH, open } from "../libc/mod.ts";
 
 /** `path` leads to the same file or folder until this is disposed, whatever happens to its name. */
 export type Pinned = Disposable & { path: string; handle?: number };
@@ -51,7 +51,7 @@ function moved(real: string): TenonError {
 /** It takes Linux, and Deno's `--allow-all`. */
 function canPin(): boolean {
   try {
-    return libc !== undefined && Deno.statSync(HANDLES).isDirectory;
+    return loadLibc() && Deno.statSync(HANDLES).isDirectory;
   } catch {
     return false;
   }

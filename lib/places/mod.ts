@@ -1,6 +1,5 @@
 /** Where people keep skills, commands and agents on this machine. Finding none takes a few `stat` calls. */
 import { denoAllows, resolvePath } from "../../kernel/boot/mod.ts";
-import { isSurelyMissing } from "../libc/mod.ts";
 import { locate } from "../settings/mod.ts";
 
 /** Whose conventions a file follows. Tenon's own files follow Claude Code's. */
@@ -66,7 +65,7 @@ export function userPath(userHome: string, path: string): string {
 }
 
 export function exists({ path }: Pick<Place, "path">): boolean {
-  return !isSurelyMissing(path) && probe(() => Deno.statSync(path)) !== undefined;
+  return probe(() => Deno.statSync(path)) !== undefined;
 }
 
 export function namesIn(folder: string): string[] {

@@ -1,6 +1,7 @@
 /** What a write needs of Linux, and Deno has no call for. */
-import { libc, O_PATH, open } from "../../../lib/libc/mod.ts";
+import { libc, loadLibc, O_PATH, open } from "../../../lib/libc/mod.ts";
 
+const HAS_LIBC = loadLibc();
 /** The kernel's limit on a list of names, and on a value. */
 const SIZE = 65_536n;
 const buffer = new Uint8Array(Number(SIZE));
@@ -8,7 +9,7 @@ const [encoder, decoder] = [new TextEncoder(), new TextDecoder()];
 
 /** Extended ones, such as the ACL and the security label. False too where that cannot be found out. */
 export function haveSameAttributes(a: string, b: string): boolean {
-  return libc !== undefined && attributesOf(a) === attributesOf(b);
+  return HAS_LIBC && attributesOf(a) === attributesOf(b);
 }
 
 /**

@@ -2,6 +2,7 @@
 import { type Context, messageOf, TenonError } from "tenon";
 import { entryCommand, entryNeeds, entryUrl, fileNameOf, realPath } from "../../../kernel/boot/mod.ts";
 import { isHostPattern } from "../../../lib/hosts/mod.ts";
+import { loadLibc } from "../../../lib/libc/mod.ts";
 import type { Agent } from "../../core/agents/mod.ts";
 import type {} from "../../core/home/mod.ts";
 import { localSpawner, type Process, type Spawner, type SpawnSpec } from "../../machines/subprocess/mod.ts";
@@ -49,6 +50,7 @@ export class Sandboxes {
       os === Deno.build.os && (config.backends?.includes(name) ?? true)
     );
     this.#maxAbi = config.landlockAbi;
+    loadLibc(); // For `look`: dozens of paths are missing before each command.
     this.#needs.read = this.#needs.read.map(realPath);
   }
 
