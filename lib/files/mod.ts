@@ -35,6 +35,17 @@ export function unlessMissing<T>(read: () => T): T | undefined {
   }
 }
 
+/** For a look that usually fails. Dozens do at each start, and a stack trace for each costs more than the look. */
+export function withoutTraces<T>(look: () => T): T {
+  const { stackTraceLimit } = Error;
+  Error.stackTraceLimit = 0;
+  try {
+    return look();
+  } finally {
+    Error.stackTraceLimit = stackTraceLimit;
+  }
+}
+
 /** For a promise's `catch`. Any other error is thrown again. */
 export function ignoreMissing(error: unknown): undefined {
   if (!(error instanceof Deno.errors.NotFound)) throw error;

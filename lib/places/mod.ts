@@ -1,5 +1,6 @@
 /** Where people keep skills, commands and agents on this machine. Finding none takes a few `stat` calls. */
 import { denoAllows, resolvePath } from "../../kernel/boot/mod.ts";
+import { withoutTraces } from "../files/mod.ts";
 import { locate } from "../settings/mod.ts";
 
 /** Whose conventions a file follows. Tenon's own files follow Claude Code's. */
@@ -85,7 +86,7 @@ export function projectFolders(cwd: string): string[] {
 /** What is missing or out of reach is absent. Any other failure is thrown. */
 export function probe<T>(look: () => T): T | undefined {
   try {
-    return look();
+    return withoutTraces(look);
   } catch (error) {
     const { NotFound, NotADirectory, NotCapable, PermissionDenied, FilesystemLoop } = Deno.errors;
     if ([NotFound, NotADirectory, NotCapable, PermissionDenied, FilesystemLoop].some((kind) => error instanceof kind)) {

@@ -1,9 +1,10 @@
 /** The disk as the sandbox looks at it: links are not followed, and what cannot be seen is absent. */
+import { withoutTraces } from "../../../lib/files/mod.ts";
 import { isSurelyMissing } from "../../../lib/libc/mod.ts";
 
 export function look(path: string): Deno.FileInfo | undefined {
   try {
-    return isSurelyMissing(path) ? undefined : Deno.lstatSync(path);
+    return isSurelyMissing(path) ? undefined : withoutTraces(() => Deno.lstatSync(path));
   } catch {
     return undefined;
   }
