@@ -4,6 +4,7 @@ import { quote, realPath } from "./paths.ts";
 
 /** A folder that was copied, and not cloned, brings its author's hooks and config. */
 const INERT = ["-c", "core.hooksPath=/dev/null", "-c", "core.fsmonitor=false"];
+const GIT_LFS = /^git-lfs (filter-process|clean|smudge)( --skip)?( --)?( %f)?$/;
 
 export interface Worktree {
   /** The same place in it that the run was started from. */
@@ -54,7 +55,22 @@ export async function repositoryOf(folder: string): Promise<{ top: string; prefi
     },
   );
   const [top, prefix, start] = facts.split("\n");
+  await refuseOwnFilters(top);
   return { top, prefix, start };
+}
+
+/** Git would run them outside the sandbox, and without them it might check out the wrong content. */
+export async function refuseOwnFilters(top: string): Promise<void> {
+  const listed = await git(top, "config", "--null", "--show-scope", "--list");
+  for (const [, scope, key, command] of listed.matchAll(/([^\0]*)\0([^\0\n]*)\n?([^\0]*)\0/g)) {
+    const isOwn = scope === "local" || scope === "worktree";
+    if (!isOwn || !/^filter\..*\.(clean|smudge|process)$/.test(key) || GIT_LFS.test(command)) continue;
+    throw new TenonError(
+      "USAGE",
+      `--worktree would run ${key} of this repository's own config outside the sandbox. ` +
+        "If you set that up, move it to your own with git config --global.",
+    );
+  }
 }
 
 /** Makes the one folder of Tenon's home in which the sandbox lets an agent work. */

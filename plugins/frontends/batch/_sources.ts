@@ -1,5 +1,5 @@
 /** The two ways to start a checkout. Each leaves a folder with a `.git` that is at the right commit, and no files. */
-import { realPath, resolvePath } from "../../../kernel/boot/mod.ts";
+import { loadWorktrees, realPath, resolvePath } from "../../../kernel/boot/mod.ts";
 import { unlessMissing } from "../../../lib/files/mod.ts";
 import { git } from "./_git.ts";
 
@@ -13,10 +13,12 @@ export interface Started {
  * worktree would share the refs: tasks would pop each other's stashes, and the user's.
  */
 export async function borrow(top: string, folder: string, ref = "HEAD"): Promise<Started> {
+  const { refuseOwnFilters } = await loadWorktrees();
   const [base, common, refs] = await Promise.all([
     commitOf(top, ref).then((commit) => commit ?? missing(ref)),
     git(top, ["rev-parse", "--git-common-dir"]).then((path) => realPath(resolvePath(top, path))),
     git(top, ["for-each-ref", "--format=%(objectname) %(refname)", "refs/heads", "refs/remotes", "refs/tags"]),
+    refuseOwnFilters(top),
   ]);
   const gitDir = `${folder}/.git`;
   for (const inner of ["objects/info", "refs"]) Deno.mkdirSync(`${gitDir}/${inner}`, { recursive: true });
