@@ -22,6 +22,12 @@ for (const tools of ["both", "code"]) {
   });
 }
 
+Deno.test("a mention that looks like a file here and names none is reported, and other words are not", async () => {
+  await using ctx = await boot({ files, script: ["Ok."] });
+  await ask(await ctx.agents.create(), "See @src/mian.ts, @b.txt and @./c. Not @alice, @types/node or @app.route");
+  assert.deepEqual(ctx.warnings, ["Not attached, as there is no such file: @src/mian.ts, @b.txt, @./c"]);
+});
+
 Deno.test("a mentioned file counts as read", async () => {
   const script = [call("edit", { file_path: "a.txt", old_string: "alpha", new_string: "omega" }), "Ok."];
   await using ctx = await boot({ files, script });

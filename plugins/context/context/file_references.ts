@@ -54,12 +54,28 @@ export function apply(ctx: Context<typeof inject>): void {
     const located = await Promise.all(ofFiles.slice(0, MAX_LOOK_UPS).map((mention) => locate(agent, mention)));
     const found = [...new Map(located.filter((place) => place !== undefined))];
     if (found.length > MAX_FILES) ctx.warn(`Only the first ${MAX_FILES} of the mentioned files were attached.`);
+    if (!roots) await reportMissing(agent, ofFiles.filter((_, at) => at < located.length && !located[at]));
     const shown: Message[] = [];
     for (const [path, isFolder] of found.slice(0, MAX_FILES)) {
       if (!roots || await liesIn(roots, agent, path)) shown.push(...await show(agent, path, isFolder, signal));
       else ctx.warn(`@${path} was not attached: a project's or plugin's file cannot bring in one from outside it.`);
     }
     return shown;
+  }
+
+  async function reportMissing(agent: Agent, mentions: readonly Mention[]): Promise<void> {
+    const missing: string[] = [];
+    for (const { trimmed } of mentions.slice(0, MAX_FILES)) {
+      if (await looksLikeFile(agent, trimmed).catch(() => false)) missing.push(`@${trimmed}`);
+    }
+    if (missing.length) ctx.warn(`Not attached, as there is no such file: ${missing.join(", ")}`);
+  }
+
+  /** Unlike a person, a package or a decorator, it starts with a folder that is here, or ends as a file here does. */
+  async function looksLikeFile({ cwd }: Agent, path: string): Promise<boolean> {
+    const [, folder, ending] = path.match(/^([^/]*\/)[^/]|^[^/]+(\.\w+)$/) ?? [];
+    if (folder) return (await ctx.fs.stat(await ctx.fs.resolve(folder, cwd)))?.type === "directory";
+    return ending !== undefined && (await ctx.fs.listDir(cwd)).some(({ name }) => name.endsWith(ending));
   }
 
   async function liesIn(roots: readonly string[], { cwd }: Agent, path: string): Promise<boolean> {
