@@ -103,6 +103,17 @@ const STEPS = [
   },
 ];
 
+const WITH_SKILLS = {
+  name: "One request with 200 skills",
+  prepare(_, ws) {
+    for (let n = 0; n < 200; n++) {
+      const header = `---\nname: s${n}\ndescription: Cuts joint ${n}.\n---\n`;
+      ws.write(`${ws.user}/.agents/skills/s${n}/SKILL.md`, header + "Measure twice.\n".repeat(200));
+    }
+  },
+  run: (harness, ws) => converse(harness, ws, { expect: ["s199"] }),
+};
+
 const PROGRAMS = [
   {
     name: "Trivial program, after the first",
@@ -117,7 +128,7 @@ const PROGRAMS = [
 ];
 
 export async function besidePeers(options) {
-  await compare([tenon, ...peers], [...STEPS, ...PROGRAMS], options);
+  await compare([tenon, ...peers], [...STEPS, WITH_SKILLS, ...PROGRAMS], options);
   for (const [api, title] of [["responses", "Responses"], ["messages", "Messages"]]) {
     const harnesses = [tenon, ...peers.filter(({ wire }) => wire === api)].map((harness) => speaking(harness, api));
     await compare(harnesses, STEPS.map((work) => ({ ...work, name: `${title}: ${work.name}` })), options);

@@ -45,16 +45,4 @@ export const STARTS = {
     );
     return `${figure(one.ms - none.ms)} ms for one, ${figure(twenty.ms - none.ms)} ms for 20`;
   },
-
-  async "Start-up added by 200 skills"(ws, runs) {
-    const [none] = await medians(runs, () => converse(tenon, ws, {}));
-    for (let n = 0; n < 200; n++) {
-      ws.write(
-        `.agents/skills/s${n}/SKILL.md`,
-        `---\nname: s${n}\ndescription: Cuts joint ${n}.\n---\n${"Measure twice.\n".repeat(200)}`,
-      );
-    }
-    const [many] = await medians(runs, () => converse(tenon, ws, { expect: ["Cuts joint 199"] }));
-    return `${figure(many.ms - none.ms)} ms`;
-  },
 };
