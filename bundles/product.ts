@@ -57,7 +57,7 @@ const profiles: Product["profiles"] = {
 };
 
 export const product: Product = {
-  version: "0.1.0",
+  version: "0.2.0",
   catalog,
   bundles,
   profiles,
