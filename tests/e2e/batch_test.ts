@@ -215,7 +215,8 @@ Deno.test("a full disk stops the batch, and with room again the same command fin
   await using model = serveModel(obey);
   Deno.mkdirSync(ws.home);
   const run = `"$0" ${BATCH.join(" ")} -j 2; echo $?`;
-  const script = `mount -t tmpfs -o size=300k none "$1"; ${run}; mount -o remount,size=20m "$1"; ${run}`;
+  const fill = 'mount -t tmpfs -o size=20300k none "$1"; head -c 20000k /dev/zero >"$1/ballast"';
+  const script = `${fill}; ${run}; rm "$1/ballast"; ${run}`;
   const args = [Deno.uid() === 0 ? "-m" : "-rm", "sh", "-c", script, TENON, ws.home];
   const options = { args, cwd: ws.cwd, env: environment(ws, model), stdout: "piped", stderr: "piped" };
   const { stdout, stderr } = await finished(new Deno.Command("unshare", options).spawn());

@@ -40,6 +40,12 @@ export async function serveSsh(env = {}) {
     "SendEnv *",
   );
 
+  // Where there is a group "tty", sshd gives it each terminal, which in some containers only root may do.
+  write("group");
+  const wrapper = Deno.uid() === 0
+    ? []
+    : ["bwrap", "--dev-bind", "/", "/", "--ro-bind", `${folder}/group`, "/etc/group"];
+
   const open = new Map();
   const server = {
     home,
@@ -59,8 +65,8 @@ export async function serveSsh(env = {}) {
     for await (const socket of listener) {
       server.connections++;
       socket.setNoDelay(true);
-      const args = ["-i", "-f", `${folder}/sshd_config`, "-E", `${folder}/log`];
-      const child = new Deno.Command(sshd, { args, stdin: "piped", stdout: "piped", stderr: "null" }).spawn();
+      const [program, ...args] = [...wrapper, sshd, "-i", "-f", `${folder}/sshd_config`, "-E", `${folder}/log`];
+      const child = new Deno.Command(program, { args, stdin: "piped", stdout: "piped", stderr: "null" }).spawn();
       const abort = new AbortController();
       const meter = new TransformStream({
         transform(chunk, controller) {
