@@ -82,7 +82,7 @@ const rewriting = (count) => async (harness, ws) => {
 
 /** The work that a wire bears on. */
 const STEPS = [
-  { name: "One request, then exit", run: (harness, ws) => converse(harness, ws, {}) },
+  { name: "One request, then exit", quick: true, run: (harness, ws) => converse(harness, ws, {}) },
   { name: "200 steps of `read`", files: 200, run: reads(200) },
   { name: "1,000 steps of `read`", files: 1000, run: reads(1000), slow: true },
   { name: "200 steps of `write`", run: writes(200) },
@@ -94,10 +94,11 @@ const STEPS = [
         expect: ["42ok"],
       }),
   },
-  { name: "One answer in 20,000 chunks", run: (harness, ws) => converse(harness, ws, { answer: LONG }) },
+  { name: "One answer in 20,000 chunks", quick: true, run: (harness, ws) => converse(harness, ws, { answer: LONG }) },
   {
     name: "Resume 1,000 steps, one answer",
     files: 1000,
+    quick: true,
     prepare: reads(1000),
     run: (harness, ws) => converse(harness, ws, { resume: true, expect: marks(1000) }),
   },
@@ -105,6 +106,7 @@ const STEPS = [
 
 const WITH_SKILLS = {
   name: "One request with 200 skills",
+  quick: true,
   prepare(_, ws) {
     for (let n = 0; n < 200; n++) {
       const header = `---\nname: s${n}\ndescription: Cuts joint ${n}.\n---\n`;
@@ -138,7 +140,7 @@ export async function besidePeers(options) {
 async function compare(harnesses, works, { runs, only }) {
   const ratios = harnesses.slice(1).map(({ name }) => `${name} ÷ Tenon`);
   heading("Work", ...harnesses.map(({ name }) => `${name}, ms / MiB`), ...ratios);
-  for (const { name, files = 0, prepare, run, slow } of works.filter(({ name }) => only.test(name))) {
+  for (const { name, files = 0, prepare, run, slow, quick } of works.filter(({ name }) => only.test(name))) {
     using cleanup = new DisposableStack();
     const entrants = [];
     for (const harness of harnesses) {
@@ -148,7 +150,8 @@ async function compare(harnesses, works, { runs, only }) {
       await prepare?.(harness, ws);
       entrants.push({ harness, ws, results: [] });
     }
-    for (let round = 0; round < (slow ? Math.min(runs, 3) : runs); round++) {
+    const rounds = slow ? Math.min(runs, 3) : quick ? 3 * runs : runs;
+    for (let round = 0; round < rounds; round++) {
       for (const { harness, ws, results } of entrants) results.push(await run(harness, ws));
     }
     const [own, ...others] = entrants.map(({ results }) =>
