@@ -134,6 +134,12 @@ for (const name of ["bubblewrap", "landlock"]) {
   });
 }
 
+Deno.test("a repository on which git hangs keeps no other command from running under a deny rule", async () => {
+  await using ctx = await session({ patch: [{ id: "approval", config: { deny: ["Read(./a)"] } }], files: { a: "" } });
+  outside(ctx.ws.cwd, `${INIT} && mkfifo .git/index`);
+  assert.equal((await ctx.sh("echo ran")).stdout, "ran\n");
+});
+
 Deno.test("no change that is taken for harmless alters, in git's own reading, a setting that is not", async () => {
   using ws = workspace();
   const lines = [

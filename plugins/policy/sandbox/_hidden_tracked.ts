@@ -4,6 +4,7 @@
  * Unlike `skip-worktree`, that note binds only a git with this monitor: the user's own still sees their changes.
  */
 import { quote } from "../../../kernel/boot/mod.ts";
+import { setDeadline } from "../../../lib/abort/mod.ts";
 import type { Spawner, SpawnSpec } from "../../machines/subprocess/mod.ts";
 import { look } from "./_entries.ts";
 import type { Layout } from "./_layout.ts";
@@ -13,6 +14,8 @@ type Variables = Record<string, string>;
 
 /** Linux starts no program with a variable of over 128 KiB. */
 const MAX_MONITOR_LENGTH = 30_000;
+/** No command can be cancelled while this runs, and git may never end. */
+const PATIENCE_MS = 3000;
 /** Its arguments are pathspecs. It writes the index only if it must, and succeeds if a file is noted as clean. */
 const NOTE = `git ls-files -f -- "$@" | grep -q ^H &&
   git ls-files -z -- "$@" | git update-index -z --fsmonitor-valid --stdin
@@ -42,7 +45,7 @@ async function note(sandbox: Spawner, byWorkTree: Map<string, string[]>, env: Va
     const argv = ["/bin/sh", "-c", NOTE, "sh", ...paths.map((path) => `:(literal)${path}`)];
     if (variables && await succeeds(sandbox, { argv, cwd: top, env: variables })) needy.set(top, paths);
   }
-  return needy.size && variablesFor(needy, env) || {};
+  return needy.size > 0 ? variablesFor(needy, env) ?? {} : {};
 }
 
 function variablesFor(byWorkTree: Map<string, string[]>, env: Variables): Variables | undefined {
@@ -67,9 +70,9 @@ function variablesFor(byWorkTree: Map<string, string[]>, env: Variables): Variab
 /** If the sandbox has stopped, the command itself is about to say so. */
 async function succeeds(sandbox: Spawner, spec: SpawnSpec): Promise<boolean> {
   try {
-    const { stdout, stderr, done } = await sandbox.spawn(spec);
+    const { stdout, stderr, done, terminate } = await sandbox.spawn(spec);
     const [{ exitCode }] = await Promise.all([
-      done,
+      done.finally(setDeadline(terminate, PATIENCE_MS)),
       stdout.pipeTo(new WritableStream()),
       stderr.pipeTo(new WritableStream()),
     ]);
