@@ -1,7 +1,8 @@
 import assert from "node:assert/strict";
+import { globSync } from "node:fs";
 import { dangerOf } from "../../plugins/execution/checkpoints/_gaps.ts";
 import { world } from "../remote/worlds.ts";
-import { logged } from "../support/boot.ts";
+import { logged, until } from "../support/boot.ts";
 import { bash, GIT_USER, session, write } from "./support.ts";
 
 const REFUSED = /needs approval.*undo could not take that back/;
@@ -51,6 +52,25 @@ Deno.test("in a huge workspace that is said, destroying asks, and file tools are
   }]);
   await ctx.say("/undo");
   assert.equal(ctx.ws.read("a"), "a");
+});
+
+Deno.test("an edit made while the first command waits for approval stays the user's", async () => {
+  await using ctx = await session({
+    files: { mine: "old" },
+    patch: [{ id: "approval", config: { ask: ["touch *"] } }],
+  });
+  ctx.on("approval/request", async () => {
+    await until(() =>
+      globSync(`${ctx.ws.home}/checkpoints/*/journal`).some((file) => /"seen"/.test(ctx.ws.read(file)))
+    );
+    ctx.ws.write("mine", "edited");
+    const edited = performance.now();
+    await until(() => performance.now() - edited > 100); // As long as a look ahead holds.
+    return "allowed-once";
+  });
+  await ctx.turn(bash("touch made"));
+  assert.deepEqual((await ctx.checkpoints.undo(ctx.agent.session)).restored, ["made"]);
+  assert.equal(ctx.ws.read("mine"), "edited");
 });
 
 Deno.test("a command that makes the workspace huge still has its other changes undone", async () => {

@@ -33,7 +33,7 @@ export class Engine {
     return agent && this.#recorders.get(rootOf(agent));
   }
 
-  /** Does a session's first, slow look while a program's thread starts. A failure is for the call to report. */
+  /** Does a session's first, slow look while the model is still writing its call, which reports any failure. */
   async warm(agent: Agent, willScan: boolean): Promise<void> {
     if (this.#dryRun || this.#opening.has(rootOf(agent)) || this.#ctx.sandboxPolicy.mode(agent) === "read-only") return;
     await this.#open(agent).then((recorder) => recorder.lookAhead(willScan), () => {});

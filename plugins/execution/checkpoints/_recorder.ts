@@ -64,11 +64,11 @@ export class Recorder {
   async lookAhead(willScan: boolean): Promise<void> {
     const { workspace } = this;
     const look = async () => {
-      if (!willScan || workspace.uncovered) return;
       await workspace.observe();
       this.#lookedAheadAt = performance.now();
     };
-    await this.#inOrder(() => workspace.use(look)).catch(() => {});
+    const work = () => workspace.use(() => willScan ? this.#ifCovered(look) : undefined);
+    await this.#inOrder(work).catch(() => {});
   }
 
   /** Before a call that changes one file. */
@@ -212,15 +212,19 @@ export class Recorder {
     const { workspace } = this;
     const isObserved = performance.now() - this.#lookedAheadAt < LOOK_AHEAD_MS;
     this.#lookedAheadAt = -Infinity;
-    let window: string | undefined;
-    try {
-      if (!workspace.uncovered) window = await workspace.open(turn, { command: command?.slice(0, 2000) }, isObserved);
-    } catch (error) {
-      if (codeOf(error) !== "TOO_LARGE_TO_COVER") throw error;
-      workspace.uncovered = messageOf(error);
-    }
+    const window = await this.#ifCovered(() => workspace.open(turn, { command: command?.slice(0, 2000) }, isObserved));
     this.#say(gapsOf(workspace));
     return window;
+  }
+
+  /** Runs what scans, unless the workspace is too large for that, or turns out to be. */
+  async #ifCovered<T>(scan: () => Promise<T>): Promise<T | undefined> {
+    try {
+      return this.workspace.uncovered ? undefined : await scan();
+    } catch (error) {
+      if (codeOf(error) !== "TOO_LARGE_TO_COVER") throw error;
+      this.workspace.uncovered = messageOf(error);
+    }
   }
 
   async #closeWide(): Promise<boolean> {
