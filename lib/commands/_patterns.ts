@@ -1,10 +1,6 @@
 /** Command patterns. One that stops a command reads a line broadly, and one that allows reads it strictly. */
+import { fits, matchesWildcard } from "../wildcard/mod.ts";
 import { GLOB_STAR, type PlainCommand, plainCommandsIn, WORD_BREAK } from "./_plain.ts";
-
-/** `*` stands for any text. */
-export function matchesWildcard(pattern: string, text: string): boolean {
-  return fits(pattern.split("*"), text);
-}
 
 /** Whether a `deny` or `ask` pattern matches one of the texts that `commandsIn` found. */
 export function stops(pattern: string, commands: readonly string[]): boolean {
@@ -41,18 +37,4 @@ export function whyNeverAdmits(pattern: string): string | undefined {
 function onlyCommandIn(pattern: string): PlainCommand | undefined {
   const commands = plainCommandsIn(pattern);
   return commands?.length === 1 ? commands[0] : undefined;
-}
-
-/** Whether `text` is these parts with anything between them. No backtracking: the text is the model's. */
-function fits([first, ...middle]: readonly string[], text: string): boolean {
-  const last = middle.pop();
-  if (last === undefined) return text === first;
-  if (!text.startsWith(first)) return false;
-  let at = first.length;
-  for (const part of middle) {
-    const found = text.indexOf(part, at);
-    if (found < 0) return false;
-    at = found + part.length;
-  }
-  return text.length - last.length >= at && text.endsWith(last);
 }

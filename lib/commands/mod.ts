@@ -5,4 +5,4 @@
 
 export { commandsIn } from "./_find.ts";
 export { GLOB_STAR, type PlainCommand, plainCommandsIn, WORD_BREAK } from "./_plain.ts";
-export { admits, matchesWildcard, stops, whyNeverAdmits } from "./_patterns.ts";
+export { admits, stops, whyNeverAdmits } from "./_patterns.ts";

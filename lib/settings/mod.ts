@@ -14,11 +14,6 @@ export function locate(base: string, path: string): string {
   return resolvePath(base, path.replace(/^~(?=[\\/]|$)/, userHome));
 }
 
-/** Matches whole texts, with `*` standing for anything. */
-export function wildcard(pattern: string): RegExp {
-  return new RegExp(`^${pattern.split("*").map(RegExp.escape).join(".*")}$`, "s");
-}
-
 export function userHome(): string {
   return Deno.env.get("HOME") ?? Deno.env.get("USERPROFILE") ?? "~";
 }

@@ -216,6 +216,16 @@ Deno.test("glob takes the patterns that people write", async () => {
   await assert.rejects(here.call("glob", { pattern: "*", path: "none" }), { code: "FS_NOT_FOUND" });
 });
 
+Deno.test("glob and grep find the folders that web frameworks name with brackets", async () => {
+  const paths = ["app/[...slug]/page.ts", "app/[[...rest]]/page.ts", "app/[user-id]/page.ts"];
+  await using here = await world("local", Object.fromEntries(paths.map((path) => [path, "peg"])));
+  for (const path of paths) {
+    const pattern = path.replace("page.ts", "*.[jt]s");
+    assert.deepEqual(await here.call("glob", { pattern }), { paths: [path] });
+    assert.equal((await here.call("grep", { pattern: "peg", include: pattern })).matches.length, 1);
+  }
+});
+
 Deno.test("a search starts under the rules above it, unless it names an ignored folder", async () => {
   const files = { ".gitignore": "\ufeff*.log\r\n/out\r\n", "src/a.log": "", "src/a": "", "out/b.log": "" };
   await using here = await world("local", files);

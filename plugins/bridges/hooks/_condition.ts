@@ -1,6 +1,7 @@
 /** Which calls a hook is for. */
-import picomatch from "picomatch";
-import { locate, wildcard } from "../../../lib/settings/mod.ts";
+import { globMatcher } from "../../../lib/glob/mod.ts";
+import { locate } from "../../../lib/settings/mod.ts";
+import { matchesWildcard } from "../../../lib/wildcard/mod.ts";
 import { type ForeignCall, foreignNames } from "./_dialects.ts";
 import type { Hook } from "./_file.ts";
 
@@ -17,7 +18,7 @@ export function whyIdle(
     const hint = matcherText.includes("(") ? ' A rule such as Bash(git *) goes in the hook\'s "if".' : "";
     return `${file}: the ${event} matcher "${matcherText}" matches no tool, so its hooks never run.${hint}`;
   }
-  if (!condition || names.some((name) => wildcard(condition.tool).test(name))) return undefined;
+  if (!condition || names.some((name) => matchesWildcard(condition.tool, name))) return undefined;
   return `${file}: a ${event} hook's "if" names "${condition.tool}", which is no tool, so it never runs.`;
 }
 
@@ -25,25 +26,29 @@ export function whyIdle(
 export function holds({ tool, pattern }: NonNullable<Hook["condition"]>, call: ForeignCall, cwd: string): boolean {
   // A rule on Edit covers every tool that changes files, and one on a server all of its tools.
   const named = (name: string) =>
-    wildcard(tool).test(name) || name.startsWith(`${tool}__`) || (tool === "Edit" && name === "Write");
+    matchesWildcard(tool, name) || name.startsWith(`${tool}__`) || (tool === "Edit" && name === "Write");
   if (!call.names.some(named)) return false;
   if (!pattern) return true;
-  if (call.path) {
-    // Picomatch never returns from a glob that ends in several.
-    if (pattern.endsWith("\\\\")) return true;
-    const glob = pattern.includes("/") ? pattern.replace(/^\/(?!\/)/, "") : `**/${pattern}`;
-    const anchored = /^(\/|~)/.test(glob);
-    const path = !anchored && call.path.startsWith(`${cwd}/`) ? call.path.slice(cwd.length + 1) : call.path;
-    return picomatch(anchored ? locate("/", glob) : glob, { dot: true })(path);
-  }
+  if (call.path) return holdsForPath(pattern, call.path, cwd);
   if (tool !== "Bash") return true;
   const { command } = call.input;
-  const matcher = wildcard(pattern.replace(/:\*$/, " *"));
+  const wildcard = pattern.replace(/:\*$/, " *");
   return String(command).split(/[;&|\n(){}`]/).some((part) => {
     const words = part.trim().replace(/\s+/g, " ").replace(
       /^(\w+=("[^"]*"|'[^']*'|\S*) |(if|then|else|do|while|time|!) )+/,
       "",
     );
-    return /^\$./.test(words) || matcher.test(words) || matcher.test(`${words} `);
+    return /^\$./.test(words) || matchesWildcard(wildcard, words) || matchesWildcard(wildcard, `${words} `);
   });
+}
+
+function holdsForPath(pattern: string, path: string, cwd: string): boolean {
+  const glob = pattern.includes("/") ? pattern.replace(/^\.?\/(?!\/)/, "") : `**/${pattern}`;
+  const anchored = /^(\/|~)/.test(glob);
+  const subject = !anchored && path.startsWith(`${cwd}/`) ? path.slice(cwd.length + 1) : path;
+  try {
+    return globMatcher(anchored ? locate("/", glob) : glob)(subject);
+  } catch {
+    return true;
+  }
 }

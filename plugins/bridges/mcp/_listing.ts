@@ -1,7 +1,7 @@
 /** From what a server lists to what providers accept. */
 import { isRecord, type JsonSchema, messageOf, snapshot } from "tenon";
-import { wildcard } from "../../../lib/settings/mod.ts";
 import { clip, sha256 } from "../../../lib/text/mod.ts";
+import { matchesWildcard } from "../../../lib/wildcard/mod.ts";
 import type { McpServer } from "./mod.ts";
 
 export interface Listed {
@@ -22,10 +22,9 @@ export async function usableTools(
   warn: (problem: string) => void,
 ): Promise<Listed[]> {
   const { allow = ["*"], deny = [] } = server.tools ?? {};
-  const [allowed, denied] = [allow.map(wildcard), deny.map(wildcard)];
-  const matches = (pattern: RegExp) => (entry: unknown) => isRecord(entry) && pattern.test(String(entry.name));
+  const names = entries.filter(isRecord).map(({ name }) => String(name));
   for (const pattern of [...server.tools?.allow ?? [], ...deny]) {
-    if (entries.length && !entries.some(matches(wildcard(pattern)))) {
+    if (entries.length && !names.some((name) => matchesWildcard(pattern, name))) {
       warn(`its filter "${pattern}" matches no tool; use the server's own names, without mcp__.`);
     }
   }
@@ -40,7 +39,8 @@ export async function usableTools(
       if (typeof rawName !== "string" || !rawName) throw new Error("it has no name");
       const full = prefix + rawName;
       const name = /^[\w-]{1,64}$/.test(full) ? full : await hashed(full, 64, [server.name, rawName]);
-      if (!allowed.some((each) => each.test(rawName)) || denied.some((each) => each.test(rawName))) continue;
+      const isNamedBy = (pattern: string) => matchesWildcard(pattern, rawName);
+      if (!allow.some(isNamedBy) || deny.some(isNamedBy)) continue;
       if (isRecord(execution) && execution.taskSupport === "required") continue;
       const input = inputSchema ?? {};
       if (!isRecord(input) || (input.type ?? "object") !== "object") {

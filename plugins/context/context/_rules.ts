@@ -1,10 +1,10 @@
 /** Rules: instruction files that come many to a folder, and whose header may say when they apply. */
 import { messageOf } from "tenon";
 import { resolvePath } from "../../../kernel/boot/mod.ts";
+import { globMatcher } from "../../../lib/glob/mod.ts";
 import type { Dialect } from "../../../lib/places/mod.ts";
 import { noteUnread, split } from "../../../lib/prompt_files/mod.ts";
 import { readSettings } from "../../../lib/settings/mod.ts";
-import { globMatcher } from "../../machines/fs/mod.ts";
 import { digestOf, inBatches, type Instructions, type Reader, USER } from "./_reader.ts";
 
 export interface Rule extends Instructions {
@@ -19,8 +19,6 @@ export interface RuleSource {
 }
 
 const MAX_DEPTH = 6;
-/** More, and a match can take a very long time. */
-const MAX_STARS = 10;
 const PATTERN_KEYS = ["paths", "globs", "applyTo"];
 
 export async function rulesIn(reader: Reader, scope: string, { path, dialect }: RuleSource): Promise<Rule[]> {
@@ -57,21 +55,19 @@ async function ruleOf(
   for (const problem of noteUnread(header)) reader.note(problem, file.path);
   if (isAlways || patterns.some((pattern) => /^\*\*(\/\*)?$/.test(pattern))) return { rule };
   if (patterns.length === 0) return { rule: { ...rule, when: { name } }, description };
-  const matches = await matcherOf(patterns, file.scope === USER ? reader.root : file.scope, dialect);
+  const matches = matcherOf(patterns, file.scope === USER ? reader.root : file.scope, dialect);
   return { rule: { ...rule, when: { name, matches } } };
 }
 
 /** For real paths. To all but Claude Code, `*.ts` means any depth. A folder stands for all that is in it. */
-async function matcherOf(patterns: string[], base: string, dialect: Dialect): Promise<(path: string) => boolean> {
-  const compile = (list: string[]): Promise<((path: string) => boolean)[]> =>
-    Promise.all(list.flatMap((written) => {
-      if ((written.match(/\*+/g)?.length ?? 0) > MAX_STARS) throw new Error(`a pattern has over ${MAX_STARS} stars`);
-      const start = dialect !== "claude" && !written.includes("/") ? "**/" : "";
-      const pattern = start + written.replace(/^\.?\/|\/$/g, "");
-      return (pattern.includes("*") ? [pattern] : [pattern, `${pattern}/**`]).map(globMatcher);
-    }));
-  const included = await compile(patterns.filter((pattern) => !pattern.startsWith("!")));
-  const excluded = await compile(patterns.filter((pattern) => pattern.startsWith("!")).map((it) => it.slice(1)));
+function matcherOf(patterns: string[], base: string, dialect: Dialect): (path: string) => boolean {
+  const compile = (written: string) => {
+    const start = dialect !== "claude" && !written.includes("/") ? "**/" : "";
+    const pattern = start + written.replace(/^\.?\/|\/$/g, "");
+    return (pattern.includes("*") ? [pattern] : [pattern, `${pattern}/**`]).map(globMatcher);
+  };
+  const included = patterns.filter((pattern) => !pattern.startsWith("!")).flatMap(compile);
+  const excluded = patterns.filter((pattern) => pattern.startsWith("!")).flatMap((it) => compile(it.slice(1)));
   const prefix = base.replace(/\/?$/, "/");
   return (path) => {
     const isMatch = (matches: (path: string) => boolean): boolean => matches(path.slice(prefix.length));

@@ -1,8 +1,9 @@
 /** Finding files by name: one walk for every machine, and for `grep` too. */
 // @ts-types="@types/picomatch"
 import picomatch from "picomatch/posix.js";
-import { codeOf, TenonError } from "tenon";
+import { codeOf, messageOf, TenonError } from "tenon";
 import { pacer } from "../../../lib/abort/mod.ts";
+import { globMatcher, withoutBraces } from "../../../lib/glob/mod.ts";
 import { explain, unlessMissing } from "./_content.ts";
 import { IgnoreRules, NO_RULES, onlyTracked, type Rules } from "./_ignore_rules.ts";
 import { throwWithLookAlike } from "./_look_alike.ts";
@@ -10,7 +11,6 @@ import { limited } from "./_time.ts";
 import type { Disk, Entry, Found, Fs, Search } from "./mod.ts";
 
 const FOLDERS_AT_ONCE = 64;
-const MAX_CHOICES = 1000;
 /** The folders at the start of a pattern that are spelled out. */
 const NAMED = /^(?!!)(?:(?![@!+]\()[^*?[{|\\])*\//;
 
@@ -137,39 +137,31 @@ export function matcher(pattern: string): Matcher {
     const excluded = matcher(pattern.slice(1));
     return (path, name) => !excluded(path, name);
   }
-  // Inside braces, picomatch's `**/` never matches no folder at all.
-  if (!/\{.*\*\*.*\}/s.test(pattern)) return simpleMatcher(pattern);
-  const matchers = withoutBraces(pattern).map(simpleMatcher);
-  return (path, name) => matchers.some((matches) => matches(path, name));
-}
-
-function withoutBraces(pattern: string): string[] {
-  const [, before, list, after] = pattern.match(/^(.*?)(?<!\\)\{([^{},]*,[^{}]*)\}(.*)$/s) ?? [];
-  if (!list) return [pattern];
-  const patterns = new Set<string>();
-  for (const choice of list.split(",")) {
-    for (const each of withoutBraces(before + choice + after)) patterns.add(each);
-    if (patterns.size > MAX_CHOICES) throw new TenonError("FS_INVALID_PATTERN", "The braces hold too many choices.");
-  }
-  return [...patterns];
-}
-
-function simpleMatcher(pattern: string): Matcher {
   // Picomatch never returns from such a pattern.
-  if (pattern.endsWith("\\".repeat(4))) {
-    throw new TenonError("FS_INVALID_PATTERN", 'The pattern ends in backslashes. Write a path with "/".');
-  }
+  if (pattern.endsWith("\\\\")) throw invalid('it ends in backslashes; write a path with "/"');
   const [, ofName] = pattern.match(/^\*\*\/((?!!)[^/]+)$/) ?? [];
-  // Folders such as `(auth)` are common, so brackets group only after `@`, `!`, `+`, `*` or `?`.
-  const plain = (ofName ?? pattern).replace(/(?<![@!+*?\\])\(([^()|]*)\)/g, "\\($1\\)");
   // A program that joins a list of extensions may have just one.
-  const regex = picomatch.makeRe(plain.replace(/\.\{(\w+)\}$/, ".$1"), {
-    dot: true,
-    posix: true,
-    flags: "s",
-    fastpaths: false,
-  });
-  return (path, name) => regex.test(ofName ? name : path);
+  const glob = (ofName ?? pattern).replace(/^\.\//, "").replace(/\.\{(\w+)\}$/, ".$1");
+  try {
+    const matches = /[@!+*?]\(|\|/.test(glob) ? extendedMatcher(glob) : globMatcher(glob);
+    return (path, name) => matches(ofName ? name : path);
+  } catch (error) {
+    throw invalid(messageOf(error));
+  }
+}
+
+/** For bash's groups, such as `@(a|b)`. These can backtrack, so a search runs them under a time limit. */
+function extendedMatcher(glob: string): (path: string) => boolean {
+  // Folders such as `(auth)` are common, so brackets group only after `@`, `!`, `+`, `*` or `?`.
+  const plain = glob.replace(/(?<![@!+*?\\])\(([^()|]*)\)/g, "\\($1\\)");
+  const options = { dot: true, posix: true, flags: "s", fastpaths: false };
+  // Inside braces, picomatch's `**/` never matches no folder at all.
+  const regexes = withoutBraces(plain).map((each) => picomatch.makeRe(each, options));
+  return (path) => regexes.some((regex) => regex.test(path));
+}
+
+function invalid(problem: string): TenonError {
+  return new TenonError("FS_INVALID_PATTERN", `Cannot use the glob: ${problem}.`);
 }
 
 function asFolder(path: string): string {

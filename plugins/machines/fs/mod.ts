@@ -15,12 +15,6 @@ export async function ignoreRules(fs: Fs): Promise<IgnoreRules> {
   return new (await import("./_ignore_rules.ts")).IgnoreRules(fs, {});
 }
 
-/** Tests relative paths as `glob` does. Fails with `FS_INVALID_PATTERN`. */
-export async function globMatcher(pattern: string): Promise<(path: string) => boolean> {
-  const matches = (await import("./_glob.ts")).matcher(pattern);
-  return (path) => matches(path, path.slice(path.lastIndexOf("/") + 1));
-}
-
 /** The most that is read, changed or found in one piece. */
 export const MAX_BYTES = 32 * 1024 * 1024;
 

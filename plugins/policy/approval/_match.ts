@@ -1,15 +1,9 @@
 /** Which rules are about a call. */
 import type { Context } from "tenon";
 import { resolvePath } from "../../../kernel/boot/mod.ts";
-import {
-  admits,
-  commandsIn,
-  matchesWildcard,
-  type PlainCommand,
-  plainCommandsIn,
-  stops,
-} from "../../../lib/commands/mod.ts";
+import { admits, commandsIn, type PlainCommand, plainCommandsIn, stops } from "../../../lib/commands/mod.ts";
 import { hostAndPort, matchesHost, parseHost } from "../../../lib/hosts/mod.ts";
+import { matchesWildcard } from "../../../lib/wildcard/mod.ts";
 import { type Agent, rootOf } from "../../core/agents/mod.ts";
 import { type Arguments, textIn, type ToolKind } from "../../core/tools/mod.ts";
 import type {} from "../../machines/fs/mod.ts";

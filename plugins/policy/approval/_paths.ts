@@ -1,13 +1,11 @@
 /** Path patterns, which follow `.gitignore`: what matches a folder matches all that is in it. */
-import picomatch from "picomatch";
 import { realPath, resolvePath, within } from "../../../kernel/boot/mod.ts";
 import { pacer } from "../../../lib/abort/mod.ts";
+import { globMatcher } from "../../../lib/glob/mod.ts";
 import { userHome } from "../../../lib/settings/mod.ts";
 import type { Place } from "./_project.ts";
 
 const CLOCK_TICK_MS = 2000;
-/** Past these, compiling or matching a glob can take a very long time. */
-const [MAX_WILDCARDS, MAX_GLOB_CHARS] = [10, 4096];
 
 export interface PathPattern {
   anchor: "//" | "~/" | "/" | "./";
@@ -44,18 +42,13 @@ export function parsePath(pattern: string): PathPattern {
 }
 
 function globOf(names: readonly string[]): PathPattern["glob"] {
-  const written = names.join("/");
-  if (
-    written.length > MAX_GLOB_CHARS || (written.replace(/^\*\*\//, "").match(/\*+|\{/g)?.length ?? 0) > MAX_WILDCARDS
-  ) {
-    throw new Error(`a path has at most ${MAX_WILDCARDS} stars and braces, and 4,096 characters; split the rule`);
-  }
-  // Picomatch never returns from a glob that ends in several.
-  if (written.endsWith("\\\\")) throw new Error('write a path with "/", on Windows too');
-  // To picomatch, the brackets of `app/(admin)` would be a group, and the plus of `{a,b}+` a repeat.
-  const glob = written.replace(/\\.|[()|+]/g, (found) => found.length === 1 ? `\\${found}` : found);
-  const matches = picomatch([glob, `${glob}/**`], { dot: true, noextglob: true, nonegate: true, flags: "s" });
-  return { matches: (rest) => matches(rest), depth: glob.includes("**") ? Infinity : names.length };
+  const glob = names.join("/");
+  if (glob.endsWith("\\")) throw new Error('write a path with "/", on Windows too');
+  const [matches, matchesAbove] = [glob, `${glob}/**`].map(globMatcher);
+  return {
+    matches: (rest) => rest !== "" && (matches(rest) || matchesAbove(rest)),
+    depth: glob.includes("**") ? Infinity : names.length,
+  };
 }
 
 /** The pattern for just this path. */

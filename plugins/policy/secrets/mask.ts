@@ -1,6 +1,7 @@
 /** Knows the secrets of this process and of the folders that it works in, and provides `ctx.secrets`. */
 import type { Context } from "tenon";
 import * as z from "zod";
+import { matchesWildcard } from "../../../lib/wildcard/mod.ts";
 import type { Agent } from "../../core/agents/mod.ts";
 import { textOf } from "../../core/llm/mod.ts";
 import type {} from "../../core/prompt/mod.ts";
@@ -96,6 +97,5 @@ export function apply(ctx: Context<typeof inject>, config: z.infer<typeof Config
 }
 
 function matcher(patterns: string[]): (name: string) => boolean {
-  const regex = new RegExp(`^(${patterns.join("|").replaceAll(".", "\\.").replaceAll("*", ".*")})$`);
-  return (name) => regex.test(name);
+  return (name) => patterns.some((pattern) => matchesWildcard(pattern, name));
 }

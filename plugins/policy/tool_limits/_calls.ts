@@ -1,5 +1,6 @@
 /** What the rules say of one call. */
-import { admits, commandsIn, matchesWildcard, plainCommandsIn, stops } from "../../../lib/commands/mod.ts";
+import { admits, commandsIn, plainCommandsIn, stops } from "../../../lib/commands/mod.ts";
+import { matchesWildcard } from "../../../lib/wildcard/mod.ts";
 import type { Agent } from "../../core/agents/mod.ts";
 import { type Execution, RUN_CODE, textIn, type Tool } from "../../core/tools/mod.ts";
 import type {} from "../../machines/fs/mod.ts";

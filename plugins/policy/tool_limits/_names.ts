@@ -1,5 +1,5 @@
 /** What Claude Code, OpenCode and Copilot call each of Tenon's tools, or a set that holds it. All in lowercase. */
-import { matchesWildcard } from "../../../lib/commands/mod.ts";
+import { matchesWildcard } from "../../../lib/wildcard/mod.ts";
 
 const READ = ["read", "view", "readfile", "notebookread", "read/readfile", "search/readfile"];
 const SEARCH = ["search", "codebase", "search/codebase"];
