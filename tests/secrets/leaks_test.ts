@@ -286,6 +286,23 @@ Deno.test("a secret inside JSON, one line of several and a shell's escapes are m
   assertKept(root, "gsecretAbc123xyz", "line2ghijkl67890", "ef9q7zztop", "9f0a1b2c3d4e");
 });
 
+Deno.test("a random value under a secret's name is masked in YAML, JSON, TOML and source, and can be edited around", async () => {
+  const values = [1, 2, 3, 4, 5, 6].map((n) => `f${n}a${n}c1d`.repeat(4));
+  const files = {
+    "compose.yml": `environment:\n  API_TOKEN: ${values[0]}\n  password: '${values[1]}'\n`,
+    "servers.json": `{"env": {"SEARCH_API_KEY": "${values[2]}"}, "apiKey":"${values[3]}"}`,
+    "app.toml": `client_secret   = "${values[4]}"\n`,
+    "page.json": `{"nextPageToken": "${values[5]}", "key": "${values[5]}", "PUBLIC_KEY": "${values[5]}"}`,
+  };
+  await using root = await play(files, [
+    ...Object.keys(files).map((file_path) => ["read", { file_path }]),
+    ["write", { file_path: "app.toml", content: 'client_secret = "[secret client_secret]"\nport = 1\n' }],
+  ]);
+  assertKept(root, ...values.slice(0, 5));
+  assert.ok(root.results[3].includes(files["page.json"]));
+  assert.equal(root.ws.read("app.toml"), `client_secret = "${values[4]}"\nport = 1\n`);
+});
+
 Deno.test("a running command's output is masked where its shown end cuts a secret", async () => {
   const command = "cat .env; head -c 3985 /dev/zero | tr '\\0' .; until [ -e seen ]; do sleep 0.02; done";
   await using root = await boot({

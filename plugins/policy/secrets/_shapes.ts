@@ -52,8 +52,14 @@ const SAMPLE = /x{8}|X{8}|EXAMPLE$/;
 
 /** Nothing that a shell or a template would expand. */
 const URL_PASSWORD = /:\/\/[\w.%+~-]{0,100}:([\w.%+~=!*^-]{8,300})@/g;
-/** The end of a name, and its value, as in an env file that Tenon has not found. */
-const ASSIGNMENT = /(KEY|SECRET|TOKEN|PASSWORD|secret_access_key ?|_authToken)= ?\\?["']?([\w+/=.~-]{16,4000})/g;
+/** How the name of a secret ends. In small letters, `key` and `token` alone are too often an id or a page's cursor. */
+const ENDING =
+  /KEY|SECRET|TOKEN|PASSWORD|[Ss]ecret(?:_access_key|[_-]?[Kk]ey)?|[Pp]assword|[Aa]pi[_-]?(?:[Kk]ey|[Tt]oken)|_authToken/;
+/** Such a name and its value: in YAML, JSON, TOML, source, or an env file that Tenon has not found. */
+const ASSIGNMENT = new RegExp(
+  String.raw`(${ENDING.source})\\?["']? {0,20}[=:] {0,20}\\?["']?([\w+/=.~-]{16,4000})`,
+  "g",
+);
 const UUID = /^[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}$/;
 
 export function findShapes(text: string): Span[] {
@@ -67,7 +73,7 @@ export function findShapes(text: string): Span[] {
   for (let match; (match = ASSIGNMENT.exec(text));) {
     const { 0: whole, 1: ending, 2: value, index } = match;
     if (!looksRandom(value) && !UUID.test(value)) continue;
-    const name = text.slice(Math.max(0, index - 60), index).split(/\\n|\W/).at(-1) + ending.trim();
+    const name = text.slice(Math.max(0, index - 60), index).split(/\\n|\W/).at(-1) + ending;
     const end = index + whole.length;
     if (isSecretName(name)) spans.push({ start: end - value.length, end, name });
   }
