@@ -15,7 +15,7 @@ async function refused(ctx, provider, calls) {
     child.ctx.get("tools").register({ name: "mcp__docs__find", description: "", execute: () => "" });
     for (const [label, [name, args]] of Object.entries(calls)) {
       const { error } = await ctx.tools.execute(name, args, { agent: child });
-      if (error) refusals.push(label);
+      if (error && error.code !== "FS_NOT_FOUND") refusals.push(label);
     }
   }
   await ctx.subagents.start({ parent: await ctx.agents.create(), prompt: "go", provider, setup });
@@ -89,6 +89,21 @@ Deno.test("each agent's way of listing tools is held to, patterns and late tools
   for (const [provider, refusals] of Object.entries(expected)) {
     assert.deepEqual([provider, await refused(ctx, provider, calls(provider))], [provider, refusals]);
   }
+});
+
+Deno.test("a path in an agent's list is read as a rule's is, and a list with a stray bracket gives nothing", async () => {
+  const paths = ["a/site.pem", "api/.env", "private/a", "app/(admin)/[id].ts", "~/notes/a", "src/b.ts", "b.md"];
+  const denied = "Read(*.{pem,key}), Read(.env), Read(./private/), Read(app/(admin)/**), Read(~/notes/**)";
+  const files = {
+    ".claude/agents/denying.md": headed(`disallowedTools: ${denied}`),
+    ".claude/agents/allowing.md": headed("tools: Read(src/**/*.{ts,tsx}), Read(private/), Read(.env)"),
+    ".claude/agents/typo.md": headed("tools: Read, Bash(git diff *"),
+  };
+  await using ctx = await boot({ files, script: ok });
+  const reads = Object.fromEntries(paths.map((file_path) => [file_path, ["read", { file_path }]]));
+  assert.deepEqual(await refused(ctx, "denying", reads), paths.slice(0, 5));
+  assert.deepEqual(await refused(ctx, "allowing", reads), paths.filter((path) => !/^(src|private)/.test(path)));
+  assert.match((await checkup(ctx, "agents")).warn, /Left out, as the brackets .*typo\.md/);
 });
 
 Deno.test("a file widens nothing, starts nothing and chooses no other provider, and the doctor says so", async () => {

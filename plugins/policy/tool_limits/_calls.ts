@@ -1,5 +1,6 @@
 /** What the rules say of one call. */
 import { admits, commandsIn, plainCommandsIn, stops } from "../../../lib/commands/mod.ts";
+import { globMatcher } from "../../../lib/glob/mod.ts";
 import { matchesWildcard } from "../../../lib/wildcard/mod.ts";
 import type { Agent } from "../../core/agents/mod.ts";
 import { type Execution, RUN_CODE, textIn, type Tool } from "../../core/tools/mod.ts";
@@ -45,27 +46,46 @@ export async function permits(rules: readonly ToolRule[], exec: Execution): Prom
       )
     );
   }
-  const subjects = await subjectsOf(tool, exec);
+  const path = textIn("path", tool, exec.arguments);
+  if (path && exec.agent) return verdict(await pathTest(exec.agent, path));
+  const subjects = subjectsOf(tool, exec);
   // A workflow might start the very agent that a pattern forbids.
   if (subjects.length === 0) return verdict((_, isAllowed) => !isAllowed && tool?.kind === "delegate");
-  return verdict((pattern) =>
-    subjects.some((subject) => matchesWildcard(pattern.replaceAll("**/", "*").toLowerCase(), subject.toLowerCase()))
-  );
+  return verdict((pattern) => subjects.some((subject) => isLike(pattern, subject)));
+}
+
+/** As OpenCode reads a pattern: `*` crosses folders. */
+function isLike(pattern: string, subject: string): boolean {
+  return matchesWildcard(pattern.replaceAll("**/", "*").toLowerCase(), subject.toLowerCase());
 }
 
 /** What a call is about, in each way that people write it. */
-async function subjectsOf(tool: Tool | undefined, { agent, name, arguments: args }: Execution): Promise<string[]> {
+function subjectsOf(tool: Tool | undefined, { name, arguments: args }: Execution): string[] {
   if (name === "subagent") return [(args.provider || "general-purpose").replaceAll(" ", "-")];
   if (name === "skill") return [args.name.replace(/^\//, "")];
   const url = URL.parse(textIn("url", tool, args) ?? "");
-  if (url) return [`domain:${url.hostname}`, url.href];
-  const path = textIn("path", tool, args);
-  return path && agent ? await spellingsOf(agent, path) : [];
+  return url ? [`domain:${url.hostname}`, url.href] : [];
 }
 
-async function spellingsOf({ ctx, cwd }: Agent, path: string): Promise<string[]> {
+/** Whether a pattern is about the path, as OpenCode reads it or as a rule is read. */
+async function pathTest({ ctx, cwd }: Agent, path: string): Promise<(pattern: string, isAllowed: boolean) => boolean> {
   const fs = ctx.get("fs")!;
   const [real, folder] = await Promise.all([fs.resolve(path, cwd), fs.resolve(cwd)]);
-  if (!real.startsWith(`${folder}/`)) return [real];
-  return [real, ...["", "/", "./"].map((start) => start + real.slice(folder.length + 1))];
+  // A run may have no leave to look at the home folder, and then no path is in it.
+  const home = await fs.resolve("~").catch(() => "~");
+  const inside = (top: string) => real.startsWith(`${top}/`) ? [real.slice(top.length + 1)] : [];
+  const spellings = [
+    real,
+    `/${real}`,
+    ...inside(home).map((rest) => `~/${rest}`),
+    ...inside(folder).flatMap((rest) => [rest, `/${rest}`, `./${rest}`]),
+  ];
+  return (pattern, isAllowed) => {
+    const glob = pattern.replace(/\/$/, "");
+    const [matches, matchesAbove] = [glob, `${glob}/**`].map(globMatcher);
+    // A name on its own is refused at any depth.
+    const names = isAllowed ? [] : inside(folder).flatMap((rest) => rest.split("/"));
+    return names.some(matches) ||
+      spellings.some((each) => isLike(pattern, each) || matches(each) || matchesAbove(each));
+  };
 }

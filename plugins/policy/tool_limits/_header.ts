@@ -7,6 +7,9 @@ const VERDICTS = new Map<unknown, boolean>([[true, true], [false, false], ["allo
   "deny",
   false,
 ]]);
+/** A tool, and what is in its brackets, which may be a folder such as `(auth)`. */
+const ITEM = /([^\s()]+)(?:\(((?:[^()]|\([^()]*\))*)\))?/g;
+const COMMA_OUTSIDE_BRACES = /,(?![^{}]{0,500}\})/;
 
 /** `tools`, as a list or as OpenCode's switches, and OpenCode's `permission`. */
 export async function allowListOf({ place, header, note }: Entry): Promise<ToolRule[]> {
@@ -38,9 +41,11 @@ export async function denyListOf({ header }: Entry): Promise<ToolRule[]> {
 
 /** Such as `Read`, `Bash(git diff:*)` or `Agent(a, b)`. */
 function rulesOf(entries: readonly string[], isAllowed: boolean): ToolRule[] {
-  return entries.flatMap((entry) => [...entry.matchAll(/([^\s(]+)(?:\(([^)]*)\))?/g)]).flatMap(([, tool, inside]) => {
+  const unclear = entries.find((entry) => entry.replace(ITEM, "").trim());
+  if (unclear) throw new Error(`the brackets of "${unclear}" must be closed, and follow the tool's name at once`);
+  return entries.flatMap((entry) => [...entry.matchAll(ITEM)]).flatMap(([, tool, inside]) => {
     if (!inside || inside === "*") return [{ tool, isAllowed }];
-    return inside.split(",").map((pattern) => ({
+    return inside.split(COMMA_OUTSIDE_BRACES).map((pattern) => ({
       tool,
       pattern: pattern.trim().replace(/(?<!\s)\s*:\*$/, " *"),
       isAllowed,
