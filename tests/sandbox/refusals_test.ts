@@ -88,3 +88,9 @@ Deno.test("git is told how to leave out a hidden file that it cannot add", async
   const [, pathspec] = (await ctx.direct("git add -A", { workdir: "sub" })).match(/give git (\S+)\. /);
   assert.equal((await ctx.sh(`git add -A ${pathspec} && git ls-files`)).stdout, "sub/b\n");
 });
+
+Deno.test("a pattern or a variable among the hidden paths stops the start, since it would hide nothing", async () => {
+  for (const path of ["*.pem", "private/**", "$HOME/notes"]) {
+    await assert.rejects(session({ patch: [{ id: "sandbox", config: { hide: [path] } }] }), /hide.*deny rule/s);
+  }
+});

@@ -29,6 +29,10 @@ export const inject = ["app", "tools", "systemPrompt"] as const;
 
 const Mode = z.enum(SANDBOX_MODES);
 const Paths = z.array(z.string().min(1)).default([]);
+const HiddenPath = z.string().min(1).refine(
+  (path) => !/\*|^\$/.test(path),
+  "must be a plain path, such as ~/notes; for a pattern, write a deny rule such as Read(*.pem)",
+);
 const Host = z.string().trim().refine(
   isHostPattern,
   "must be host, host:port or *.domain, with no scheme or path and a port up to 65535",
@@ -44,7 +48,7 @@ export const Config = z.strictObject({
   ),
   writable: Paths.describe("More folders that workspace-write may change, such as ~/.cache"),
   addDirs: Paths.describe("The same, from --add-dir; each must exist"),
-  hide: Paths.describe("More paths to hide from commands and file tools"),
+  hide: z.array(HiddenPath).default([]).describe("More paths to hide from commands and file tools"),
   reveal: Paths.describe("Paths to take off the built-in hidden list, such as ~/.npmrc"),
 });
 
