@@ -1,5 +1,5 @@
 /**
- * The three rewrites of text that make the bundle start quickly; docs/performance.md has what each is worth. Each
+ * The three rewrites of text that make the bundle start quickly; docs/architecture.md has what each is worth. Each
  * fails the build when it no longer finds what it rewrites.
  */
 import assert from "node:assert/strict";
