@@ -291,7 +291,7 @@ Deno.test("a random value under a secret's name is masked in YAML, JSON, TOML an
   const files = {
     "compose.yml": `environment:\n  API_TOKEN: ${values[0]}\n  password: '${values[1]}'\n`,
     "servers.json": `{"env": {"SEARCH_API_KEY": "${values[2]}"}, "apiKey":"${values[3]}"}`,
-    "app.toml": `client_secret   = "${values[4]}"\n`,
+    "app.toml": `client_secret\t =\u00a0"${values[4]}"\n`,
     "page.json": `{"nextPageToken": "${values[5]}", "key": "${values[5]}", "PUBLIC_KEY": "${values[5]}"}`,
   };
   await using root = await play(files, [

@@ -55,9 +55,10 @@ const URL_PASSWORD = /:\/\/[\w.%+~-]{0,100}:([\w.%+~=!*^-]{8,300})@/g;
 /** How the name of a secret ends. In small letters, `key` and `token` alone are too often an id or a page's cursor. */
 const ENDING =
   /KEY|SECRET|TOKEN|PASSWORD|[Ss]ecret(?:_access_key|[_-]?[Kk]ey)?|[Pp]assword|[Aa]pi[_-]?(?:[Kk]ey|[Tt]oken)|_authToken/;
+const GAP = "[ \t\u00a0]{0,20}";
 /** Such a name and its value: in YAML, JSON, TOML, source, or an env file that Tenon has not found. */
 const ASSIGNMENT = new RegExp(
-  String.raw`(${ENDING.source})\\?["']? {0,20}[=:] {0,20}\\?["']?([\w+/=.~-]{16,4000})`,
+  String.raw`(${ENDING.source})\\?["']?${GAP}[=:]${GAP}\\?["']?([\w+/=.~-]{16,4000})`,
   "g",
 );
 const UUID = /^[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}$/;
