@@ -5,7 +5,8 @@
 
 /** No system has longer paths, and a much longer pattern cannot be compiled. */
 export const MAX_GLOB_CHARS = 4096;
-const MAX_CHOICES = 1000;
+/** Of all its choices together, each of which is compiled. */
+const MAX_EXPANDED_CHARS = 65_536;
 
 const TOKEN = /(?<=^|\/)\*{2,}(?:\/|$)|\*+|\[[!^]?\]?(?:\\.|\[:\w+:\]|[^\]\\])*\]|\\?./gs;
 const [STAR, ANY_FOLDERS, NEVER] = ["*", "**/", "(?!)"];
@@ -31,9 +32,10 @@ export function ignoreRegex(glob: string): RegExp {
  * `app/[...slug]`. It throws for what it could only get wrong.
  */
 export function globMatcher(glob: string): (path: string) => boolean {
-  if (glob.length > MAX_GLOB_CHARS) throw new Error("a pattern has at most 4,096 characters; split it");
+  const choices = withoutBraces(glob);
+  if (choices.some(({ length }) => length > MAX_GLOB_CHARS)) throw new Error("it is longer than any path");
   if (hasGroup(glob)) throw new Error("a pattern cannot have a group such as @(a|b); write {a,b}");
-  const regexes = withoutBraces(glob).map((each) => compile(each, classOrItself));
+  const regexes = choices.map((each) => compile(each, classOrItself));
   return (path) => regexes.some((regex) => regex.test(path));
 }
 
@@ -44,12 +46,14 @@ function hasGroup(glob: string): boolean {
 
 /** One glob for each way to choose in the braces. */
 export function withoutBraces(glob: string): string[] {
+  if (glob.length > MAX_EXPANDED_CHARS) throw new Error("it is too long; split it");
   const ranged = glob.replace(/(?<!\\)\{(\w)\.\.(\w)\}/g, "[$1-$2]");
   if (/(?<!\\)\{\d+\.\.\d+\}/.test(ranged)) throw new Error("a range in braces has single digits; list the numbers");
   let globs = [ranged];
   while (true) {
     const expanded = new Set(globs.flatMap(choicesOf));
-    if (expanded.size > MAX_CHOICES) throw new Error("a pattern's braces give at most 1,000 choices; split it");
+    const length = expanded.values().reduce((sum, each) => sum + each.length, 0);
+    if (length > MAX_EXPANDED_CHARS) throw new Error("its braces hold too many choices; split it");
     if (globs.every((each) => expanded.has(each))) return globs;
     globs = [...expanded];
   }

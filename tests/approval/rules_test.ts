@@ -95,7 +95,7 @@ Deno.test("a malformed rule stops the boot, and says how to write it", async () 
     "Network(https://a.test/)": /no scheme or path/,
     "Read(!a)": /cannot be excepted/,
     [`Read(*${"\\".repeat(6)})`]: /with "\/"/,
-    [`Read(${"{a,b}".repeat(40)})`]: /at most 1,000 choices/,
+    [`Read(${"{a,b}".repeat(40)})`]: /too many choices/,
     "Read(*.@(pem|key))": /write \{a,b\}/,
     "Read($HOME/a)": /has no variables/,
     "Read(.\\private\\a)": /with "\/"/,

@@ -32,3 +32,12 @@ Deno.test("the longest globs are matched against the longest paths", () => {
   ];
   for (const [glob, ...paths] of table) assert.deepEqual(paths.map(globMatcher(glob)), [true, false]);
 });
+
+Deno.test("a long glob with many choices is refused", () => {
+  assert.throws(() => globMatcher("{a,b}".repeat(9) + "*a".repeat(1000)), /too many choices/);
+});
+
+Deno.test("a program may list a thousand files in braces", () => {
+  const paths = Array.from({ length: 1000 }, (_, n) => `packages/app/src/components/part${n}.tsx`);
+  assert.deepEqual([paths[999], "a.tsx"].map(globMatcher(`{${paths}}`)), [true, false]);
+});
