@@ -83,17 +83,22 @@ export function guest(sendText: Send, askHost: Ask): Entries {
   const load = (name: string) => parts[name] ??= source(name)(ask) as never;
   const format = () => load("format") as Format;
 
-  const promises: Promises = source("promises")(fail);
-  const waiting: Record<number, (delivery: Delivery) => void> = create(null);
-  const timers: Record<number, true> = create(null);
-  const unread: Record<number, ToolCallError> = create(null);
+  /**
+   * Each has a prototype of its own. QuickJS shares one layout among objects of the same prototype and keys, and would
+   * copy all of it for each new key.
+   */
+  const table = <T>(): Record<number, T> => create(create(null));
+  const promises: Promises = source("promises")(fail, table);
+  const waiting = table<(delivery: Delivery) => void>();
+  const timers = table<true>();
+  const unread = table<ToolCallError>();
   let lastId = 0;
   let unstall: unknown;
   let returned: { json: string | undefined } | undefined;
 
-  function count(table: object): number {
+  function count(entries: object): number {
     let size = 0;
-    for (const _ in table) size++;
+    for (const _ in entries) size++;
     return size;
   }
 

@@ -29,7 +29,7 @@ interface Watched {
   isPending: boolean;
 }
 
-export function promises(fail: (error: unknown) => void): Promises {
+export function promises(fail: (error: unknown) => void, table: <T>() => Record<number, T>): Promises {
   const NativePromise = Promise;
   const { then } = Promise.prototype;
   const { apply, defineProperty, get, getOwnPropertyDescriptor, getPrototypeOf } = Reflect;
@@ -39,8 +39,8 @@ export function promises(fail: (error: unknown) => void): Promises {
   const stateOf = states.get.bind(states);
   const remember = states.set.bind(states);
   /** Those that nothing has handled, by id, less the plain promises that were fulfilled. */
-  const open: Record<number, Watched> = create(null);
-  const rejected: Record<number, { state: Watched; reason: unknown }> = create(null);
+  const open = table<Watched>();
+  const rejected = table<{ state: Watched; reason: unknown }>();
   let lastId = 0;
   let isObserving = false;
 
