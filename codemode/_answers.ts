@@ -74,6 +74,11 @@ async function logged(exec: Execution, run: Body, effectOf?: (value: unknown) =>
   return result;
 }
 
-async function keyOf({ name, arguments: args }: Execution): Promise<string> {
-  return (await sha256(canonicalJson([name, args]))).slice(0, 32);
+let latestKey = Promise.resolve("");
+
+/** Hashes end in any order. Keys come in the order of the calls, which then start, and draw on a budget, in that order. */
+function keyOf({ name, arguments: args }: Execution): Promise<string> {
+  const hash = sha256(canonicalJson([name, args]));
+  latestKey = latestKey.then(async () => (await hash).slice(0, 32));
+  return latestKey;
 }

@@ -127,6 +127,13 @@ Deno.test("each reply counts as a step, and a failed try does not", async () => 
   assert.equal(ctx.model.requests.length, 6);
 });
 
+Deno.test("calls start in the order they were made, so a budget goes to the first", async () => {
+  await using ctx = await bootCode({ script: () => "ok", flags: { "max-steps": 2 } });
+  const prompts = '["a".repeat(4_000_000), "b", "c", "d"]';
+  assert.match(await ctx.program(`await Promise.all(${prompts}.map((prompt) => tools.llm({ prompt })))`), /budget/);
+  assert.deepEqual(ctx.model.requests.map(({ messages }) => messages[0].content[0]).sort(), ["a", "b"]);
+});
+
 Deno.test("budgets of tokens and money stop the calls", async () => {
   const price = { id: "llm-deepseek", config: { price: { input: 1000, output: 1000 } } };
   const script = () => ({ text: "ok", usage: { prompt_tokens: 90, completion_tokens: 10 } });
