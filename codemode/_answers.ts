@@ -1,6 +1,6 @@
 /** What a model's answer cost need not be paid again: it is logged, and an equal call of a later run can take it. */
 import { type Context, type Json, TenonError } from "tenon";
-import { canonicalJson, sha256 } from "../lib/text/mod.ts";
+import { canonicalJson } from "../lib/text/mod.ts";
 import type { SessionEvent, SessionEvents } from "../plugins/core/sessions/mod.ts";
 import type { Execution } from "../plugins/core/tools/mod.ts";
 
@@ -28,8 +28,8 @@ export class Answers {
   }
 
   /** In place of the body of a call. Policy has seen the call by then, and sees the result afterwards. */
-  async take(ctx: Context<[]>, exec: Execution): Promise<{ value: Json } | undefined> {
-    return isReusable(ctx, exec) ? await this.#take(exec) : undefined;
+  take(ctx: Context<[]>, exec: Execution): { value: Json } | undefined {
+    return isReusable(ctx, exec) ? this.#take(exec) : undefined;
   }
 
   /**
@@ -38,9 +38,9 @@ export class Answers {
    */
   async once(ctx: Context<[]>, exec: Execution, run: Body): ReturnType<Body> {
     const tool = ctx.get("tools")!.get(exec.name, exec.agent);
-    if (!exec.parent || exec.parent.parent || isReusable(ctx, exec) || endsWithProcess(exec)) return run();
+    if (!exec.parent || exec.parent.parent || isReusable(ctx, exec) || endsWithProcess(exec)) return await run();
     const effectOf = (value: unknown) => tool?.readOnly || Object(value).exitCode ? "none" : "change";
-    const earlier = await this.#take(exec);
+    const earlier = this.#take(exec);
     if (!earlier) return logged(exec, run, effectOf);
     const [placeholder] = ctx.get("secrets")?.placeholdersIn(JSON.stringify(earlier.value)) ?? [];
     if (!placeholder) return earlier;
@@ -48,8 +48,8 @@ export class Answers {
     throw new TenonError("NOT_REPEATABLE", `${problem}. Change the task's line to run it afresh.`);
   }
 
-  async #take(exec: Execution): Promise<{ value: Json } | undefined> {
-    const value = this.#values.size ? this.#values.get(await keyOf(exec))?.pop() : undefined;
+  #take(exec: Execution): { value: Json } | undefined {
+    const value = this.#values.size ? this.#values.get(keyOf(exec))?.pop() : undefined;
     return value === undefined ? undefined : { value };
   }
 }
@@ -67,18 +67,14 @@ function isReusable(ctx: Context<[]>, { name, agent, parent, arguments: args }: 
 }
 
 async function logged(exec: Execution, run: Body, effectOf?: (value: unknown) => Effect): ReturnType<Body> {
-  const key = await keyOf(exec);
+  const key = keyOf(exec);
   const result = await run();
   const value = (result.value ?? null) as Json;
   exec.agent?.session.append("code/answered", { subCallId: exec.callId, key, value, effect: effectOf?.(value) });
   return result;
 }
 
-let latestKey = Promise.resolve("");
-
-/** Hashes end in any order. Keys come in the order of the calls, which then start, and draw on a budget, in that order. */
-function keyOf({ name, arguments: args }: Execution): Promise<string> {
-  const hash = sha256(canonicalJson([name, args]));
-  latestKey = latestKey.then(async () => (await hash).slice(0, 32));
-  return latestKey;
+/** Not `sha256`, whose hashes end in any order: calls must start, and draw on a budget, in the order they were made. */
+function keyOf({ name, arguments: args }: Execution): string {
+  return process.getBuiltinModule("node:crypto").hash("sha256", canonicalJson([name, args])).slice(0, 32);
 }

@@ -27,7 +27,7 @@ export function readyForPrograms(ctx: Ctx, agent: Agent, { once = false }: { onc
   const answers = new Answers(session.events);
   own.on("tools/execute", async (exec, next) => {
     if (exec.agent !== agent) return next();
-    return await answers.take(ctx, exec) ?? (once ? answers.once(ctx, exec, next) : next());
+    return answers.take(ctx, exec) ?? await (once ? answers.once(ctx, exec, next) : next());
   }, { prepend: true });
   // With no step, no request's header would tell a later run which model this one used.
   const isLogged = JSON.stringify(session.latest("request/selected")?.data) === JSON.stringify(agent.config);

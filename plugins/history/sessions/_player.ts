@@ -34,7 +34,7 @@ export class Player {
     ctx.on("tools/execute", async (exec, next) => {
       if (exec.name !== "llm") return next();
       const track = await this.#track({ sessionId: exec.agent?.id, messages: [] });
-      return await track.answers.take(ctx, exec) ?? ended(track, "answer to that call of llm");
+      return track.answers.take(ctx, exec) ?? ended(track, "answer to that call of llm");
     }, { prepend: true });
     ctx.on("agent/outcome", async ({ agent }, next) => {
       const outcome = await next();
