@@ -6,6 +6,7 @@ const symbols = {
   close: { parameters: ["i32"], result: "i32" },
   closeOnAnotherThread: { name: "close", parameters: ["i32"], result: "i32", nonblocking: true },
   faccessat: { parameters: ["i32", "buffer", "i32", "i32"], result: "i32" },
+  statx: { parameters: ["i32", "buffer", "i32", "u32", "buffer"], result: "i32", optional: true },
   __errno_location: { parameters: [], result: "pointer" },
   listxattr: { parameters: ["buffer", "buffer", "usize"], result: "i32" },
   getxattr: { parameters: ["buffer", "buffer", "buffer", "usize"], result: "i32" },
@@ -16,6 +17,19 @@ export const O_NOFOLLOW = Deno.build.arch === "aarch64" ? 0o100000 : 0o400000;
 export const O_PATH = 0o10000000;
 const O_CLOEXEC = 0o2000000;
 const [AT_FDCWD, AT_SYMLINK_NOFOLLOW, ENOENT] = [-100, 0x100, 2];
+const [STATX_BASIC_STATS, STATX_BTIME] = [0x7ff, 0x800];
+
+/** Times are in milliseconds, and `mode` has the bits that give the type. */
+export interface Status {
+  mode: number;
+  size: number;
+  ino?: number;
+  nlink?: number;
+  mtime: number;
+  /** In whole seconds, as Deno gives it. */
+  ctime: number;
+  birthtime?: number;
+}
 
 /** A call that fails returns -1. It is `undefined` until `loadLibc` has succeeded, which a start does not pay for. */
 export let libc: Deno.DynamicLibrary<typeof symbols>["symbols"] | undefined;
@@ -24,6 +38,8 @@ let errno: Deno.UnsafePointerView;
 const encoder = new TextEncoder();
 /** Linux takes no longer path, so one that fills this is refused. */
 const pathBuffer = new Uint8Array(4096 + 8);
+/** A `struct statx`, which is laid out alike on every processor. */
+const statx = new Uint32Array(64);
 
 /** False on other systems, and without the permission. */
 export function loadLibc(): boolean {
@@ -46,6 +62,28 @@ export function open(path: string, flags: number, folder = AT_FDCWD): number {
 export function isSurelyMissing(path: string): boolean {
   if (!libc || libc.faccessat(AT_FDCWD, cString(path), 0, AT_SYMLINK_NOFOLLOW) === 0) return false;
   return errno.getInt32() === ENOENT;
+}
+
+/** Of a path from the descriptor `folder`, or of the link there. It is `undefined` on any failure. */
+export function statusOf(path: string, folder: number): Status | undefined {
+  if (libc?.statx?.(folder, cString(path), AT_SYMLINK_NOFOLLOW, STATX_BASIC_STATS | STATX_BTIME, statx) !== 0) return;
+  return {
+    mode: statx[7] & 0xffff,
+    size: wideAt(10),
+    ino: statx[9] * 2 ** 32 + statx[8],
+    nlink: statx[4],
+    mtime: timeAt(28),
+    ctime: wideAt(24) * 1000,
+    birthtime: statx[0] & STATX_BTIME ? timeAt(20) : undefined,
+  };
+}
+
+function wideAt(word: number): number {
+  return (statx[word + 1] | 0) * 2 ** 32 + statx[word];
+}
+
+function timeAt(word: number): number {
+  return wideAt(word) * 1000 + Math.floor(statx[word + 2] / 1e6);
 }
 
 /** It holds until the next. */

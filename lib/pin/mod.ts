@@ -6,7 +6,7 @@ import { libc, loadLibc, O_PATH, open } from "../libc/mod.ts";
 export type Pinned = Disposable & { path: string; handle?: number };
 
 const HANDLES = "/proc/self/fd";
-const CAN_PIN = canPin();
+export const CAN_PIN = canPin();
 
 /** Fails unless `real` is still a real path. Where handles have no paths, `path` is just `real`. */
 export function pin(real: string): Pinned {

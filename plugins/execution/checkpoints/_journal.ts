@@ -136,14 +136,13 @@ export class Journal implements Disposable {
 
 /** Small files are read into one buffer, end to end, and so take one write. */
 function joinNeighbours(pieces: readonly Uint8Array[]): Uint8Array[] {
-  const joined: Uint8Array[] = [];
-  for (const piece of pieces) {
-    const last = joined.at(-1);
-    const follows = last?.buffer === piece.buffer && last.byteOffset + last.length === piece.byteOffset;
-    if (follows) joined[joined.length - 1] = new Uint8Array(last.buffer, last.byteOffset, last.length + piece.length);
-    else joined.push(piece);
+  const runs: { buffer: ArrayBufferLike; start: number; end: number }[] = [];
+  for (const { buffer, byteOffset: start, length } of pieces) {
+    const last = runs.at(-1);
+    if (last?.buffer === buffer && last.end === start) last.end += length;
+    else runs.push({ buffer, start, end: start + length });
   }
-  return joined;
+  return runs.map(({ buffer, start, end }) => new Uint8Array(buffer, start, end - start));
 }
 
 /** Waits for the folder's lock, making the folder if need be. Whoever holds the lock may delete the folder. */

@@ -1,8 +1,8 @@
 /** This machine's files. */
 import { codeOf } from "tenon";
-import { libc, O_NOFOLLOW, O_NONBLOCK, open } from "../../../lib/libc/mod.ts";
-import { pin, type Pinned, split } from "../../../lib/pin/mod.ts";
-import { FILE, FOLDER, LINK, parentOf, typeOf } from "./_entries.ts";
+import { libc, O_NOFOLLOW, O_NONBLOCK, O_PATH, open, type Status, statusOf } from "../../../lib/libc/mod.ts";
+import { CAN_PIN, pin, type Pinned, split } from "../../../lib/pin/mod.ts";
+import { FILE, FOLDER, isOutside, LINK, parentOf, typeOf } from "./_entries.ts";
 import type { Reader, Sight, Tree } from "./_tree.ts";
 
 /** A second change within one tick of the coarsest clock could leave the times as they are. */
@@ -59,16 +59,42 @@ function readInto(room: Uint8Array, { handle }: Pinned, name: string, size: numb
 
 export function look(path: string): Sight | undefined {
   const info = lstat(path);
-  const type = info?.isFile ? FILE : info?.isDirectory ? FOLDER : info?.isSymlink ? LINK : undefined;
-  if (!info || !type) return undefined;
-  const mode = type | (type === LINK ? 0 : (info.mode ?? 0o644) & 0o7777);
-  const [mtime, ctime] = [info.mtime?.getTime() ?? 0, info.ctime?.getTime() ?? 0];
-  const stamp = `${info.ino} ${mtime} ${ctime}`;
-  // Deno gives `ctime` in whole seconds, and anyone can set `mtime`.
+  if (!info) return undefined;
+  const type = info.isFile ? FILE : info.isDirectory ? FOLDER : info.isSymlink ? LINK : 0;
+  return sightOf({
+    mode: type | (info.mode ?? 0o644) & 0o7777,
+    size: info.size,
+    ino: info.ino ?? undefined,
+    nlink: info.nlink ?? undefined,
+    mtime: info.mtime?.getTime() ?? 0,
+    ctime: info.ctime?.getTime() ?? 0,
+    birthtime: info.birthtime?.getTime(),
+  });
+}
+
+/** As `look`, for paths from `root`. On Linux it takes half the time, since the way to `root` is walked only once. */
+export function openLooker(root: string): Disposable & { look: typeof look } {
+  const handle = CAN_PIN ? open(root, O_PATH) : -1;
+  return {
+    look(path) {
+      const status = handle < 0 ? undefined : statusOf(path, handle);
+      return status ? sightOf(status) : look(isOutside(path) ? path : `${root}/${path}`);
+    },
+    [Symbol.dispose]: () => void (handle >= 0 && libc!.close(handle)),
+  };
+}
+
+function sightOf(status: Status): Sight | undefined {
+  const { size, ino, mtime, ctime } = status;
+  const type = typeOf(status);
+  if (type !== FILE && type !== FOLDER && type !== LINK) return undefined;
+  const mode = type === LINK ? LINK : status.mode;
+  const stamp = `${ino} ${mtime} ${ctime}`;
+  // `ctime` counts whole seconds, and anyone can set `mtime`.
   const changedAt = mtime > ctime && mtime < ctime + 1000 ? mtime : ctime;
   if (type === FOLDER) return { entry: { mode, stamp }, changedAt };
-  const born = info.nlink === 1 ? info.birthtime?.getTime() : undefined;
-  return { entry: { mode, size: info.size, stamp, inode: info.ino ?? undefined, born }, changedAt };
+  const born = status.nlink === 1 ? status.birthtime : undefined;
+  return { entry: { mode, size, stamp, inode: ino, born }, changedAt };
 }
 
 /** Whether a stamp taken now would show any later change. */

@@ -4,7 +4,7 @@ import { pacer } from "../../../lib/abort/mod.ts";
 import { type IgnoreRules, ignoreRules, localFiles, type Rules } from "../../machines/fs/mod.ts";
 import { checkoutOf } from "../../policy/sandbox/mod.ts";
 import { type Entry, isFolder, isOutside, isSame, objectName, repositoryOf } from "./_entries.ts";
-import { hasSettled, look } from "./_local.ts";
+import { hasSettled, look, openLooker } from "./_local.ts";
 import { othersTest, outerRepository } from "./_repository.ts";
 import type { Store } from "./_store.ts";
 import type { Sight } from "./_tree.ts";
@@ -43,7 +43,8 @@ const LOOKS_BETWEEN_PAUSES = 128;
 
 /** Fails with `TOO_LARGE_TO_COVER` past the limits, unless an agent has brought that about. */
 export async function scan(store: Store, options: ScanOptions): Promise<Finding[]> {
-  const walk = new Walk(store, options, await ignoreRules(localFiles(options.root)));
+  using looker = openLooker(options.root);
+  const walk = new Walk(store, options, await ignoreRules(localFiles(options.root)), looker.look);
   await walk.start();
   return walk.findings;
 }
@@ -88,15 +89,17 @@ class Walk {
   #store: Store;
   #options: ScanOptions;
   #ignoring: IgnoreRules;
+  #lookFromRoot: typeof look;
   #pace = pacer();
   #looks = 0;
   #size = { files: 0, bytes: 0 };
   #isElsewhere = false;
 
-  constructor(store: Store, options: ScanOptions, ignoring: IgnoreRules) {
+  constructor(store: Store, options: ScanOptions, ignoring: IgnoreRules, lookFromRoot: typeof look) {
     this.#store = store;
     this.#options = options;
     this.#ignoring = ignoring;
+    this.#lookFromRoot = lookFromRoot;
   }
 
   async start(): Promise<void> {
@@ -227,7 +230,7 @@ class Walk {
 
   #look(path: string): Sight | undefined | null {
     try {
-      return look(this.#absolute(path));
+      return this.#lookFromRoot(path);
     } catch (error) {
       return ignoreOutOfReach(error);
     }
