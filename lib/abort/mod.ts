@@ -69,6 +69,7 @@ export function setDeadline(giveUp: () => void, ms: number, excusedMs: () => num
 }
 
 const SLICE_MS = 3;
+const nextTurn = () => new Promise((resolve) => setImmediate(resolve));
 
 /**
  * A function to await between shares of work. Now and then it lets timers fire and input arrive. Its timer is set
@@ -80,6 +81,9 @@ export function pacer(signal?: AbortSignal): () => Promise<void> {
   return async () => {
     if (performance.now() - since > SLICE_MS) {
       await due;
+      // What arrived meanwhile is heard two turns after the timer.
+      await nextTurn();
+      await nextTurn();
       since = performance.now();
       due = sleep(1);
     }
