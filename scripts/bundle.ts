@@ -17,6 +17,7 @@ const V8_FLAGS = [
   "--no-lazy", // The code cache then holds every function compiled.
   "--min-semi-space-size=16", // A start ends before the first garbage collection.
   "--heap-growing-percent=30", // Keeps the memory of a long session down.
+  "--wasm-num-compilation-tasks=1", // Optimising QuickJS leaves the other cores to a first program.
   "--expose-gc", // For plugins/models/llm/_buffer.ts.
 ];
 export const DENO_FLAGS = ["--unstable-worker-options", `--v8-flags=${V8_FLAGS}`];
