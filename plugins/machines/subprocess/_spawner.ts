@@ -1,4 +1,5 @@
-/** It also runs inside the sandbox, where no import map resolves `tenon`, so it imports only its neighbours. */
+/** It also runs inside the sandbox, where no import map resolves `tenon`, so it imports nothing that needs one. */
+import { after } from "../../../lib/abort/mod.ts";
 import { Groups, signalGroup } from "./_groups.ts";
 import type { Exit, LocalSpawner, SpawnSpec } from "./mod.ts";
 
@@ -96,11 +97,10 @@ function untilQuiet(pipe: ReadableStream<Uint8Array>, done: Promise<Exit>): Read
   const reader = pipe.getReader();
   let deadline: number | undefined;
   let late = 0;
-  let timer: ReturnType<typeof setTimeout> | undefined;
+  let disarm: (() => void) | undefined;
   let giveUp: (() => void) | undefined;
   // The second timer gives a read that is ready its turn, however late the first one fires.
-  const arm = () =>
-    timer = setTimeout(() => timer = setTimeout(giveUp!, 2), Math.max(deadline! - performance.now(), 0));
+  const arm = () => disarm = after(Math.max(deadline! - performance.now(), 0), () => disarm = after(2, giveUp!));
   done.then(() => {
     deadline = performance.now() + LINGER_MS;
     if (giveUp) arm();
@@ -115,7 +115,7 @@ function untilQuiet(pipe: ReadableStream<Uint8Array>, done: Promise<Exit>): Read
         if (deadline) arm();
         reader.read().then(({ value }) => resolve(value), reject);
       });
-      clearTimeout(timer);
+      disarm?.();
       giveUp = undefined;
       if (chunk) controller.enqueue(chunk);
       if (chunk && (!deadline || (late += chunk.length) <= PIPE_BYTES)) return;

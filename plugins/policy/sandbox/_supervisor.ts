@@ -2,6 +2,7 @@
  * The first process inside a sandbox. It gives up what it must, then starts commands on request, and they inherit its
  * limits. So the sandbox is built once, not for each command, and a session's commands can see each other.
  */
+import { after } from "../../../lib/abort/mod.ts";
 import { localSpawner, type Process, type TerminalProcess } from "../../machines/subprocess/mod.ts";
 import { serveSocket } from "./_sockets.ts";
 import { encode, receive, type Reply, type Request, type SupervisorOptions } from "./_wire.ts";
@@ -75,7 +76,7 @@ function track(id: number, process: Started["process"]): Started {
 
 /** Requests that are already on their way still find it. */
 function forget(id: number): void {
-  setTimeout(() => started.delete(id), 60_000);
+  after(60_000, () => started.delete(id));
 }
 
 function send(reply: Reply): void {
