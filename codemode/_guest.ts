@@ -7,13 +7,13 @@ import type { Format } from "./_guest_format.ts";
 import type { Modules } from "./_guest_modules.ts";
 import type { Promises } from "./_guest_promises.ts";
 
-/** Takes a `Message` as JSON. */
-export type Send = (text: string) => void;
+/** Takes a `Message` as JSON. A call's argument is JSON already, and goes beside it. */
+export type Send = (text: string, argument?: string) => void;
 /** Calls one of `SERVICES`. */
 export type Ask = (name: string, ...args: string[]) => string | undefined;
 
 export type Message =
-  | [kind: "call", id: number, name: string, argument: string]
+  | [kind: "call", id: number, name: string]
   | [kind: "timer", id: number, ms: number | null]
   | [kind: "log" | "log-error" | "warn", text: string]
   | [kind: "return", json: string | null]
@@ -61,11 +61,12 @@ export function guest(sendText: Send, askHost: Ask): Entries {
   const define: Bridge["define"] = (target, key, value) =>
     defineProperty(target, key, bare({ value, writable: true, configurable: true }));
 
-  function send(...message: Message): void {
+  function encode(message: Message): string {
     let items = stringify(message[0]);
     for (let index = 1; index < message.length; index++) items += `,${stringify(message[index]) ?? null}`;
-    sendText(`[${items}]`);
+    return `[${items}]`;
   }
+  const send = (...message: Message) => sendText(encode(message));
 
   /** The host's errors arrive as plain ones that have only its name. */
   const kinds: Record<string, ErrorConstructor> = bare({ RangeError, SyntaxError, TypeError, URIError });
@@ -151,7 +152,7 @@ export function guest(sendText: Send, askHost: Ask): Entries {
     }
     const id = ++lastId;
     const { stack } = new Error();
-    send("call", id, name, stringify(argument, lossless));
+    sendText(encode(["call", id, name]), stringify(argument, lossless) ?? "null");
     const promise = new Promise((resolve, reject) => {
       waiting[id] = ({ value, error }) => error ? reject(new ToolCallError(name, error, stack)) : resolve(value);
     });

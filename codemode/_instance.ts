@@ -89,7 +89,7 @@ export async function createInstance(memoryMb: number): Promise<Instance> {
       const result = callback(...handles.map((handle) => context.getString(handle)));
       return result === undefined ? undefined : context.newString(result);
     });
-  const send = expose((text) => instance.owner!.send(text));
+  const send = expose((text, argument) => instance.owner!.send(text, argument));
   const ask = expose((name, ...args) => SERVICES.get(name)!(...args));
 
   runtime.setMaxStackSize(STACK_BYTES);

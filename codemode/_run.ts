@@ -39,7 +39,7 @@ export class Run {
   async start(coming: Promise<Instance>): Promise<void> {
     const { code, prelude = "", names, cwd = "/" } = this.#start;
     const instance = this.#instance = await coming;
-    instance.owner = { send: (text) => this.#receive(text), shouldStop: () => this.#shouldStop() };
+    instance.owner = { send: (text, argument) => this.#receive(text, argument), shouldStop: () => this.#shouldStop() };
     let script: string | undefined;
     const prepare = () => this.#guard(() => void (script = toFunction(code)));
     if (prepare() instanceof NeedsStripper) await loadStripper().then(prepare);
@@ -126,7 +126,7 @@ export class Run {
   }
 
   /** The program can tamper with the guest's half of this, so nothing about `text` is taken on trust. */
-  #receive(text: string): void {
+  #receive(text: string, argument = ""): void {
     if (this.#shouldStop()) return;
     const [kind, first, second, third]: Message = JSON.parse(text);
     const { maxCalls, memoryMb, outputMb } = this.#limits;
@@ -134,10 +134,10 @@ export class Run {
     const tooMuch = (message: string) => this.#fail({ kind: "output-limit", message });
     if (kind === "call") {
       if (++used.calls > maxCalls) return tooMuch(`The program made over ${maxCalls} tool calls (maxCalls).`);
-      if ((used.arguments += text.length) > memoryMb * MB) {
+      if ((used.arguments += text.length + argument.length) > memoryMb * MB) {
         return tooMuch(`The program passed over ${memoryMb} MiB to tools (memoryMb). Split the work.`);
       }
-      this.#progress.calls.push([Number(first), String(second), String(third)]);
+      this.#progress.calls.push([Number(first), String(second), argument]);
     } else if (kind === "timer") {
       this.#setTimer(Number(first), second === null ? undefined : Number(second) || 0);
     } else if (kind === "throw") {
