@@ -26,8 +26,8 @@ function split(base: string, path: string): { root: string; names: string[] } {
 /** Whether `path` is `folder` or lies under it. Neither may hold `.` or `..`, as no real or resolved path does. */
 export function within(folder: string, path: string): boolean {
   if (IS_WINDOWS) [path, folder] = [path, folder].map(comparableOnWindows);
-  return path.startsWith(folder) &&
-    (path.length === folder.length || folder.endsWith("/") || path[folder.length] === "/");
+  if (path.length === folder.length) return path === folder;
+  return (path[folder.length] === "/" || folder.endsWith("/")) && path.startsWith(folder);
 }
 
 /** Where `path` leads on this machine. The part of it that does not exist, or may not be read, stays as written. */

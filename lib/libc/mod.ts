@@ -2,6 +2,7 @@
 
 const symbols = {
   openat: { parameters: ["i32", "buffer", "i32"], result: "i32" },
+  openat2: { name: "syscall", parameters: ["i64", "i64", "buffer", "buffer", "usize"], result: "i32" },
   read: { parameters: ["i32", "buffer", "usize"], result: "i32" },
   close: { parameters: ["i32"], result: "i32" },
   closeOnAnotherThread: { name: "close", parameters: ["i32"], result: "i32", nonblocking: true },
@@ -18,6 +19,11 @@ export const O_PATH = 0o10000000;
 const O_CLOEXEC = 0o2000000;
 const [AT_FDCWD, AT_SYMLINK_NOFOLLOW, ENOENT] = [-100, 0x100, 2];
 const [STATX_BASIC_STATS, STATX_BTIME] = [0x7ff, 0x800];
+const [SYS_OPENAT2, RESOLVE_NO_SYMLINKS] = [437n, 4n];
+/** A `struct open_how`. */
+const WITHOUT_LINKS = BigUint64Array.of(BigInt(O_PATH | O_CLOEXEC), 0n, RESOLVE_NO_SYMLINKS);
+/** It is relative, or has an empty name, a `.`, a `..` or a NUL. */
+const UNTIDY = /^[^/]|\/\.{0,2}(\/|$)|\0/;
 
 /** Times are in milliseconds, and `mode` has the bits that give the type. */
 export interface Status {
@@ -56,6 +62,19 @@ export function loadLibc(): boolean {
 /** A descriptor that no child inherits, or -1. A relative path starts from `folder`, which is a descriptor too. */
 export function open(path: string, flags: number, folder = AT_FDCWD): number {
   return libc && !path.includes("\0") ? libc.openat(folder, cString(path), flags | O_CLOEXEC) : -1;
+}
+
+/** An `O_PATH` descriptor if `path` is a real path, or -1. Before Linux 5.6 it is always -1. */
+export function openReal(path: string): number {
+  if (!libc || UNTIDY.test(path) || !path.isWellFormed()) return -1;
+  return libc.openat2(SYS_OPENAT2, 0n, cString(path), WITHOUT_LINKS, BigInt(WITHOUT_LINKS.byteLength));
+}
+
+/** True only if `path` is there, with no link on the way. Resolving it would take a call for each of its names. */
+export function isSurelyReal(path: string): boolean {
+  const handle = openReal(path);
+  if (handle >= 0) libc!.close(handle);
+  return handle >= 0;
 }
 
 /** True only if nothing is there, not even a link. Deno builds an error to say so, which takes twenty times as long. */

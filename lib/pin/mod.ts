@@ -1,6 +1,6 @@
 /** A sandboxed command could swap a folder for a link once a path has been checked. An open handle cannot be swapped. */
 import { codeOf, TenonError } from "tenon";
-import { libc, loadLibc, O_PATH, open } from "../libc/mod.ts";
+import { libc, loadLibc, O_PATH, open, openReal } from "../libc/mod.ts";
 
 /** `path` leads to the same file or folder until this is disposed, whatever happens to its name. */
 export type Pinned = Disposable & { path: string; handle?: number };
@@ -11,13 +11,15 @@ export const CAN_PIN = canPin();
 /** Fails unless `real` is still a real path. Where handles have no paths, `path` is just `real`. */
 export function pin(real: string): Pinned {
   if (!CAN_PIN) return { path: real, [Symbol.dispose]() {} };
+  const direct = openReal(real);
+  if (direct >= 0) return pinnedBy(direct);
   const handle = open(real, O_PATH);
   if (handle < 0) {
     // Deno says why, unless the cause has just gone away.
     Deno.openSync(real).close();
     throw moved(real);
   }
-  const pinned = { path: `${HANDLES}/${handle}`, handle, [Symbol.dispose]: () => void libc!.close(handle) };
+  const pinned = pinnedBy(handle);
   // A file system that ignores case may spell the name its own way, and the file may just have been replaced.
   const name = Deno.readLinkSync(pinned.path).toLowerCase();
   if (name === real.toLowerCase() || name === `${real.toLowerCase()} (deleted)`) return pinned;
@@ -42,6 +44,10 @@ export function pinOrMake(folder: string): Pinned {
 export function split(path: string): [folder: string, name: string] {
   const slash = path.lastIndexOf("/");
   return [path.slice(0, slash) || "/", path.slice(slash + 1)];
+}
+
+function pinnedBy(handle: number): Pinned {
+  return { path: `${HANDLES}/${handle}`, handle, [Symbol.dispose]: () => void libc!.close(handle) };
 }
 
 function moved(real: string): TenonError {

@@ -1,3 +1,4 @@
+import { within } from "../../../kernel/boot/mod.ts";
 import { parseArguments } from "./_arguments.ts";
 import { Call, type Environment, failure, notDispatched } from "./_call.ts";
 import type { ParsedArguments, QueueOptions, Tool, ToolCall, ToolQueue, ToolResult } from "./mod.ts";
@@ -91,16 +92,15 @@ export class Queue implements ToolQueue {
     if (this.#changes.length === 0) await earlier;
     const hasCompany = this.#waiting > 0 || this.#changes.length > 0;
     const file = hasCompany ? await tool.onlyFile!(exec.arguments, exec).catch(() => undefined) : undefined;
-    // With the slash, a file also collides with what would lie inside it.
-    const path = `${file}/`;
-    const collides = this.#changes.some((other) => other.path.startsWith(path) || path.startsWith(other.path));
+    // A file also collides with what would lie inside it.
+    const collides = file && this.#changes.some(({ path }) => within(path, file) || within(file, path));
     if (!file || collides) await this.#drain(earlier);
     else if (this.#changes.length === GROUP) await this.#gathering;
     else if (this.#changes.length === 2 * GROUP) {
       await this.#changes[GROUP].earlier;
       this.#changes.splice(0, GROUP);
     }
-    if (file) this.#changes.push({ path, earlier });
+    if (file) this.#changes.push({ path: file, earlier });
     return file !== undefined;
   }
 

@@ -1,6 +1,15 @@
 /** This machine's files. */
 import { codeOf } from "tenon";
-import { libc, O_NOFOLLOW, O_NONBLOCK, O_PATH, open, type Status, statusOf } from "../../../lib/libc/mod.ts";
+import {
+  isSurelyReal,
+  libc,
+  O_NOFOLLOW,
+  O_NONBLOCK,
+  O_PATH,
+  open,
+  type Status,
+  statusOf,
+} from "../../../lib/libc/mod.ts";
 import { CAN_PIN, pin, type Pinned, split } from "../../../lib/pin/mod.ts";
 import { FILE, FOLDER, isOutside, LINK, parentOf, typeOf } from "./_entries.ts";
 import type { Reader, Sight, Tree } from "./_tree.ts";
@@ -124,7 +133,7 @@ export function lstat(path: string): Deno.FileInfo | undefined {
 
 function isReal(folder: string): boolean {
   try {
-    return Deno.realPathSync(folder).replaceAll("\\", "/") === folder;
+    return isSurelyReal(folder) || Deno.realPathSync(folder).replaceAll("\\", "/") === folder;
   } catch {
     return false;
   }

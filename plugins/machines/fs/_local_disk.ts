@@ -1,5 +1,6 @@
 /** This machine's disk. Small operations are synchronous: a trip through the thread pool costs ten times their time. */
 import { codeOf } from "tenon";
+import { isSurelyReal } from "../../../lib/libc/mod.ts";
 import type { Disk, FileType } from "./mod.ts";
 
 const SMALL = 1024 * 1024;
@@ -12,7 +13,10 @@ let pinning: Promise<typeof import("../../../lib/pin/mod.ts")> | undefined;
 let writing: Promise<typeof import("./_local_write.ts")> | undefined;
 
 export const localDisk: Disk = {
-  realPath: (path) => WINDOWS ? Deno.realPathSync(path).replaceAll("\\", "/") : Deno.realPathSync(path),
+  realPath(path) {
+    if (isSurelyReal(path)) return path;
+    return WINDOWS ? Deno.realPathSync(path).replaceAll("\\", "/") : Deno.realPathSync(path);
+  },
   readLink(path) {
     try {
       return Deno.lstatSync(path).isSymlink ? Deno.readLinkSync(path) : undefined;

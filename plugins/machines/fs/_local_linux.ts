@@ -1,5 +1,6 @@
 /** What a write needs of Linux, and Deno has no call for. */
-import { libc, loadLibc, O_PATH, open } from "../../../lib/libc/mod.ts";
+import { libc, loadLibc } from "../../../lib/libc/mod.ts";
+import { pin, type Pinned } from "../../../lib/pin/mod.ts";
 
 const HAS_LIBC = loadLibc();
 /** The kernel's limit on a list of names, and on a value. */
@@ -14,11 +15,13 @@ export function haveSameAttributes(a: string, b: string): boolean {
 
 /**
  * Whoever lets go of a replaced file last waits while its blocks are freed, which can take longer than the write did.
- * This holds the file, and lets go of it on another thread.
+ * This pin lets go of it on another thread.
  */
-export function hold(path: string): Disposable {
-  const handle = open(path, O_PATH);
-  return { [Symbol.dispose]: () => void (handle >= 0 && libc!.closeOnAnotherThread(handle)) };
+export function pinToReplace(real: string): Pinned {
+  const pinned = pin(real);
+  const { handle } = pinned;
+  if (handle === undefined) return pinned;
+  return { ...pinned, [Symbol.dispose]: () => void libc!.closeOnAnotherThread(handle) };
 }
 
 function attributesOf(path: string): string {

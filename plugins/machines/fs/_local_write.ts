@@ -4,7 +4,7 @@ import { codeOf } from "tenon";
 import { sleep } from "../../../lib/abort/mod.ts";
 import { pin, pinOrMake, split } from "../../../lib/pin/mod.ts";
 import { STAGED } from "./_local_disk.ts";
-import { haveSameAttributes, hold } from "./_local_linux.ts";
+import { haveSameAttributes, pinToReplace } from "./_local_linux.ts";
 
 /** Another Tenon holds a file's lock for a moment. A program that holds it longer than this is not about to write. */
 const LOCK_WAIT_MS = 1000;
@@ -13,12 +13,10 @@ let stagedCount = 0;
 
 export async function write(real: string, bytes: Uint8Array, create: boolean, expected?: Uint8Array): Promise<void> {
   const [realFolder, name] = split(real);
-  using last = new DisposableStack();
   using folder = create ? pinOrMake(realFolder) : pin(realFolder);
-  using existing = create ? undefined : pin(real);
+  using existing = create ? undefined : pinToReplace(real);
   // Opening it first makes a read-only file refuse, which a rename would not.
   using target = existing && Deno.openSync(existing.path, { write: true });
-  if (existing) last.use(hold(existing.path));
   const old = target?.statSync();
   const stagedName = STAGED + ++stagedCount;
   const [staged, path] = [`${folder.path}/${stagedName}`, `${folder.path}/${name}`];
