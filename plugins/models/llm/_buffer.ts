@@ -52,11 +52,11 @@ export class BodyBuffer {
 let copied = 0;
 
 /**
- * `fetch` copies each body, and V8 lets a hundred megabytes of such copies pile up. A minor collection frees them in a
- * fraction of a millisecond. Only the single file has `gc`.
+ * `fetch` copies each body, and a few megabytes of such copies make V8 collect the whole heap. A minor collection
+ * frees them first, in a fraction of a millisecond. Only the single file has `gc`.
  */
 function collectCopies(bytes: number): void {
-  if ((copied += Math.max(bytes, 2 ** 19)) < 2 ** 23) return;
+  if ((copied += Math.max(bytes, 2 ** 17)) < 2 ** 21) return;
   copied = 0;
   Reflect.get(globalThis, "gc")?.({ type: "minor" });
 }
