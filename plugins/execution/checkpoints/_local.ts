@@ -1,5 +1,6 @@
 /** This machine's files. */
 import { codeOf } from "tenon";
+import { withoutTraces } from "../../../lib/files/mod.ts";
 import {
   isSurelyReal,
   libc,
@@ -125,7 +126,7 @@ export function linkOrCopy(from: string, to: string): void {
 
 export function lstat(path: string): Deno.FileInfo | undefined {
   try {
-    return Deno.lstatSync(path);
+    return withoutTraces(() => Deno.lstatSync(path));
   } catch (error) {
     if (codeOf(error) !== "ENOENT" && codeOf(error) !== "ENOTDIR") throw error;
   }

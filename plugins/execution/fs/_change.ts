@@ -23,6 +23,7 @@ type Changed = { bytes: Uint8Array; replacements?: number; keptCrlf?: boolean };
 const [LF, CR] = [10, 13];
 const BOM = [0xef, 0xbb, 0xbf];
 
+let unmasking: Promise<typeof import("./_secrets.ts")> | undefined;
 let editing: Promise<typeof import("./_edit.ts")> | undefined;
 
 export function registerChanges(ctx: Context<["fs", "sandboxPolicy", "tools"]>): void {
@@ -61,7 +62,8 @@ export function registerChanges(ctx: Context<["fs", "sandboxPolicy", "tools"]>):
     // A program has the true values, unless the model has copied a placeholder into it.
     const mayBeMasked = direct || [args.content, args.old_string, args.new_string].join().includes("[secret ");
     if (!secrets || !mayBeMasked) return applyChange(kind, args, old, direct);
-    const held = new (await import("./_secrets.ts")).SecretsInFile(secrets, args.file_path, old);
+    const { SecretsInFile } = await (unmasking ??= import("./_secrets.ts"));
+    const held = new SecretsInFile(secrets, args.file_path, old);
     const changed = await applyChange(kind, held.unmask(args), old, direct, direct ? held.ranges : []);
     if (direct && kind === "write") held.refuseLoss(args.content);
     held.refuseNewUrls(args, changed.bytes);

@@ -8,6 +8,9 @@ import { maskBytes } from "../../policy/secrets/mod.ts";
 
 type Ctx = Context<["fs", "sandboxPolicy", "tools"]>;
 
+let diffing: Promise<typeof import("./_diff.ts")> | undefined;
+const loadDiff = () => diffing ??= import("./_diff.ts");
+
 /** `exact` are the tools that give their own diff, made under the file's lock. */
 export function showChanges(ctx: Ctx, exact: readonly object[]): void {
   ctx.on("fs/preview", async ({ agent, toolName, arguments: args = {}, direct = true }, next) => {
@@ -18,7 +21,7 @@ export function showChanges(ctx: Ctx, exact: readonly object[]): void {
       const content = await tool.preview(args, { agent, direct });
       const bytes = typeof content === "string" ? new TextEncoder().encode(content) : content;
       // Not masked: it is never logged, and a person must see all that they approve.
-      const { unifiedDiff } = await import("./_diff.ts");
+      const { unifiedDiff } = await loadDiff();
       return { diff: unifiedDiff(name, await contentForPreview(ctx, agent, name), bytes) };
     } catch (error) {
       // Where the file or the arguments are at fault, the call itself will say so.
@@ -56,5 +59,5 @@ function contentAt(ctx: Ctx, path: string): Promise<Uint8Array | undefined> {
 export async function diff(ctx: Ctx, name: string, old: Uint8Array | undefined, now: Uint8Array): Promise<string> {
   const masker = ctx.get("secrets")?.masker({ filler: "…" });
   const shown = (side: Uint8Array) => masker ? maskBytes(masker, side) : side;
-  return (await import("./_diff.ts")).unifiedDiff(name, old && shown(old), shown(now));
+  return (await loadDiff()).unifiedDiff(name, old && shown(old), shown(now));
 }

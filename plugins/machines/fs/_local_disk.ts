@@ -1,6 +1,7 @@
 /** This machine's disk. Small operations are synchronous: a trip through the thread pool costs ten times their time. */
 import { codeOf } from "tenon";
-import { isSurelyReal } from "../../../lib/libc/mod.ts";
+import { withoutTraces } from "../../../lib/files/mod.ts";
+import { isSurelyMissing, isSurelyReal } from "../../../lib/libc/mod.ts";
 import type { Disk, FileType } from "./mod.ts";
 
 const SMALL = 1024 * 1024;
@@ -15,17 +16,18 @@ let writing: Promise<typeof import("./_local_write.ts")> | undefined;
 export const localDisk: Disk = {
   realPath(path) {
     if (isSurelyReal(path)) return path;
-    return WINDOWS ? Deno.realPathSync(path).replaceAll("\\", "/") : Deno.realPathSync(path);
+    const real = withoutTraces(() => Deno.realPathSync(path));
+    return WINDOWS ? real.replaceAll("\\", "/") : real;
   },
   readLink(path) {
     try {
-      return Deno.lstatSync(path).isSymlink ? Deno.readLinkSync(path) : undefined;
+      return !isSurelyMissing(path) && Deno.lstatSync(path).isSymlink ? Deno.readLinkSync(path) : undefined;
     } catch (error) {
       if (codeOf(error) !== "ENOENT") throw error;
     }
   },
   stat(path) {
-    const info = Deno.statSync(path);
+    const info = withoutTraces(() => Deno.statSync(path));
     return { type: typeOf(info), size: info.size, mtime: info.mtime?.getTime() ?? 0 };
   },
   list: (path) => Array.from(Deno.readDirSync(path), (entry) => ({ name: entry.name, type: typeOf(entry) })),

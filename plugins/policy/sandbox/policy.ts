@@ -1,6 +1,7 @@
 import { type Context, messageOf, Registry, TenonError } from "tenon";
 import * as z from "zod";
 import { covers, realPath, resolvePath } from "../../../kernel/boot/mod.ts";
+import { withoutTraces } from "../../../lib/files/mod.ts";
 import { isHostPattern } from "../../../lib/hosts/mod.ts";
 import { locate } from "../../../lib/settings/mod.ts";
 import { type Agent, rootOf } from "../../core/agents/mod.ts";
@@ -79,7 +80,7 @@ export function apply(ctx: Context<typeof inject>, config: z.infer<typeof Config
   function hiddenPaths(): string[] {
     const revealed = config.reveal.map(absolute);
     const usual = HIDDEN.map(absolute).filter((path) => !revealed.includes(path));
-    return [app.home, ...usual, ...config.hide.map(absolute)].map(realPath);
+    return withoutTraces(() => [app.home, ...usual, ...config.hide.map(absolute)].map(realPath));
   }
 
   function capOf(agent?: Agent): SandboxMode | undefined {
