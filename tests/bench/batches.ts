@@ -31,6 +31,14 @@ const readAll = (calls) =>
 
 const TREE = Deno.env.get("TENON_BENCH_TREE");
 
+/** The floor of a search: listing every folder with Deno's own calls, and perhaps reading every file. */
+function walk(folder, reads) {
+  for (const { name, isDirectory, isFile } of Deno.readDirSync(folder)) {
+    if (isDirectory) walk(`${folder}/${name}`, reads);
+    else if (isFile && reads) Deno.readFileSync(`${folder}/${name}`);
+  }
+}
+
 /** Beside ripgrep, whose count of lines is the expected answer. */
 const search = (body, ...args) => async (ws, runs) => {
   if (!TREE) return "set TENON_BENCH_TREE to a large source tree, and install ripgrep";
@@ -40,9 +48,10 @@ const search = (body, ...args) => async (ws, runs) => {
   // `glob` lists links to files too.
   const links = () => timed(ws, { argv: ["/usr/bin/find", ".", "-type", "l", "-xtype", "f"], cwd: TREE });
   const lines = linesOf(await ripgrep()) + (args.includes("--files") ? linesOf(await links()) : 0);
-  const [own, theirs] = await medians(runs, () => program(ws, body, lines, { cwd: TREE }), ripgrep);
+  const bare = () => each(1, () => walk(TREE, !args.includes("--files")));
+  const [own, theirs, floor] = await medians(runs, () => program(ws, body, lines, { cwd: TREE }), ripgrep, bare);
   const ratio = figure(own.ms / theirs.ms);
-  return `${figure(lines)} results in ${figure(own.ms)} ms, ${ratio} times ripgrep's ${figure(theirs.ms)} ms`;
+  return `${figure(lines)} results in ${figure(own.ms)} ms, ${ratio} times ripgrep's ${theirs}; a bare walk ${floor}`;
 };
 const grep = (pattern) => search(`return (await tools.grep(${JSON.stringify({ pattern })})).matches.length`, pattern);
 

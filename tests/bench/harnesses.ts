@@ -105,6 +105,19 @@ const codex = {
   bash: (cmd) => ({ name: "exec_command", args: { cmd } }),
 };
 
+export const floor = {
+  ...pi,
+  name: "Floor",
+  start: (ws, model, { resume }) => ({
+    argv: [
+      ...[Deno.execPath(), "run", "-A", "--no-config", `${import.meta.dirname}/floor.ts`],
+      ...[model.url, `${ws.root}/log`, ...resume ? ["resume"] : []],
+    ],
+    env: { ...environment(ws), DENO_DIR: `${ws.user}/deno`, DENO_NO_UPDATE_CHECK: "1", DENO_DISABLE_NODE_SHIM: "1" },
+  }),
+  program: (code) => ({ name: "program", args: { code } }),
+};
+
 export const peers = [...PEERS && existsSync(piScript) ? [pi] : [], ...codexBinary ? [codex] : []];
 
 /** The same harness on another wire than Chat Completions. */

@@ -1,7 +1,7 @@
 /** The same scripted work for Tenon and each peer, in turn. Every run is checked for having done it. */
 import assert from "node:assert/strict";
 import { workspace } from "../support/workspace.ts";
-import { peers, speaking, tenon } from "./harnesses.ts";
+import { floor, peers, speaking, tenon } from "./harnesses.ts";
 import { decode, figure, heading, median, prose, proseFiles, row, timed } from "./measure.ts";
 import { serveFast } from "./server.ts";
 
@@ -113,7 +113,7 @@ const WITH_SKILLS = {
       ws.write(`${ws.user}/.agents/skills/s${n}/SKILL.md`, header + "Measure twice.\n".repeat(200));
     }
   },
-  run: (harness, ws) => converse(harness, ws, { expect: ["s199"] }),
+  run: (harness, ws) => harness === floor ? undefined : converse(harness, ws, { expect: ["s199"] }),
 };
 
 const PROGRAMS = [
@@ -130,7 +130,7 @@ const PROGRAMS = [
 ];
 
 export async function besidePeers(options) {
-  await compare([tenon, ...peers], [...STEPS, WITH_SKILLS, ...PROGRAMS], options);
+  await compare([tenon, ...peers, floor], [...STEPS, WITH_SKILLS, ...PROGRAMS], options);
   for (const [api, title] of [["responses", "Responses"], ["messages", "Messages"]]) {
     const harnesses = [tenon, ...peers.filter(({ wire }) => wire === api)].map((harness) => speaking(harness, api));
     await compare(harnesses, STEPS.map((work) => ({ ...work, name: `${title}: ${work.name}` })), options);
