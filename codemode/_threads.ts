@@ -1,6 +1,7 @@
 /** The host's side of the runtime: a pool of worker threads, and the traffic of each run. */
 import { TenonError } from "tenon";
 import { entryUrl, startWorker } from "../kernel/boot/mod.ts";
+import { after } from "../lib/abort/mod.ts";
 import { type Answers, CANCELLED, type End, type FromWorker, type Limits, type ToWorker } from "./_protocol.ts";
 import type { Program, ProgramResult } from "./mod.ts";
 
@@ -94,12 +95,12 @@ async function converse({ worker, runs }: Thread, id: number, program: Program):
   const held: FromWorker["calls"][] = [];
   let unanswered = 0;
   let over = false;
-  let flushTimer: ReturnType<typeof setTimeout> | undefined;
-  let graceTimer: typeof flushTimer;
+  let cancelFlush: (() => void) | undefined;
+  let cancelGrace: typeof cancelFlush;
 
   function flush(): void {
-    clearTimeout(flushTimer);
-    flushTimer = undefined;
+    cancelFlush?.();
+    cancelFlush = undefined;
     post({ id, answers: answers.splice(0) });
     Atomics.add(answered, 0, 1);
   }
@@ -110,7 +111,7 @@ async function converse({ worker, runs }: Thread, id: number, program: Program):
     if (over) return;
     answers.push([call, outcome]);
     if (--unanswered === 0 || answers.length >= BATCH) flush();
-    else flushTimer ??= setTimeout(flush);
+    else cancelFlush ??= after(0, flush);
     handOn();
   }
 
@@ -128,7 +129,7 @@ async function converse({ worker, runs }: Thread, id: number, program: Program):
   function cancel(): void {
     Atomics.store(cancelled, 0, 1);
     flush();
-    graceTimer = setTimeout(() => ending.resolve({ failure: CANCELLED }), GRACE_MS);
+    cancelGrace = after(GRACE_MS, () => ending.resolve({ failure: CANCELLED }));
   }
 
   runs.set(id, {
@@ -150,7 +151,7 @@ async function converse({ worker, runs }: Thread, id: number, program: Program):
   } finally {
     over = true;
     signal.removeEventListener("abort", cancel);
-    clearTimeout(flushTimer);
-    clearTimeout(graceTimer);
+    cancelFlush?.();
+    cancelGrace?.();
   }
 }
