@@ -9,8 +9,9 @@ export const CANCEL_GRACE_MS = 5000;
  */
 export function after(ms: number, then: () => void): () => void {
   const signal = AbortSignal.timeout(ms);
-  signal.addEventListener("abort", then);
-  return () => signal.removeEventListener("abort", then);
+  const fire = () => then();
+  signal.addEventListener("abort", fire);
+  return () => signal.removeEventListener("abort", fire);
 }
 
 /** Waits for `work`, but only until `graceMs` after `signal` aborts; then rejects with its reason, and the work goes on. */

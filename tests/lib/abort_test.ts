@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { pacer } from "../../lib/abort/mod.ts";
+import { after, pacer } from "../../lib/abort/mod.ts";
 
 Deno.test("input that is waiting is heard within a few pauses of paced work", async () => {
   using listener = Deno.listen({ hostname: "127.0.0.1", port: 0 });
@@ -20,4 +20,11 @@ Deno.test("input that is waiting is heard within a few pauses of paced work", as
   client.close();
   server.close();
   assert.ok(Math.max(...counts) < 10, `${counts}`);
+});
+
+Deno.test("a timer's function is given no argument, and one that was cleared is not called", async () => {
+  const calls = [];
+  after(0, () => calls.push("cleared"))();
+  calls.push(await new Promise((resolve) => after(5, resolve)));
+  assert.deepEqual(calls, [undefined]);
 });
