@@ -12,6 +12,9 @@ const COMMIT = "git add . && git commit -qm one --allow-empty";
 const TOOLS = {
   PATH: Deno.env.get("PATH"),
   RUSTUP_HOME: Deno.env.get("RUSTUP_HOME") ?? `${Deno.env.get("HOME")}/.rustup`,
+  // Debian 12 has cargo 1.65, where sparse registries are still unstable.
+  RUSTC_BOOTSTRAP: "1",
+  CARGO_UNSTABLE_SPARSE_REGISTRY: "true",
   GOTOOLCHAIN: "local",
   GOTELEMETRY: "off",
 };
